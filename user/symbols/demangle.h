@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Readable C++ and Rust names. */
+#ifndef SYMBOLS_DEMANGLE_H
+#define SYMBOLS_DEMANGLE_H
+
+/*
+ * Returns the readable form of @name, for the caller to free, or NULL if @name is not mangled or
+ * would take too long to expand. Parameter lists, return types and Rust's hashes are left out, as
+ * perf does; "@plt" is kept. Safe on any thread, and for untrusted names.
+ */
+char *demangle(const char *name);
+
+#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Names for addresses in user code.
+ *
+ * A look-up may read files, inflate debug information or wait for a debuginfod server, so all of
+ * this belongs to the naming thread and never to the one that drains the ring. Nothing is read
+ * before it is needed, and no descriptor stays open between two calls.
+ */
+#ifndef SYMBOLS_SYMBOLS_H
+#define SYMBOLS_SYMBOLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct object;
+struct symbols;
+
+/* The longest chain; deeper inlining loses its innermost frames. */
+#define SYMBOLS_MAX_FRAMES 64
+
+/* With neither set, DWARF is never touched, which saves most of the start-up cost. */
+struct symbols_options {
+	bool inlines; /* add a frame for each inlined call */
+	bool lines; /* fill in file and line */
+};
+
+/* The strings come from untrusted files: they may hold any byte but NUL. */
+struct symbol_frame {
+	const char *name; /* still mangled, without a version; "file+0xoffset" if unnamed */
+	const char *file; /* source file, or NULL */
+	uint32_t line; /* or 0; in all but the innermost frame, the line of the call */
+	bool inlined; /* into the frame before it */
+	bool unnamed;
+};
+
+struct symbols *symbols_create(const struct symbols_options *options);
+void symbols_destroy(struct symbols *symbols);
+
+/*
+ * Names @address, a virtual address of @object as the unwinder reports it. The caller holds a
+ * reference to @object. Points *@frames at the chain, outermost first, and returns its length,
+ * which is at least 1. The chain and its strings last until the next call.
+ *
+ * For a file, the answer never changes, so callers should remember it by (object id, address).
+ * For anonymous code it follows the process's perf map, and must not be remembered.
+ */
+size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t address,
+		       const struct symbol_frame **frames);
+
+/* An object in which some address had no name, or whose names could not all be read. */
+struct symbols_gap {
+	const char *path; /* as the target saw it, or the perf map's; untrusted bytes */
+	const char *advice; /* cause and remedy, such as "no symbols; install libc6-dbg" */
+	uint64_t addresses; /* look-ups that found no name */
+};
+
+/*
+ * For the closing summary: the gaps so far, most unnamed addresses first, at most 64. They last
+ * until the next call of any function here.
+ */
+size_t symbols_gaps(struct symbols *symbols, const struct symbols_gap **gaps);
+
+#endif
