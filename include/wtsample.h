@@ -1,0 +1,367 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The ABI of /dev/wtsample. This header is its specification.
+ *
+ * One open file owns one capture:
+ *
+ *	open, WTS_IOC_INFO, WTS_IOC_START, mmap,
+ *	poll and read records ..., WTS_IOC_STOP, read up to WTS_RECORD_END, close
+ *
+ * Closing the file stops everything, at any point.
+ *
+ * Growth. WTS_ABI changes only for a break. Additions get a feature bit. Each ioctl argument starts
+ * with the caller's size of it: the module takes a longer one if the excess is zero, and writes
+ * back no more than the caller's size. Readers skip record types and flags that they do not know.
+ */
+#ifndef WTSAMPLE_ABI_H
+#define WTSAMPLE_ABI_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define WTS_DEVICE "/dev/wtsample"
+#define WTS_ABI 1
+
+#define WTS_MAX_FREQUENCY 10000
+#define WTS_MAX_PIDS 1024
+#define WTS_MAX_STACK_SIZE (8U << 20)
+#define WTS_MIN_RING_SIZE (64U << 10)
+#define WTS_MAX_KERNEL_FRAMES 96
+#define WTS_COMM_SIZE 16
+#define WTS_PAGE_SIZE 4096
+
+/* ---- Requests ---- */
+
+/* New threads are announced by the kernel; without this, the module scans for them. */
+#define WTS_FEATURE_EVENTS (1ULL << 0)
+
+/* Needs no capability. */
+struct wts_info {
+	__u32 size;
+	__u32 abi;
+	__u64 features;
+	__u64 max_ring_size; /* bytes, over all captures: parameter max_ring_mb */
+	__u32 max_captures;
+	__u32 max_threads; /* in one capture */
+	__u32 cpu_percent;
+	__u32 reserved;
+	char version[32];
+};
+
+#define WTS_START_FOLLOW (1U << 0) /* also the descendants of pids, present and future */
+#define WTS_START_ALL (1U << 1) /* every user process that the caller's pid namespace shows */
+#define WTS_START_CGROUP (1U << 2) /* the cgroup v2 subtree at cgroup_fd */
+#define WTS_START_KERNEL_THREADS (1U << 3)
+#define WTS_START_ON_EXEC (1U << 4) /* ignore each of pids until it has called exec */
+#define WTS_START_NO_KERNEL (1U << 5) /* no kernel frames */
+#define WTS_START_OBJECTS (1U << 6) /* say what each wait is for */
+#define WTS_START_LOCKS (1U << 7) /* name the holders of glibc mutexes */
+#define WTS_START_ONCE (1U << 8) /* tick 0 alone, at once, waiting for every capture */
+
+/* Why WTS_IOC_START failed, with the errno that goes with it. */
+enum wts_refusal {
+	WTS_REFUSED_OTHER,
+	WTS_REFUSED_CAPABILITY, /* EPERM */
+	WTS_REFUSED_LOCKDOWN, /* EPERM */
+	WTS_REFUSED_NO_PROCESS, /* ESRCH; culprit is the pid */
+	WTS_REFUSED_KERNEL_THREAD, /* EINVAL; culprit is the pid */
+	WTS_REFUSED_CGROUP, /* EBADF: not a cgroup v2 directory */
+	WTS_REFUSED_CAPTURES, /* EBUSY: max_captures */
+	WTS_REFUSED_RING_MEMORY, /* ENOSPC: max_ring_mb */
+};
+
+/*
+ * Needs CAP_SYS_ADMIN, or CAP_PERFMON with CAP_SYS_PTRACE, in the initial user namespace, as do
+ * mmap and every later request. Succeeds once for each open file (then EALREADY). The target is
+ * the union of pids and what the flags select. Also written back on failure, for the refusal.
+ */
+struct wts_start {
+	__u32 size;
+	__u32 flags;
+	__u32 frequency;
+	__u32 stack_size; /* most user stack bytes in a sample; out: lowered to fit the ring */
+	__u64 ring_size; /* at least WTS_MIN_RING_SIZE; out: rounded up to a power of two */
+	__u64 max_ticks; /* end after this many; 0 for no limit */
+	__u64 pids; /* address of nr_pids __s32, numbered as in the caller's pid namespace */
+	__u32 nr_pids;
+	__s32 cgroup_fd;
+	__u64 start_ns; /* out: CLOCK_MONOTONIC. Tick n falls at random in the nth period from it */
+	__u32 refusal; /* out */
+	__s32 culprit; /* out */
+};
+
+/*
+ * Returns a new close-on-exec descriptor for a handle: read-only for a mapped file, O_PATH for a
+ * root directory. A handle is good until the consumer's position passes the record that ends its
+ * last use (UNMAP, SPACE_EXIT), or for a few seconds after that was written. Then: ESTALE.
+ */
+struct wts_open {
+	__u32 size;
+	__u32 reserved;
+	__u64 handle;
+};
+
+/* Replaces the cgroup of a capture that was started with WTS_START_CGROUP. */
+struct wts_cgroup {
+	__u32 size;
+	__s32 cgroup_fd;
+};
+
+struct wts_stats {
+	__u32 size;
+	__u32 threads; /* now */
+	__u64 ticks; /* that have passed */
+	__u64 ticks_skipped; /* of those, not taken: the CPU cap, or a late timer */
+	__u64 samples;
+	__u64 stack_bytes;
+	__u64 lost_ring; /* thread-ticks lost to a full ring */
+	__u64 lost_torn; /* ... to a thread that ran while it was captured */
+	__u64 lost_budget; /* ... to the CPU cap */
+	__u64 threads_refused; /* times that a thread was left out: max_threads, or no memory */
+	__u64 cpu_ns; /* the worker and the interrupts */
+	__u64 max_irq_ns; /* the longest of our interrupt handlers */
+	__u64 map_scans;
+	__u64 idle_checks; /* visits to threads that had not changed */
+};
+
+#define WTS_IOC_TYPE 0xB9
+#define WTS_IOC_INFO _IO(WTS_IOC_TYPE, 0x60) /* struct wts_info */
+#define WTS_IOC_START _IO(WTS_IOC_TYPE, 0x61) /* struct wts_start */
+#define WTS_IOC_STOP _IO(WTS_IOC_TYPE, 0x62) /* 0. Returns at once; END follows in the ring */
+#define WTS_IOC_OPEN _IO(WTS_IOC_TYPE, 0x63) /* struct wts_open */
+#define WTS_IOC_CGROUP _IO(WTS_IOC_TYPE, 0x64) /* struct wts_cgroup */
+#define WTS_IOC_STATS _IO(WTS_IOC_TYPE, 0x65) /* struct wts_stats */
+
+/* ---- The ring ---- */
+
+/*
+ * Two shared mappings, each made whole:
+ *
+ *	offset 0              one page, read-write: struct wts_consumer
+ *	offset WTS_PAGE_SIZE  read-only: a page with struct wts_producer, then the data twice over,
+ *	                      so that no record wraps (WTS_PAGE_SIZE + 2 * ring_size bytes)
+ *
+ * Positions count bytes and only grow; a record is at (position & (ring_size - 1)). Load the
+ * producer's with acquire, store the consumer's with release. A consumer's position that makes no
+ * sense counts as a full ring.
+ *
+ * poll reports POLLIN once a quarter of the ring is unread, or while an UNMAP, SPACE_EXIT or END
+ * is, so a reader that wants data sooner polls with a time-out.
+ */
+struct wts_consumer {
+	__u64 position;
+};
+
+struct wts_producer {
+	__u64 position;
+};
+
+/* ---- Records ---- */
+
+/*
+ * The stream tells changes. A SAMPLE, STATE or LOST holds for its thread from its tick up to the
+ * tick of that thread's next SAMPLE, STATE, LOST or EXIT, or of END. A thread lives from the tick
+ * of its first SAMPLE or LOST. Ticks never decrease within one thread, and of two records at one
+ * tick the later wins. Across threads a record can be dated back, but not to before the last
+ * TICK's settled. SPACE, MAP, UNMAP and KSYM apply to the samples that follow them in the ring.
+ */
+enum wts_record_type {
+	WTS_RECORD_TICK = 1,
+	WTS_RECORD_THREAD,
+	WTS_RECORD_SAMPLE,
+	WTS_RECORD_STATE,
+	WTS_RECORD_LOST,
+	WTS_RECORD_EXIT,
+	WTS_RECORD_SPACE,
+	WTS_RECORD_SPACE_EXIT,
+	WTS_RECORD_MAP,
+	WTS_RECORD_UNMAP,
+	WTS_RECORD_KSYM,
+	WTS_RECORD_END,
+};
+
+struct wts_record {
+	__u32 size; /* with this header and padding: a multiple of 8 */
+	__u16 type;
+	__u16 flags; /* by type */
+};
+
+/* Written some tens of times a second, not for each tick. */
+struct wts_tick {
+	struct wts_record head;
+	__u64 ticks; /* that have passed */
+	__u64 settled; /* no later record has a tick below this */
+};
+
+#define WTS_THREAD_KERNEL (1U << 0)
+
+/* Before a thread's first SAMPLE or LOST, and again when its name or ids change. */
+struct wts_thread {
+	struct wts_record head;
+	__u64 thread; /* not 0, and never reused in a capture */
+	__u64 tick;
+	__u32 pid; /* as the caller of WTS_IOC_START numbers them */
+	__u32 tid;
+	char comm[WTS_COMM_SIZE]; /* any bytes, NUL-padded */
+};
+
+enum wts_thread_state {
+	WTS_RUNNING,
+	WTS_RUNNABLE,
+	WTS_SLEEPING,
+	WTS_UNINTERRUPTIBLE,
+	WTS_IOWAIT,
+	WTS_STOPPED,
+};
+
+enum wts_object_kind {
+	WTS_OBJECT_FILE = 1, /* text is the path, in the target's root */
+	WTS_OBJECT_PIPE, /* id is the inode; text is the path of a FIFO, else empty */
+	WTS_OBJECT_SOCKET, /* id is the inode; text is a Unix socket's or its peer's name, if any */
+	WTS_OBJECT_FUTEX, /* id is the address */
+	WTS_OBJECT_ANONYMOUS, /* text is like "anon_inode:[eventpoll]" */
+};
+
+/* What a call is waiting for, copied at the time of the sample. */
+struct wts_object {
+	__u64 id;
+	__u16 kind;
+	__u16 family; /* sockets: AF_*, SOCK_*, IPPROTO_* */
+	__u16 type;
+	__u16 protocol;
+	__s32 fd; /* -1 for a futex */
+	__u16 local_port; /* host byte order; remote_port is 0 unless connected */
+	__u16 remote_port;
+	__u8 local[16]; /* network byte order; AF_INET uses the first 4 */
+	__u8 remote[16];
+	char text[]; /* NUL-terminated */
+};
+
+/* x86-64, in DWARF's order: rax rdx rcx rbx rsi rdi rbp rsp r8-r15 rip. */
+#define WTS_MAX_REGISTERS 17
+
+#define WTS_SAMPLE_USER (1U << 0) /* has user registers; a kernel or io_uring thread has none */
+#define WTS_SAMPLE_32BIT (1U << 1) /* and syscall is an i386 number */
+#define WTS_SAMPLE_TOP (1U << 2) /* the bytes reach the stack's top, not just stack_size */
+#define WTS_SAMPLE_HOLES (1U << 3) /* has a bitmap of absent pages */
+#define WTS_SAMPLE_UNVERIFIED (1U << 4) /* the mappings sent may be out of date: mark the stack */
+#define WTS_SAMPLE_EXITING (1U << 5) /* no user stack: the thread is leaving */
+#define WTS_SAMPLE_EXEC (1U << 6) /* no user stack: the thread is between two programs */
+#define WTS_SAMPLE_KERNEL_CUT (1U << 7) /* the kernel frames stop short of the outermost */
+#define WTS_SAMPLE_SAME_WAIT (1U << 8) /* a better sample of a thread that has not run since */
+
+/*
+ * Followed by these, each padded to a multiple of 8:
+ *
+ *	__u32 kernel[nr_kernel]   KSYM ids, innermost first
+ *	struct wts_object         object_size bytes, if that is not 0
+ *	__u8 stack[stack_size]    user memory from stack_base on
+ *	__u64 holes[]             with WTS_SAMPLE_HOLES: bit n is set if the nth page, counted from
+ *	                          the one that holds stack_base, was absent (and reads as zeros)
+ */
+struct wts_sample {
+	struct wts_record head;
+	__u64 thread;
+	__u64 tick;
+	__u64 space; /* 0 for none */
+	__u64 holder; /* the thread that holds the mutex waited for, or 0 */
+	__u64 switches; /* voluntary and involuntary */
+	__u64 stack_base;
+	__u32 stack_size;
+	__s32 syscall; /* -1 outside one */
+	__u32 cpu;
+	__u16 object_size;
+	__u8 nr_kernel;
+	__u8 state;
+	__u64 registers[WTS_MAX_REGISTERS];
+};
+
+/* The thread has not run, so its last SAMPLE stands but for these. */
+struct wts_state {
+	struct wts_record head;
+	__u64 thread;
+	__u64 tick;
+	__u64 holder;
+	__u32 state;
+	__u32 reserved;
+};
+
+/* LOST: nothing is known of the thread from this tick on. EXIT: the first tick without it. */
+struct wts_mark {
+	struct wts_record head;
+	__u64 thread;
+	__u64 tick;
+};
+
+/* An address space, before its first MAP. exec makes a new one. */
+struct wts_space {
+	struct wts_record head;
+	__u64 space; /* not 0, and never reused in a capture */
+	__u64 root; /* handle of the process's root directory, or 0; equal roots share one */
+	__u32 pid;
+	__u32 own_pid; /* in the process's own pid namespace */
+	__u32 uid; /* effective, in the initial user namespace */
+	__u32 reserved;
+};
+
+/* Ends a space with all its mappings. */
+struct wts_space_exit {
+	struct wts_record head;
+	__u64 space;
+};
+
+#define WTS_MAP_VDSO (1U << 0)
+#define WTS_MAP_DELETED (1U << 1)
+
+/* An executable mapping. It overlaps no other of its space. */
+struct wts_map {
+	struct wts_record head;
+	__u64 space;
+	__u64 start;
+	__u64 end;
+	__u64 offset;
+	__u64 file; /* handle; 0 for anonymous memory, the vDSO and what is not a regular file */
+	__u64 inode; /* these four identify the file's contents */
+	__u64 device;
+	__u64 file_size;
+	__u64 mtime_ns;
+	char path[]; /* NUL-terminated, in the process's root; empty if there is no file */
+};
+
+/* Ends exactly one earlier MAP. */
+struct wts_unmap {
+	struct wts_record head;
+	__u64 space;
+	__u64 start;
+	__u64 end;
+};
+
+/* Every earlier id is void: start afresh with this one. */
+#define WTS_KSYM_RESET (1U << 0)
+
+/*
+ * Names a kernel code address, which itself never leaves the kernel. Ids count up from 0 and stay
+ * below WTS_MAX_KSYMS.
+ */
+#define WTS_MAX_KSYMS 16384
+struct wts_ksym {
+	struct wts_record head;
+	__u32 id;
+	char name[]; /* "function" or "function [module]"; empty if unknown; NUL-terminated */
+};
+
+enum wts_end_reason {
+	WTS_END_STOPPED,
+	WTS_END_TICKS, /* max_ticks, or WTS_START_ONCE */
+	WTS_END_TARGET_GONE, /* never with WTS_START_ALL or WTS_START_CGROUP */
+};
+
+/* The last record. */
+struct wts_end {
+	struct wts_record head;
+	__u64 ticks;
+	__u32 reason;
+	__u32 reserved;
+};
+
+#endif

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+# wtread, and its unit tests and fuzzers. Each kind of build has its own folder of objects.
+
+CFLAGS ?= -O2 -g
+FUZZ_CC ?= clang
+
+READER_SOURCES := $(sort $(wildcard user/*.c user/*/*.c user/*/*/*.c))
+READER_LIBRARY := $(filter-out user/main.c,$(READER_SOURCES))
+READER_FLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -DWTREAD_VERSION='"$(VERSION)"' -Iuser -Iinclude \
+	-Wall -Wextra $(if $(WERROR),-Werror)
+READER_LIBS = -pthread -Wl,--as-needed -ldw -lelf -lunwind-generic -liberty -lzstd -llzma -lz -ldl -lm
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+UNIT_TESTS := $(patsubst tests/%.c,build/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
+FUZZERS := $(patsubst tests/%.c,build/%,$(wildcard tests/fuzz/fuzz_*.c))
+
+wtread: $(READER_SOURCES:%.c=build/obj/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
+
+build/obj/%.o: %.c VERSION
+	@mkdir -p $(@D)
+	$(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+build/obj-unit/%.o: %.c VERSION
+	@mkdir -p $(@D)
+	$(CC) $(READER_FLAGS) -Itests/unit $(SANITIZE) -MMD -MP -c -o $@ $<
+
+build/obj-fuzz/%.o: %.c VERSION
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(READER_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+# Thin archives: two sources may share a base name.
+build/obj-unit/reader.a: $(patsubst %.c,build/obj-unit/%.o,$(READER_LIBRARY) $(UNIT_SUPPORT))
+build/obj-fuzz/reader.a: $(READER_LIBRARY:%.c=build/obj-fuzz/%.o)
+build/obj-unit/reader.a build/obj-fuzz/reader.a:
+	$(RM) $@
+	$(AR) qcT $@ $^
+
+build/unit/%: build/obj-unit/tests/unit/%.o build/obj-unit/reader.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(READER_LIBS)
+
+build/fuzz/%: build/obj-fuzz/tests/fuzz/%.o build/obj-fuzz/reader.a
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(READER_LIBS)
+
+.PHONY: unit
+unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+.SECONDARY:
+-include $(shell find build/obj build/obj-unit build/obj-fuzz -name '*.d' 2>/dev/null)
