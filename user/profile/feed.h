@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The one way into a profile, for live data and for a recording alike. Get a feed from
+ * outputs_feed(), call feed_begin() once, then send events in tick order. An event dated before
+ * an earlier one takes effect at that one's tick.
+ *
+ * One thread at a time may use a feed. Strings are copied, may hold any bytes, and may be NULL
+ * for "none". Nothing here fails: outputs_check() tells of trouble with the files.
+ */
+#ifndef PROFILE_FEED_H
+#define PROFILE_FEED_H
+
+#include "profile/session.h"
+
+/* Longer strings are cut. Deeper stacks lose their outer frames to a "[truncated]" frame. */
+#define FEED_MAX_STRING 16384
+#define FEED_MAX_DEPTH 65536
+
+/* The stack with no frames. It is valid without a call to feed_stack(), and never forgotten. */
+#define FEED_EMPTY_STACK 0
+
+struct feed;
+
+struct feed_frame {
+	const char *name; /* still mangled; or "libfoo.so+0x1a2b"; kernel names without "_[k]" */
+	const char *file; /* source file */
+	const char *module; /* the object's path as the target saw it */
+	const char *build_id; /* in hexadecimal */
+	uint64_t address; /* in the object's own address space; ignored for kernel frames */
+	uint32_t line;
+	uint32_t flags; /* FRAME_ */
+};
+
+/* What a thread is doing. It holds until the thread's next change or its exit. */
+struct feed_change {
+	uint32_t stack;
+	enum thread_state state;
+	enum stack_mark mark; /* with MARK_LOST every other field is ignored */
+	int32_t cpu; /* or CPU_UNKNOWN */
+	const char *syscall; /* from syscall_name() */
+	const char *object; /* what it waits for: "/var/db/log", "pipe:[123]", "futex 0x7f00" */
+	uint64_t holder; /* the key of the thread that holds the awaited lock, or 0 */
+	/* Context switches so far. A change with the same count and state continues one wait. */
+	uint64_t switches;
+};
+
+void feed_begin(struct feed *feed, const struct session *session);
+
+/* Equal frames, and equal stacks, get equal ids. They are valid until feed_forget(). */
+uint32_t feed_frame(struct feed *feed, const struct feed_frame *frame);
+
+/* @frames go from the outermost user frame to the innermost kernel frame. */
+uint32_t feed_stack(struct feed *feed, const uint32_t *frames, size_t depth);
+
+/*
+ * Announces a thread whose first tick is @tick, or gives a live one a new name or new ids. @key is
+ * any number but 0 that no other live thread has. A thread's ticks before its first change are
+ * lost ones. A holder may be named before it is announced.
+ */
+void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, uint32_t tid,
+		 const char *name);
+
+/* This and feed_exit() ignore a key that is not live. */
+void feed_change(struct feed *feed, uint64_t tick, uint64_t key, const struct feed_change *change);
+
+/* @tick is the first that the thread did not live through. */
+void feed_exit(struct feed *feed, uint64_t tick, uint64_t key);
+
+/*
+ * All ticks before @tick are final. This drives rotation and the flushing of recordings, so call
+ * it at least once a second; it costs the same however many threads there are. The profile ends
+ * before the highest tick given to any function here: after ticks 0 to N-1, advance to N.
+ */
+void feed_advance(struct feed *feed, uint64_t tick);
+
+/* Whether so many frames and stacks have piled up that feed_forget() is due. Cheap. */
+bool feed_should_forget(const struct feed *feed);
+
+/* Makes all frame and stack ids invalid and frees their memory. The profile is not affected. */
+void feed_forget(struct feed *feed);
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The words that the feed, the views and the writers share. */
+#ifndef PROFILE_SESSION_H
+#define PROFILE_SESSION_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Recordings store the numbers of these two enumerations and of the FRAME_ flags. */
+enum thread_state {
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_SLEEPING,
+	STATE_UNINTERRUPTIBLE,
+	STATE_IOWAIT,
+	STATE_STOPPED,
+	STATE_LOST, /* not captured; always goes with MARK_LOST */
+	STATE_COUNT,
+};
+
+enum stack_mark {
+	MARK_COMPLETE,
+	MARK_TRUNCATED, /* the snapshot ended */
+	MARK_INCOMPLETE, /* no unwind information */
+	MARK_LOST,
+	MARK_COUNT,
+};
+
+#define FRAME_KERNEL 0x1u
+#define FRAME_INLINED 0x2u /* inlined into the frame before it */
+#define FRAME_PSEUDO 0x4u /* a bracketed remark such as "[kernel]", not a function */
+
+#define CPU_UNKNOWN (-1)
+
+struct label {
+	const char *key;
+	const char *value;
+};
+
+struct session {
+	uint32_t frequency; /* ticks a second, at least 1 */
+	uint64_t start_ns; /* CLOCK_REALTIME at tick 0 */
+	uint64_t start_monotonic_ns; /* CLOCK_MONOTONIC at tick 0 */
+	uint64_t first_tick; /* 0, but in the later files of a rotated recording */
+	const char *host;
+	const char *command; /* what was profiled, in words: "make -j8", "pid 42 (nginx)" */
+	const struct label *labels;
+	size_t label_count;
+	bool once;
+};
+
+/* "running", "runnable", ..., "lost". */
+const char *state_name(enum thread_state state);
+
+/* How long @ticks ticks last. */
+uint64_t session_ticks_to_ns(const struct session *session, uint64_t ticks);
+
+/* The fewest ticks that last at least @ns. */
+uint64_t session_ns_to_ticks(const struct session *session, uint64_t ns);
+
+#endif

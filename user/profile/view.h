@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A finished profile, after filters and frame options: what the writers read. It is plain data,
+ * valid during the call to the writer. Ids are indexes into its arrays.
+ *
+ * No string is NULL: an unknown one is "". All have been through text_clean(), so they are valid
+ * UTF-8 on one line, but they may hold any punctuation. The content and the order depend only on
+ * the events, the options and the needs, so a writer that consults nothing else (no clock, no
+ * pointer order) gives the same bytes live and from a recording.
+ */
+#ifndef PROFILE_VIEW_H
+#define PROFILE_VIEW_H
+
+#include "profile/options.h"
+#include "profile/session.h"
+
+/* What a format needs beyond names and counts. Each costs memory. */
+#define VIEW_THREADS 0x01u /* every thread apart, with its ids */
+#define VIEW_TIMELINE 0x02u /* view_thread.spans; implies VIEW_THREADS */
+#define VIEW_SOURCE 0x04u /* view_frame.file and .line, even without --lines */
+#define VIEW_MODULES 0x08u /* view_frame.module and .build_id */
+#define VIEW_ADDRESSES 0x10u /* view_frame.address; implies VIEW_MODULES */
+#define VIEW_WAITS 0x20u /* view.waits; implies VIEW_THREADS */
+#define VIEW_LAST_TICK 0x40u /* view.last; implies VIEW_THREADS */
+
+/* Without VIEW_THREADS or --per-thread, threads after this many are merged by name. */
+#define VIEW_THREADS_APART 32
+
+/* The view keeps this many of the longest waits. */
+#define VIEW_MAX_WAITS 10000
+
+enum view_frame_kind {
+	VIEW_FRAME_USER,
+	VIEW_FRAME_KERNEL,
+	VIEW_FRAME_MARK, /* "[truncated]", "[incomplete]", "[lost]", and FRAME_PSEUDO frames */
+	VIEW_FRAME_STATE, /* "[sleeping]" and the like */
+	VIEW_FRAME_HOLDER, /* "[held by NAME]" and "[deadlock]", with --blame */
+};
+
+struct view_frame {
+	const char *name; /* the function, demangled unless --no-demangle */
+	const char *label; /* to show: the name, with " (file.c:12)" under --lines; no "_[k]" */
+	const char *file;
+	const char *module;
+	const char *build_id;
+	uint64_t address;
+	uint32_t line;
+	enum view_frame_kind kind;
+	bool inlined;
+};
+
+/*
+ * The frames are those of a folded line after the thread's name, outermost first: the mark, user
+ * frames, kernel frames, the state unless running, then any holders with their frames and states.
+ * A running thread with no frames has depth 0.
+ */
+struct view_stack {
+	const uint32_t *frames;
+	uint32_t depth;
+	enum thread_state state; /* of the thread itself, not of a holder */
+	enum stack_mark mark;
+	const char *syscall;
+};
+
+/* Ticks @start to @start + @ticks - 1, all alike. */
+struct view_span {
+	uint64_t start;
+	uint64_t ticks;
+	uint32_t stack;
+	int32_t cpu; /* or CPU_UNKNOWN */
+	const char *object;
+};
+
+/* A thread under one name: after a rename it goes on as another entry with the same ids. */
+struct view_thread {
+	const char *name; /* never empty */
+	const char *label; /* the first frame: the name, or "name-pid/tid" with --per-thread */
+	uint32_t pid, tid; /* 0 when merged */
+	uint64_t members; /* 1 unless merged */
+	uint64_t ticks; /* never 0 */
+	uint64_t state_ticks[STATE_COUNT];
+	const struct view_span *spans; /* in order, not overlapping; filters leave gaps */
+	size_t span_count;
+};
+
+/* Each pair of thread and stack appears once. */
+struct view_sample {
+	uint32_t thread;
+	uint32_t stack;
+	uint64_t ticks;
+};
+
+/* A stretch off the CPU, in one state, during which the thread never ran. */
+struct view_wait {
+	uint64_t start;
+	uint64_t ticks;
+	uint32_t thread;
+	uint32_t stack; /* if its holder changed, this and the holder are of the longest part */
+	const char *object;
+	const char *holder_name;
+	uint32_t holder_tid; /* 0 without a holder */
+	uint64_t key, holder_key; /* the same number means the same thread */
+	bool began_earlier; /* it was under way when the profile began */
+	bool unfinished; /* it was under way when the view ended */
+};
+
+struct view {
+	const struct session *session;
+	const struct view_options *options;
+	const char *filter; /* the filters as typed, such as "--state iowait" */
+	uint64_t first_tick, end_tick; /* the view covers first_tick to end_tick - 1 */
+	uint64_t start_ns; /* CLOCK_REALTIME at first_tick */
+	uint64_t duration_ns;
+	uint64_t period_ns; /* one tick, rounded down */
+	uint64_t ticks; /* the sum over all samples */
+
+	const struct view_frame *frames; /* some frames and stacks may be in no sample */
+	size_t frame_count;
+	const struct view_stack *stacks;
+	size_t stack_count;
+	const struct view_thread *threads;
+	size_t thread_count;
+	const struct view_sample *samples;
+	size_t sample_count;
+
+	const struct view_wait *waits; /* longest first */
+	size_t wait_count;
+	uint64_t waits_seen; /* including those too short to be kept */
+	const struct view_wait *last; /* every thread at the last tick, running ones too */
+	size_t last_count;
+};
+
+#endif
