@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The executable mappings of every address space being profiled. The caller applies changes and
+ * unwinds samples in the order in which they happened, so each sample meets the mappings of its
+ * own moment. One thread only; the objects may be handed to others.
+ */
+#ifndef SPACE_SPACE_H
+#define SPACE_SPACE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "space/object.h"
+
+struct spaces;
+struct space;
+
+/*
+ * Returns a new descriptor for the mapped file or root directory that @handle stands for, or -1.
+ * A file is asked for only inside space_map(), and only if no live object has it open; a root
+ * only inside spaces_add().
+ */
+typedef int (*spaces_open_fn)(void *context, uint64_t handle, bool is_root);
+
+struct space_info {
+	uint32_t pid; /* in the process's own pid namespace */
+	uint32_t uid;
+	bool is_32bit;
+	uint64_t root_handle;
+};
+
+enum map_kind {
+	MAP_KIND_FILE,
+	MAP_KIND_ANONYMOUS,
+	MAP_KIND_VDSO,
+};
+
+/* Two files are the same object if all of this is equal. */
+struct file_identity {
+	uint64_t device;
+	uint64_t inode;
+	uint64_t size;
+	uint64_t mtime_ns;
+};
+
+struct map_info {
+	enum map_kind kind;
+	uint64_t start;
+	uint64_t end;
+
+	/* MAP_KIND_FILE */
+	uint64_t offset; /* in bytes */
+	struct file_identity identity;
+	const char *path; /* copied */
+	uint64_t handle;
+};
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t bias; /* an address in the process, less this, is an address in the object */
+	struct object *object;
+};
+
+struct spaces *spaces_create(spaces_open_fn open_file, void *context);
+
+/* Objects that are still referenced elsewhere stay valid. Accepts NULL. */
+void spaces_destroy(struct spaces *spaces);
+
+/* Adds an empty space, in place of any that has the same @key. */
+struct space *spaces_add(struct spaces *spaces, uint64_t key, const struct space_info *info);
+
+/* NULL if @key is unknown. */
+struct space *spaces_find(const struct spaces *spaces, uint64_t key);
+
+/* Does nothing if @key is unknown. */
+void spaces_remove(struct spaces *spaces, uint64_t key);
+
+/* Replaces whatever the range held. A file that cannot be used becomes an OBJECT_OPAQUE. */
+void space_map(struct space *space, const struct map_info *info);
+
+/* Any range: mappings are cut or split as needed. */
+void space_unmap(struct space *space, uint64_t start, uint64_t end);
+
+/* The mapping that holds @address, valid until the space next changes; or NULL. */
+const struct mapping *space_find(struct space *space, uint64_t address);
+
+/* Whether the process has ever mapped anonymous code. */
+bool space_has_jit(const struct space *space);
+
+#endif
