@@ -1,0 +1,90 @@
+"""The "guest" fixture, and the order that lets each guest boot once.
+
+docs/testing.md describes how to use them.
+"""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parent / "vm"))
+
+from guest import SHAPES, Guest  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernels", default="6.1,6.12",
+                     help="guest kernels, from 5.10,6.1,6.12,6.12-rt,backports,debug")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "shape(*shapes): names in guest.SHAPES, or Shape objects")
+    config.addinivalue_line("markers", "kernels(*names): run on these, whatever --kernels says")
+
+
+def marked(node, name, default):
+    marker = node.get_closest_marker(name)
+    return marker.args if marker else default
+
+
+def pytest_generate_tests(metafunc):
+    if "machine" not in metafunc.fixturenames:
+        return
+    kernels = marked(metafunc.definition, "kernels", metafunc.config.option.kernels.split(","))
+    shapes = marked(metafunc.definition, "shape", ["smp2"])
+    metafunc.parametrize("machine", [
+        pytest.param((kernel, SHAPES[shape]), id=f"{kernel}-{shape}") if isinstance(shape, str)
+        else pytest.param((kernel, shape), id=f"{kernel}-custom")
+        for kernel in kernels for shape in shapes
+    ])
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: repr(item.callspec.params.get("machine", ""))
+               if hasattr(item, "callspec") else "")
+
+
+@pytest.fixture(scope="session")
+def booted():
+    """The one guest that is running, by (kernel, shape)."""
+    guests = {}
+    yield guests
+    for running in guests.values():
+        running.close()
+
+
+@pytest.fixture
+def guest(machine, booted):
+    """A guest with no process left from other tests. A kernel warning fails the test."""
+    if machine not in booted or not booted[machine].alive:
+        while booted:
+            booted.popitem()[1].close()
+        booted[machine] = Guest(*machine)
+    running = booted[machine]
+    yield running
+    try:
+        if running.alive:
+            running.reset()
+        running.check_kernel()
+    except BaseException:
+        running.stop()
+        raise
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item):
+    """Reports a warning as the test's own failure, not as an error after it."""
+    body = item.runtest
+
+    def checked():
+        try:
+            body()
+        finally:
+            if "guest" in item.funcargs:
+                item.funcargs["guest"].check_kernel()
+
+    item.runtest = checked
+    yield
+    item.runtest = body

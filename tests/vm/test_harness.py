@@ -1,0 +1,43 @@
+"""The harness must fail when it should, or no other guest test means anything."""
+
+import pytest
+from guest import GuestError
+
+
+def test_status_and_output_come_back(guest):
+    job = guest.run("echo out; echo err >&2; sleep 1000 & exit 3", check=False)
+    assert (job.returncode, job.stdout, job.stderr) == (3, "out\n", "err\n")
+    with pytest.raises(GuestError, match="exit status 137"):
+        guest.run("kill -9 $$")
+
+
+def test_files_keep_every_byte(guest):
+    data = bytes(range(256)) * 1024
+    guest.write("/tmp/a b/data", data)
+    assert guest.read("/tmp/a b/data") == data
+
+
+def test_reset_leaves_no_process_or_file(guest):
+    job = guest.start("touch /tmp/left; setsid sleep 1000 & echo $! started; wait")
+    pid = job.wait_for("started").stdout.split()[0]
+    guest.reset()
+    guest.run(f"test ! -e /proc/{pid} && test ! -e /tmp/left && test -e /sys/module/wtsample")
+
+
+def test_a_kernel_warning_is_a_failure(guest):
+    guest.run("echo '<4>WARNING: planted by the test' >/dev/kmsg")
+    with pytest.raises(GuestError, match="planted by the test"):
+        guest.check_kernel()
+
+
+@pytest.mark.shape("numa")
+def test_two_nodes_a_disk_and_swap(guest):
+    assert guest.run("cat /sys/devices/system/node/online").stdout == "0-1\n"
+    guest.run("swapon /dev/vdb && grep '/mnt/disk ext4' /proc/mounts")
+
+
+@pytest.mark.shape("icount")
+def test_a_time_out_is_a_failure(guest):
+    guest.run("sleep 1")
+    with pytest.raises(GuestError, match="(?s)timed out.*so far"):
+        guest.run("echo so far; while :; do :; done", timeout=2)
