@@ -19,6 +19,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "long: left out of make test")
     config.addinivalue_line("markers", "shape(*shapes): names in guest.SHAPES, or Shape objects")
     config.addinivalue_line("markers", "kernels(*names): run on these, whatever --kernels says")
 
