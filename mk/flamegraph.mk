@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: GPL-2.0
+# The assembler embeds the flame graph's page, so the compiler's dependency files miss its sources.
+
+$(foreach kind,obj obj-unit obj-fuzz,build/$(kind)/user/formats/flamegraph.o): \
+	$(wildcard user/formats/flamegraph/*)

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "formats/firefox_tables.h"
+
+#include "base/memory.h"
+#include "formats/modules.h"
+
+#define NO_RESOURCE (-1)
+#define RESOURCE_TYPE_LIBRARY "1"
+
+/* The id of the frame that stands in for an empty stack. */
+#define NO_FRAMES_ID UINT32_MAX
+
+static const struct view_frame no_frames = {
+	.label = NO_FRAMES_NAME,
+	.file = "",
+	.kind = VIEW_FRAME_MARK,
+};
+
+static int64_t tables_resource(struct firefox_tables *tables, const struct view_frame *frame)
+{
+	const char *path = module_of_frame(frame);
+	AUTO_FREE char *key = xasprintf("%s%c%s", path, '\0', frame->build_id);
+	uint32_t library = intern_add(tables->libraries, key,
+				      strlen(path) + 1 + strlen(frame->build_id), NULL);
+	struct map_entry *known = map_insert(&tables->known_resources, library);
+
+	if (!known->value) {
+		vec_push(&tables->resources.library, library);
+		vec_push(&tables->resources.name, intern_string(&tables->strings, basename(path)));
+		known->value = tables->resources.name.count;
+	}
+	return (int64_t)known->value - 1;
+}
+
+static uint32_t tables_function(struct firefox_tables *tables, const struct view_frame *frame)
+{
+	bool is_code = frame->kind == VIEW_FRAME_USER || frame->kind == VIEW_FRAME_KERNEL;
+	int64_t name = intern_string(&tables->strings, frame->label);
+	int64_t key[] = { name, is_code ? tables_resource(tables, frame) : NO_RESOURCE };
+	bool added;
+	uint32_t id = intern_add(&tables->known_functions, key, sizeof(key), &added);
+
+	if (added) {
+		vec_push(&tables->functions.name, name);
+		vec_push(&tables->functions.resource, key[1]);
+		vec_push(&tables->functions.file,
+			 *frame->file ? intern_string(&tables->strings, frame->file) : JSON_NULL);
+	}
+	return id;
+}
+
+static uint32_t tables_frame(struct firefox_tables *tables, uint32_t id, uint32_t category)
+{
+	const struct view_frame *frame =
+		id == NO_FRAMES_ID ? &no_frames : &tables->view->frames[id];
+	struct map_entry *known = map_insert(&tables->known_frames, (uint64_t)category << 32 | id);
+
+	if (!known->value) {
+		vec_push(&tables->frames.function, tables_function(tables, frame));
+		vec_push(&tables->frames.category, category);
+		vec_push(&tables->frames.line, frame->line ? frame->line : JSON_NULL);
+		known->value = tables->frames.function.count;
+	}
+	return known->value - 1;
+}
+
+/*
+ * A sample takes its innermost frame's category, so the frames from the state on all have the
+ * state's: a lock holder's running frames must not show its waiter as running.
+ */
+static int32_t tables_add_stack(struct firefox_tables *tables, const struct view_stack *stack)
+{
+	bool by_state = stack->state == STATE_LOST;
+	int32_t node = PREFIX_ROOT;
+
+	if (!stack->depth)
+		return prefix_tree_child(&tables->stacks, node,
+					 tables_frame(tables, NO_FRAMES_ID, stack->state));
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		enum view_frame_kind kind = tables->view->frames[stack->frames[i]].kind;
+		uint32_t category = STATE_RUNNING;
+
+		by_state |= kind == VIEW_FRAME_STATE;
+		if (by_state)
+			category = stack->state;
+		else if (kind == VIEW_FRAME_KERNEL)
+			category = FIREFOX_CATEGORY_KERNEL;
+		node = prefix_tree_child(&tables->stacks, node,
+					 tables_frame(tables, stack->frames[i], category));
+	}
+	return node;
+}
+
+int32_t firefox_tables_stack(struct firefox_tables *tables, uint32_t id)
+{
+	struct map_entry *known = map_insert(&tables->known_stacks, id);
+
+	if (!known->value)
+		known->value = tables_add_stack(tables, &tables->view->stacks[id]) + 1;
+	return (int32_t)(known->value - 1);
+}
+
+static void tables_write_stacks(const struct firefox_tables *tables, FILE *out)
+{
+	json_column frame = {}, prefix = {}, category = {};
+
+	for (size_t i = 0; i < tables->stacks.nodes.count; i++) {
+		const struct prefix_node *node = &tables->stacks.nodes.items[i];
+
+		vec_push(&frame, node->frame);
+		vec_push(&prefix, node->parent == PREFIX_ROOT ? JSON_NULL : node->parent);
+		vec_push(&category, tables->frames.category.items[node->frame]);
+	}
+	fprintf(out, ",\n\"stackTable\":{\"length\":%zu", frame.count);
+	json_numbers(out, ",\"frame\":", &frame);
+	json_numbers(out, ",\"prefix\":", &prefix);
+	json_numbers(out, ",\"category\":", &category);
+	json_repeat(out, ",\"subcategory\":", "0", frame.count);
+	putc('}', out);
+	vec_free(&frame);
+	vec_free(&prefix);
+	vec_free(&category);
+}
+
+static void tables_write_frames(const struct firefox_tables *tables, FILE *out)
+{
+	size_t count = tables->frames.function.count;
+
+	fprintf(out, ",\n\"frameTable\":{\"length\":%zu", count);
+	json_numbers(out, ",\"func\":", &tables->frames.function);
+	json_numbers(out, ",\"category\":", &tables->frames.category);
+	json_numbers(out, ",\"line\":", &tables->frames.line);
+	json_repeat(out, ",\"subcategory\":", "0", count);
+	json_repeat(out, ",\"address\":", "-1", count);
+	json_repeat(out, ",\"inlineDepth\":", "0", count);
+	json_repeat(out, ",\"nativeSymbol\":", "null", count);
+	json_repeat(out, ",\"innerWindowID\":", "null", count);
+	json_repeat(out, ",\"implementation\":", "null", count);
+	json_repeat(out, ",\"column\":", "null", count);
+	putc('}', out);
+}
+
+static void tables_write_functions(const struct firefox_tables *tables, FILE *out)
+{
+	size_t count = tables->functions.name.count;
+
+	fprintf(out, ",\n\"funcTable\":{\"length\":%zu", count);
+	json_numbers(out, ",\"name\":", &tables->functions.name);
+	json_numbers(out, ",\"resource\":", &tables->functions.resource);
+	json_numbers(out, ",\"fileName\":", &tables->functions.file);
+	json_repeat(out, ",\"isJS\":", "false", count);
+	json_repeat(out, ",\"relevantForJS\":", "false", count);
+	json_repeat(out, ",\"lineNumber\":", "null", count);
+	json_repeat(out, ",\"columnNumber\":", "null", count);
+	putc('}', out);
+}
+
+static void tables_write_resources(const struct firefox_tables *tables, FILE *out)
+{
+	size_t count = tables->resources.name.count;
+
+	fprintf(out, ",\n\"resourceTable\":{\"length\":%zu", count);
+	json_numbers(out, ",\"lib\":", &tables->resources.library);
+	json_numbers(out, ",\"name\":", &tables->resources.name);
+	json_repeat(out, ",\"host\":", "null", count);
+	json_repeat(out, ",\"type\":", RESOURCE_TYPE_LIBRARY, count);
+	putc('}', out);
+}
+
+void firefox_tables_write(const struct firefox_tables *tables, FILE *out)
+{
+	tables_write_stacks(tables, out);
+	tables_write_frames(tables, out);
+	tables_write_functions(tables, out);
+	tables_write_resources(tables, out);
+	fputs(",\n\"nativeSymbols\":{\"length\":0,\"libIndex\":[],\"address\":[],\"name\":[],"
+	      "\"functionSize\":[]}",
+	      out);
+	json_strings(out, ",\n\"stringArray\":", &tables->strings);
+}
+
+void firefox_tables_deinit(struct firefox_tables *tables)
+{
+	intern_free(&tables->strings);
+	prefix_tree_free(&tables->stacks);
+	map_free(&tables->known_stacks);
+	map_free(&tables->known_frames);
+	map_free(&tables->known_resources);
+	intern_free(&tables->known_functions);
+	vec_free(&tables->frames.function);
+	vec_free(&tables->frames.category);
+	vec_free(&tables->frames.line);
+	vec_free(&tables->functions.name);
+	vec_free(&tables->functions.resource);
+	vec_free(&tables->functions.file);
+	vec_free(&tables->resources.library);
+	vec_free(&tables->resources.name);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The tables of stacks, frames, functions and strings that each thread of a Firefox profile has. */
+#ifndef FORMATS_FIREFOX_TABLES_H
+#define FORMATS_FIREFOX_TABLES_H
+
+#include "base/intern.h"
+#include "formats/json.h"
+#include "formats/prefix_tree.h"
+#include "profile/view.h"
+
+/* Categories colour the timeline. Each state is one; running in the kernel comes after them. */
+#define FIREFOX_CATEGORY_KERNEL STATE_COUNT
+#define FIREFOX_CATEGORY_COUNT (STATE_COUNT + 1)
+
+/* Set the first two fields and zero the rest. */
+struct firefox_tables {
+	const struct view *view;
+	struct intern *libraries; /* shared by all threads: a path, a NUL and a build id each */
+
+	struct intern strings;
+	struct prefix_tree stacks;
+	struct map known_stacks, known_frames, known_resources;
+	struct intern known_functions;
+	struct {
+		json_column function, category, line;
+	} frames;
+	struct {
+		json_column name, resource, file;
+	} functions;
+	struct {
+		json_column library, name;
+	} resources;
+};
+
+/* The row in the stack table for the view's stack @id. */
+int32_t firefox_tables_stack(struct firefox_tables *tables, uint32_t id);
+
+/* Writes the tables as members of an object, each after a comma. */
+void firefox_tables_write(const struct firefox_tables *tables, FILE *out);
+
+void firefox_tables_deinit(struct firefox_tables *tables);
+
+#endif

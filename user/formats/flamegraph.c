@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One self-contained page: the files of flamegraph/, and the profile as JSON among them.
+ * flamegraph/profile.js reads that JSON.
+ */
+#include <inttypes.h>
+
+#include "base/intern.h"
+#include "base/memory.h"
+#include "formats/format.h"
+#include "formats/json.h"
+#include "formats/lanes.h"
+#include "formats/prefix_tree.h"
+
+/* The compiler does not report these dependencies; mk/flamegraph.mk does. */
+#define EMBED(file) ".incbin \"user/formats/flamegraph/" file "\"\n"
+#define TEXT(text) ".ascii \"" text "\\n\"\n"
+
+/* clang-format off */
+__asm__(".pushsection .rodata\n"
+	"flamegraph_before_data:\n"
+	EMBED("head.html")
+	TEXT("<style>") EMBED("page.css") TEXT("</style>")
+	EMBED("body.html")
+	TEXT("<script id=profile type=application/json>")
+	".byte 0\n"
+	"flamegraph_after_data:\n"
+	TEXT("</script>")
+	TEXT("<script>")
+	EMBED("ui.js")
+	EMBED("profile.js")
+	EMBED("stacks.js")
+	EMBED("graph.js")
+	EMBED("timeline.js")
+	EMBED("page.js")
+	TEXT("</script>")
+	TEXT("</html>")
+	".byte 0\n"
+	".popsection");
+/* clang-format on */
+
+extern const char flamegraph_before_data[] __attribute__((visibility("hidden")));
+extern const char flamegraph_after_data[] __attribute__((visibility("hidden")));
+
+/* Kind in profile.js. */
+enum {
+	KIND_USER,
+	KIND_KERNEL,
+	KIND_NOTE
+};
+
+/* What the page weighs and filters: a stack of one thread under one name. */
+struct page_sample {
+	uint32_t lane;
+	uint32_t name;
+	uint32_t stack;
+};
+
+struct page {
+	const struct view *view;
+	FILE *out;
+	struct intern samples; /* of struct page_sample */
+	struct intern names; /* of threads */
+	struct intern waits; /* system call and object */
+};
+
+static void page_write_session(const struct page *page)
+{
+	const struct view *view = page->view;
+	const struct session *session = view->session;
+	FILE *out = page->out;
+
+	json_string(out,
+		    "\"session\":{\"title\":", *session->command ? session->command : "Profile");
+	json_string(out, ",\"host\":", session->host);
+	json_string(out, ",\"filter\":", view->filter);
+	fprintf(out, ",\"frequency\":%" PRIu32 ",\"start\":%" PRIu64 ",\"ticks\":%" PRIu64,
+		session->frequency, view->start_ns / 1000000, view->end_tick - view->first_tick);
+	fprintf(out, ",\"perThread\":%d,\"labels\":[", view->options->per_thread);
+	for (size_t i = 0; i < session->label_count; i++) {
+		json_string(out, i ? ",[" : "[", session->labels[i].key);
+		json_string(out, ",", session->labels[i].value);
+		putc(']', out);
+	}
+	fputs("]},\n\"states\":[", out);
+	for (int state = 0; state < STATE_COUNT; state++)
+		json_string(out, json_comma(state), state_name(state));
+	putc(']', out);
+}
+
+static int page_frame_kind(const struct view_frame *frame)
+{
+	if (frame->kind == VIEW_FRAME_USER)
+		return KIND_USER;
+	return frame->kind == VIEW_FRAME_KERNEL ? KIND_KERNEL : KIND_NOTE;
+}
+
+static void page_write_frames(const struct page *page)
+{
+	struct intern paths = {};
+	FILE *out = page->out;
+
+	fputs(",\n\"frames\":[", out);
+	for (size_t i = 0; i < page->view->frame_count; i++) {
+		const struct view_frame *frame = &page->view->frames[i];
+		uint32_t module = intern_string(&paths, frame->module);
+		uint32_t file = intern_string(&paths, frame->file);
+
+		json_string(out, i ? ",[" : "[", frame->label);
+		fprintf(out, ",%d,%" PRIu32 ",%" PRIu32 ",%d]", page_frame_kind(frame), module,
+			file, frame->inlined);
+	}
+	json_strings(out, "],\n\"paths\":", &paths);
+	intern_free(&paths);
+}
+
+static uint32_t page_wait(struct page *page, const struct view_span *span)
+{
+	const char *syscall = page->view->stacks[span->stack].syscall;
+	AUTO_FREE char *text =
+		xasprintf("%s%s%s", syscall, *syscall && *span->object ? " " : "", span->object);
+
+	return intern_string(&page->waits, text);
+}
+
+/* A span is four numbers: ticks since the last one ended, its own ticks, its sample, its wait. */
+static void page_write_lane(struct page *page, const struct lane *lane, uint32_t index)
+{
+	uint64_t tick = page->view->first_tick;
+	FILE *out = page->out;
+
+	json_string(out, index ? ",\n{\"name\":" : "{\"name\":", lane->thread->name);
+	fprintf(out, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"spans\":[", lane->thread->pid,
+		lane->thread->tid);
+	for (size_t i = 0; i < lane->span_count; i++) {
+		const struct view_span *span = lane->spans[i].span;
+		struct page_sample sample = {
+			.lane = index,
+			.name = intern_string(&page->names, lane->spans[i].thread->name),
+			.stack = span->stack,
+		};
+
+		fprintf(out, "%s%" PRId64 ",%" PRIu64 ",%" PRIu32 ",%" PRIu32, json_comma(i),
+			(int64_t)(span->start - tick), span->ticks,
+			intern_add(&page->samples, &sample, sizeof(sample), NULL),
+			page_wait(page, span));
+		tick = span->start + span->ticks;
+	}
+	fputs("]}", out);
+}
+
+static void page_write_threads(struct page *page)
+{
+	struct lanes lanes;
+
+	lanes_init(&lanes, page->view);
+	fputs(",\n\"threads\":[", page->out);
+	for (uint32_t i = 0; i < lanes.lanes.count && !ferror(page->out); i++)
+		page_write_lane(page, &lanes.lanes.items[i], i);
+	json_strings(page->out, "],\n\"names\":", &page->names);
+	json_strings(page->out, ",\n\"waits\":", &page->waits);
+	lanes_deinit(&lanes);
+}
+
+static void page_write_samples(const struct page *page)
+{
+	struct prefix_tree tree = {};
+	FILE *out = page->out;
+
+	fputs(",\n\"samples\":[", out);
+	for (uint32_t i = 0; i < intern_count(&page->samples); i++) {
+		const struct page_sample *sample = intern_data(&page->samples, i);
+		const struct view_stack *stack = &page->view->stacks[sample->stack];
+		int32_t node = PREFIX_ROOT;
+
+		for (uint32_t depth = 0; depth < stack->depth; depth++)
+			node = prefix_tree_child(&tree, node, stack->frames[depth]);
+		fprintf(out, "%s%" PRIu32 ",%" PRIu32 ",%" PRId32 ",%d", json_comma(i),
+			sample->lane, sample->name, node, stack->state);
+	}
+
+	fputs("],\n\"nodes\":[", out);
+	for (size_t i = 0; i < tree.nodes.count; i++) {
+		const struct prefix_node *node = &tree.nodes.items[i];
+
+		fprintf(out, "%s%zu,%" PRIu32, json_comma(i),
+			node->parent == PREFIX_ROOT ? 0 : i - node->parent, node->frame);
+	}
+	putc(']', out);
+	prefix_tree_free(&tree);
+}
+
+int flamegraph_write(const struct view *view, FILE *out, struct error *err)
+{
+	struct page page = { .view = view, .out = out };
+
+	(void)err;
+	fputs(flamegraph_before_data, out);
+	putc('{', out);
+	page_write_session(&page);
+	page_write_frames(&page);
+	page_write_threads(&page);
+	page_write_samples(&page);
+	fputs("}\n", out);
+	fputs(flamegraph_after_data, out);
+
+	intern_free(&page.samples);
+	intern_free(&page.names);
+	intern_free(&page.waits);
+	return 0;
+}

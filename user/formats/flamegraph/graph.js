@@ -1,0 +1,233 @@
+// The flame graph: lays out the boxes that are wide enough to see, and paints the rows in view.
+"use strict";
+
+const ROW_HEIGHT = 19;
+const LEAST_BOX_WIDTH = 2;
+const LEAST_TEXT_WIDTH = 26;
+
+class Graph {
+	constructor(profile, onZoom) {
+		this.profile = profile;
+		this.onZoom = onZoom;
+		this.scroller = byId("graph");
+		this.canvas = byId("graph-canvas");
+		this.colours = new Map();
+		this.rows = [];
+		this.hovered = null;
+		// One [first, last] pair of labels per level; only the last may span several.
+		this.zoom = [];
+
+		this.scroller.addEventListener("scroll", () => this.hover(null, true));
+		this.canvas.addEventListener("pointermove", event => this.hover(event));
+		this.canvas.addEventListener("pointerleave", () => this.hover(null));
+		this.canvas.addEventListener("click", event => this.click(event));
+	}
+
+	// `matches` is a flag per label, or null with no search.
+	show(stacks, matches) {
+		this.stacks = stacks;
+		this.matches = matches;
+		this.width = this.scroller.clientWidth;
+		this.layOut();
+		const height = Math.max(this.rows.length * ROW_HEIGHT + 8, this.scroller.clientHeight);
+		byId("graph-extent").style.height = `${height}px`;
+		byId("empty").hidden = this.rows.length > 0;
+		this.hover(null, true);
+	}
+
+	// Fills `rows` with the zoomed frame and its callers at full width, and its callees below.
+	layOut() {
+		const { stacks, width } = this;
+		this.root = { low: 0, high: stacks.count, label: null, parent: null, depth: 0, x: 0, width };
+		this.focus = this.root;
+		this.rows = [];
+		if (!stacks.ticks(this.root))
+			return;
+
+		this.rows.push([this.root]);
+		let range = this.root;
+		for (const [depth, [first, last]] of this.zoom.entries()) {
+			const inner = stacks.narrow(range, depth, first, last);
+			if (!stacks.ticks(inner))
+				break;
+			range = inner;
+			if (first !== last)
+				break;
+			this.focus = { ...inner, label: first, parent: this.focus, depth: depth + 1, x: 0, width };
+			this.rows.push([this.focus]);
+		}
+
+		this.origin = stacks.sums[range.low];
+		this.scale = width / stacks.ticks(range);
+		let row = this.calleesOf(this.focus, range);
+		while (row.length) {
+			this.rows.push(row);
+			row = row.flatMap(box => box.label === null ? [] : this.calleesOf(box, box));
+		}
+	}
+
+	calleesOf(parent, range) {
+		const { stacks, scale } = this;
+		return stacks.children(range, parent.depth, LEAST_BOX_WIDTH / scale).map(({ low, high, label }) => ({
+			low, high, label, parent,
+			depth: parent.depth + 1,
+			x: (stacks.sums[low] - this.origin) * scale,
+			width: (stacks.sums[high] - stacks.sums[low]) * scale,
+		}));
+	}
+
+	paint() {
+		const { clientHeight, scrollTop } = this.scroller;
+		const context = prepareCanvas(this.canvas, this.width, clientHeight);
+		context.font = `12px ${FONT}`;
+		context.strokeStyle = themeColour("text");
+		const last = Math.min(this.rows.length, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT));
+		for (let depth = Math.floor(scrollTop / ROW_HEIGHT); depth < last; depth++) {
+			for (const box of this.rows[depth])
+				this.paintBox(context, box, depth * ROW_HEIGHT - Math.round(scrollTop));
+		}
+	}
+
+	paintBox(context, box, y) {
+		const label = this.profile.labels[box.label];
+		const x = Math.round(box.x);
+		const width = Math.max(Math.round(box.x + box.width) - x - 1, 1);
+		const mix = this.stacks.stateSums.map(sums => this.stacks.ticks(box, sums));
+		const state = mix.indexOf(Math.max(...mix));
+		const matched = this.isMatched(box);
+		const [fill, ink] = matched ? ["#7c3aed", "#fff"] : this.colourOf(box, label, state);
+
+		const faded = this.matches ? !matched : box.depth < this.focus.depth;
+		context.globalAlpha = faded || (!label && box.parent) ? 0.45 : 1;
+		context.fillStyle = fill;
+		context.fillRect(x, y, width, ROW_HEIGHT - 1);
+		if (mix[state] < this.stacks.ticks(box) && width > 4)
+			this.paintMix(context, mix, x, y + ROW_HEIGHT - 3, width);
+		if (width >= LEAST_TEXT_WIDTH) {
+			context.globalAlpha = 1;
+			context.fillStyle = faded || (!label && box.parent) ? context.strokeStyle : ink;
+			context.fillText(Graph.fit(context, this.nameOf(box), width - 8), x + 4, y + ROW_HEIGHT / 2);
+		}
+		if (box === this.hovered) {
+			context.globalAlpha = 1;
+			context.strokeRect(x + 0.5, y + 0.5, width - 1, ROW_HEIGHT - 2);
+		}
+	}
+
+	// A box has its main state's colour; a strip along its foot shows the shares of all.
+	paintMix(context, mix, x, y, width) {
+		const scale = width / mix.reduce((a, b) => a + b);
+		mix.forEach((ticks, state) => {
+			if (!ticks)
+				return;
+			context.fillStyle = stateColour(this.profile.states[state]);
+			context.fillRect(x, y, ticks * scale, 2);
+			x += ticks * scale;
+		});
+	}
+
+	// A run of narrow frames lights up for matches in it or below it that its callers do not explain.
+	isMatched(box) {
+		if (!this.matches || !box.parent)
+			return false;
+		if (box.label !== null)
+			return this.matches[box.label] === 1;
+		for (let caller = box.parent; caller.parent; caller = caller.parent) {
+			if (this.matches[caller.label])
+				return false;
+		}
+		return this.stacks.ticks(box, this.stacks.matchSums) > 0;
+	}
+
+	// Returns [fill, text colour]. The shade varies a little by name, to tell neighbours apart.
+	colourOf(box, label, state) {
+		const kind = label?.kind ?? (box.parent ? Kind.USER : Kind.THREAD);
+		const shade = (box.label ?? 0) * 3 % 5;
+		const key = (state * 4 + kind) * 5 + shade;
+		if (!this.colours.has(key)) {
+			const name = this.profile.states[state];
+			this.colours.set(key, {
+				[Kind.USER]: [stateColour(name, 73 + 2 * shade, 2 * shade - 4), "#15181d"],
+				[Kind.KERNEL]: [stateColour(name, 29 + 2 * shade), "#fff"],
+				[Kind.NOTE]: [stateColour(name, 60), "#15181d"],
+				[Kind.THREAD]: ["#d5dae2", "#15181d"],
+			}[kind]);
+		}
+		return this.colours.get(key);
+	}
+
+	nameOf(box) {
+		if (box.label !== null)
+			return this.profile.labels[box.label].name;
+		return box.parent ? "narrow frames" : "all";
+	}
+
+	static fit(context, text, width) {
+		// No glyph that matters is narrower than three pixels, which bounds the measuring.
+		let length = Math.min(text.length, Math.ceil(width / 3));
+		let shown = length === text.length ? text : `${text.slice(0, length)}…`;
+		for (let needed; length > 0 && (needed = context.measureText(shown).width) > width;) {
+			length = Math.min(length - 1, Math.floor(length * width / needed));
+			shown = `${text.slice(0, length)}…`;
+		}
+		return shown;
+	}
+
+	boxAt({ offsetX, offsetY }) {
+		const row = this.rows[Math.floor((offsetY + this.scroller.scrollTop) / ROW_HEIGHT)] ?? [];
+		const box = row[firstIndex(0, row.length, i => row[i].x + row[i].width > offsetX)];
+		return box && box.x <= offsetX ? box : null;
+	}
+
+	hover(event, repaint = false) {
+		const box = event && this.boxAt(event);
+		if (repaint || box !== this.hovered) {
+			this.hovered = box;
+			this.canvas.style.cursor = box ? "pointer" : "";
+			this.paint();
+		}
+		if (box)
+			this.describe(event, box);
+		else
+			tooltip.hide();
+	}
+
+	describe(event, box) {
+		const { profile, stacks } = this;
+		const row = (title, ticks) =>
+			[title, formatSeconds(profile.seconds(ticks)), formatPercent(ticks, stacks.ticks(this.root))];
+		const rows = [row(element("b", {}, "total"), stacks.ticks(box))];
+		const label = profile.labels[box.label];
+		const own = label && !stacks.inverted ? stacks.ticks(stacks.narrow(box, box.depth, PATH_END)) : 0;
+		if (own)
+			rows.push(row("self", own));
+		stacks.stateSums.forEach((sums, state) => {
+			if (stacks.ticks(box, sums))
+				rows.push(row(tooltip.stateCell(profile.states[state]), stacks.ticks(box, sums)));
+		});
+		const notes = label ?
+			[[label.kind === Kind.KERNEL && "kernel", label.inlined && "inlined", label.module]
+				.filter(Boolean).join(" · "), label.source] :
+			[box.parent && "Too narrow to draw. Click to look closer."];
+		tooltip.show(event, this.nameOf(box), notes, rows);
+	}
+
+	click(event) {
+		const box = this.boxAt(event);
+		if (!box)
+			return;
+		this.zoom = [];
+		for (let each = box; each.parent; each = each.parent)
+			this.zoom.push(each.label === null ? this.labelsNear(each, event.offsetX) : [each.label, each.label]);
+		this.zoom.reverse();
+		this.onZoom();
+	}
+
+	// The labels within a few pixels of `x` in a run of narrow frames.
+	labelsNear(box, x) {
+		return [x - 20, x + 20].map(edge => {
+			const position = Math.max(this.origin + edge / this.scale, this.stacks.sums[box.low]);
+			return this.stacks.labelAt(this.stacks.indexAt(box, position), box.depth - 1);
+		});
+	}
+}

@@ -1,0 +1,123 @@
+// All samples, sorted by their path of labels.
+//
+// No tree is built. In sorted order every box of the graph is a range of samples, found by binary
+// search, and its time is a difference of running sums. A filter only redoes the sums, and
+// drawing costs what is visible, however many stacks there are.
+"use strict";
+
+// Sorts after every label, which puts a frame's own time to the right of its callees.
+const PATH_END = 0x7fffffff;
+
+class Stacks {
+	constructor(profile, grouping, inverted) {
+		this.profile = profile;
+		this.count = profile.sampleCount;
+		this.inverted = inverted;
+		this.makePaths(profile.threadLabels[grouping], inverted);
+		this.sort();
+		this.sums = new Float64Array(this.count + 1);
+		this.stateSums = profile.states.map(() => new Float64Array(this.count + 1));
+		this.matchSums = new Float64Array(this.count + 1);
+	}
+
+	makePaths(threadLabels, inverted) {
+		const { sampleNode, nodeDepth, nodeParent, nodeFrame, frameLabel } = this.profile;
+		const offsets = new Uint32Array(this.count + 1);
+		for (let i = 0; i < this.count; i++)
+			offsets[i + 1] = offsets[i] + (nodeDepth[sampleNode[i]] ?? 0) + (threadLabels ? 2 : 1);
+
+		const paths = new Int32Array(offsets[this.count]);
+		const step = inverted ? 1 : -1;
+		for (let i = 0; i < this.count; i++) {
+			const end = offsets[i + 1] - 1;
+			let at = inverted ? offsets[i] : end - 1;
+			for (let node = sampleNode[i]; node >= 0; node = nodeParent[node], at += step)
+				paths[at] = frameLabel[nodeFrame[node]];
+			if (threadLabels)
+				paths[at] = threadLabels[i];
+			paths[end] = PATH_END;
+		}
+		this.offsets = offsets;
+		this.paths = paths;
+	}
+
+	sort() {
+		const { offsets, paths } = this;
+		this.order = Array.from({ length: this.count }, (_, i) => i).sort((a, b) => {
+			let i = offsets[a], j = offsets[b];
+			while (paths[i] === paths[j] && paths[i] !== PATH_END) {
+				i++;
+				j++;
+			}
+			return paths[i] - paths[j];
+		});
+	}
+
+	// `weights` holds ticks per sample; `shownStates` a boolean per state.
+	setWeights(weights, shownStates) {
+		const { order, sums, count } = this;
+		const { sampleState } = this.profile;
+		for (let i = 0; i < count; i++)
+			sums[i + 1] = sums[i] + (shownStates[sampleState[order[i]]] ? weights[order[i]] : 0);
+		this.stateSums.forEach((stateSums, state) => {
+			for (let i = 0; i < count; i++)
+				stateSums[i + 1] = stateSums[i] + (sampleState[order[i]] === state ? sums[i + 1] - sums[i] : 0);
+		});
+	}
+
+	// `matches` holds a flag per label. A sample counts once, however many of its frames match.
+	setMatches(matches) {
+		const { order, offsets, paths, sums, matchSums } = this;
+		for (let i = 0; i < this.count; i++) {
+			let at = offsets[order[i]];
+			while (paths[at] !== PATH_END && !matches[paths[at]])
+				at++;
+			matchSums[i + 1] = matchSums[i] + (paths[at] === PATH_END ? 0 : sums[i + 1] - sums[i]);
+		}
+	}
+
+	ticks({ low, high }, sums = this.sums) {
+		return sums[high] - sums[low];
+	}
+
+	labelAt(index, depth) {
+		return this.paths[this.offsets[this.order[index]] + depth];
+	}
+
+	// The part of `range`, whose paths agree before `depth`, that goes on with a label in [first, last].
+	narrow({ low, high }, depth, first, last = first) {
+		low = firstIndex(low, high, i => this.labelAt(i, depth) >= first);
+		return { low, high: firstIndex(low, high, i => this.labelAt(i, depth) > last) };
+	}
+
+	// The index of the sample that covers this position in the running sum.
+	indexAt({ low, high }, position) {
+		return Math.min(firstIndex(low, high, i => this.sums[i + 1] > position), high - 1);
+	}
+
+	// The callees of `range` with at least `least` ticks, as { low, high, label }. Each run of
+	// smaller ones between them comes as one range with a null label.
+	children(range, depth, least) {
+		const { sums } = this;
+		const callees = { low: range.low, high: this.narrow(range, depth, PATH_END).low };
+		const found = [];
+		let done = callees.low;
+		const skipTo = index => {
+			if (sums[index] > sums[done])
+				found.push({ low: done, high: index, label: null });
+		};
+		for (let position = sums[done]; position < sums[callees.high];) {
+			const label = this.labelAt(this.indexAt(callees, position), depth);
+			const { low, high } = this.narrow(callees, depth, label);
+			if (sums[high] - sums[low] >= least) {
+				skipTo(low);
+				found.push({ low, high, label });
+				position = sums[done = high];
+			} else {
+				position = Math.max(sums[high], position + least);
+			}
+		}
+		skipTo(callees.high);
+		return found;
+	}
+}

@@ -1,0 +1,116 @@
+// Colours, number formats and small DOM helpers. Names reach the page only as text nodes.
+"use strict";
+
+const FONT = "system-ui, sans-serif";
+
+// Hue and saturation of each state.
+const STATE_TINTS = {
+	running: [22, 92],
+	runnable: [47, 90],
+	sleeping: [208, 62],
+	uninterruptible: [338, 68],
+	iowait: [168, 52],
+	stopped: [96, 36],
+	lost: [220, 6],
+};
+
+function stateColour(name, lightness = 54, hueShift = 0) {
+	const [hue, saturation] = STATE_TINTS[name] ?? STATE_TINTS.lost;
+	return `hsl(${hue + hueShift} ${saturation}% ${lightness}%)`;
+}
+
+function themeColour(name) {
+	return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+}
+
+function formatSeconds(seconds) {
+	const decimals = seconds >= 100 || seconds === 0 ? 1 : seconds >= 0.1 ? 2 : seconds >= 0.001 ? 3 : 4;
+	return `${seconds.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals })} s`;
+}
+
+function formatPercent(part, whole) {
+	const percent = whole ? 100 * part / whole : 0;
+	return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
+function formatCount(count, noun) {
+	return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+// Tests names against what the user typed: as plain text, and as a regular expression if it is one.
+function makeMatcher(query) {
+	const plain = query.toLowerCase();
+	let pattern = null;
+	try {
+		pattern = new RegExp(query, "i");
+	} catch {
+		// `operator[` and the like are only plain text.
+	}
+	return name => name.toLowerCase().includes(plain) || (pattern !== null && pattern.test(name));
+}
+
+function byId(id) {
+	return document.getElementById(id);
+}
+
+function element(tag, properties, ...children) {
+	const node = Object.assign(document.createElement(tag), properties);
+	node.append(...children);
+	return node;
+}
+
+function tinted(node, stateName) {
+	node.style.setProperty("--colour", stateColour(stateName));
+	return node;
+}
+
+// Clears the canvas at this size in CSS pixels, sharp on any screen, and returns its context.
+function prepareCanvas(canvas, width, height) {
+	const ratio = window.devicePixelRatio;
+	canvas.width = Math.round(width * ratio);
+	canvas.height = Math.round(height * ratio);
+	canvas.style.width = `${width}px`;
+	canvas.style.height = `${height}px`;
+	const context = canvas.getContext("2d");
+	context.scale(ratio, ratio);
+	context.textBaseline = "middle";
+	return context;
+}
+
+// The first index in [low, high) that passes, or high. Every index after it must pass too.
+function firstIndex(low, high, passes) {
+	while (low < high) {
+		const middle = (low + high) >>> 1;
+		if (passes(middle))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+const tooltip = {
+	// `rows` are arrays of cells; a cell is a string or a node.
+	show(event, heading, notes, rows) {
+		const box = byId("tooltip");
+		const clip = text => text.length > 1000 ? `${text.slice(0, 1000)}…` : text;
+		box.replaceChildren(
+			element("h2", {}, clip(heading)),
+			...notes.filter(Boolean).map(note => element("p", {}, clip(note))),
+			element("table", {}, ...rows.map(cells =>
+				element("tr", {}, ...cells.map(cell => element("td", {}, cell))))));
+		box.hidden = false;
+		const below = event.clientY + 18;
+		const x = Math.min(event.clientX + 14, window.innerWidth - box.offsetWidth - 8);
+		const y = below + box.offsetHeight < window.innerHeight ? below : event.clientY - box.offsetHeight - 10;
+		box.style.transform = `translate(${Math.max(x, 0)}px, ${Math.max(y, 0)}px)`;
+	},
+
+	hide() {
+		byId("tooltip").hidden = true;
+	},
+
+	stateCell(name) {
+		return element("span", {}, tinted(element("i", {}), name), name);
+	},
+};
