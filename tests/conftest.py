@@ -19,6 +19,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "xdist_group(name): also known without pytest-xdist")
     config.addinivalue_line("markers", "long: left out of make test")
     config.addinivalue_line("markers", "shape(*shapes): names in guest.SHAPES, or Shape objects")
     config.addinivalue_line("markers", "kernels(*names): run on these, whatever --kernels says")
@@ -29,16 +30,19 @@ def marked(node, name, default):
     return marker.args if marker else default
 
 
+def machine_parameter(kernel, shape):
+    name = f"{kernel}-{shape if isinstance(shape, str) else 'custom'}"
+    # In a parallel run, all the tests of one machine go to one worker.
+    return pytest.param((kernel, SHAPES.get(shape, shape)), id=name,
+                        marks=pytest.mark.xdist_group(name))
+
+
 def pytest_generate_tests(metafunc):
     if "machine" not in metafunc.fixturenames:
         return
     kernels = marked(metafunc.definition, "kernels", metafunc.config.option.kernels.split(","))
     shapes = marked(metafunc.definition, "shape", ["smp2"])
-    metafunc.parametrize("machine", [
-        pytest.param((kernel, SHAPES[shape]), id=f"{kernel}-{shape}") if isinstance(shape, str)
-        else pytest.param((kernel, shape), id=f"{kernel}-custom")
-        for kernel in kernels for shape in shapes
-    ])
+    metafunc.parametrize("machine", [machine_parameter(k, s) for k in kernels for s in shapes])
 
 
 @pytest.hookimpl(trylast=True)
