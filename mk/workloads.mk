@@ -33,5 +33,31 @@ build/workloads/%: tests/workloads/%.go | build/workloads
 build/workloads/%: tests/workloads/%.rs | build/workloads
 	$(RUSTC) --edition 2021 -O -o $@ $<
 
+# Other builds of the same sources. Those in linked/ are named LINKER-KIND.
+LINK_pie = -fPIE -pie
+LINK_nopie = -fno-PIE -no-pie
+LINK_static = -static
+WORKLOADS += $(foreach linker,bfd gold lld mold,$(foreach kind,pie nopie static, \
+	build/workloads/linked/$(linker)-$(kind)))
+WORKLOADS += $(addprefix build/workloads/,parked-32 musl-pie musl-static lang_go-bare)
+
+build/workloads/linked/%: tests/workloads/parked.c $(WORKLOAD_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(WORKLOAD_FLAGS) -fuse-ld=$(firstword $(subst -, ,$*)) \
+		$(LINK_$(lastword $(subst -, ,$*))) -o $@ $<
+
+build/workloads/musl-%: tests/workloads/parked.c $(WORKLOAD_HEADERS) | build/workloads
+	musl-gcc $(WORKLOAD_FLAGS) $(LINK_$*) -o $@ $<
+
+build/workloads/%-32: tests/workloads/%.c $(WORKLOAD_HEADERS) | build/workloads
+	$(CC) $(WORKLOAD_FLAGS) -m32 -o $@ $<
+
+build/workloads/%-bare: tests/workloads/%.go | build/workloads
+	CGO_ENABLED=0 $(GO) build -ldflags '-s -w' -o $@ $<
+
+build/workloads/stepped: WORKLOAD_EXTRA = -Wl,-z,lazy
+# At the same addresses as the program that it becomes.
+build/workloads/execs: WORKLOAD_EXTRA = $(LINK_nopie)
+
 .PHONY: workloads
 workloads: $(WORKLOADS)

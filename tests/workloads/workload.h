@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -110,6 +111,26 @@ HELPER void ready(void)
 {
 	puts("ready");
 	fflush(stdout);
+}
+
+/* SIGUSR1 is the test's cue to move on. Call this before ready() and before starting threads. */
+HELPER void expect_cue(void)
+{
+	sigset_t cue;
+
+	sigemptyset(&cue);
+	sigaddset(&cue, SIGUSR1);
+	pthread_sigmask(SIG_BLOCK, &cue, NULL);
+}
+
+HELPER void await_cue(void)
+{
+	sigset_t cue;
+	int signal;
+
+	sigemptyset(&cue);
+	sigaddset(&cue, SIGUSR1);
+	sigwait(&cue, &signal);
 }
 
 #endif
