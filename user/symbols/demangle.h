@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Readable C++ and Rust names. */
-#ifndef SYMBOLS_DEMANGLE_H
-#define SYMBOLS_DEMANGLE_H
+#ifndef WT_SYMBOLS_DEMANGLE_H
+#define WT_SYMBOLS_DEMANGLE_H
 
 /*
  * Returns the readable form of @name, for the caller to free, or NULL if @name is not mangled or

@@ -6,8 +6,8 @@
  * this belongs to the naming thread and never to the one that drains the ring. Nothing is read
  * before it is needed, and no descriptor stays open between two calls.
  */
-#ifndef SYMBOLS_SYMBOLS_H
-#define SYMBOLS_SYMBOLS_H
+#ifndef WT_SYMBOLS_SYMBOLS_H
+#define WT_SYMBOLS_SYMBOLS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/binary.h"
+
+#include <elf.h>
+
+#include "base/memory.h"
+#include "symbols/dwarf/dwarf.h"
+#include "symbols/golang.h"
+#include "symbols/plt.h"
+#include "symbols/symtab.h"
+
+/* In the order of trying, cheapest first. The dynamic table also has the public names. */
+enum table {
+	TABLE_OWN,
+	TABLE_DYNAMIC,
+	TABLE_SEPARATE,
+	TABLE_MINI,
+	TABLE_DOWNLOADED,
+	TABLE_COUNT,
+};
+
+struct binary {
+	struct debugfile own, separate, mini, downloaded, supplement;
+	bool tried_separate, tried_download, tried_dwarf;
+	struct downloader *downloader; /* during a look-up */
+	const char *problem;
+
+	struct symtab tables[TABLE_COUNT];
+	size_t tables_loaded;
+	struct plt plt;
+	struct golang *go;
+	struct debuginfo *dwarf;
+};
+
+#define ALL_FILES(binary)                                                                    \
+	{                                                                                    \
+		&(binary)->own, &(binary)->separate, &(binary)->mini, &(binary)->downloaded, \
+			&(binary)->supplement                                                \
+	}
+
+struct binary *binary_create(const struct object *object)
+{
+	struct binary *binary = xcalloc(1, sizeof(*binary));
+
+	debugfile_init_own(&binary->own, object);
+	binary->go = golang_create(binary->own.sections);
+	return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	struct debugfile *files[] = ALL_FILES(binary);
+
+	debuginfo_destroy(binary->dwarf);
+	golang_destroy(binary->go);
+	plt_deinit(&binary->plt);
+	for (size_t i = 0; i < binary->tables_loaded; i++)
+		symtab_deinit(&binary->tables[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		debugfile_deinit(files[i]);
+	free(binary);
+}
+
+static struct debugfile *separate_file(struct binary *binary)
+{
+	if (!binary->tried_separate)
+		debugfile_init_separate(&binary->separate, &binary->own);
+	binary->tried_separate = true;
+	return &binary->separate;
+}
+
+static bool has_dwarf(const struct debugfile *file)
+{
+	return sections_find(file->sections, ".debug_info");
+}
+
+static struct debugfile *downloaded_file(struct binary *binary)
+{
+	struct build_id id = debugfile_id_of(binary->own.object);
+
+	/* A server has nothing to add to a full debug file. */
+	if (!binary->tried_download && !has_dwarf(&binary->own) &&
+	    !has_dwarf(separate_file(binary)) &&
+	    downloader_fetch(binary->downloader, &binary->downloaded, &id, &binary->problem))
+		binary->downloaded.object = binary->own.object;
+	binary->tried_download = true;
+	return &binary->downloaded;
+}
+
+static struct sections *file_of_table(struct binary *binary, enum table table)
+{
+	switch (table) {
+	case TABLE_SEPARATE:
+		return separate_file(binary)->sections;
+	case TABLE_MINI:
+		debugfile_init_mini(&binary->mini, &binary->own);
+		return binary->mini.sections;
+	case TABLE_DOWNLOADED:
+		return downloaded_file(binary)->sections;
+	default:
+		return binary->own.sections;
+	}
+}
+
+static const char *find_symbol(struct binary *binary, uint64_t address)
+{
+	const char *name = NULL;
+
+	for (size_t i = 0; i < TABLE_COUNT && !name; i++) {
+		if (i == binary->tables_loaded) {
+			symtab_init(&binary->tables[i], file_of_table(binary, i),
+				    i == TABLE_DYNAMIC ? SHT_DYNSYM : SHT_SYMTAB);
+			binary->tables_loaded++;
+		}
+		name = symtab_find(&binary->tables[i], address);
+	}
+	return name;
+}
+
+static void load_dwarf(struct binary *binary)
+{
+	struct debugfile *file = &binary->own;
+	struct build_id id;
+
+	binary->tried_dwarf = true;
+	if (!has_dwarf(file))
+		file = separate_file(binary);
+	if (!has_dwarf(file))
+		file = downloaded_file(binary);
+	if (!has_dwarf(file))
+		return;
+	if (!debugfile_init_supplement(&binary->supplement, file, &id) && id.size &&
+	    !downloader_fetch(binary->downloader, &binary->supplement, &id, &binary->problem))
+		binary->problem =
+			"its dwz file is missing, so inlined frames are too; install the whole debug package";
+	binary->dwarf = debuginfo_create(file->sections, binary->supplement.sections);
+}
+
+static void find_function(struct binary *binary, uint64_t address,
+			  const struct symbols_options *options, struct chain *chain)
+{
+	const char *name = find_symbol(binary, address);
+
+	if (options->inlines || options->lines) {
+		if (!binary->tried_dwarf)
+			load_dwarf(binary);
+		if (binary->dwarf)
+			debuginfo_find(binary->dwarf, address, options->lines, chain);
+	}
+	if (!chain->count)
+		chain_push(chain, name, NULL, 0);
+	else if (name)
+		chain->frames[chain->count - 1].name = name;
+}
+
+static const char *find_stub(struct binary *binary, uint64_t address)
+{
+	struct plt_target target;
+
+	if (!plt_find(&binary->plt, binary->own.sections, address, &target))
+		return NULL;
+	return target.name ? target.name : find_symbol(binary, target.resolver);
+}
+
+void binary_find(struct binary *binary, uint64_t address, const struct symbols_options *options,
+		 struct downloader *downloader, struct chain *chain, bool *is_stub)
+{
+	struct debugfile *files[] = ALL_FILES(binary);
+
+	binary->downloader = downloader;
+	*is_stub = plt_holds(binary->own.sections, address);
+	if (*is_stub)
+		chain_push(chain, find_stub(binary, address), NULL, 0);
+	else if (binary->go)
+		golang_find(binary->go, address, options, chain);
+	if (!chain->count)
+		find_function(binary, address, options, chain);
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		debugfile_rest(files[i]);
+		if (sections_hit_limit(files[i]->sections) || debuginfo_gave_up(binary->dwarf))
+			binary->problem =
+				"its debug information is too large or corrupt, and was read in part; try --no-inline";
+	}
+}
+
+const char *binary_problem(const struct binary *binary)
+{
+	return binary->problem;
+}

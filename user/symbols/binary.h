@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All the sources of names for one ELF object, each loaded when it is first needed. */
+#ifndef WT_SYMBOLS_BINARY_H
+#define WT_SYMBOLS_BINARY_H
+
+#include "symbols/chain.h"
+#include "symbols/debuginfod.h"
+
+struct binary;
+
+/* Borrows @object, which needs a reference only during the calls below. */
+struct binary *binary_create(const struct object *object);
+void binary_destroy(struct binary *binary);
+
+/*
+ * Fills the empty @chain with at least one frame. The last one's name may be NULL, or carry a
+ * version. The strings last until the next call.
+ */
+void binary_find(struct binary *binary, uint64_t address, const struct symbols_options *options,
+		 struct downloader *downloader, struct chain *chain, bool *is_stub);
+
+/* A constant line on why some of its debug information is out of reach, or NULL. */
+const char *binary_problem(const struct binary *binary);
+
+#endif

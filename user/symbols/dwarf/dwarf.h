@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Inlined calls and source lines from DWARF 2 to 5.
+ *
+ * libdw loads every debug section whole before its first answer, and opens the files that the data
+ * names. This reader touches only the units that hold the addresses asked for, opens nothing, and
+ * has a budget of work, so that no file can make it run for long.
+ */
+#ifndef WT_SYMBOLS_DWARF_DWARF_H
+#define WT_SYMBOLS_DWARF_DWARF_H
+
+#include "space/sections.h"
+#include "symbols/chain.h"
+
+struct debuginfo;
+
+/* NULL if @file has no DWARF. @supplement is its dwz file, or NULL. Both are borrowed. */
+struct debuginfo *debuginfo_create(struct sections *file, struct sections *supplement);
+void debuginfo_destroy(struct debuginfo *info);
+
+/*
+ * Pushes the inlined calls at @address and then the function that holds them, whose name may be
+ * NULL; or nothing. The strings last as long as @info.
+ */
+void debuginfo_find(struct debuginfo *info, uint64_t address, bool lines, struct chain *chain);
+
+/* Whether the budget has run out, after which there are no more answers. */
+bool debuginfo_gave_up(const struct debuginfo *info);
+
+#endif

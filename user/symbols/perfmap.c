@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/perfmap.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <search.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "space/rooted.h"
+#include "symbols/clock.h"
+
+#define MAX_NAME 1024
+#define MAX_MEMORY (128 << 20)
+#define ENTRY_OVERHEAD 80
+#define BUFFER_SIZE 32768
+#define TAIL_SIZE 256
+#define MIN_INTERVAL_US 2000
+/* A large file that is rewritten without end gets no more than this part of our time. */
+#define LARGE_FILE (1 << 20)
+#define TIME_SHARE 20
+
+static const char advice_absent[] =
+	"JIT code has no names; have the runtime write this file (node --perf-basic-prof, python -X perf, jcmd PID Compiler.perfmap)";
+static const char advice_incomplete[] = "some JIT code is not listed in this file";
+static const char advice_malformed[] =
+	"some lines were ignored; each must be START SIZE NAME, with hexadecimal numbers";
+static const char advice_irregular[] =
+	"ignored, since it is a link or not a regular file; remove it";
+static const char advice_foreign[] =
+	"ignored, since it belongs to neither the process's user nor root; remove it";
+static const char advice_huge[] = "ignored, since it is too large; have the runtime list less";
+static const char advice_unreadable[] = "cannot be read; check its permissions";
+
+/* Entries never overlap: a new one cuts its range out of the others. */
+struct code {
+	uint64_t start;
+	uint64_t end;
+	char name[];
+};
+
+struct perfmap {
+	char path[32];
+	uint32_t uid;
+	const char *advice;
+	int64_t due_us;
+	size_t wasted; /* bytes that were read and then forgotten */
+
+	void *tree;
+	size_t memory;
+
+	struct stat seen;
+	off_t consumed;
+	bool in_long_line;
+	char tail[TAIL_SIZE]; /* the last bytes consumed, which tell growth from rewriting */
+	size_t tail_size;
+};
+
+static int compare_overlap(const void *left, const void *right)
+{
+	const struct code *a = left, *b = right;
+
+	return a->end <= b->start ? -1 : b->end <= a->start;
+}
+
+static struct code *find_overlap(const struct perfmap *map, uint64_t start, uint64_t end)
+{
+	struct code key = { .start = start, .end = end };
+	struct code **found = tfind(&key, &map->tree, compare_overlap);
+
+	return found ? *found : NULL;
+}
+
+static void insert(struct perfmap *map, uint64_t start, uint64_t end, const char *name, size_t size)
+{
+	struct code *code = xcalloc(1, sizeof(*code) + size + 1);
+
+	code->start = start;
+	code->end = end;
+	memcpy(code->name, name, size);
+	if (tsearch(code, &map->tree, compare_overlap))
+		map->memory += ENTRY_OVERHEAD + size;
+	else
+		free(code);
+}
+
+static void cut_out(struct perfmap *map, uint64_t start, uint64_t end)
+{
+	struct code *old;
+
+	while ((old = find_overlap(map, start, end))) {
+		size_t size = strlen(old->name);
+
+		tdelete(old, &map->tree, compare_overlap);
+		map->memory -= ENTRY_OVERHEAD + size;
+		if (old->start < start)
+			insert(map, old->start, start, old->name, size);
+		if (old->end > end)
+			insert(map, end, old->end, old->name, size);
+		free(old);
+	}
+}
+
+static void forget(struct perfmap *map)
+{
+	tdestroy(map->tree, free);
+	map->tree = NULL;
+	map->memory = 0;
+	map->wasted += map->consumed;
+	map->consumed = 0;
+	map->tail_size = 0;
+	map->in_long_line = false;
+}
+
+/* Reads a number and the blanks after it. */
+static bool parse_number(const char **text, uint64_t *number)
+{
+	char *end;
+
+	if (!isxdigit((unsigned char)**text))
+		return false;
+	errno = 0;
+	*number = strtoull(*text, &end, 16);
+	*text = end + strspn(end, " \t");
+	return !errno && *text != end;
+}
+
+static void parse_line(struct perfmap *map, const char *line)
+{
+	uint64_t start, size;
+	size_t length;
+
+	if (!strncmp(line, "\xef\xbb\xbf", 3))
+		line += 3;
+	line += strspn(line, " \t\r");
+	if (!*line)
+		return;
+	if (!parse_number(&line, &start) || !parse_number(&line, &size) || start + size < start) {
+		map->advice = advice_malformed;
+		return;
+	}
+	for (length = strnlen(line, MAX_NAME); length && isspace((unsigned char)line[length - 1]);)
+		length--;
+	if (size && length) {
+		cut_out(map, start, start + size);
+		insert(map, start, start + size, line, length);
+	}
+}
+
+/* Returns how many bytes it used. A line without its newline may be half written, and waits. */
+static size_t parse_lines(struct perfmap *map, char *buffer, size_t size)
+{
+	char *line = buffer, *newline;
+
+	while ((newline = memchr(line, '\n', buffer + size - line))) {
+		*newline = '\0';
+		if (!map->in_long_line)
+			parse_line(map, line);
+		map->in_long_line = false;
+		line = newline + 1;
+	}
+	if (line != buffer || size < BUFFER_SIZE)
+		return line - buffer;
+	buffer[size - 1] = '\0';
+	if (!map->in_long_line)
+		parse_line(map, buffer);
+	map->in_long_line = true;
+	return size;
+}
+
+static bool has_only_grown(const struct perfmap *map, int fd, const struct stat *now)
+{
+	char tail[TAIL_SIZE];
+
+	return now->st_dev == map->seen.st_dev && now->st_ino == map->seen.st_ino &&
+	       now->st_size > map->seen.st_size &&
+	       pread(fd, tail, map->tail_size, map->consumed - (off_t)map->tail_size) ==
+		       (ssize_t)map->tail_size &&
+	       !memcmp(tail, map->tail, map->tail_size);
+}
+
+static void read_new_lines(struct perfmap *map, int fd, off_t file_size)
+{
+	char buffer[BUFFER_SIZE];
+
+	while (map->consumed < file_size && map->memory <= MAX_MEMORY) {
+		ssize_t size = pread(fd, buffer, MIN(BUFFER_SIZE, file_size - map->consumed),
+				     map->consumed);
+		size_t used = size > 0 ? parse_lines(map, buffer, size) : 0;
+
+		if (!used)
+			break;
+		map->consumed += (off_t)used;
+	}
+	map->tail_size = MIN(TAIL_SIZE, map->consumed);
+	if (pread(fd, map->tail, map->tail_size, map->consumed - (off_t)map->tail_size) < 0)
+		map->advice = advice_unreadable;
+}
+
+static void update(struct perfmap *map, int fd, const struct stat *now)
+{
+	if (now->st_ino == map->seen.st_ino && now->st_size == map->seen.st_size &&
+	    now->st_ctim.tv_sec == map->seen.st_ctim.tv_sec &&
+	    now->st_ctim.tv_nsec == map->seen.st_ctim.tv_nsec)
+		return;
+	if (!map->consumed || !has_only_grown(map, fd, now)) {
+		forget(map);
+		map->advice = advice_incomplete;
+	}
+	map->seen = *now;
+	if (now->st_size <= PERFMAP_MAX_FILE)
+		read_new_lines(map, fd, now->st_size);
+	/* The lines that were not read may override any that were. */
+	if (now->st_size > PERFMAP_MAX_FILE || map->memory > MAX_MEMORY) {
+		forget(map);
+		map->advice = advice_huge;
+	}
+}
+
+void perfmap_refresh(struct perfmap *map, int root_fd)
+{
+	struct stat now;
+	int fd = rooted_open(root_fd, map->path, false, &now);
+
+	if (fd < 0) {
+		if (errno != ENOENT)
+			map->advice = errno == EINVAL ? advice_irregular : advice_unreadable;
+		return;
+	}
+	/* Anyone can write to /tmp, and a hard link would lend a file its owner's name. */
+	if (now.st_uid != map->uid && now.st_uid != 0)
+		map->advice = advice_foreign;
+	else if (now.st_nlink > 1)
+		map->advice = advice_irregular;
+	else
+		update(map, fd, &now);
+	close(fd);
+}
+
+void perfmap_refresh_if_due(struct perfmap *map, int root_fd)
+{
+	int64_t start = clock_now_us(), end;
+	size_t wasted = map->wasted;
+
+	if (start < map->due_us)
+		return;
+	perfmap_refresh(map, root_fd);
+	end = clock_now_us();
+	map->due_us = end + MIN_INTERVAL_US;
+	if (map->wasted - wasted > LARGE_FILE)
+		map->due_us += (end - start) * TIME_SHARE;
+}
+
+struct perfmap *perfmap_create(uint32_t pid, uint32_t uid)
+{
+	struct perfmap *map = xcalloc(1, sizeof(*map));
+
+	(void)snprintf(map->path, sizeof(map->path), "/tmp/perf-%u.map", pid);
+	map->uid = uid;
+	map->advice = advice_absent;
+	return map;
+}
+
+void perfmap_destroy(struct perfmap *map)
+{
+	forget(map);
+	free(map);
+}
+
+const char *perfmap_find(const struct perfmap *map, uint64_t address)
+{
+	const struct code *code = address + 1 ? find_overlap(map, address, address + 1) : NULL;
+
+	return code ? code->name : NULL;
+}
+
+const char *perfmap_path(const struct perfmap *map)
+{
+	return map->path;
+}
+
+const char *perfmap_advice(const struct perfmap *map)
+{
+	return map->advice;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * /tmp/perf-PID.map, in which a JIT compiler names its code: lines of "START SIZE name", with the
+ * numbers in hexadecimal. The file grows while we run, and a later line overrides an earlier one.
+ */
+#ifndef WT_SYMBOLS_PERFMAP_H
+#define WT_SYMBOLS_PERFMAP_H
+
+#include <stdint.h>
+
+#define PERFMAP_MAX_FILE (256 << 20)
+
+struct perfmap;
+
+/* @pid is the process's in its own namespace. Only a file of @uid or of root is believed. */
+struct perfmap *perfmap_create(uint32_t pid, uint32_t uid);
+void perfmap_destroy(struct perfmap *map);
+
+/* Reads what is new in the file under @root_fd. What was read outlives the file's removal. */
+void perfmap_refresh(struct perfmap *map, int root_fd);
+/* The same, unless the last time is too recent for what it cost. */
+void perfmap_refresh_if_due(struct perfmap *map, int root_fd);
+
+/* NULL if no line covers @address. The name lasts until the next refresh. */
+const char *perfmap_find(const struct perfmap *map, uint64_t address);
+
+const char *perfmap_path(const struct perfmap *map);
+/* A constant line on why an address may lack a name. */
+const char *perfmap_advice(const struct perfmap *map);
+
+#endif

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/symbols.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/vec.h"
+#include "symbols/binary.h"
+#include "symbols/perfmap.h"
+
+#define MAX_GAPS 64
+
+struct symbols {
+	struct symbols_options options;
+	struct downloader *downloader;
+	struct chain chain;
+	char *made_name; /* of the last chain's outermost frame, if no file holds it as it is */
+	VEC(struct symbols_gap) gaps;
+};
+
+struct symbols *symbols_create(const struct symbols_options *options)
+{
+	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
+
+	symbols->options = *options;
+	symbols->downloader = downloader_create();
+	return symbols;
+}
+
+void symbols_destroy(struct symbols *symbols)
+{
+	if (!symbols)
+		return;
+	vec_for_each(gap, &symbols->gaps)
+		free((char *)gap->path);
+	vec_free(&symbols->gaps);
+	downloader_destroy(symbols->downloader);
+	free(symbols->made_name);
+	free(symbols);
+}
+
+static void note_gap(struct symbols *symbols, const char *path, const char *advice, bool unnamed)
+{
+	vec_for_each(gap, &symbols->gaps) {
+		if (!strcmp(gap->path, path)) {
+			gap->advice = advice;
+			gap->addresses += unnamed;
+			return;
+		}
+	}
+	if (symbols->gaps.count < MAX_GAPS)
+		vec_push(&symbols->gaps, (struct symbols_gap){ xstrdup(path), advice, unnamed });
+}
+
+static const char *advice_for(const struct object *object)
+{
+	if (object->kind == OBJECT_OPAQUE)
+		return "unreadable or not ELF, so it has no names";
+	if (!strcmp(object->name, "libc.so.6") || !strncmp(object->name, "ld-linux", 8))
+		return "some functions have no symbol; install libc6-dbg or glibc-debuginfo";
+	return "some functions have no symbol; install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS";
+}
+
+static void destroy_perfmap(void *map)
+{
+	perfmap_destroy(map);
+}
+
+static void destroy_binary(void *binary)
+{
+	binary_destroy(binary);
+}
+
+static void resolve_jit(struct symbols *symbols, struct object *object, uint64_t address)
+{
+	struct perfmap *map = object_attachment(object, OBJECT_SLOT_SYMBOLS);
+	const char *name;
+
+	if (!map) {
+		map = perfmap_create(object->pid, object->uid);
+		object_attach(object, OBJECT_SLOT_SYMBOLS, map, destroy_perfmap);
+	}
+	perfmap_refresh_if_due(map, object_root_fd(object));
+	name = perfmap_find(map, address);
+	chain_push(&symbols->chain, name, NULL, 0);
+	if (!name)
+		note_gap(symbols, perfmap_path(map), perfmap_advice(map), true);
+}
+
+static void resolve_elf(struct symbols *symbols, struct object *object, uint64_t address)
+{
+	struct binary *binary = object_attachment(object, OBJECT_SLOT_SYMBOLS);
+	struct symbol_frame *outer;
+	bool is_stub;
+
+	if (!binary) {
+		binary = binary_create(object);
+		object_attach(object, OBJECT_SLOT_SYMBOLS, binary, destroy_binary);
+	}
+	binary_find(binary, address, &symbols->options, symbols->downloader, &symbols->chain,
+		    &is_stub);
+	outer = &symbols->chain.frames[symbols->chain.count - 1];
+	/* What follows an "@" is a symbol version. */
+	if (outer->name && (is_stub || strchr(outer->name, '@'))) {
+		symbols->made_name = xasprintf("%.*s%s", 1 + (int)strcspn(outer->name + 1, "@"),
+					       outer->name, is_stub ? "@plt" : "");
+		outer->name = symbols->made_name;
+	}
+	if (binary_problem(binary))
+		note_gap(symbols, object->path, binary_problem(binary), !outer->name);
+	else if (!outer->name && !is_stub && object->kind != OBJECT_VDSO)
+		note_gap(symbols, object->path, advice_for(object), true);
+}
+
+size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t address,
+		       const struct symbol_frame **frames)
+{
+	struct chain *chain = &symbols->chain;
+
+	chain->count = 0;
+	free(symbols->made_name);
+	symbols->made_name = NULL;
+	if (object->kind == OBJECT_JIT) {
+		resolve_jit(symbols, object, address);
+	} else if (object->kind == OBJECT_OPAQUE) {
+		chain_push(chain, NULL, NULL, 0);
+		note_gap(symbols, object->path, advice_for(object), true);
+	} else {
+		resolve_elf(symbols, object, address);
+	}
+	chain_finish(chain);
+	if (!chain->frames[0].name) {
+		symbols->made_name = xasprintf("%s+0x%" PRIx64, object->name, address);
+		chain->frames[0].name = symbols->made_name;
+		chain->frames[0].unnamed = true;
+	}
+	*frames = chain->frames;
+	return symbols->options.inlines ? chain->count : 1;
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+	const struct symbols_gap *a = left, *b = right;
+
+	if (a->addresses != b->addresses)
+		return a->addresses < b->addresses ? 1 : -1;
+	return strcmp(a->path, b->path);
+}
+
+size_t symbols_gaps(struct symbols *symbols, const struct symbols_gap **gaps)
+{
+	if (symbols->gaps.count)
+		qsort(symbols->gaps.items, symbols->gaps.count, sizeof(**gaps), compare_gaps);
+	*gaps = symbols->gaps.items;
+	return symbols->gaps.count;
+}
