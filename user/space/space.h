@@ -62,6 +62,11 @@ struct mapping {
 	struct object *object;
 };
 
+static inline bool mapping_holds(const struct mapping *mapping, uint64_t address)
+{
+	return address - mapping->start < mapping->end - mapping->start;
+}
+
 struct spaces *spaces_create(spaces_open_fn open_file, void *context);
 
 /* Objects that are still referenced elsewhere stay valid. Accepts NULL. */
@@ -87,5 +92,8 @@ const struct mapping *space_find(struct space *space, uint64_t address);
 
 /* Whether the process has ever mapped anonymous code. */
 bool space_has_jit(const struct space *space);
+
+/* Changes with the mappings. No two spaces of one set that have mappings share a version. */
+uint64_t space_version(const struct space *space);
 
 #endif

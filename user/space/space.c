@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <search.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "space/object_private.h"
+
+#define RECENT_MAPPINGS 32
+#define RECENT_SHIFT 16
+
+/* A root handle means the same directory only for as long as some space has it. */
+struct root_use {
+	struct root *root;
+	size_t spaces;
+};
+
+struct spaces {
+	spaces_open_fn open_file;
+	void *context;
+	struct map by_key;
+	struct map roots; /* by handle */
+	struct object_table *objects;
+	struct object *vdso;
+	uint64_t last_version;
+};
+
+struct space {
+	struct spaces *spaces;
+	struct space_info info;
+	struct root *root;
+	struct object *jit;
+	uint64_t version;
+	void *tree; /* of mappings, which never overlap */
+	const struct mapping *recent[RECENT_MAPPINGS];
+};
+
+/* Overlapping ranges are equal, so one search finds some mapping that touches a range. */
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct mapping *a = left, *b = right;
+
+	if (a->end <= b->start)
+		return -1;
+	return a->start >= b->end;
+}
+
+static struct mapping *find_overlap(const struct space *space, uint64_t start, uint64_t end)
+{
+	struct mapping range = { .start = start, .end = end };
+	struct mapping **node = tfind(&range, &space->tree, compare_ranges);
+
+	return node ? *node : NULL;
+}
+
+/* Takes the reference to the object. */
+static void insert_mapping(struct space *space, struct mapping mapping)
+{
+	struct mapping *copy = xmemdup(&mapping, sizeof(mapping));
+
+	if (!tsearch(copy, &space->tree, compare_ranges)) {
+		object_put(copy->object);
+		free(copy);
+	}
+}
+
+static void free_mapping(void *data)
+{
+	struct mapping *mapping = data;
+
+	object_put(mapping->object);
+	free(mapping);
+}
+
+static struct root *use_root(struct spaces *spaces, uint64_t handle)
+{
+	struct map_entry *entry = map_insert(&spaces->roots, handle);
+	struct root_use *use = entry->pointer;
+
+	if (!use)
+		entry->pointer = use = xcalloc(1, sizeof(*use));
+	use->spaces++;
+	if (!use->root) {
+		int fd = spaces->open_file(spaces->context, handle, true);
+
+		if (fd >= 0)
+			use->root = root_create(fd);
+	}
+	return use->root;
+}
+
+static void leave_root(struct spaces *spaces, uint64_t handle)
+{
+	struct root_use *use = map_pointer(&spaces->roots, handle);
+
+	if (--use->spaces)
+		return;
+	map_remove(&spaces->roots, handle);
+	root_put(use->root);
+	free(use);
+}
+
+static void free_space(struct space *space)
+{
+	tdestroy(space->tree, free_mapping);
+	object_put(space->jit);
+	leave_root(space->spaces, space->info.root_handle);
+	free(space);
+}
+
+struct spaces *spaces_create(spaces_open_fn open_file, void *context)
+{
+	struct spaces *spaces = xcalloc(1, sizeof(*spaces));
+
+	spaces->open_file = open_file;
+	spaces->context = context;
+	spaces->objects = object_table_create();
+	return spaces;
+}
+
+void spaces_destroy(struct spaces *spaces)
+{
+	if (!spaces)
+		return;
+	map_for_each(entry, &spaces->by_key)
+		free_space(entry->pointer);
+	map_free(&spaces->by_key);
+	map_free(&spaces->roots);
+	object_put(spaces->vdso);
+	object_table_destroy(spaces->objects);
+	free(spaces);
+}
+
+struct space *spaces_add(struct spaces *spaces, uint64_t key, const struct space_info *info)
+{
+	struct space *space = xcalloc(1, sizeof(*space));
+
+	spaces_remove(spaces, key);
+	space->spaces = spaces;
+	space->info = *info;
+	space->root = use_root(spaces, info->root_handle);
+	map_insert(&spaces->by_key, key)->pointer = space;
+	return space;
+}
+
+struct space *spaces_find(const struct spaces *spaces, uint64_t key)
+{
+	return map_pointer(&spaces->by_key, key);
+}
+
+void spaces_remove(struct spaces *spaces, uint64_t key)
+{
+	struct space *space = spaces_find(spaces, key);
+
+	if (!space)
+		return;
+	map_remove(&spaces->by_key, key);
+	free_space(space);
+}
+
+static struct object *get_jit(struct space *space)
+{
+	if (!space->jit)
+		space->jit = object_create_jit(space->info.pid, space->info.uid, space->root);
+	return object_get(space->jit);
+}
+
+static struct object *get_vdso(struct space *space, uint64_t start)
+{
+	/* The 32-bit vDSO is another image, which this process cannot see. */
+	if (space->info.is_32bit || start <= UINT32_MAX)
+		return object_create_file(-1, "[vdso]", NULL);
+	if (!space->spaces->vdso)
+		space->spaces->vdso = object_create_vdso();
+	return object_get(space->spaces->vdso);
+}
+
+/* Compilers that keep writable and executable views apart put their code in shared memory. */
+static bool is_shared_memory(const char *path)
+{
+	static const char *const prefixes[] = { "/memfd:", "/dev/zero", "/dev/shm/",
+						"/anon_hugepage", "/SYSV" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
+static struct object *get_file(struct space *space, const struct map_info *info)
+{
+	struct spaces *spaces = space->spaces;
+	struct object *object = object_table_find(spaces->objects, &info->identity);
+
+	if (!object) {
+		int fd = spaces->open_file(spaces->context, info->handle, false);
+
+		/* A failure is not listed, so that the next process to map the file tries again. */
+		if (fd < 0)
+			return object_create_file(-1, info->path, NULL);
+		object = object_table_add(spaces->objects, info, fd, space->root);
+	}
+	if (object->kind == OBJECT_OPAQUE && is_shared_memory(info->path)) {
+		object_put(object);
+		return get_jit(space);
+	}
+	return object;
+}
+
+/*
+ * Segments can share a page of the file while lying apart in memory, as lld lays them out, so
+ * the offset alone does not say which one was mapped: the executable one is meant.
+ */
+static uint64_t find_bias(const struct object *object, const struct map_info *info)
+{
+	uint64_t offset = info->kind == MAP_KIND_FILE ? info->offset : 0;
+	const struct object_segment *best = NULL;
+
+	if (object->kind == OBJECT_JIT)
+		return 0;
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const struct object_segment *segment = &object->segments[i];
+
+		if (segment->offset < offset + (info->end - info->start) &&
+		    offset < segment->offset + segment->size &&
+		    (!best || (segment->executable && !best->executable)))
+			best = segment;
+	}
+	return info->start - offset + (best ? best->offset - best->address : 0);
+}
+
+void space_map(struct space *space, const struct map_info *info)
+{
+	struct mapping mapping = { .start = info->start, .end = info->end };
+
+	if (info->start >= info->end)
+		return;
+	if (info->kind == MAP_KIND_FILE)
+		mapping.object = get_file(space, info);
+	else if (info->kind == MAP_KIND_VDSO)
+		mapping.object = get_vdso(space, info->start);
+	else
+		mapping.object = get_jit(space);
+	mapping.bias = find_bias(mapping.object, info);
+	space_unmap(space, info->start, info->end);
+	insert_mapping(space, mapping);
+}
+
+static void keep_part(struct space *space, const struct mapping *old, uint64_t start, uint64_t end)
+{
+	if (start < end)
+		insert_mapping(space,
+			       (struct mapping){ start, end, old->bias, object_get(old->object) });
+}
+
+void space_unmap(struct space *space, uint64_t start, uint64_t end)
+{
+	struct mapping *old;
+
+	space->version = ++space->spaces->last_version;
+	while (start < end && (old = find_overlap(space, start, end))) {
+		memset(space->recent, 0, sizeof(space->recent));
+		tdelete(old, &space->tree, compare_ranges);
+		keep_part(space, old, old->start, start);
+		keep_part(space, old, end, old->end);
+		free_mapping(old);
+	}
+}
+
+const struct mapping *space_find(struct space *space, uint64_t address)
+{
+	uint64_t hash = (address >> RECENT_SHIFT) * 0x9e3779b97f4a7c15ULL;
+	const struct mapping **recent = &space->recent[(hash >> 32) % RECENT_MAPPINGS];
+
+	if (!*recent || !mapping_holds(*recent, address))
+		*recent = address == UINT64_MAX ? NULL : find_overlap(space, address, address + 1);
+	return *recent;
+}
+
+bool space_has_jit(const struct space *space)
+{
+	return space->jit;
+}
+
+uint64_t space_version(const struct space *space)
+{
+	return space->version;
+}
