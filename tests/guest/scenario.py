@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs a script that prints one folded profile, with the functions of scenario.sh."""
+
+import re
+from pathlib import Path
+
+from folded import Profile
+
+PRELUDE = Path(__file__).with_suffix(".sh").read_text()
+FACT = re.compile(r"^fact (\w+)=(.*)\n", re.MULTILINE)
+
+# Reading the C library's DWARF takes an emulated CPU longer than most of these tests do.
+QUICK = "--no-inline"
+MAIN = ("_start", "__libc_start_main", "main")
+THREAD = ("*clone*", "start_thread")
+
+
+class Run:
+    def __init__(self, job):
+        self.profile = Profile.parse(bytes(job.raw_stdout))
+        self.facts = dict(FACT.findall(job.stderr))
+        self.summary = FACT.sub("", job.stderr)
+
+    def summary_percent(self, word):
+        """The share that wtread's summary gives as lost, truncated or incomplete."""
+        found = re.search(rf"([0-9.]+)% {word}", self.summary)
+        assert found, f"no share of {word} samples in: {self.summary}"
+        return float(found[1])
+
+
+def play(guest, script, timeout=300):
+    return Run(guest.run(PRELUDE + script, timeout))
+
+
+def assert_all(profile, *frames, **conditions):
+    """There are samples, and each has these frames and meets these conditions."""
+    assert profile, f"no samples, where {frames} {conditions} were expected"
+    others = profile.without(*frames, **conditions)
+    assert not others, f"expected only {frames} {conditions} in {profile.total} ticks: {others}"
+
+
+def captured(profile):
+    """Leaves out the ticks that a guest on the host's clock loses when the host is busy."""
+    return profile.without(mark="lost")

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash disable=SC2034 # scenarios read the variables
+# What the scripts that scenario.py runs in a guest may call.
+set -e
+# BusyBox is in memory, and a wait for the host would let counted time race ahead.
+PATH=/opt/bin:/busybox:/usr/sbin:/usr/bin
+
+# Starts a workload as $pid and waits until it is ready. The rest of its output is on descriptor 3.
+start() {
+	mkfifo started
+	"$@" >started &
+	pid=$!
+	exec 3<started
+	rm started
+	read -r _ <&3
+}
+
+cue() {
+	kill -USR1 "$pid"
+}
+
+# How many threads of $pid are in state $1.
+threads_in() {
+	cat /proc/"$pid"/task/*/stat | grep -c ") $1 " || true
+}
+
+# Waits until no thread of $pid is running or doing I/O.
+asleep() {
+	while [ "$(threads_in '[RD]')" != 0 ]; do sleep 0.02; done
+}
+
+# Starts wtread as $reader and waits until it is sampling.
+attach() {
+	/usr/bin/env --default-signal=INT wtread "$@" &
+	reader=$!
+	until grep -q /dev/wtsample "/proc/$reader/maps"; do
+		kill -0 "$reader"
+		sleep 0.005
+	done
+}
+
+# Ctrl-C.
+detach() {
+	kill -INT "$reader"
+	wait "$reader"
+}
+
+# Hands a value to the test, as run.facts[$1].
+fact() {
+	echo "fact $1=$2" >&2
+}

@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each sample is named from the code that was mapped at its moment, in its own namespaces."""
+
+import pytest
+from pytest import approx
+from scenario import MAIN, QUICK, THREAD, assert_all, play
+
+pytestmark = pytest.mark.shape("icount")
+
+PARKED = (*MAIN, "outer", "inner", "pause")
+
+
+@pytest.mark.parametrize("replace, attach", [("replace", "true"), ("true", "replace")],
+                         ids=["before", "during"])
+def test_c1_files_replaced_on_disk(guest, replace, attach):
+    profile = play(guest, f"""
+        replace() {{
+            cp /opt/bin/naps new; mv new app
+            cp /opt/bin/libbeta.so new; mv new plugin.so
+        }}
+        cp /opt/bin/plugins app; cp /opt/bin/libalpha.so plugin.so
+        start ./app ./plugin.so ./plugin.so 1 100000; asleep
+        {replace}; attach {QUICK} --pid $pid -d 1; {attach}
+        wait $reader
+    """).profile
+    assert_all(profile, *MAIN, "use_first", "plugin_run", "alpha_wait", mark="complete")
+
+
+@pytest.mark.parametrize("rounds, ms", [(1, 1000), (200, 5)], ids=["once", "often"])
+def test_c2_another_library_at_the_same_address(guest, rounds, ms):
+    # The workload fails unless the addresses are the same. At 5 ms, both fit between two ticks.
+    profile = play(guest, f"""
+        wtread {QUICK} -- plugins /opt/bin/libalpha.so /opt/bin/libbeta.so {rounds} {ms}
+    """).profile
+    assert_all(profile.where("use_first", "do_nanosleep_[k]"), "alpha_wait", mark="complete")
+    assert_all(profile.where("use_second", "do_nanosleep_[k]"), "beta_wait", mark="complete")
+    assert profile.percent("alpha_wait") == approx(25, abs=8), profile
+    assert profile.percent("beta_wait") == approx(75, abs=8), profile
+
+
+@pytest.mark.parametrize("script", [
+    f"cue; sleep 0.1; wtread {QUICK} --pid $pid -d 2",
+    f"attach {QUICK} --pid $pid -d 2; sleep 0.5; cue; wait $reader",
+], ids=["before", "during"])
+def test_c3_main_thread_exits_first(guest, script):
+    threads = play(guest, f"start leaderless; asleep; {script}").profile.by_thread()
+    assert threads["sleeper"].total == threads["napper"].total == 200
+    assert threads["latecomer"].total >= 140
+    assert_all(threads["sleeper"], *THREAD, "sleeper", mark="complete")
+    assert_all(threads["napper"], *THREAD, "napper", mark="complete")
+    assert_all(threads["latecomer"].where(state="sleeping"), *THREAD, "sleeper", mark="complete")
+
+
+@pytest.mark.parametrize("caller, root", [("main", MAIN), ("thread", THREAD)])
+def test_c4_exec(guest, caller, root):
+    threads = play(guest, f"""
+        start execs {caller} /opt/bin/linked/bfd-nopie
+        attach {QUICK} --pid $pid; cue; sleep 3; detach
+    """).profile.by_thread()
+    old, new = (threads[name].where(state="sleeping") for name in ("execs", "bfd-nopie"))
+    assert_all(old, mark="complete")
+    assert not old.where("outer")
+    assert old.count(*root, "before_exec") == approx(100, abs=2), old
+    assert_all(new, *PARKED, mark="complete")
+    assert new.total == approx(200, abs=2)
+
+
+def test_c4_target_and_its_file_are_gone_before_the_reader_looks(guest):
+    profile = play(guest, f"""
+        cp /opt/bin/compile app
+        start execs main ./app
+        attach {QUICK} --pid $pid -F 1000
+        cue; sleep 0.9; kill -STOP $reader
+        wait $pid; rm app
+        kill -CONT $reader; wait $reader
+    """).profile
+    assert profile.count(*MAIN, "translate", mark="complete") == approx(25, abs=2), profile
+    assert profile.count(*MAIN, "store", mark="complete") == approx(25, abs=2), profile
+
+
+def test_c5_build_of_short_lived_children(guest):
+    profile = play(guest, f"""
+        wtread {QUICK} --per-thread -- sh -c '
+            for job in 1 2 3; do
+                (for step in $(seq 100); do compile; done) &
+            done
+            wait'
+    """).profile
+    children = profile.where(thread="compile-*")
+    assert len(children.where(*MAIN, "store").by_thread()) == 300
+    assert children.percent(mark="complete") >= 99, children.without(mark="complete")
+    assert not children.where("compile+0x*").where("main")
+    for work in ("translate", "store"):
+        assert_all(children.where(work), *MAIN, work, mark="complete")
+    assert_all(children.where(state="sleeping"), *MAIN, "store")
+
+
+CONTAINER = """
+    cp /opt/bin/naps app
+    start unshare -m -p -f sh -c '
+        mount -t proc proc /proc; mount --bind /opt/bin/parked app; exec ./app'
+    read -r pid </proc/$pid/task/$pid/children || true
+    fact pid $pid; asleep
+"""
+
+
+def test_c6_container_from_outside(guest):
+    run = play(guest, CONTAINER + f"wtread {QUICK} --per-thread --pid $pid -d 0.1")
+    assert_all(run.profile, *PARKED, thread="app-{pid}/{pid}".format(**run.facts), mark="complete")
+
+
+def test_c6_container_from_inside(guest):
+    script = f"/usr/bin/nsenter -t $pid -m -p wtread {QUICK} --per-thread --pid 1 -d 0.1"
+    assert_all(play(guest, CONTAINER + script).profile, *PARKED, thread="app-1/1", mark="complete")
+
+
+def test_sixty_thousand_mappings_are_not_rescanned(guest):
+    run = play(guest, f"""
+        start many_maps
+        attach {QUICK} --pid $pid; sleep 5
+        fact scans "$(map_scans $reader)"
+        detach
+    """)
+    assert_all(run.profile, *MAIN, mark="complete")
+    assert run.profile.total >= 500
+    assert 1 <= int(run.facts["scans"]) <= 5

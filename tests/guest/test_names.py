@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Thread names that could break an output, from the kernel through to each format's consumer."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from folded import Profile
+from scenario import QUICK, THREAD, assert_all, play
+
+TESTS = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(TESTS / "host/viewers"))
+
+import consumers  # noqa: E402
+from browser import Page, start_chromium  # noqa: E402
+
+ENDINGS = ("folded", "txt", "html", "pb.gz", "firefox.json", "perf", "waits", "wt")
+THREADS = 8
+TICKS = 200
+
+
+def page_total(path, folder):
+    driver = start_chromium(folder)
+    try:
+        page = Page(driver)
+        page.open(path)
+        assert driver.get_log("browser") == []
+        return page.total()
+    finally:
+        driver.quit()
+
+
+def firefox_total(path):
+    with consumers.FirefoxProfiler() as profiler:
+        assert len(profiler.load(path)) == THREADS
+        return sum(profiler.categories().values())
+
+
+@pytest.mark.shape("icount")
+def test_c10_odd_and_changing_thread_names(guest, tmp_path):
+    profile = play(guest, f"""
+        start odd_names; asleep
+        attach {QUICK} --pid $pid -d 2 {" ".join(f"-o out.{ending}" for ending in ENDINGS)}
+        sleep 1; cue; wait $reader
+        cat out.folded
+    """).profile
+    out = {ending: guest.fetch(f"out.{ending}", tmp_path / f"out.{ending}") for ending in ENDINGS}
+    total = THREADS * TICKS
+
+    threads = profile.by_thread()
+    before, after = threads.pop("before").total, threads.pop("after").total
+    assert before == pytest.approx(100, abs=10) and before + after == TICKS
+    assert [thread.total for thread in threads.values()] == [TICKS] * (THREADS - 1)
+    for thread in threads.values():
+        assert_all(thread, *THREAD, "named", "pause", mark="complete")
+    assert len({thread.heaviest.frames for thread in threads.values()}) == 1
+
+    assert consumers.flamegraph_pl_total(out["folded"]) == total
+    assert consumers.pprof_top(out["pb.gz"])[0] == total
+    consumers.protoc_decode(out["pb.gz"])
+    assert firefox_total(out["firefox.json"]) == total
+    assert firefox_total(out["perf"]) == total
+    assert page_total(out["html"], tmp_path / "chromium") == total
+    replayed = Profile.parse(consumers.run(TESTS.parent / "wtread", QUICK, "-i", out["wt"]))
+    assert set(replayed) == set(profile)
+    for ending in ("txt", "waits"):
+        text = out[ending].read_bytes().decode()
+        assert "</script>" in text and "new\nline" not in text

@@ -1,0 +1,239 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Every tick of every thread goes to the right stack and state."""
+
+import re
+
+import pytest
+from pytest import approx
+from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
+
+counted = pytest.mark.shape("icount")
+with_disk = pytest.mark.shape("numa")
+
+SAMPLER_FRAMES = ("wts_*", "*wtsample*", "*hrtimer_interrupt*", "*sysvec_call_function*",
+                  "*sysvec_apic_timer*", "*smp_call_function*")
+
+
+def assert_no_sampler_frames(profile):
+    for frame in SAMPLER_FRAMES:
+        assert not profile.where(frame)
+
+
+@counted
+def test_a1_thread_that_never_wakes(guest):
+    profile = play(guest, "start parked; asleep; wtread --pid $pid -F 100 -d 2").profile
+    assert profile.total == 200
+    assert len(profile.stacks) == 1
+    assert_all(profile, *MAIN, "outer", "inner", "pause", "do_syscall_64_[k]", "*sys_pause_[k]",
+               "schedule_[k]", thread="parked", state="sleeping", mark="complete")
+
+
+@counted
+def test_a2_two_kinds_of_sleep(guest):
+    profile = play(guest, f"start naps; wtread {QUICK} --pid $pid -d 10").profile
+    assert profile.total == 1000
+    assert profile.percent(*MAIN, "short_nap", "do_nanosleep_[k]") == approx(20, abs=3), profile
+    assert profile.percent(*MAIN, "long_nap", "do_select*_[k]") == approx(80, abs=3), profile
+
+
+@counted
+@pytest.mark.parametrize("phase_ms", [0, 3, 7])
+def test_a3_work_in_step_with_the_sampler(guest, phase_ms):
+    # 2,000 ticks at random offsets: five points are five standard deviations.
+    run = play(guest, f"""
+        start periodic
+        sleep 0.00{phase_ms}
+        wtread {QUICK} --pid $pid -F 100 -d 20
+        cue; fact worked "$(cat <&3)"
+    """)
+    worked = float(run.facts["worked"])
+    assert worked == approx(30, abs=2)
+    assert run.profile.percent(*MAIN, "work") == approx(worked, abs=5), run.profile
+
+
+@counted
+def test_a4_spinner_on_one_cpu(guest):
+    profile = play(guest, f"start crowd 1 0 0; wtread {QUICK} --pid $pid -d 10").profile
+    assert profile.total == 1000
+    assert profile.percent(*MAIN, "spinner", state="running") >= 97, profile
+    assert_no_sampler_frames(profile)
+
+
+@pytest.mark.parametrize("cpu", [0, 1])
+def test_a4_spinner_on_two_cpus(guest, cpu):
+    # One of the two shares its CPU with the sampler, and the other is reached by an interrupt.
+    profile = play(guest, f"""
+        taskset -p {1 << (1 - cpu)} $$ >/dev/null
+        start taskset {1 << cpu} nice -n -20 crowd 1 0 0
+        wtread {QUICK} --pid $pid -F 50 -d 3
+    """).profile
+    assert profile.total == 150
+    assert captured(profile).percent(*MAIN, "spinner", state="running") >= 97, profile
+    assert_no_sampler_frames(profile)
+
+
+@counted
+def test_a5_four_spinners_on_one_cpu(guest):
+    script = f"start crowd 4 0 0; wtread {QUICK} --per-thread --pid $pid -d 20"
+    threads = play(guest, script).profile.by_thread()
+    assert len(threads) == 4
+    for thread in threads.values():
+        assert thread.percent("spinner", state="running") == approx(25, abs=5), thread
+        assert thread.percent("spinner", state="runnable") == approx(75, abs=5), thread
+
+
+@pytest.mark.shape("icount", "smp2")
+def test_a6_busy_in_a_system_call(guest):
+    profile = captured(play(guest, f"start in_kernel; wtread {QUICK} --pid $pid -d 1").profile)
+    running = profile.where(state="running")
+    assert running.total + profile.count(state="runnable") == profile.total
+    assert running.percent(*MAIN, "draw", "getrandom", "do_syscall_64_[k]",
+                           "get_random_bytes_user_[k]", mark="complete") >= 90, profile
+    assert_no_sampler_frames(running)
+
+
+@counted
+@pytest.mark.parametrize("seconds, ending", [(2, "wait $reader"), (99, "sleep 3; detach")],
+                         ids=["exit", "interrupt"])
+def test_a7_last_sleep_keeps_its_time(guest, seconds, ending):
+    script = f"start phases {seconds}; attach {QUICK} --pid $pid; cue; {ending}"
+    profile = play(guest, script).profile
+    assert profile.count(*MAIN, "a") == approx(100, abs=2), profile
+    assert profile.count(*MAIN, "b") == approx(200, abs=2), profile
+
+
+@counted
+def test_a8_ten_thousand_sleepers(guest):
+    script = f"start crowd 1 10000 0; sleep 1; wtread {QUICK} --per-thread --pid $pid -d 3"
+    profile = play(guest, script, timeout=600).profile
+    threads = profile.by_thread()
+    assert len(threads) == 10001
+    assert {thread.total for thread in threads.values()} == {300}
+    assert_all(profile, mark="complete")
+    assert profile.count(*THREAD, "sleeper", state="sleeping") == 10000 * 300
+    assert profile.count(*MAIN, "spinner") == 300
+
+
+def assert_losses_are_told(run):
+    assert run.summary_percent("lost") == approx(run.profile.percent(mark="lost"), abs=0.1)
+    assert "--buffer-size" in run.summary
+    assert not run.profile.where("*", mark="lost")
+
+
+@counted
+def test_a9_reader_stopped(guest):
+    run = play(guest, f"""
+        start recurse 12 spin
+        attach {QUICK} --pid $pid -d 5 --buffer-size 256K
+        sleep 1; kill -STOP $reader; sleep 2; kill -CONT $reader
+        wait $reader
+    """)
+    assert run.profile.total == 500
+    # The ring takes the first of the gap's samples, at most 21 of this size.
+    assert 175 <= run.profile.count(mark="lost") <= 202, run.profile
+    assert_all(captured(run.profile), *MAIN, "bottom", mark="complete")
+    assert_losses_are_told(run)
+
+
+@counted
+def test_a9_tiny_ring(guest):
+    run = play(guest, f"""
+        start crowd 0 0 200
+        wtread {QUICK} --per-thread --pid $pid -d 1 --buffer-size 64K
+    """)
+    threads = run.profile.by_thread()
+    assert len(threads) == 201
+    assert {thread.total for thread in threads.values()} == {100}
+    assert run.profile.where(mark="lost")
+    assert_all(captured(run.profile), mark="complete")
+    assert_losses_are_told(run)
+
+
+@pytest.mark.shape("icount", "smp2")
+def test_a10_target_is_not_disturbed(guest):
+    run = play(guest, f"""
+        counters() {{
+            grep -h ctxt_switches /proc/$pid/task/*/status | xargs
+            cut -d ' ' -f 10,12 /proc/$pid/stat
+        }}
+        start undisturbed; asleep
+        fact before "$(counters | xargs)"
+        wtread {QUICK} --pid $pid -F 1000 -d 1
+        fact after "$(counters | xargs)"
+    """)
+    assert len(re.findall(r"\d+", run.facts["before"])) == 3 * 2 + 2
+    assert run.facts["after"] == run.facts["before"]
+    for call in ("epoll_wait", "poll", "nanosleep"):
+        thread = run.profile.where(thread=call)
+        assert thread.total == 1000
+        assert_all(captured(thread), call, state="sleeping")
+
+
+STALL = """
+    start stall /mnt/disk/file
+    trap 'fsfreeze --unfreeze /mnt/disk' EXIT
+    fsfreeze --freeze /mnt/disk
+    hang() { cue; until [ "$(threads_in D)" = 4 ]; do sleep 0.05; done; }
+"""
+
+
+@with_disk
+def test_a11_mmap_lock_stalls_during_the_profile(guest):
+    run = play(guest, STALL + f"""
+        attach {QUICK} --pid $pid; sleep 1
+        hang; sleep 1; detach
+        fact stuck "$(threads_in D)"
+    """)
+    assert run.facts["stuck"] == "4"
+    stuck = run.profile.where(state="uninterruptible")
+    assert_all(stuck.where("ext4_page_mkwrite_[k]"), thread="faulter")
+    assert stuck.count(*THREAD, "faulter", "ext4_page_mkwrite_[k]") >= 90, stuck
+    assert stuck.count(*THREAD, "adviser", "madvise", "rwsem_down_write*") >= 90, stuck
+    assert stuck.count(*THREAD, "mapper", "rwsem_down_write*") >= 2 * 90, stuck
+
+
+@with_disk
+def test_a11_attach_during_an_mmap_lock_stall(guest):
+    run = play(guest, STALL + f"""
+        hang
+        wtread {QUICK} --per-thread --pid $pid -d 1
+        fact stuck "$(threads_in D)"
+    """)
+    assert run.facts["stuck"] == "4"
+    assert [thread.total for thread in run.profile.by_thread().values()] == [100] * 5
+    profile = captured(run.profile)
+    for name, wait in (("faulter", "ext4_page_mkwrite_[k]"), ("adviser", "rwsem_down_write*"),
+                       ("mapper", "rwsem_down_write*")):
+        thread = profile.where(thread=f"{name}-*")
+        assert_all(thread, wait, state="uninterruptible")
+        assert not thread.where(mark="complete").without(*THREAD, name)
+
+
+@with_disk
+def test_a12_fsync_on_a_slow_disk(guest):
+    # 12 MiB at 4 MiB/s. The first dd keeps the loading of dd itself out of the profile.
+    profile = captured(play(guest, f"""
+        /usr/bin/dd if=/dev/zero of=/dev/null count=1 status=none
+        wtread {QUICK} -- /usr/bin/dd if=/dev/zero of=/mnt/disk/file bs=1M count=12 conv=fsync \\
+            status=none
+    """).profile)
+    waits = profile.without(state="running").without(state="runnable")
+    on_disk = (waits.count("fsync", "ext4_sync_file_[k]", "io_schedule*", mark="complete")
+               + waits.without("io_schedule*").count("fsync", "jbd2_*", mark="complete")
+               + waits.count("write", "ext4_*", mark="complete"))
+    assert on_disk >= 150, profile
+    assert on_disk >= 0.9 * waits.total, waits
+    assert waits.where("fsync", state="iowait")
+
+
+@counted
+def test_a13_short_sleeps_are_not_made_runnable(guest):
+    run = play(guest, f"""
+        delay() {{ read -r _ ns _ </proc/$pid/schedstat; fact $1 $ns; }}
+        start micronaps
+        attach {QUICK} --pid $pid -F 500
+        delay before; sleep 2; delay after
+        detach
+    """)
+    delayed = (int(run.facts["after"]) - int(run.facts["before"])) / 2e9
+    assert run.profile.percent(state="runnable") == approx(100 * delayed, abs=5), run.profile
