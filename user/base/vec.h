@@ -64,8 +64,8 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	})
 
 /* Declares item, a pointer. */
-#define vec_for_each(item, vec)                         \
-	for (typeof((vec)->items)(item) = (vec)->items; \
+#define vec_for_each(item, vec)                            \
+	for (typeof(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_free(vec) \
