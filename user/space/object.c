@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <libelf.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -9,6 +10,7 @@
 
 #include "base/memory.h"
 #include "space/object_private.h"
+#include "space/sections.h"
 
 struct root *root_create(int fd)
 {
@@ -145,22 +147,28 @@ static Elf *only_elf(Elf *elf)
 	return NULL;
 }
 
-struct Elf *object_open_elf_fd(int fd)
-{
-	if (!elf_headers_are_modest(fd))
-		return NULL;
-	elf_version(EV_CURRENT);
-	return only_elf(elf_begin(fd, ELF_C_READ, NULL));
-}
-
 struct Elf *object_open_elf(const struct object *object)
 {
-	if (object->kind == OBJECT_ELF)
-		return object_open_elf_fd(object_fd(object));
-	if (object->kind != OBJECT_VDSO)
-		return NULL;
+	const struct object_private *private = object_private(object);
+
 	elf_version(EV_CURRENT);
-	return only_elf(elf_memory((char *)object_private(object)->image, object->file_size));
+	if (object->kind == OBJECT_VDSO)
+		return only_elf(elf_memory((char *)private->image, object->file_size));
+	if (object->kind == OBJECT_ELF && elf_headers_are_modest(private->fd))
+		return only_elf(elf_begin(private->fd, ELF_C_READ, NULL));
+	return NULL;
+}
+
+struct sections *object_open_sections(const struct object *object)
+{
+	const struct object_private *private = object_private(object);
+
+	if (object->kind == OBJECT_VDSO)
+		return sections_from_image(xmemdup(private->image, object->file_size),
+					   object->file_size);
+	if (object->kind == OBJECT_ELF)
+		return sections_from_fd(fcntl(private->fd, F_DUPFD_CLOEXEC, 0));
+	return NULL;
 }
 
 int object_fd(const struct object *object)

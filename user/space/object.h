@@ -16,6 +16,7 @@
 #define OBJECT_BUILD_ID_MAX 64
 
 struct Elf;
+struct sections;
 
 enum object_kind {
 	OBJECT_ELF, /* addresses are the file's own virtual addresses */
@@ -78,8 +79,8 @@ void object_put(struct object *object);
  */
 struct Elf *object_open_elf(const struct object *object);
 
-/* The same for any other untrusted file, such as a separate debug file. Borrows @fd. */
-struct Elf *object_open_elf_fd(int fd);
+/* The same through space/sections.h, with a descriptor of its own; NULL if it is not ELF. */
+struct sections *object_open_sections(const struct object *object);
 
 /* Borrowed while the reference is held; -1 if there is none. Use pread(), not read(). */
 int object_fd(const struct object *object);

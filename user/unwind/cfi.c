@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "unwind/cfi.h"
+
+#define SECTION_NAMES "\0.eh_frame"
+
+/* libdw takes call frame information only as an ELF file; the .eh_frame follows this. */
+struct image_head {
+	Elf64_Ehdr header;
+	Elf64_Shdr sections[3];
+	char names[16];
+};
+
+/* A register's rule as libdw gives it: a DWARF location description. */
+struct column {
+	Dwarf_Op storage[3];
+	Dwarf_Op *ops;
+	size_t count;
+};
+
+static void build_image(const struct fde *fde, byte_vec *image)
+{
+	struct image_head head = {
+		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+					 ELFDATA2LSB, EV_CURRENT },
+			    .e_type = ET_DYN,
+			    .e_machine = DWARF_ELF_MACHINE,
+			    .e_version = EV_CURRENT,
+			    .e_shoff = offsetof(struct image_head, sections),
+			    .e_ehsize = sizeof(Elf64_Ehdr),
+			    .e_shentsize = sizeof(Elf64_Shdr),
+			    .e_shnum = 3,
+			    .e_shstrndx = 1 },
+		.sections[1] = { .sh_type = SHT_STRTAB,
+				 .sh_offset = offsetof(struct image_head, names),
+				 .sh_size = sizeof(SECTION_NAMES) },
+		.sections[2] = { .sh_name = 1,
+				 .sh_type = SHT_PROGBITS,
+				 .sh_offset = sizeof(struct image_head) },
+		.names = SECTION_NAMES,
+	};
+
+	vec_reserve(image, 2 * sizeof(head));
+	image->count = sizeof(head);
+	fde_encode(fde, 0, image);
+	head.sections[2].sh_size = image->count - sizeof(head);
+	memcpy(image->items, &head, sizeof(head));
+}
+
+static bool read_column(Dwarf_Frame *frame, int reg, struct column *column)
+{
+	return !dwarf_frame_register(frame, reg, column->storage, &column->ops, &column->count);
+}
+
+/* Whether the column begins with the CFA plus a constant, and has just @extra operations more. */
+static bool is_cfa_relative(const struct column *column, size_t extra, int64_t *offset)
+{
+	size_t count = column->count - extra;
+
+	if (column->count <= extra || count > 2 || column->ops[0].atom != DW_OP_call_frame_cfa)
+		return false;
+	*offset = count == 2 ? (int64_t)column->ops[1].number : 0;
+	return count == 1 || column->ops[1].atom == DW_OP_plus_uconst;
+}
+
+/*
+ * libdw's defaults for x86-64 call rbx undefined, and it does not say whether a rule came from the
+ * file. So a callee-saved register without operations counts as unchanged, as the ABI has it.
+ */
+static uint8_t slot_of(const struct column *column)
+{
+	int64_t offset;
+
+	if (!column->count)
+		return SLOT_UNCHANGED;
+	return is_cfa_relative(column, 0, &offset) ? rule_slot(offset) : SLOT_LOST;
+}
+
+static bool sp_is_cfa(const struct column *column)
+{
+	int64_t offset;
+
+	return !column->count || (is_cfa_relative(column, 1, &offset) && !offset &&
+				  column->ops[column->count - 1].atom == DW_OP_stack_value);
+}
+
+static bool make_offsets(Dwarf_Frame *frame, const struct column *cfa, const struct column *pc,
+			 struct rule *rule)
+{
+	const Dwarf_Op *op = cfa->ops;
+	struct column column;
+
+	if (cfa->count != 1 || op->atom != DW_OP_bregx || op->number >= DWARF_REG_COUNT ||
+	    (int64_t)op->number2 != (int32_t)op->number2 || slot_of(pc) != 1 ||
+	    !read_column(frame, DWARF_SP, &column) || !sp_is_cfa(&column))
+		return false;
+	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++) {
+		if (!read_column(frame, rule_saved_regs[i], &column))
+			return false;
+		rule->slots[i] = slot_of(&column);
+		if (rule->slots[i] == SLOT_LOST)
+			return false;
+	}
+	rule->kind = RULE_OFFSETS;
+	rule->cfa_reg = op->number;
+	rule->cfa_offset = (int32_t)op->number2;
+	return true;
+}
+
+static bool add_column(struct rule *rule, unsigned int index, const struct column *column)
+{
+	enum recovery recovery = index == GENERAL_CFA ? RECOVER_VALUE : RECOVER_LOAD;
+	const Dwarf_Op *ops = column->ops;
+	size_t count = column->count;
+
+	if (rule->general->op_count + count > GENERAL_MAX_OPS)
+		return false;
+	if (count == 1 && ops[0].atom == DW_OP_regx) {
+		rule_add_register(rule, index, RECOVER_VALUE, ops[0].number, 0);
+		return true;
+	}
+	if (count && ops[count - 1].atom == DW_OP_stack_value) {
+		recovery = RECOVER_VALUE;
+		count--;
+	}
+	for (size_t i = 0; i < count; i++)
+		rule_add_op(rule, index, recovery,
+			    (struct expr_op){ ops[i].atom, ops[i].offset, ops[i].number,
+					      ops[i].number2 });
+	return true;
+}
+
+static bool make_general(Dwarf_Frame *frame, const struct column *cfa, struct rule *rule)
+{
+	struct column column;
+
+	rule_begin_general(rule);
+	for (int reg = 0; reg < DWARF_REG_COUNT; reg++)
+		if (!read_column(frame, reg, &column) || !add_column(rule, reg, &column))
+			return false;
+	return add_column(rule, GENERAL_CFA, cfa);
+}
+
+static bool convert(Dwarf_Frame *frame, bool is_signal_frame, struct rule *rule)
+{
+	struct column cfa, pc;
+
+	rule->flags = RULE_FROM_CFI | (is_signal_frame ? RULE_INTERRUPTS | RULE_TRAMPOLINE : 0);
+	if (!read_column(frame, DWARF_PC, &pc))
+		return false;
+	if (!pc.count) {
+		/* "Undefined" is how a stack ends. "Same value" comes with NULL, and is nonsense.
+		 */
+		rule->kind = RULE_OUTERMOST;
+		return pc.ops;
+	}
+	if (dwarf_frame_cfa(frame, &cfa.ops, &cfa.count) || !cfa.count)
+		return false;
+	return (!is_signal_frame && make_offsets(frame, &cfa, &pc, rule)) ||
+	       make_general(frame, &cfa, rule);
+}
+
+bool cfi_rule(const struct fde *fde, uint64_t address, struct rule *rule)
+{
+	Dwarf_Frame *frame = NULL;
+	byte_vec image = {};
+	Dwarf_CFI *cfi;
+	bool found;
+	Elf *elf;
+
+	*rule = (struct rule){ .kind = RULE_NONE };
+	build_image(fde, &image);
+	elf_version(EV_CURRENT);
+	elf = elf_memory((char *)image.items, image.count);
+	cfi = elf ? dwarf_getcfi_elf(elf) : NULL;
+	found = cfi && !dwarf_cfi_addrframe(cfi, address, &frame) &&
+		convert(frame, fde->cie.is_signal_frame, rule);
+	if (!found)
+		rule_clear(rule);
+	free(frame);
+	dwarf_cfi_end(cfi);
+	elf_end(elf);
+	vec_free(&image);
+	return found;
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A rule says how to get from a frame at one address to its caller. Every source of unwind
+ * information is reduced to one, so that it can be cached and applied without the source.
+ */
+#ifndef UNWIND_RULE_H
+#define UNWIND_RULE_H
+
+#include "unwind/expr.h"
+
+enum rule_kind {
+	RULE_NONE, /* nothing is known */
+	RULE_OFFSETS, /* the CFA is a register plus a constant, with the return address below it */
+	RULE_GENERAL, /* expressions */
+	RULE_OUTERMOST,
+	RULE_STACK_SWITCH,
+	RULE_NOT_A_RETURN, /* no call precedes this supposed return address */
+};
+
+enum rule_flag {
+	RULE_FROM_CFI = 1 << 0,
+	RULE_FROM_CODE = 1 << 1, /* worked out from the instructions */
+	RULE_TENTATIVE = 1 << 2, /* its callers stand only if the rest of the walk holds up */
+	RULE_INTERRUPTS = 1 << 3, /* the caller was interrupted: its pc is no return address */
+	RULE_TRAMPOLINE = 1 << 4, /* entered by a return, so its pc is no return address either */
+	RULE_AFTER_CLONE = 1 << 5, /* outermost in the child, whose result register is zero */
+	RULE_MAY_SWITCH = 1 << 6, /* if the caller is not found, it is on another stack */
+	RULE_ORDINARY =
+		1 << 7, /* needs only sp and the frame pointer, and no care; set by the cache */
+};
+
+/* The callee-saved registers, in the order of rule.slots. The frame pointer is first. */
+extern const uint8_t rule_saved_regs[DWARF_SAVED_COUNT];
+
+#define SLOT_UNCHANGED 0
+#define SLOT_LOST 255
+
+struct rule {
+	uint8_t kind;
+	uint8_t flags;
+	uint8_t cfa_reg;
+	int32_t cfa_offset;
+	union {
+		uint8_t slots[DWARF_SAVED_COUNT]; /* in words below the CFA, or SLOT_* */
+		struct general_rule *general; /* owned */
+	};
+};
+
+enum recovery {
+	RECOVER_DEFAULT, /* unchanged if callee-saved, the CFA for sp, else lost */
+	RECOVER_LOAD, /* the expression gives an address */
+	RECOVER_VALUE,
+};
+
+#define GENERAL_CFA DWARF_REG_COUNT
+#define GENERAL_MAX_OPS 256
+
+struct general_rule {
+	struct {
+		uint8_t recovery;
+		uint16_t first;
+		uint16_t count;
+	} columns[DWARF_REG_COUNT + 1]; /* the registers, then GENERAL_CFA */
+	size_t op_count;
+	struct expr_op ops[];
+};
+
+/* Makes @rule a RULE_GENERAL in which everything is RECOVER_DEFAULT. */
+void rule_begin_general(struct rule *rule);
+
+/* Appends to a column's expression. One column is finished before the next is begun. */
+void rule_add_op(struct rule *rule, unsigned int column, enum recovery recovery, struct expr_op op);
+
+/* Appends "register plus offset". */
+void rule_add_register(struct rule *rule, unsigned int column, enum recovery recovery,
+		       unsigned int reg, int64_t offset);
+
+/* The slot for a register saved @offset bytes from the CFA; SLOT_LOST if no slot can say that. */
+uint8_t rule_slot(int64_t offset);
+
+/* Bytes allocated for the rule. */
+size_t rule_heap_size(const struct rule *rule);
+
+/* Leaves a RULE_NONE. */
+void rule_clear(struct rule *rule);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/memory.h"
+#include "unwind/arch.h"
+#include "unwind/cfi.h"
+#include "unwind/frame_table.h"
+#include "unwind/go.h"
+#include "unwind/sources.h"
+
+struct sources {
+	struct frame_table *eh_frame;
+	struct frame_table *debug_frame;
+	struct go_table *go;
+	bool tried_debug_frame;
+	bool tried_go;
+};
+
+static void destroy_sources(void *data)
+{
+	struct sources *sources = data;
+
+	frame_table_destroy(sources->eh_frame);
+	frame_table_destroy(sources->debug_frame);
+	go_table_destroy(sources->go);
+	free(sources);
+}
+
+static struct sources *get_sources(struct object *object)
+{
+	struct sources *sources = object_attachment(object, OBJECT_SLOT_UNWIND);
+
+	if (!sources) {
+		sources = xcalloc(1, sizeof(*sources));
+		sources->eh_frame = frame_table_load_eh(object);
+		object_attach(object, OBJECT_SLOT_UNWIND, sources, destroy_sources);
+	}
+	return sources;
+}
+
+static struct frame_table *get_debug_frame(struct object *object)
+{
+	struct sources *sources = get_sources(object);
+
+	if (!sources->tried_debug_frame)
+		sources->debug_frame = frame_table_load_debug(object);
+	sources->tried_debug_frame = true;
+	return sources->debug_frame;
+}
+
+static struct go_table *get_go(struct object *object)
+{
+	struct sources *sources = get_sources(object);
+
+	if (!sources->tried_go)
+		sources->go = go_table_load(object);
+	sources->tried_go = true;
+	return sources->go;
+}
+
+bool sources_find_fde(struct object *object, uint64_t address, struct fde *fde)
+{
+	return frame_table_find(get_sources(object)->eh_frame, object, address, fde) ||
+	       frame_table_find(get_debug_frame(object), object, address, fde);
+}
+
+static bool rule_from_table(const struct frame_table *table, const struct object *object,
+			    uint64_t address, struct rule *rule)
+{
+	struct fde fde;
+	bool found;
+
+	if (!frame_table_find(table, object, address, &fde))
+		return false;
+	found = cfi_rule(&fde, address, rule);
+	fde_deinit(&fde);
+	return found;
+}
+
+/*
+ * Go's own table comes before its .debug_frame, which is made from it: it also says where stacks
+ * begin, is not compressed, and is still there after `-s -w`.
+ */
+static bool rule_from_tables(struct object *object, uint64_t pc, bool interrupted,
+			     struct rule *rule)
+{
+	uint64_t address = pc - !interrupted;
+
+	return rule_from_table(get_sources(object)->eh_frame, object, address, rule) ||
+	       go_table_rule(get_go(object), object, pc, interrupted, rule) ||
+	       rule_from_table(get_debug_frame(object), object, address, rule);
+}
+
+/* A runtime plants the return address of a stack's first function without making a call. */
+static bool needs_no_call(const struct rule *rule)
+{
+	return rule->kind == RULE_OUTERMOST || rule->flags & RULE_TRAMPOLINE;
+}
+
+struct rule rule_find(struct object *object, uint64_t pc, bool interrupted)
+{
+	struct rule rule = { .kind = RULE_NONE };
+	struct code_site site;
+	bool found;
+
+	if (object->is_32bit)
+		return rule;
+	code_site_init(&site, object, pc, interrupted);
+	found = rule_from_tables(object, pc, interrupted, &rule);
+	if (found && rule.flags & RULE_TRAMPOLINE)
+		return rule;
+	if (arch_is_trampoline(&site)) {
+		rule_clear(&rule);
+		arch_trampoline_rule(&site, &rule);
+		return rule;
+	}
+	if (!interrupted && !(found && needs_no_call(&rule)) && !arch_follows_call(&site)) {
+		rule_clear(&rule);
+		rule.kind = RULE_NOT_A_RETURN;
+		return rule;
+	}
+	if (!found)
+		arch_infer_rule(&site, &rule);
+	arch_note_clone(&site, &rule);
+	return rule;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One frame's view of a snapshot: the registers known so far, and checked reads of the stack. */
+#ifndef UNWIND_STACK_H
+#define UNWIND_STACK_H
+
+#include <string.h>
+
+#include "unwind/unwind.h"
+
+#define WORD_SIZE 8
+
+struct frame_state {
+	const struct snapshot *snapshot;
+	uint64_t regs[DWARF_REG_COUNT];
+	uint32_t known; /* a bit for each register */
+	bool interrupted; /* the pc is the next instruction to run, not a return address */
+	bool other_stack; /* a signal frame led away from the stack that was copied */
+	bool wanted_register; /* a step failed for want of an unknown register */
+	enum walk_end failure; /* why the last failed read or step did */
+};
+
+static inline bool snapshot_page_is_absent(const struct snapshot *snapshot, uint64_t offset)
+{
+	uint64_t page = (snapshot->stack_base % SNAPSHOT_PAGE_SIZE + offset) / SNAPSHOT_PAGE_SIZE;
+
+	return snapshot->absent[page / 8] >> (page % 8) & 1;
+}
+
+/* @size is from 1 to 8. */
+static inline bool snapshot_read(const struct snapshot *snapshot, uint64_t address, size_t size,
+				 uint64_t *value)
+{
+	uint64_t offset = address - snapshot->stack_base;
+
+	if (offset >= snapshot->stack_size || size > snapshot->stack_size - offset)
+		return false;
+	if (snapshot->absent && (snapshot_page_is_absent(snapshot, offset) ||
+				 snapshot_page_is_absent(snapshot, offset + size - 1)))
+		return false;
+	*value = 0;
+	memcpy(value, snapshot->stack + offset, size);
+	return true;
+}
+
+/* Each of these three sets state->failure when it returns false. */
+
+static inline bool state_fail(struct frame_state *state, enum walk_end why)
+{
+	state->failure = why;
+	return false;
+}
+
+enum walk_end state_explain_read(const struct frame_state *state, uint64_t address, size_t size);
+
+static inline bool state_read(struct frame_state *state, uint64_t address, size_t size,
+			      uint64_t *value)
+{
+	return snapshot_read(state->snapshot, address, size, value) ||
+	       state_fail(state, state_explain_read(state, address, size));
+}
+
+static inline bool state_register(struct frame_state *state, uint64_t reg, uint64_t *value)
+{
+	if (reg >= DWARF_REG_COUNT || !(state->known >> reg & 1)) {
+		state->wanted_register = true;
+		return state_fail(state, WALK_END_BAD_FRAME);
+	}
+	*value = state->regs[reg];
+	return true;
+}
+
+#endif

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "unwind/step.h"
+
+/* No stack is this large, so an address further than this above sp is not a matter of size. */
+#define MAX_FRAME_SIZE (64U << 20)
+
+/* A signal frame on the same stack: the kernel's, with every extended register, and a red zone. */
+#define MAX_SIGNAL_FRAME_SIZE (32U << 10)
+
+/* Anything may be in a frame pointer, so it has to be near sp. */
+#define MAX_FRAME_POINTER_REACH (1U << 20)
+
+#define ALWAYS_KNOWN (1U << DWARF_SP | 1U << DWARF_PC)
+
+enum walk_end state_explain_read(const struct frame_state *state, uint64_t address, size_t size)
+{
+	const struct snapshot *snapshot = state->snapshot;
+	uint64_t offset = address - snapshot->stack_base;
+
+	if (!snapshot->stack_size ||
+	    (offset < snapshot->stack_size && size <= snapshot->stack_size - offset))
+		return WALK_END_ABSENT_PAGE;
+	if (state->other_stack || address < snapshot->stack_base ||
+	    address - state->regs[DWARF_SP] > MAX_FRAME_SIZE)
+		return WALK_END_OTHER_STACK;
+	return snapshot->reached_top ? WALK_END_BAD_FRAME : WALK_END_SNAPSHOT;
+}
+
+bool step_commit(struct frame_state *state, const struct rule *rule, const uint64_t *regs,
+		 uint32_t known)
+{
+	const struct snapshot *snapshot = state->snapshot;
+	uint64_t sp = state->regs[DWARF_SP], new_sp = regs[DWARF_SP];
+	bool in_snapshot = new_sp - snapshot->stack_base < snapshot->stack_size;
+
+	/*
+	 * Stacks grow down, which also ends every walk. sp stays only where the return address has
+	 * been popped, and a signal handler may have a stack of its own.
+	 */
+	if (rule->flags & RULE_TRAMPOLINE && !in_snapshot)
+		state->other_stack |= new_sp - sp > MAX_SIGNAL_FRAME_SIZE;
+	else if (new_sp < sp ||
+		 (new_sp == sp && (!state->interrupted || rule->flags & RULE_INTERRUPTS)))
+		return state_fail(state, WALK_END_BAD_FRAME);
+	memcpy(state->regs, regs, sizeof(state->regs));
+	state->known = known | ALWAYS_KNOWN;
+	state->interrupted = rule->flags & RULE_INTERRUPTS;
+	return true;
+}
+
+static bool step_by_offsets(struct frame_state *state, const struct rule *rule)
+{
+	uint32_t known = state->known & DWARF_CALLEE_SAVED;
+	uint64_t regs[DWARF_REG_COUNT], cfa;
+
+	memcpy(regs, state->regs, sizeof(regs));
+	if (!state_register(state, rule->cfa_reg, &cfa))
+		return false;
+	cfa += rule->cfa_offset;
+	if (!state_read(state, cfa - WORD_SIZE, WORD_SIZE, &regs[DWARF_PC]))
+		return false;
+	regs[DWARF_SP] = cfa;
+	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++) {
+		uint64_t slot = rule->slots[i];
+		uint8_t reg = rule_saved_regs[i];
+
+		if (slot == SLOT_UNCHANGED)
+			continue;
+		known &= ~(1U << reg);
+		if (slot != SLOT_LOST &&
+		    snapshot_read(state->snapshot, cfa - slot * WORD_SIZE, WORD_SIZE, &regs[reg]))
+			known |= 1U << reg;
+	}
+	return step_commit(state, rule, regs, known);
+}
+
+static bool recover(struct frame_state *state, const struct general_rule *general,
+		    unsigned int column, const uint64_t *cfa, uint64_t *value)
+{
+	if (!expr_evaluate(general->ops + general->columns[column].first,
+			   general->columns[column].count, state, cfa, value))
+		return false;
+	return general->columns[column].recovery == RECOVER_VALUE ||
+	       state_read(state, *value, WORD_SIZE, value);
+}
+
+static bool step_by_expressions(struct frame_state *state, const struct rule *rule)
+{
+	const struct general_rule *general = rule->general;
+	uint32_t known = state->known & DWARF_CALLEE_SAVED;
+	uint64_t regs[DWARF_REG_COUNT], cfa;
+
+	memcpy(regs, state->regs, sizeof(regs));
+	if (!recover(state, general, GENERAL_CFA, NULL, &cfa))
+		return false;
+	regs[DWARF_SP] = cfa;
+	for (unsigned int reg = 0; reg < DWARF_REG_COUNT; reg++) {
+		if (general->columns[reg].recovery == RECOVER_DEFAULT && reg != DWARF_PC)
+			continue;
+		/* Most registers are never needed, so their loss is no failure yet. */
+		if (recover(state, general, reg, &cfa, &regs[reg]))
+			known |= 1U << reg;
+		else if (ALWAYS_KNOWN >> reg & 1)
+			return false;
+		else
+			known &= ~(1U << reg);
+	}
+	return step_commit(state, rule, regs, known);
+}
+
+bool step_by_rule(struct frame_state *state, const struct rule *rule)
+{
+	return rule->kind == RULE_OFFSETS ? step_by_offsets(state, rule) :
+					    step_by_expressions(state, rule);
+}
+
+bool step_by_frame_pointer(struct frame_state *state)
+{
+	struct rule rule = { .kind = RULE_OFFSETS,
+			     .cfa_reg = DWARF_FP,
+			     .cfa_offset = 2 * WORD_SIZE };
+	uint64_t fp = state->regs[DWARF_FP];
+
+	if (!(state->known >> DWARF_FP & 1) || fp % WORD_SIZE ||
+	    fp - state->regs[DWARF_SP] > MAX_FRAME_POINTER_REACH)
+		return state_fail(state, WALK_END_NO_RULE);
+	memset(rule.slots, SLOT_LOST, sizeof(rule.slots));
+	rule.slots[0] = rule_slot(-2L * WORD_SIZE);
+	if (step_by_offsets(state, &rule))
+		return true;
+	if (state->failure != WALK_END_SNAPSHOT && state->failure != WALK_END_ABSENT_PAGE)
+		state->failure = WALK_END_NO_RULE;
+	return false;
+}

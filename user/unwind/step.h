@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Steps from a frame to its caller. On success the state is the caller's; on failure its registers
+ * are as they were, and state->failure says why.
+ */
+#ifndef UNWIND_STEP_H
+#define UNWIND_STEP_H
+
+#include "unwind/rule.h"
+
+/* For a RULE_OFFSETS or a RULE_GENERAL. */
+bool step_by_rule(struct frame_state *state, const struct rule *rule);
+
+/* Takes the frame pointer to point at its own saved value, with the return address above. */
+bool step_by_frame_pointer(struct frame_state *state);
+
+/* Makes @regs, of which @known are, the caller's registers, if they are plausible after @rule. */
+bool step_commit(struct frame_state *state, const struct rule *rule, const uint64_t *regs,
+		 uint32_t known);
+
+#endif

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/memory.h"
+#include "base/vec.h"
+#include "unwind/libunwind_engine.h"
+#include "unwind/rule_cache.h"
+#include "unwind/step.h"
+
+#define FIRST_FRAMES 256
+#define FAST_REGS (1U << DWARF_SP | 1U << DWARF_PC | 1U << DWARF_FP)
+
+struct unwinder {
+	struct rule_cache rules;
+	struct libunwind_engine *libunwind; /* NULL with the libdw engine */
+	VEC(struct walk_frame) frames;
+};
+
+/* A walk in progress. */
+struct walker {
+	struct unwinder *unwinder;
+	struct space *space;
+	struct frame_state state;
+	bool fast;
+	bool has_jit;
+	uint8_t callee_flags; /* of the rule that led to this frame */
+	size_t certain; /* the frames before the first tentative step; 0 if there was none */
+};
+
+static const struct rule no_rule = { .kind = RULE_NONE };
+
+/*
+ * Nearly every frame is an ordinary call whose CFA counts from sp or the frame pointer. This loop
+ * takes those, with all that it needs in machine registers, and stops at anything else. It does
+ * not restore the other callee-saved registers: the rare walk that misses one is done again.
+ */
+static void walk_ordinary_frames(struct walker *walker)
+{
+	struct unwinder *unwinder = walker->unwinder;
+	struct frame_state *state = &walker->state;
+	const struct rule_cache rules = unwinder->rules;
+	const uint8_t *stack = state->snapshot->stack;
+	const uint64_t base = state->snapshot->stack_base, size = state->snapshot->stack_size;
+	struct walk_frame *first = unwinder->frames.items + unwinder->frames.count, *frame = first;
+	const struct walk_frame *limit = unwinder->frames.items + unwinder->frames.capacity;
+	uint64_t pc = state->regs[DWARF_PC], sp = state->regs[DWARF_SP], fp = state->regs[DWARF_FP];
+	uint64_t back = !state->interrupted, owner = 0;
+	struct mapping mapping = {};
+
+	for (; frame < limit; frame++, back = 1) {
+		const struct rule *rule;
+		uint64_t top, fp_depth;
+
+		if (!mapping_holds(&mapping, pc - back)) {
+			const struct mapping *found = space_find(walker->space, pc - back);
+
+			if (!found)
+				break;
+			mapping = *found;
+			owner = mapping.object->id * 2;
+		}
+		/* A free entry holds a RULE_NONE. */
+		rule = &rule_cache_probe(&rules, owner + !back, pc - mapping.bias)->rule;
+		if (!(rule->flags & RULE_ORDINARY))
+			break;
+		top = (rule->cfa_reg == DWARF_SP ? sp : fp) + rule->cfa_offset - base;
+		fp_depth = (uint64_t)rule->slots[0] * WORD_SIZE;
+		if (top > size || top < fp_depth + WORD_SIZE || top + base <= sp)
+			break;
+		*frame = (struct walk_frame){ mapping.object, pc - back - mapping.bias };
+		sp = top + base;
+		memcpy(&pc, stack + top - WORD_SIZE, WORD_SIZE);
+		if (fp_depth)
+			memcpy(&fp, stack + top - fp_depth, WORD_SIZE);
+	}
+	if (frame == first)
+		return;
+	unwinder->frames.count += frame - first;
+	state->regs[DWARF_PC] = pc;
+	state->regs[DWARF_SP] = sp;
+	state->regs[DWARF_FP] = fp;
+	state->known = FAST_REGS;
+	state->interrupted = false;
+	walker->callee_flags = 0;
+}
+
+static void note_tentative_step(struct walker *walker)
+{
+	if (!walker->certain)
+		walker->certain = walker->unwinder->frames.count;
+}
+
+/*
+ * Generated code keeps a frame pointer by convention, as does the part of its runtime that is
+ * written in the same way. Elsewhere, a frame pointer is likely some outer function's: following
+ * it would drop frames in silence.
+ */
+static bool step_without_rule(struct walker *walker, const struct object *object)
+{
+	if (object->kind == OBJECT_OPAQUE || !space_has_jit(walker->space))
+		return state_fail(&walker->state, WALK_END_NO_RULE);
+	if (object->kind != OBJECT_JIT)
+		note_tentative_step(walker);
+	return step_by_frame_pointer(&walker->state);
+}
+
+static bool step(struct walker *walker, const struct mapping *mapping, const struct rule *rule)
+{
+	struct libunwind_engine *libunwind = walker->unwinder->libunwind;
+	struct frame_state *state = &walker->state;
+	uint64_t result;
+
+	walker->callee_flags = rule->flags;
+	if (rule->flags & RULE_AFTER_CLONE && state_register(state, DWARF_RESULT, &result) &&
+	    !result)
+		return state_fail(state, WALK_END_OUTERMOST);
+	if (libunwind && libunwind_can_step(rule))
+		return libunwind_step(libunwind, walker->space, mapping, rule, state);
+	if (rule->flags & RULE_TENTATIVE)
+		note_tentative_step(walker);
+
+	switch (rule->kind) {
+	case RULE_OUTERMOST:
+		return state_fail(state, WALK_END_OUTERMOST);
+	case RULE_STACK_SWITCH:
+		return state_fail(state, WALK_END_STACK_SWITCH);
+	case RULE_NONE:
+		return step_without_rule(walker, mapping->object);
+	default:
+		return step_by_rule(state, rule);
+	}
+}
+
+/* Records the frame that the state is at, and steps to its caller. */
+static bool walk_any_frame(struct walker *walker)
+{
+	struct unwinder *unwinder = walker->unwinder;
+	struct frame_state *state = &walker->state;
+	uint64_t pc = state->regs[DWARF_PC];
+	const struct mapping *mapping = space_find(walker->space, pc - !state->interrupted);
+	const struct rule *rule = &no_rule;
+
+	if (!mapping)
+		return state_fail(state, WALK_END_NO_MAPPING);
+	pc -= mapping->bias;
+	if (mapping->object->kind == OBJECT_JIT)
+		walker->has_jit = true;
+	else if (mapping->object->kind != OBJECT_OPAQUE)
+		rule = rule_cache_get(&unwinder->rules, mapping->object, pc, state->interrupted);
+	if (rule->kind == RULE_NOT_A_RETURN)
+		return state_fail(state, WALK_END_BAD_FRAME);
+	if (unwinder->frames.count >= WALK_MAX_FRAMES)
+		return state_fail(state, WALK_END_TOO_DEEP);
+	if (!state->interrupted && !(rule->flags & RULE_TRAMPOLINE))
+		pc--;
+	vec_push(&unwinder->frames, (struct walk_frame){ mapping->object, pc });
+	if (state->snapshot->is_32bit)
+		return state_fail(state, WALK_END_32BIT);
+	return step(walker, mapping, rule);
+}
+
+static enum walk_end walk_frames(struct walker *walker, const struct snapshot *snapshot)
+{
+	struct frame_state *state = &walker->state;
+
+	walker->unwinder->frames.count = 0;
+	walker->callee_flags = 0;
+	walker->certain = 0;
+	state->snapshot = snapshot;
+	memcpy(state->regs, snapshot->regs, sizeof(state->regs));
+	state->known = DWARF_ALL_REGS;
+	state->interrupted = true;
+	state->other_stack = state->wanted_register = false;
+	if (!walker->space)
+		return snapshot->is_32bit ? WALK_END_32BIT : WALK_END_NO_MAPPING;
+	do {
+		if (walker->fast && state->known >> DWARF_FP & 1)
+			walk_ordinary_frames(walker);
+	} while (walk_any_frame(walker));
+
+	if (walker->callee_flags & RULE_MAY_SWITCH && state->failure != WALK_END_ABSENT_PAGE)
+		return WALK_END_STACK_SWITCH;
+	return snapshot->is_32bit ? WALK_END_32BIT : state->failure;
+}
+
+void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct snapshot *snapshot,
+		   struct walk *walk)
+{
+	struct walker walker;
+	uint64_t used;
+
+	walker.unwinder = unwinder;
+	walker.space = space;
+	walker.has_jit = false;
+	walker.fast = !unwinder->libunwind && !snapshot->absent && !snapshot->is_32bit;
+	walk->end = walk_frames(&walker, snapshot);
+	if (walker.fast && walker.state.wanted_register) {
+		walker.fast = false;
+		walk->end = walk_frames(&walker, snapshot);
+	}
+	if (walker.certain && walk_end_mark(walk->end) == WALK_INCOMPLETE) {
+		unwinder->frames.count = walker.certain;
+		if (walk->end != WALK_END_ABSENT_PAGE)
+			walk->end = WALK_END_NO_RULE;
+	}
+
+	used = walker.state.regs[DWARF_SP] - snapshot->stack_base;
+	walk->stack_used = used < snapshot->stack_size ? used : snapshot->stack_size;
+	walk->frames = unwinder->frames.items;
+	walk->count = unwinder->frames.count;
+	walk->has_jit = walker.has_jit;
+}
+
+struct unwinder *unwinder_create(enum unwind_engine engine)
+{
+	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+
+	rule_cache_init(&unwinder->rules);
+	vec_reserve(&unwinder->frames, FIRST_FRAMES);
+	if (engine == UNWIND_LIBUNWIND)
+		unwinder->libunwind = libunwind_create();
+	return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	libunwind_destroy(unwinder->libunwind);
+	rule_cache_deinit(&unwinder->rules);
+	vec_free(&unwinder->frames);
+	free(unwinder);
+}
+
+const char *walk_end_name(enum walk_end end)
+{
+	static const char *const names[WALK_END_COUNT] = {
+		[WALK_END_OUTERMOST] = "outermost frame",
+		[WALK_END_STACK_SWITCH] = "base of a runtime's own stack",
+		[WALK_END_SNAPSHOT] = "end of the snapshot",
+		[WALK_END_TOO_DEEP] = "too many frames",
+		[WALK_END_ABSENT_PAGE] = "stack page not in memory",
+		[WALK_END_OTHER_STACK] = "caller on another stack",
+		[WALK_END_NO_MAPPING] = "address in no known code",
+		[WALK_END_NO_RULE] = "no unwind information",
+		[WALK_END_BAD_FRAME] = "impossible frame",
+		[WALK_END_32BIT] = "32-bit code",
+	};
+
+	return names[end];
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Works out a rule from the instructions alone. The stack is never searched for something that
+ * looks like a return address: stale ones lie all over it. On failure @rule is a RULE_NONE.
+ */
+#ifndef UNWIND_X86_64_FLOW_H
+#define UNWIND_X86_64_FLOW_H
+
+#include "unwind/arch.h"
+
+/* Follows the code onwards to a return, and so sees what the function will pop. */
+bool flow_to_return(const struct code_site *site, struct rule *rule);
+
+/* For functions that never return: finds the entry, and sees what has been pushed since. */
+bool flow_from_entry(const struct code_site *site, struct rule *rule);
+
+#endif
