@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Runs a program under ptrace and unwinds it with both engines.
+ *
+ *	tracer step PROGRAM...       every instruction, from the first
+ *	tracer tour PROGRAM...       every instruction between the program's two int3
+ *	tracer sample N PROGRAM...   every thread, N times, after the program's first line of output
+ *
+ * Each walk is a line: the reason it ended, a tab, and the frames, outermost first. While
+ * stepping, the tracer keeps its own record of calls and returns, which owes nothing to unwind
+ * information. A frame that is not in that record, or on which the engines differ, adds a line
+ * that begins with WRONG.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "support/process.h"
+#include "symbols/symbols.h"
+
+#define STACK_LIMIT (256 << 10)
+#define SAMPLE_PERIOD_US 1000
+#define TIME_LIMIT_S 300
+#define MAX_CALL_LENGTH 9
+
+/* A frame that is waiting for control to come back to @pc, with sp at or above @sp. */
+struct caller {
+	uint64_t pc;
+	uint64_t sp;
+	bool exact; /* a signal's trampoline, or what the signal interrupted */
+};
+
+struct thread {
+	pid_t tid;
+	bool started;
+	bool signalled; /* the last step delivered a signal */
+	bool interrupted;
+	struct user_regs_struct regs;
+	VEC(struct caller) callers;
+};
+
+static struct process process;
+static struct unwinder *engines[2];
+static struct symbols *symbols;
+static struct map threads, seen;
+
+static struct thread *thread_of(pid_t tid)
+{
+	struct map_entry *entry = map_insert(&threads, tid);
+
+	if (!entry->pointer)
+		entry->pointer = xmemdup(&(struct thread){ .tid = tid }, sizeof(struct thread));
+	return entry->pointer;
+}
+
+static void forget_thread(struct thread *thread)
+{
+	map_remove(&threads, thread->tid);
+	vec_free(&thread->callers);
+	free(thread);
+}
+
+static uint64_t peek(const struct thread *thread, uint64_t address)
+{
+	return ptrace(PTRACE_PEEKDATA, thread->tid, address, NULL);
+}
+
+static uint64_t address_of(const struct walk_frame *frame, uint64_t near)
+{
+	const struct mapping *mapping = space_find(process.space, near);
+
+	return mapping && mapping->object == frame->object ? frame->address + mapping->bias : 0;
+}
+
+static void print_walk(const char *label, const struct walk *walk)
+{
+	printf("%s%s\t", label, walk_end_name(walk->end));
+	for (size_t i = walk->count; i--;) {
+		const struct symbol_frame *names;
+
+		symbols_resolve(symbols, walk->frames[i].object, walk->frames[i].address, &names);
+		printf("%s%s", names->name, i ? ";" : "");
+	}
+	if (walk->count)
+		printf("\t%s+%#" PRIx64, walk->frames->object->name, walk->frames->address);
+	putchar('\n');
+}
+
+static bool same_frames(const struct walk *a, const struct walk *b)
+{
+	return a->count == b->count && a->end == b->end &&
+	       !memcmp(a->frames, b->frames, a->count * sizeof(*a->frames));
+}
+
+static struct walk unwind(const struct thread *thread)
+{
+	const struct user_regs_struct *r = &thread->regs;
+	struct snapshot snapshot = { .regs = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+					       r->rbp, r->rsp, r->r8, r->r9, r->r10, r->r11, r->r12,
+					       r->r13, r->r14, r->r15, r->rip },
+				     .is_32bit = r->cs == 0x23 };
+	struct walk walk, other;
+
+	process_copy_stack(&process, &snapshot, STACK_LIMIT);
+	unwinder_walk(engines[UNWIND_LIBDW], process.space, &snapshot, &walk);
+	unwinder_walk(engines[UNWIND_LIBUNWIND], process.space, &snapshot, &other);
+	print_walk("", &walk);
+	if (!same_frames(&walk, &other))
+		print_walk("WRONG: libunwind has ", &other);
+	snapshot_free(&snapshot);
+	return walk;
+}
+
+/* With @known_base false, the frames that were there when the record began are not in it. */
+static void check_walk(const struct thread *thread, const struct walk *walk, bool known_base)
+{
+	size_t depth = thread->callers.count + 1;
+	bool right = !known_base || walk->count <= depth;
+
+	if (walk_end_mark(walk->end) == WALK_COMPLETE && walk->count < depth)
+		right = false;
+	for (size_t i = 1; i < walk->count && i < depth; i++) {
+		const struct caller *caller = &thread->callers.items[depth - 1 - i];
+		uint64_t expected = caller->pc - !caller->exact;
+
+		right &= address_of(&walk->frames[i], expected) == expected;
+	}
+	if (!right)
+		print_walk("WRONG: the calls made differ from ", walk);
+}
+
+static void note_signal_frame(struct thread *thread)
+{
+	uint64_t sp = thread->regs.rsp;
+	uint64_t saved = sp + sizeof(uint64_t) + offsetof(ucontext_t, uc_mcontext.gregs);
+
+	vec_push(&thread->callers,
+		 (struct caller){ peek(thread, saved + REG_RIP * sizeof(greg_t)),
+				  peek(thread, saved + REG_RSP * sizeof(greg_t)), true });
+	vec_push(&thread->callers, (struct caller){ peek(thread, sp), sp + sizeof(sp), true });
+}
+
+static void note_step(struct thread *thread, const struct user_regs_struct *before)
+{
+	uint64_t pc = thread->regs.rip, sp = thread->regs.rsp;
+	size_t depth = thread->callers.count;
+
+	if (thread->signalled) {
+		note_signal_frame(thread);
+	} else if (sp == before->rsp - sizeof(sp) && peek(thread, sp) != pc &&
+		   peek(thread, sp) - before->rip - 1 < MAX_CALL_LENGTH) {
+		vec_push(&thread->callers, (struct caller){ peek(thread, sp), before->rsp, false });
+	} else if (depth && thread->callers.items[depth - 1].pc == pc &&
+		   thread->callers.items[depth - 1].sp <= sp) {
+		thread->callers.count--;
+	}
+}
+
+/* A loop comes to the same instruction with the same callers thousands of times. */
+static bool is_new_place(const struct thread *thread)
+{
+	uint64_t hash = thread->regs.rip ^ (uint64_t)thread->tid << 48;
+
+	vec_for_each(caller, &thread->callers)
+		hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15ULL + caller->pc;
+	return !map_insert(&seen, hash)->value++;
+}
+
+static void look_at_step(struct thread *thread, bool known_base)
+{
+	struct user_regs_struct before = thread->regs;
+	struct walk walk;
+
+	ptrace(PTRACE_GETREGS, thread->tid, NULL, &thread->regs);
+	if (thread->started)
+		note_step(thread, &before);
+	if (!thread->started || (int64_t)thread->regs.orig_rax >= 0)
+		process_refresh(&process);
+	thread->started = true;
+	thread->signalled = false;
+	if (!is_new_place(thread))
+		return;
+	walk = unwind(thread);
+	check_walk(thread, &walk, known_base || thread->tid != process.pid);
+}
+
+static bool at_breakpoint(pid_t tid)
+{
+	siginfo_t info;
+
+	return !ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) && info.si_signo == SIGTRAP &&
+	       info.si_code == SI_KERNEL;
+}
+
+/* The main thread is stopped. */
+static void step_all(bool from_start)
+{
+	pid_t tid = process.pid;
+	int status = W_STOPCODE(SIGTRAP);
+
+	do {
+		struct thread *thread = thread_of(tid);
+		long signal = WSTOPSIG(status);
+
+		if (!WIFSTOPPED(status)) {
+			if (status)
+				errx(1, "the program ended with status %#x", status);
+			forget_thread(thread);
+			continue;
+		}
+		if (!from_start && thread->started && at_breakpoint(tid))
+			return;
+		if (signal == SIGTRAP) {
+			signal = 0;
+			/* A thread is also stopped inside clone(), in the middle of its step. */
+			if (status >> 16 != PTRACE_EVENT_CLONE)
+				look_at_step(thread, from_start);
+		} else if (signal == SIGCHLD) {
+			signal = 0;
+		} else {
+			thread->signalled = true;
+		}
+		ptrace(PTRACE_SINGLESTEP, tid, NULL, signal);
+	} while ((tid = waitpid(-1, &status, __WALL)) > 0);
+}
+
+/* Handles one stop while sampling. False if there is none, or nothing is left. */
+static bool handle_stop(int flags)
+{
+	int status;
+	pid_t tid = waitpid(-1, &status, __WALL | flags);
+	struct thread *thread;
+
+	if (tid <= 0)
+		return false;
+	thread = thread_of(tid);
+	if (!WIFSTOPPED(status)) {
+		forget_thread(thread);
+		return true;
+	}
+	if (thread->interrupted && !ptrace(PTRACE_GETREGS, tid, NULL, &thread->regs))
+		unwind(thread);
+	thread->interrupted = false;
+	ptrace(PTRACE_CONT, tid, NULL, status >> 16 ? 0L : (long)WSTOPSIG(status));
+	return true;
+}
+
+static bool any_interrupted(void)
+{
+	map_for_each(entry, &threads)
+		if (((struct thread *)entry->pointer)->interrupted)
+			return true;
+	return false;
+}
+
+static void sample_all(long rounds, int output)
+{
+	char byte = 0;
+
+	thread_of(process.pid);
+	ptrace(PTRACE_CONT, process.pid, NULL, NULL);
+	while (byte != '\n' && threads.count)
+		if (!handle_stop(WNOHANG) && read(output, &byte, 1) != 1)
+			usleep(SAMPLE_PERIOD_US);
+	while (rounds-- && threads.count) {
+		while (handle_stop(WNOHANG))
+			;
+		usleep(SAMPLE_PERIOD_US);
+		process_refresh(&process);
+		map_for_each(entry, &threads)
+			((struct thread *)entry->pointer)->interrupted =
+				!ptrace(PTRACE_INTERRUPT, (pid_t)entry->key, NULL, NULL);
+		while (any_interrupted() && handle_stop(0))
+			;
+	}
+}
+
+static void run_until_trap(pid_t pid)
+{
+	int status;
+
+	do {
+		ptrace(PTRACE_CONT, pid, NULL, NULL);
+		if (waitpid(pid, &status, 0) != pid || !WIFSTOPPED(status))
+			errx(1, "the program ended early");
+	} while (WSTOPSIG(status) != SIGTRAP);
+}
+
+/* Leaves the program stopped in its exec, with its standard output going to @output. */
+static pid_t launch(char **command, int *output)
+{
+	int go[2], out[2], status;
+	pid_t pid;
+	char byte;
+
+	if (pipe2(go, O_CLOEXEC) || pipe2(out, O_CLOEXEC | O_NONBLOCK))
+		err(1, "pipe");
+	pid = fork();
+	if (!pid) {
+		close(go[1]);
+		dup2(out[1], STDOUT_FILENO);
+		if (read(go[0], &byte, 1) == 1)
+			execvp(command[0], command);
+		_exit(127);
+	}
+	if (ptrace(PTRACE_SEIZE, pid, NULL,
+		   PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC) ||
+	    write(go[1], "", 1) != 1 || waitpid(pid, &status, 0) != pid || !WIFSTOPPED(status))
+		err(1, "cannot trace %s", command[0]);
+	*output = out[0];
+	return pid;
+}
+
+int main(int argc, char **argv)
+{
+	bool sampling = argc > 3 && !strcmp(argv[1], "sample");
+	bool touring = argc > 2 && !strcmp(argv[1], "tour");
+	int output;
+
+	if (!sampling && !touring && (argc < 3 || strcmp(argv[1], "step") != 0))
+		errx(2, "usage: tracer step|tour|sample N PROGRAM...");
+	alarm(TIME_LIMIT_S);
+	engines[UNWIND_LIBDW] = unwinder_create(UNWIND_LIBDW);
+	engines[UNWIND_LIBUNWIND] = unwinder_create(UNWIND_LIBUNWIND);
+	symbols = symbols_create(&(struct symbols_options){});
+	process_init(&process, launch(argv + (sampling ? 3 : 2), &output));
+	if (touring)
+		run_until_trap(process.pid);
+	if (sampling)
+		sample_all(strtol(argv[2], NULL, 10), output);
+	else
+		step_all(!touring);
+	return 0;
+}
