@@ -18,7 +18,7 @@
 static const char no_library[] =
 	"DEBUGINFOD_URLS is set, but libdebuginfod.so.1 is missing; install libdebuginfod1";
 static const char too_slow[] =
-	"the debuginfod server was too slow; fetch the file with debuginfod-find, or unset DEBUGINFOD_URLS";
+	"the debuginfod server was too slow; install the debug package, or unset DEBUGINFOD_URLS";
 static const char no_answer[] = "the debuginfod request failed; check DEBUGINFOD_URLS";
 
 struct downloader {
@@ -93,17 +93,18 @@ static char *download(struct downloader *downloader, const struct build_id *id,
 	current = downloader;
 	downloader->started_us = downloader->heard_us = clock_now_us();
 	downloader->received = 0;
-	/* During a pause, the request is cancelled at once, unless the cache has the answer. */
-	downloader->gave_up = downloader->started_us < downloader->paused_until_us;
+	downloader->gave_up = false;
 	fd = downloader->find(downloader->client, id->bytes, (int)id->size, &path);
 	if (fd >= 0) {
 		close(fd);
 		return path;
 	}
-	if (downloader->gave_up && downloader->started_us >= downloader->paused_until_us)
+	if (downloader->gave_up) {
 		downloader->paused_until_us = clock_now_us() + PAUSE_US;
-	if (fd != -ENOENT)
-		*problem = downloader->gave_up ? too_slow : no_answer;
+		*problem = too_slow;
+	} else if (fd != -ENOENT) {
+		*problem = no_answer;
+	}
 	return NULL;
 }
 
@@ -119,6 +120,10 @@ bool downloader_fetch(struct downloader *downloader, struct debugfile *file,
 		load_library(downloader);
 	if (!downloader->client) {
 		*problem = no_library;
+		return false;
+	}
+	if (clock_now_us() < downloader->paused_until_us) {
+		*problem = too_slow;
 		return false;
 	}
 	path = download(downloader, id, problem);

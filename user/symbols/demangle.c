@@ -1,10 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Back references let a short name expand without bound, and libiberty cannot be asked to stop. It
+ * keeps its state on the stack, though, so it can be left by a jump: from the output callback when
+ * the text grows too long, and from a timer's signal when it loops without printing.
+ */
 #include "symbols/demangle.h"
 
+#include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
@@ -12,39 +22,106 @@
 /* libiberty's stack grows with the name. Its own limit, 1 KiB, is too low for real templates. */
 #define MAX_MANGLED 4096
 #define MAX_READABLE 16384
+/* A C++ name this short cannot nest deeply enough to need the timer. */
+#define MAX_UNWATCHED 64
+#define WATCH_SIGNAL SIGVTALRM
+/* CPU time. Patience runs out, or a file full of such names could still hold us up. */
+#define PATIENT_TICK_NS 100000000
+#define HASTY_TICK_NS 2000000
+#define PATIENCE 8
 
-struct readable {
-	jmp_buf too_long;
+struct attempt {
+	sigjmp_buf escape;
+	volatile sig_atomic_t ticks;
 	size_t length;
 	char text[MAX_READABLE];
 };
 
-typedef int demangler_fn(const char *, int, demangle_callbackref, void *);
+static _Thread_local struct attempt *volatile watched;
+static atomic_int timeouts;
 
-/* Back references let a short name expand without bound, and only a jump stops libiberty. */
 static void append(const char *text, size_t length, void *context)
 {
-	struct readable *readable = context;
+	struct attempt *attempt = context;
 
-	if (length >= MAX_READABLE - readable->length)
-		longjmp(readable->too_long, 1);
-	memcpy(readable->text + readable->length, text, length);
-	readable->length += length;
+	if (attempt->ticks || length >= MAX_READABLE - attempt->length)
+		siglongjmp(attempt->escape, 1);
+	if (length)
+		memcpy(attempt->text + attempt->length, text, length);
+	attempt->length += length;
 }
 
-static bool expand(demangler_fn *demangler, const char *name, int options, struct readable *out)
+/* libiberty allocates only in order to print, so after a whole tick of silence it is not in malloc.
+ */
+static void on_tick(int number)
 {
-	out->length = 0;
-	if (setjmp(out->too_long))
+	struct attempt *attempt = watched;
+
+	(void)number;
+	if (attempt && ++attempt->ticks > 1)
+		siglongjmp(attempt->escape, 1);
+}
+
+static bool try_demanglers(const char *name, struct attempt *attempt)
+{
+	/* Rust's older scheme is valid C++ too, so it has the first turn. */
+	if (rust_demangle_callback(name, DMGL_NO_OPTS, append, attempt))
+		return true;
+	attempt->length = 0;
+	return cplus_demangle_v3_callback(name, DMGL_NO_RECURSE_LIMIT, append, attempt);
+}
+
+static bool expand(const char *name, struct attempt *attempt)
+{
+	attempt->ticks = 0;
+	attempt->length = 0;
+	if (sigsetjmp(attempt->escape, 0)) {
+		watched = NULL;
 		return false;
-	return demangler(name, options, append, out) && out->length;
+	}
+	watched = attempt;
+	if (!try_demanglers(name, attempt))
+		attempt->length = 0;
+	watched = NULL;
+	return attempt->length;
+}
+
+static void install_handler(void)
+{
+	sigaction(WATCH_SIGNAL,
+		  &(struct sigaction){ .sa_handler = on_tick, .sa_flags = SA_RESTART }, NULL);
+}
+
+static bool expand_watched(const char *name, struct attempt *attempt)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = WATCH_SIGNAL };
+	struct timespec tick = { .tv_nsec = timeouts < PATIENCE ? PATIENT_TICK_NS : HASTY_TICK_NS };
+	sigset_t ours, before;
+	timer_t timer;
+	bool expanded;
+
+	pthread_once(&once, install_handler);
+	event._sigev_un._tid = gettid(); /* glibc has no public name for it */
+	if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
+		return false;
+	sigemptyset(&ours);
+	sigaddset(&ours, WATCH_SIGNAL);
+	pthread_sigmask(SIG_UNBLOCK, &ours, &before);
+	timer_settime(timer, 0, &(struct itimerspec){ tick, tick }, NULL);
+	expanded = expand(name, attempt);
+	timer_delete(timer);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (attempt->ticks)
+		timeouts++;
+	return expanded;
 }
 
 char *demangle(const char *name)
 {
 	size_t length = strcspn(name, "@");
 	char mangled[MAX_MANGLED];
-	struct readable readable;
+	struct attempt attempt;
 	char *result;
 
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R') || length >= sizeof(mangled))
@@ -52,10 +129,9 @@ char *demangle(const char *name)
 	/* What follows a dot, such as ".cold" or ".llvm.123", is dropped by both demanglers. */
 	memcpy(mangled, name, length);
 	mangled[length] = '\0';
-	/* Rust's older scheme is valid C++ too, so it has the first turn. */
-	if (!expand(rust_demangle_callback, mangled, DMGL_NO_OPTS, &readable) &&
-	    !expand(cplus_demangle_v3_callback, mangled, DMGL_NO_RECURSE_LIMIT, &readable))
+	if (!(name[1] == 'Z' && length <= MAX_UNWATCHED ? expand : expand_watched)(mangled,
+										   &attempt))
 		return NULL;
-	readable.text[readable.length] = '\0';
-	return asprintf(&result, "%s%s", readable.text, name + length) < 0 ? NULL : result;
+	attempt.text[attempt.length] = '\0';
+	return asprintf(&result, "%s%s", attempt.text, name + length) < 0 ? NULL : result;
 }

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+# What the tests of names need: a program that names addresses, and seeds for the fuzzers.
+
+test-programs: build/host/resolve
+
+build/host/resolve: build/obj-unit/tests/host/names/resolve.o build/obj-unit/reader.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ $(READER_LIBS)
+
+NAMES_CORPUS = build/fuzz/fuzz_names.corpus
+NAMES_SEED = -O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro,--build-id $<
+
+run-fuzz_names: $(NAMES_CORPUS)/seed-gcc5
+run-fuzz_golang: build/workloads/lang_go-bare
+
+$(NAMES_CORPUS)/seed-gcc5: tests/host/names/sample.c
+	@mkdir -p $(@D)
+	gcc $(NAMES_SEED) -gdwarf-4 -m32 -o $(@D)/seed-gcc4
+	gcc $(NAMES_SEED) -gdwarf-5 -gz -fcf-protection -o $(@D)/seed-zlib
+	clang $(NAMES_SEED) -gdwarf-5 -ffunction-sections -o $(@D)/seed-clang
+	gcc $(NAMES_SEED) -gdwarf-5 -o $@
+	objcopy --compress-debug-sections=zstd $@ $(@D)/seed-zstd
+	cp $@ $(@D)/seed-dwz
+	cp $@ $(@D)/seed-twin
+	dwz -m $(@D)/seed-supplement $(@D)/seed-dwz $(@D)/seed-twin
+	xz -c $@ >$(@D)/seed-xz
+	objcopy --strip-all --add-gnu-debuglink=$@ --add-section .gnu_debugdata=$(@D)/seed-xz \
+		$@ $(@D)/seed-stripped
