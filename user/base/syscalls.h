@@ -19,7 +19,7 @@ const char *syscall_name(long number, bool is_32bit, struct syscall_text *spare)
 /* Whether syscall_name() can return @name. */
 bool syscall_exists(const char *name);
 
-/* Every name in the tables, each once, for @index from 0 until the result is NULL. Slow. */
-const char *syscall_listed(size_t index);
+/* Every name in the tables, each once, then NULL. *@position starts at 0. */
+const char *syscall_next(size_t *position);
 
 #endif
