@@ -14,6 +14,7 @@
 
 /* Longer strings are cut. Deeper stacks lose their outer frames to a "[truncated]" frame. */
 #define FEED_MAX_STRING 16384
+#define FEED_MAX_NAME 255 /* of a thread */
 #define FEED_MAX_DEPTH 65536
 
 /* The stack with no frames. It is valid without a call to feed_stack(), and never forgotten. */

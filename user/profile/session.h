@@ -59,4 +59,8 @@ uint64_t session_ticks_to_ns(const struct session *session, uint64_t ticks);
 /* The fewest ticks that last at least @ns. */
 uint64_t session_ns_to_ticks(const struct session *session, uint64_t ns);
 
+/* A deep copy, with "" for NULL, to be freed with session_free(). */
+void session_copy(struct session *copy, const struct session *session);
+void session_free(struct session *copy);
+
 #endif

@@ -100,8 +100,8 @@ struct view_wait {
 	const char *holder_name;
 	uint32_t holder_tid; /* 0 without a holder */
 	uint64_t key, holder_key; /* the same number means the same thread */
-	bool began_earlier; /* it was under way when the profile began */
-	bool unfinished; /* it was under way when the view ended */
+	bool began_earlier; /* it was under way at the start, or follows lost ticks */
+	bool unfinished; /* it was under way at the end, or lost ticks follow */
 };
 
 struct view {
@@ -126,8 +126,9 @@ struct view {
 	const struct view_wait *waits; /* longest first */
 	size_t wait_count;
 	uint64_t waits_seen; /* including those too short to be kept */
-	const struct view_wait *last; /* every thread at the last tick, running ones too */
+	const struct view_wait *last; /* every thread at last_tick, running ones too */
 	size_t last_count;
+	uint64_t last_tick; /* the last in which any thread passed the filters */
 };
 
 #endif

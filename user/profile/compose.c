@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/compose.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "profile/filter.h"
+#include "symbols/demangle.h"
+
+#define MAX_SYSCALLS_SEEN 32
+
+void composer_reset(struct composer *composer)
+{
+	vec_free(&composer->frames);
+	map_free(&composer->stacks);
+}
+
+void composer_free(struct composer *composer)
+{
+	composer_reset(composer);
+	vec_free(&composer->line);
+	intern_free(&composer->syscalls_seen);
+}
+
+static enum view_frame_kind frame_kind(uint32_t flags)
+{
+	if (flags & FRAME_PSEUDO)
+		return VIEW_FRAME_MARK;
+	return flags & FRAME_KERNEL ? VIEW_FRAME_KERNEL : VIEW_FRAME_USER;
+}
+
+/* What nobody asked for stays blank, so that frames which differ only there become one. */
+static uint32_t add_frame(struct composer *composer, const struct catalog_frame *raw,
+			  const char *name)
+{
+	const struct catalog *catalog = composer->catalog;
+	AUTO_FREE char *label = NULL;
+	struct view_frame frame = {
+		.name = name,
+		.label = name,
+		.kind = frame_kind(raw->flags),
+		.inlined = raw->flags & FRAME_INLINED,
+	};
+
+	if (composer->options->lines || (composer->needs & VIEW_SOURCE)) {
+		frame.file = catalog_string(catalog, raw->file);
+		frame.line = raw->line;
+	}
+	if (composer->options->lines && raw->file != CATALOG_NO_STRING && raw->line)
+		frame.label = label =
+			xasprintf("%s (%s:%u)", name, basename(frame.file), raw->line);
+	if (composer->needs & VIEW_MODULES) {
+		frame.module = catalog_string(catalog, raw->module);
+		frame.build_id = catalog_string(catalog, raw->build_id);
+	}
+	if (composer->needs & VIEW_ADDRESSES)
+		frame.address = raw->address;
+	return tables_frame(composer->tables, &frame);
+}
+
+/* Expressions see hidden frames too, so that "--match ext4 --no-kernel" finds who called it. */
+static struct composed_frame compose_frame(struct composer *composer, uint32_t id)
+{
+	const struct view_options *options = composer->options;
+	const struct catalog_frame *raw = catalog_frame(composer->catalog, id);
+	const char *name = catalog_string(composer->catalog, raw->name);
+	AUTO_FREE char *readable = options->no_demangle ? NULL : demangle(name);
+	struct composed_frame frame = { .known = true };
+
+	if (readable)
+		name = readable;
+	if (!*name)
+		name = "[unknown]";
+	frame.matched = filter_finds(options->filter, FILTER_MATCH, name);
+	frame.excluded = filter_finds(options->filter, FILTER_EXCLUDE, name);
+	frame.hidden = (options->no_kernel && (raw->flags & FRAME_KERNEL)) ||
+		       (options->no_inline && (raw->flags & FRAME_INLINED));
+	if (!frame.hidden)
+		frame.id = add_frame(composer, raw, name);
+	return frame;
+}
+
+static void push_remark(struct composer *composer, enum view_frame_kind kind, const char *text)
+{
+	struct view_frame frame = { .name = text, .label = text, .kind = kind };
+
+	vec_push(&composer->line, tables_frame(composer->tables, &frame));
+}
+
+static void push_activity(struct composer *composer, const struct activity *activity)
+{
+	static const char *const marks[MARK_COUNT] = {
+		[MARK_TRUNCATED] = "[truncated]",
+		[MARK_INCOMPLETE] = "[incomplete]",
+		[MARK_LOST] = "[lost]",
+	};
+	static const char *const states[STATE_COUNT] = {
+		[STATE_RUNNABLE] = "[runnable]",
+		[STATE_SLEEPING] = "[sleeping]",
+		[STATE_UNINTERRUPTIBLE] = "[uninterruptible]",
+		[STATE_IOWAIT] = "[iowait]",
+		[STATE_STOPPED] = "[stopped]",
+	};
+	const struct filter *filter = composer->options->filter;
+	struct catalog_stack stack = catalog_stack(composer->catalog, activity->stack);
+	const char *mark = marks[activity->mark];
+
+	if (mark) {
+		push_remark(composer, VIEW_FRAME_MARK, mark);
+		composer->matched |= filter_finds(filter, FILTER_MATCH, mark);
+		composer->excluded |= filter_finds(filter, FILTER_EXCLUDE, mark);
+	}
+	(void)vec_extend(&composer->frames,
+			 intern_count(&composer->catalog->frames) - composer->frames.count);
+	for (size_t i = 0; i < stack.depth; i++) {
+		struct composed_frame *frame = &composer->frames.items[stack.frames[i]];
+
+		if (!frame->known)
+			*frame = compose_frame(composer, stack.frames[i]);
+		composer->matched |= frame->matched;
+		composer->excluded |= frame->excluded;
+		if (!frame->hidden)
+			vec_push(&composer->line, frame->id);
+	}
+	if (states[activity->state])
+		push_remark(composer, VIEW_FRAME_STATE, states[activity->state]);
+}
+
+static void push_holder_name(struct composer *composer, const struct thread *holder)
+{
+	const char *name = tables_thread_name(holder->name);
+	char text[FEED_MAX_NAME + 64];
+
+	if (composer->options->per_thread)
+		snprintf(text, sizeof(text), "[held by %s-%u/%u]", name, holder->pid, holder->tid);
+	else
+		snprintf(text, sizeof(text), "[held by %s]", name);
+	push_remark(composer, VIEW_FRAME_HOLDER, text);
+}
+
+static void push_holders(struct composer *composer, const struct thread *thread)
+{
+	const struct thread *chain[COMPOSE_MAX_HOLDERS + 1] = { thread };
+	size_t length = 1;
+
+	while ((thread = thread_live_holder(thread))) {
+		push_holder_name(composer, thread);
+		for (size_t i = 0; i < length; i++) {
+			if (chain[i] == thread) {
+				push_remark(composer, VIEW_FRAME_HOLDER, "[deadlock]");
+				return;
+			}
+		}
+		if (length == ARRAY_SIZE(chain)) {
+			push_remark(composer, VIEW_FRAME_MARK, "[truncated]");
+			return;
+		}
+		chain[length++] = thread;
+		push_activity(composer, &thread->now);
+	}
+}
+
+static uint32_t reject(struct composer *composer, enum filter_kind kind)
+{
+	composer->rejections |= 1u << kind;
+	return COMPOSE_REJECTED;
+}
+
+static uint32_t compose(struct composer *composer, const struct thread *thread)
+{
+	const struct filter *filter = composer->options->filter;
+	struct view_stack stack = {
+		.state = thread->now.state,
+		.mark = thread->now.mark,
+		.syscall = catalog_string(composer->catalog, thread->now.syscall),
+	};
+
+	composer->states_seen |= 1u << stack.state;
+	if (!filter_keeps_state(filter, stack.state))
+		return reject(composer, FILTER_STATE);
+	if (!filter_keeps_syscall(filter, stack.syscall)) {
+		if (*stack.syscall && intern_count(&composer->syscalls_seen) < MAX_SYSCALLS_SEEN)
+			intern_string(&composer->syscalls_seen, stack.syscall);
+		return reject(composer, FILTER_SYSCALL);
+	}
+
+	composer->line.count = 0;
+	composer->matched = !filter_has(filter, FILTER_MATCH);
+	composer->excluded = false;
+	push_activity(composer, &thread->now);
+	if (composer->options->blame)
+		push_holders(composer, thread);
+	if (!composer->matched)
+		return reject(composer, FILTER_MATCH);
+	if (composer->excluded)
+		return reject(composer, FILTER_EXCLUDE);
+	stack.frames = composer->line.items;
+	stack.depth = composer->line.count;
+	return tables_stack(composer->tables, &stack);
+}
+
+uint32_t compose_stack(struct composer *composer, const struct thread *thread)
+{
+	const struct activity *now = &thread->now;
+	struct map_entry *entry;
+
+	if (composer->options->blame && thread_live_holder(thread))
+		return compose(composer, thread);
+	/* The catalog is emptied long before it holds 2^27 strings. */
+	entry = map_insert(&composer->stacks, (uint64_t)now->stack << 32 | now->syscall << 5 |
+						      now->state << 2 | now->mark);
+	if (!entry->value)
+		entry->value = compose(composer, thread) + 1ULL;
+	return entry->value - 1;
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/session.h"
+
+#include "base/memory.h"
+#include "base/values.h"
+#include "profile/feed.h"
+
+const char *state_name(enum thread_state state)
+{
+	static const char *const names[STATE_COUNT] = {
+		"running", "runnable", "sleeping", "uninterruptible", "iowait", "stopped", "lost",
+	};
+
+	return names[state];
+}
+
+uint64_t session_ticks_to_ns(const struct session *session, uint64_t ticks)
+{
+	unsigned __int128 ns = (unsigned __int128)ticks * NS_PER_SECOND / session->frequency;
+
+	return ns > UINT64_MAX ? UINT64_MAX : (uint64_t)ns;
+}
+
+uint64_t session_ns_to_ticks(const struct session *session, uint64_t ns)
+{
+	return ((unsigned __int128)ns * session->frequency + NS_PER_SECOND - 1) / NS_PER_SECOND;
+}
+
+static char *copy_text(const char *text)
+{
+	return xstrndup(text ? text : "", FEED_MAX_STRING);
+}
+
+void session_copy(struct session *copy, const struct session *session)
+{
+	struct label *labels = xcalloc(session->label_count, sizeof(*labels));
+
+	for (size_t i = 0; i < session->label_count; i++) {
+		labels[i].key = copy_text(session->labels[i].key);
+		labels[i].value = copy_text(session->labels[i].value);
+	}
+	*copy = *session;
+	copy->host = copy_text(session->host);
+	copy->command = copy_text(session->command);
+	copy->labels = labels;
+}
+
+void session_free(struct session *copy)
+{
+	for (size_t i = 0; i < copy->label_count; i++) {
+		free((char *)copy->labels[i].key);
+		free((char *)copy->labels[i].value);
+	}
+	free((struct label *)copy->labels);
+	free((char *)copy->host);
+	free((char *)copy->command);
+	*copy = (struct session){};
+}

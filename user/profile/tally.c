@@ -1,0 +1,403 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/tally.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/values.h"
+#include "profile/compose.h"
+#include "profile/filter.h"
+
+/* Ticks of one thread that have passed every filter, but perhaps for --slower-than. */
+struct part {
+	struct view_span span;
+	uint64_t identity;
+	uint32_t pid, tid;
+	const char *name;
+	const char *holder_name; /* NULL without a holder */
+	uint32_t holder_tid;
+	uint64_t holder_key;
+};
+
+/* What is kept for a live thread. All zeros at first. */
+struct track {
+	uint64_t filtered_identity; /* .kept holds for this one */
+	bool kept;
+
+	uint64_t listed_identity; /* .listed is its thread in the tables */
+	uint32_t listed;
+	uint64_t listed_key;
+	struct map former; /* its entries under other names, plus 1 */
+
+	/* The current stretch in one state with one switch count: off the CPU, a wait. */
+	enum thread_state state;
+	uint64_t switches;
+	uint64_t start, ticks;
+	bool after_gap; /* lost ticks, or the profile's start, hide when it began */
+	VEC(struct part) pending; /* copies, until the wait is long enough */
+	struct part longest; /* a copy, of those counted; 0 ticks for none */
+	uint32_t longest_thread;
+};
+
+struct tally {
+	const struct feed *feed;
+	const struct view_options *options;
+	unsigned int needs;
+	uint64_t shortest_wait; /* in ticks; 0 without --slower-than */
+	struct session session; /* with clean strings */
+	uint64_t first_tick;
+	struct tables tables;
+	struct composer composer;
+	VEC(struct track) tracks; /* by slot */
+	struct view view;
+
+	/* To explain an empty view. */
+	bool saw_ticks, counted_ticks;
+	uint64_t longest_wait_too_short;
+	bool saw_too_short;
+};
+
+static char *copy_text(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
+static struct part part_copy(const struct part *part)
+{
+	struct part copy = *part;
+
+	copy.span.object = copy_text(part->span.object);
+	copy.name = copy_text(part->name);
+	copy.holder_name = copy_text(part->holder_name);
+	return copy;
+}
+
+static void part_free(struct part *copy)
+{
+	free((char *)copy->span.object);
+	free((char *)copy->name);
+	free((char *)copy->holder_name);
+	*copy = (struct part){};
+}
+
+static void drop_pending(struct track *track)
+{
+	vec_for_each(part, &track->pending)
+		part_free(part);
+	track->pending.count = 0;
+}
+
+static void track_free(struct track *track)
+{
+	drop_pending(track);
+	vec_free(&track->pending);
+	part_free(&track->longest);
+	map_free(&track->former);
+	*track = (struct track){};
+}
+
+struct tally *tally_create(const struct feed *feed, const struct view_options *options,
+			   unsigned int needs)
+{
+	struct tally *tally = xcalloc(1, sizeof(*tally));
+	struct session *session = &tally->session;
+
+	if (options->per_thread || (needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK)))
+		needs |= VIEW_THREADS;
+	if (needs & VIEW_ADDRESSES)
+		needs |= VIEW_MODULES;
+	session_copy(session, feed_session(feed));
+	text_clean_in_place((char *)session->host);
+	text_clean_in_place((char *)session->command);
+	for (size_t i = 0; i < session->label_count; i++) {
+		text_clean_in_place((char *)session->labels[i].key);
+		text_clean_in_place((char *)session->labels[i].value);
+	}
+	tally->feed = feed;
+	tally->options = options;
+	tally->needs = needs;
+	tally->shortest_wait =
+		session_ns_to_ticks(session, filter_shortest_wait_ns(options->filter));
+	tally->first_tick = feed_tick(feed);
+	tally->composer = (struct composer){ .catalog = feed_catalog(feed),
+					     .tables = &tally->tables,
+					     .options = options,
+					     .needs = needs };
+	return tally;
+}
+
+void tally_destroy(struct tally *tally)
+{
+	vec_for_each(track, &tally->tracks)
+		track_free(track);
+	vec_free(&tally->tracks);
+	composer_free(&tally->composer);
+	tables_free(&tally->tables);
+	session_free(&tally->session);
+	free(tally);
+}
+
+static uint32_t add_thread(struct tally *tally, const struct part *part)
+{
+	if (!(tally->needs & VIEW_THREADS) && tally->tables.threads.count >= VIEW_THREADS_APART)
+		return tables_merge_thread(&tally->tables, part->name);
+	return tables_add_thread(&tally->tables, part->name, part->pid, part->tid,
+				 tally->options->per_thread);
+}
+
+/* A thread that goes back and forth between names has one entry for each. */
+static uint32_t list_thread(struct tally *tally, struct track *track, const struct part *part)
+{
+	const struct map_entry *entry;
+	uint64_t key;
+
+	if (track->listed_identity == part->identity)
+		return track->listed;
+	if (track->listed_identity)
+		map_insert(&track->former, track->listed_key)->value = track->listed + 1ULL;
+	key = (uint64_t)part->tid << 32 | tables_string_id(&tally->tables, part->name);
+	entry = map_find(&track->former, key);
+	track->listed = entry ? entry->value - 1 : add_thread(tally, part);
+	track->listed_key = key;
+	track->listed_identity = part->identity;
+	return track->listed;
+}
+
+static bool is_wait(enum thread_state state)
+{
+	return state != STATE_RUNNING && state != STATE_LOST;
+}
+
+static struct view_wait describe(const struct tally *tally, const struct track *track,
+				 const struct part *part, uint32_t thread)
+{
+	return (struct view_wait){
+		.start = track->start,
+		.ticks = track->ticks,
+		.thread = thread,
+		.stack = part->span.stack,
+		.object = part->span.object,
+		.holder_name = part->holder_name,
+		.holder_tid = part->holder_tid,
+		.key = track - tally->tracks.items + 1,
+		.holder_key = part->holder_key,
+		.began_earlier = track->after_gap,
+	};
+}
+
+static void count_part(struct tally *tally, struct track *track, const struct part *part)
+{
+	uint32_t thread = list_thread(tally, track, part);
+
+	tally->counted_ticks = true;
+	tables_count(&tally->tables, thread, part->span.stack, part->span.ticks);
+	if (tally->needs & VIEW_TIMELINE)
+		tables_add_span(&tally->tables, thread, &part->span);
+	if ((tally->needs & VIEW_WAITS) && is_wait(track->state) &&
+	    part->span.ticks > track->longest.span.ticks) {
+		part_free(&track->longest);
+		track->longest = part_copy(part);
+		track->longest_thread = thread;
+	}
+	if (tally->needs & VIEW_LAST_TICK) {
+		struct view_wait wait = describe(tally, track, part, thread);
+
+		tables_offer_last(&tally->tables, &wait, part->span.start + part->span.ticks);
+	}
+}
+
+static void list_wait(struct tally *tally, struct track *track, bool unfinished)
+{
+	struct view_wait wait;
+
+	if (!track->longest.span.ticks)
+		return;
+	wait = describe(tally, track, &track->longest, track->longest_thread);
+	wait.unfinished = unfinished;
+	tables_add_wait(&tally->tables, &wait);
+	part_free(&track->longest);
+}
+
+static void extend_stretch(struct tally *tally, struct track *track, const struct activity *now,
+			   uint64_t start, uint64_t ticks)
+{
+	if (!track->ticks || track->state != now->state || track->switches != now->switches) {
+		list_wait(tally, track, now->state == STATE_LOST);
+		drop_pending(track);
+		track->after_gap = track->ticks ? track->state == STATE_LOST :
+						  start == tally->session.first_tick;
+		track->state = now->state;
+		track->switches = now->switches;
+		track->start = start;
+		track->ticks = 0;
+	}
+	track->ticks += ticks;
+	if (track->pending.count && track->ticks >= tally->shortest_wait) {
+		vec_for_each(part, &track->pending)
+			count_part(tally, track, part);
+		drop_pending(track);
+	}
+}
+
+static bool keeps_thread(struct tally *tally, struct track *track, const struct thread *thread)
+{
+	if (track->filtered_identity != thread->identity) {
+		track->filtered_identity = thread->identity;
+		track->kept =
+			filter_keeps_thread(tally->options->filter, thread->name, thread->tid);
+	}
+	return track->kept;
+}
+
+static void hold_back(struct tally *tally, struct track *track, const struct part *part)
+{
+	tally->saw_too_short = true;
+	if (!is_wait(track->state))
+		return;
+	if (track->ticks > tally->longest_wait_too_short)
+		tally->longest_wait_too_short = track->ticks;
+	vec_push(&track->pending, part_copy(part));
+}
+
+void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t start, uint64_t ticks)
+{
+	const struct thread *holder = thread_live_holder(thread);
+	struct track *track;
+	struct part part = {
+		.span = { start, ticks, 0, thread->now.cpu, thread->now.object },
+		.identity = thread->identity,
+		.pid = thread->pid,
+		.tid = thread->tid,
+		.name = thread->name,
+	};
+
+	if (thread->slot >= tally->tracks.count)
+		(void)vec_extend(&tally->tracks, thread->slot + 1 - tally->tracks.count);
+	track = &tally->tracks.items[thread->slot];
+	tally->saw_ticks = true;
+	extend_stretch(tally, track, &thread->now, start, ticks);
+	if (!keeps_thread(tally, track, thread))
+		return;
+	part.span.stack = compose_stack(&tally->composer, thread);
+	if (part.span.stack == COMPOSE_REJECTED)
+		return;
+	if (holder) {
+		part.holder_name = holder->name;
+		part.holder_tid = holder->tid;
+		part.holder_key = holder->slot + 1ULL;
+	}
+	if (tally->shortest_wait && (!is_wait(track->state) || track->ticks < tally->shortest_wait))
+		hold_back(tally, track, &part);
+	else
+		count_part(tally, track, &part);
+}
+
+void tally_exiting(struct tally *tally, const struct thread *thread)
+{
+	if (thread->slot >= tally->tracks.count)
+		return;
+	list_wait(tally, &tally->tracks.items[thread->slot], false);
+	track_free(&tally->tracks.items[thread->slot]);
+}
+
+void tally_forgot(struct tally *tally)
+{
+	composer_reset(&tally->composer);
+}
+
+const struct view *tally_close(struct tally *tally)
+{
+	const struct session *session = &tally->session;
+	struct view *view = &tally->view;
+
+	vec_for_each(track, &tally->tracks)
+		list_wait(tally, track, true);
+	*view = (struct view){
+		.session = session,
+		.options = tally->options,
+		.filter = filter_text(tally->options->filter),
+		.first_tick = tally->first_tick,
+		.end_tick = feed_tick(tally->feed),
+		.period_ns = session_ticks_to_ns(session, 1),
+	};
+	tables_publish(&tally->tables, view);
+	/* Ticks that were carried over lie before the interval. */
+	for (size_t i = 0; i < view->thread_count; i++)
+		if (view->threads[i].span_count && view->threads[i].spans->start < view->first_tick)
+			view->first_tick = view->threads[i].spans->start;
+	view->start_ns = session->start_ns + session_ticks_to_ns(session, view->first_tick);
+	view->duration_ns = session_ticks_to_ns(session, view->end_tick - view->first_tick);
+	return view;
+}
+
+void tally_restart(struct tally *tally)
+{
+	struct tables old = tally->tables;
+
+	tally->tables = (struct tables){};
+	composer_reset(&tally->composer);
+	vec_for_each(track, &tally->tracks) {
+		track->listed_identity = 0;
+		map_free(&track->former);
+		vec_for_each(part, &track->pending)
+			part->span.stack =
+				tables_import_stack(&tally->tables, &old, part->span.stack);
+	}
+	tables_free(&old);
+	tally->first_tick = feed_tick(tally->feed);
+}
+
+/* Names the filter that the ticks which came furthest did not pass, and what they had instead. */
+static void explain(const struct tally *tally, FILE *out)
+{
+	const struct composer *composer = &tally->composer;
+	const char *separator = " ";
+
+	if (tally->saw_too_short && tally->longest_wait_too_short) {
+		uint64_t ns = session_ticks_to_ns(&tally->session, tally->longest_wait_too_short);
+
+		fprintf(out, "the longest wait was %s", value_show_time(ns).text);
+	} else if (tally->saw_too_short) {
+		fputs("no thread waited", out);
+	} else if (composer->rejections & (1u << FILTER_EXCLUDE)) {
+		fputs("--exclude removed every stack that was left", out);
+	} else if (composer->rejections & (1u << FILTER_MATCH)) {
+		fputs("no frame has such a name (letter case counts)", out);
+	} else if (composer->rejections & (1u << FILTER_SYSCALL)) {
+		fputs("the calls seen were:", out);
+		for (uint32_t i = 0; i < intern_count(&composer->syscalls_seen); i++)
+			fprintf(out, "%s %s", i ? "," : "",
+				(const char *)intern_data(&composer->syscalls_seen, i));
+		if (!intern_count(&composer->syscalls_seen))
+			fputs(" none", out);
+	} else if (composer->rejections & (1u << FILTER_STATE)) {
+		fputs("the states seen were:", out);
+		for (int state = 0; state < STATE_COUNT; state++) {
+			if (composer->states_seen & (1u << state)) {
+				fprintf(out, "%s%s", separator, state_name(state));
+				separator = ", ";
+			}
+		}
+	} else {
+		fputs("no thread has such a name or id (--format report lists them)", out);
+	}
+}
+
+char *tally_explain_empty(const struct tally *tally)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out;
+
+	if (!tally->saw_ticks || tally->counted_ticks)
+		return NULL;
+	out = open_memstream(&text, &size);
+	if (!out)
+		return xstrdup("nothing matched the filters");
+	fprintf(out, "nothing matched %.200s; ", filter_text(tally->options->filter));
+	explain(tally, out);
+	fclose(out);
+	text_clean_in_place(text);
+	return text;
+}
