@@ -35,6 +35,8 @@ const struct format *format_by_path(const char *path);
 /* The length of the ending of @path, such as ".pb.gz"; 0 if it has none. */
 size_t format_ending_length(const char *path);
 
+bool format_path_is_gzip(const char *path);
+
 format_writer folded_write;
 format_writer report_write;
 format_writer waits_write;

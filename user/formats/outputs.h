@@ -22,6 +22,9 @@ struct output_request {
 	const struct format *format; /* NULL to go by the ending, or by what standard output is */
 };
 
+/* The path, or NULL for standard output. */
+const char *output_request_path(const struct output_request *request);
+
 /* It must outlive the outputs, with all that it points to. */
 struct outputs_options {
 	const struct output_request *requests;
@@ -54,6 +57,9 @@ struct feed *outputs_feed(struct outputs *outputs);
 /* Whether any output uses source lines, or inlined frames; if not, skip looking them up. */
 bool outputs_need_lines(const struct outputs *outputs);
 bool outputs_need_inlines(const struct outputs *outputs);
+
+/* --no-kernel alone does not say that kernel frames need not be captured. */
+bool outputs_need_kernel(const struct outputs *outputs);
 
 /* Whether any output uses wait objects, or lock holders; if not, skip capturing them. */
 bool outputs_need_objects(const struct outputs *outputs);

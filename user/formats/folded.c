@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One line for each stack: "THREAD;outermost;...;innermost;[state] COUNT". */
+#include <inttypes.h>
+
+#include "base/intern.h"
+#include "base/memory.h"
+#include "formats/format.h"
+
+struct line {
+	const char *text;
+	uint64_t ticks;
+};
+
+struct folder {
+	VEC(char) text; /* the line being put together */
+	struct intern texts;
+	VEC(struct line) lines; /* by id of text */
+};
+
+/* The format has no way to escape its separator. */
+static void append_name(struct folder *folder, const char *name)
+{
+	size_t start = folder->text.count;
+
+	vec_append(&folder->text, name, strlen(name));
+	for (size_t i = start; i < folder->text.count; i++)
+		if (folder->text.items[i] == ';')
+			folder->text.items[i] = ':';
+}
+
+/* flamegraph.pl would take the end of "worker 2" for a second count. */
+static void join_trailing_number(char *text, size_t length)
+{
+	while (length && strchr("0123456789.", text[length - 1]))
+		length--;
+	while (length && text[length - 1] == ' ')
+		text[--length] = '_';
+}
+
+static void add_sample(struct folder *folder, const struct view *view,
+		       const struct view_sample *sample)
+{
+	const struct view_stack *stack = &view->stacks[sample->stack];
+	bool added;
+	uint32_t id;
+
+	folder->text.count = 0;
+	append_name(folder, view->threads[sample->thread].label);
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		const struct view_frame *frame = &view->frames[stack->frames[i]];
+
+		vec_push(&folder->text, ';');
+		append_name(folder, frame->label);
+		if (frame->kind == VIEW_FRAME_KERNEL)
+			append_name(folder, "_[k]");
+	}
+	join_trailing_number(folder->text.items, folder->text.count);
+	id = intern_add(&folder->texts, folder->text.items, folder->text.count, &added);
+	if (added)
+		vec_push(&folder->lines, (struct line){ intern_data(&folder->texts, id), 0 });
+	folder->lines.items[id].ticks += sample->ticks;
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(((const struct line *)a)->text, ((const struct line *)b)->text);
+}
+
+int folded_write(const struct view *view, FILE *out, struct error *err)
+{
+	struct folder folder = {};
+
+	(void)err;
+	for (size_t i = 0; i < view->sample_count; i++)
+		add_sample(&folder, view, &view->samples[i]);
+	if (folder.lines.count)
+		qsort(folder.lines.items, folder.lines.count, sizeof(struct line), by_text);
+	vec_for_each(line, &folder.lines)
+		fprintf(out, "%s %" PRIu64 "\n", line->text, line->ticks);
+	vec_free(&folder.text);
+	vec_free(&folder.lines);
+	intern_free(&folder.texts);
+	return 0;
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "formats/format.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "base/values.h"
+
+#define GZIP_ENDING ".gz"
+
+/* The first is the default. */
+static const struct format formats[] = {
+	{ "folded", { ".folded" }, folded_write, .repeatable = true },
+	{ "report", { ".txt" }, report_write, .repeatable = true },
+	{ "flamegraph",
+	  { ".html" },
+	  flamegraph_write,
+	  .needs = VIEW_TIMELINE | VIEW_SOURCE | VIEW_MODULES },
+	{ "pprof",
+	  { ".pb.gz", ".pprof" },
+	  pprof_write,
+	  .needs = VIEW_THREADS | VIEW_SOURCE | VIEW_ADDRESSES,
+	  .gzip = true,
+	  .binary = true },
+	{ "firefox",
+	  { ".firefox.json" },
+	  firefox_write,
+	  .needs = VIEW_TIMELINE | VIEW_SOURCE | VIEW_MODULES },
+	{ "script",
+	  { ".perf" },
+	  script_write,
+	  .needs = VIEW_TIMELINE | VIEW_ADDRESSES,
+	  .repeatable = true },
+	{ "waits", { ".waits" }, waits_write, .needs = VIEW_WAITS, .repeatable = true },
+	{ "once", { ".once" }, once_write, .needs = VIEW_LAST_TICK, .repeatable = true },
+	{ "recording", { ".wt" }, .binary = true },
+};
+
+const struct format *format_by_name(const char *name, struct error *err)
+{
+	const char *names[ARRAY_SIZE(formats)];
+	int index;
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		names[i] = formats[i].name;
+	index = value_choose(name, names, ARRAY_SIZE(names), "format", err);
+	return index < 0 ? NULL : &formats[index];
+}
+
+static bool ends_with(const char *text, size_t length, const char *ending)
+{
+	size_t size = strlen(ending);
+
+	return length >= size && strncasecmp(text + length - size, ending, size) == 0;
+}
+
+bool format_path_is_gzip(const char *path)
+{
+	return ends_with(path, strlen(path), GZIP_ENDING);
+}
+
+static const struct format *find_ending(const char *path, size_t *ending_length)
+{
+	size_t length = strlen(path);
+	size_t gzip = format_path_is_gzip(path) ? strlen(GZIP_ENDING) : 0;
+
+	for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats);
+	     format++) {
+		for (const char *const *ending = format->endings; *ending; ending++) {
+			*ending_length = strlen(*ending);
+			if (ends_with(path, length, *ending))
+				return format;
+			*ending_length += gzip;
+			if (ends_with(path, length - gzip, *ending))
+				return format;
+		}
+	}
+	*ending_length = gzip;
+	return formats;
+}
+
+const struct format *format_by_path(const char *path)
+{
+	size_t length;
+
+	return find_ending(path, &length);
+}
+
+size_t format_ending_length(const char *path)
+{
+	size_t length;
+
+	find_ending(path, &length);
+	return length;
+}

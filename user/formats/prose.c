@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "formats/prose.h"
+
+#include <time.h>
+
+#include "base/values.h"
+
+void prose_clock(const struct view *view, uint64_t tick, bool with_date, FILE *out)
+{
+	uint64_t ns = view->session->start_ns + session_ticks_to_ns(view->session, tick);
+	time_t seconds = (time_t)(ns / NS_PER_SECOND);
+	char text[64];
+	struct tm time;
+
+	gmtime_r(&seconds, &time);
+	strftime(text, sizeof(text), with_date ? "%F %T" : "%T", &time);
+	fprintf(out, "%s.%03u", text, (unsigned int)(ns % NS_PER_SECOND / 1000000));
+}
+
+void prose_heading(const struct view *view, FILE *out)
+{
+	const struct session *session = view->session;
+
+	fputs(*session->command ? session->command : "Profile", out);
+	if (*session->host)
+		fprintf(out, " on %s", session->host);
+	fputs(", ", out);
+	prose_clock(view, view->first_tick, true, out);
+	fputs(" UTC", out);
+	if (!session->once)
+		fprintf(out, ", %s at %u Hz", value_show_time(view->duration_ns).text,
+			session->frequency);
+	fputc('\n', out);
+	for (size_t i = 0; i < session->label_count; i++)
+		fprintf(out, "%s%s=%s%s", i ? ", " : "Labels: ", session->labels[i].key,
+			session->labels[i].value, i + 1 == session->label_count ? "\n" : "");
+	if (*view->filter)
+		fprintf(out, "Filters: %s\n", view->filter);
+	fputc('\n', out);
+}
+
+/* Frames @first to @end - 1, with a run of one frame on one line. */
+static void print_backwards(const struct view *view, const uint32_t *frames, uint32_t first,
+			    uint32_t end, FILE *out)
+{
+	while (end > first) {
+		const struct view_frame *frame = &view->frames[frames[--end]];
+		uint32_t repeats = 1;
+
+		/* The thread's own state is in its heading; a holder's is not. */
+		if (frame->kind == VIEW_FRAME_STATE && first == 0)
+			continue;
+		for (; end > first && frames[end - 1] == frames[end]; end--)
+			repeats++;
+		fprintf(out, "        %s%s%s", frame->label, prose_frame_suffix(frame),
+			frame->inlined ? " (inlined)" : "");
+		if (repeats > 1)
+			fprintf(out, " (%u times)", repeats);
+		fputc('\n', out);
+	}
+}
+
+void prose_stack(const struct view *view, uint32_t stack, FILE *out)
+{
+	const uint32_t *frames = view->stacks[stack].frames;
+	uint32_t depth = view->stacks[stack].depth, first = 0;
+
+	for (uint32_t i = 0; i < depth; i++) {
+		if (view->frames[frames[i]].kind != VIEW_FRAME_HOLDER)
+			continue;
+		print_backwards(view, frames, first, i, out);
+		fprintf(out, "      %s\n", view->frames[frames[i]].label);
+		first = i + 1;
+	}
+	print_backwards(view, frames, first, depth, out);
+}
+
+void prose_thread(const struct view_thread *thread, FILE *out)
+{
+	fprintf(out, "%s-%u/%u", thread->name, thread->pid, thread->tid);
+}

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+/* For a terminal: time by thread and state, then a call tree for each thread name. */
+#include <inttypes.h>
+
+#include "base/intern.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "formats/format.h"
+#include "formats/prose.h"
+#include "formats/report_tree.h"
+
+/* Busy threads come first, and past these counts the rest is summed up in one line. */
+#define MAX_ROWS 100
+#define MAX_TREES 30
+
+/* One thread, or all with one label. */
+struct row {
+	const char *title;
+	uint64_t members;
+	uint64_t ticks;
+	uint64_t state_ticks[STATE_COUNT];
+	VEC(struct view_sample) samples;
+};
+
+struct rows {
+	struct intern titles;
+	VEC(struct row) list;
+};
+
+struct table {
+	const struct view *view;
+	FILE *out;
+	struct row total;
+	size_t title_width;
+	int time_width;
+};
+
+static void add_times(struct row *row, uint64_t members, const uint64_t *state_ticks)
+{
+	row->members += members;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		row->state_ticks[state] += state_ticks[state];
+		row->ticks += state_ticks[state];
+	}
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+	uint64_t a_awake = a->ticks - a->state_ticks[STATE_SLEEPING];
+	uint64_t b_awake = b->ticks - b->state_ticks[STATE_SLEEPING];
+
+	if (a_awake != b_awake)
+		return a_awake > b_awake ? -1 : 1;
+	if (a->ticks != b->ticks)
+		return a->ticks > b->ticks ? -1 : 1;
+	return strverscmp(a->title, b->title);
+}
+
+static void rows_collect(struct rows *rows, const struct view *view, bool with_ids)
+{
+	AUTO_FREE uint32_t *row_of = xcalloc(view->thread_count, sizeof(*row_of));
+
+	for (size_t i = 0; i < view->thread_count; i++) {
+		const struct view_thread *thread = &view->threads[i];
+		AUTO_FREE char *title =
+			with_ids ? xasprintf("%s-%u/%u", thread->name, thread->pid, thread->tid) :
+				   xstrdup(thread->label);
+
+		row_of[i] = intern_string(&rows->titles, title);
+		if (row_of[i] == rows->list.count)
+			vec_extend(&rows->list, 1)->title = intern_data(&rows->titles, row_of[i]);
+		add_times(&rows->list.items[row_of[i]], thread->members, thread->state_ticks);
+	}
+	for (size_t i = 0; i < view->sample_count; i++) {
+		struct row *row = &rows->list.items[row_of[view->samples[i].thread]];
+
+		vec_push(&row->samples, view->samples[i]);
+	}
+	if (rows->list.count)
+		qsort(rows->list.items, rows->list.count, sizeof(struct row), busiest_first);
+}
+
+static void rows_free(struct rows *rows)
+{
+	vec_for_each(row, &rows->list)
+		vec_free(&row->samples);
+	vec_free(&rows->list);
+	intern_free(&rows->titles);
+}
+
+static char *row_title(const struct row *row)
+{
+	if (row->members == 1)
+		return xstrdup(row->title);
+	return xasprintf("%s (%" PRIu64 " threads)", row->title, row->members);
+}
+
+static double seconds(const struct view *view, uint64_t ticks)
+{
+	return (double)ticks / view->session->frequency;
+}
+
+/* A time, " s" and a share: wide enough for every state's name. */
+static int cell_width(const struct table *table, enum thread_state state)
+{
+	int width = table->time_width + (int)strlen(" s 100.0%");
+	int name = (int)strlen(state_name(state));
+
+	return width > name ? width : name;
+}
+
+static void print_row(const struct table *table, const struct row *row)
+{
+	AUTO_FREE char *title = row_title(row);
+	int decimals = report_decimals(table->view);
+
+	fprintf(table->out, "%s%*s  %*.*f s", title, (int)(table->title_width - text_width(title)),
+		"", table->time_width, decimals, seconds(table->view, row->ticks));
+	for (int state = 0; state < STATE_COUNT; state++) {
+		uint64_t ticks = row->state_ticks[state];
+		char cell[64] = "-";
+
+		if (!table->total.state_ticks[state])
+			continue;
+		if (ticks)
+			snprintf(cell, sizeof(cell), "%.*f s %5.1f%%", decimals,
+				 seconds(table->view, ticks),
+				 100.0 * (double)ticks / (double)row->ticks);
+		fprintf(table->out, "  %*s", cell_width(table, state), cell);
+	}
+	fputc('\n', table->out);
+}
+
+static void widen(struct table *table, const struct row *row)
+{
+	AUTO_FREE char *title = row_title(row);
+
+	if (text_width(title) > table->title_width)
+		table->title_width = text_width(title);
+}
+
+static void print_table(const struct view *view, const struct rows *rows, FILE *out)
+{
+	struct table table = { view, out, { .title = "All" }, strlen("Thread"), 0 };
+	size_t shown = rows->list.count < MAX_ROWS ? rows->list.count : MAX_ROWS;
+	struct row rest = { .title = "Others" };
+
+	for (size_t i = 0; i < rows->list.count; i++) {
+		const struct row *row = &rows->list.items[i];
+
+		add_times(&table.total, row->members, row->state_ticks);
+		if (i < shown)
+			widen(&table, row);
+		else
+			add_times(&rest, row->members, row->state_ticks);
+	}
+	widen(&table, &table.total);
+	if (rest.members)
+		widen(&table, &rest);
+	table.time_width =
+		snprintf(NULL, 0, "%.*f", report_decimals(view), seconds(view, table.total.ticks));
+
+	fprintf(out, "%-*s  %*s", (int)table.title_width, "Thread", table.time_width + 2, "total");
+	for (int state = 0; state < STATE_COUNT; state++)
+		if (table.total.state_ticks[state])
+			fprintf(out, "  %*s", cell_width(&table, state), state_name(state));
+	fputc('\n', out);
+	for (size_t i = 0; i < shown; i++)
+		print_row(&table, &rows->list.items[i]);
+	if (rest.members)
+		print_row(&table, &rest);
+	if (rows->list.count > 1)
+		print_row(&table, &table.total);
+}
+
+static void print_trees(const struct view *view, const struct rows *rows, FILE *out)
+{
+	for (size_t i = 0; i < rows->list.count && i < MAX_TREES && !ferror(out); i++) {
+		const struct row *row = &rows->list.items[i];
+		AUTO_FREE char *title = row_title(row);
+
+		fprintf(out, "\n%s\n", title);
+		report_tree(view, row->samples.items, row->samples.count, out);
+	}
+	if (rows->list.count > MAX_TREES)
+		fprintf(out, "\n%zu less busy call tree%s left out; --thread NAME picks any.\n",
+			rows->list.count - MAX_TREES, prose_plural(rows->list.count - MAX_TREES));
+}
+
+int report_write(const struct view *view, FILE *out, struct error *err)
+{
+	struct rows by_label = {}, by_id = {};
+
+	(void)err;
+	prose_heading(view, out);
+	if (!view->ticks) {
+		fputs("No samples.\n", out);
+		return 0;
+	}
+	rows_collect(&by_label, view, false);
+	if (view->thread_count <= VIEW_THREADS_APART) {
+		rows_collect(&by_id, view, true);
+		print_table(view, &by_id, out);
+		rows_free(&by_id);
+	} else {
+		print_table(view, &by_label, out);
+	}
+	print_trees(view, &by_label, out);
+	rows_free(&by_label);
+	return 0;
+}

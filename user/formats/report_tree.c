@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "formats/report_tree.h"
+
+#include "base/memory.h"
+#include "base/vec.h"
+#include "formats/prose.h"
+
+/* A branch with less than this share of its tree is folded. It also bounds the recursion. */
+#define SMALLEST_SHARE 0.01
+
+struct path {
+	const struct view_stack *stack;
+	uint64_t ticks;
+};
+
+/* The paths that agree in their frames up to and including the one at .depth. */
+struct branch {
+	const struct path *paths;
+	size_t count;
+	uint32_t depth;
+	uint64_t ticks;
+};
+
+typedef VEC(struct branch) branch_list;
+
+struct tree {
+	const struct view *view;
+	FILE *out;
+	uint64_t ticks;
+	VEC(char) indent;
+};
+
+/* Where the frames of a running thread end, the tree shows that as it shows the other states. */
+static const struct view_frame running = { .label = "[running]", .kind = VIEW_FRAME_STATE };
+
+/* NULL past the end. */
+static const struct view_frame *frame_at(const struct view *view, const struct path *path,
+					 uint32_t depth)
+{
+	const struct view_stack *stack = path->stack;
+	const struct view_frame *last;
+
+	if (depth < stack->depth)
+		return &view->frames[stack->frames[depth]];
+	if (depth > stack->depth)
+		return NULL;
+	if (!depth)
+		return &running;
+	last = &view->frames[stack->frames[depth - 1]];
+	if (last->kind == VIEW_FRAME_STATE || strcmp(last->label, "[lost]") == 0 ||
+	    strcmp(last->label, "[deadlock]") == 0)
+		return NULL;
+	return &running;
+}
+
+/* Frames that look alike are alike, inlined or not. */
+static int compare_frames(const struct view_frame *a, const struct view_frame *b)
+{
+	if (a == b)
+		return 0;
+	if (!a || !b)
+		return a ? 1 : -1;
+	return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->label, b->label);
+}
+
+static int by_frames(const void *a, const void *b, void *view)
+{
+	for (uint32_t depth = 0;; depth++) {
+		const struct view_frame *frame = frame_at(view, a, depth);
+		int order = compare_frames(frame, frame_at(view, b, depth));
+
+		if (order || !frame)
+			return order;
+	}
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct branch *a = left, *b = right;
+
+	if (a->ticks != b->ticks)
+		return a->ticks > b->ticks ? -1 : 1;
+	return (a->paths > b->paths) - (a->paths < b->paths);
+}
+
+static bool is_large(const struct tree *tree, uint64_t ticks)
+{
+	return (double)ticks >= SMALLEST_SHARE * (double)tree->ticks;
+}
+
+/* Sorts @parent's paths into @children by their frame at @depth, largest first. */
+static void split(const struct tree *tree, const struct branch *parent, uint32_t depth,
+		  branch_list *children)
+{
+	const struct view_frame *previous = NULL;
+	struct branch *child = NULL;
+
+	children->count = 0;
+	for (size_t i = 0; i < parent->count; i++) {
+		const struct view_frame *frame = frame_at(tree->view, &parent->paths[i], depth);
+
+		if (!frame)
+			continue;
+		if (!child || compare_frames(frame, previous)) {
+			child = vec_extend(children, 1);
+			*child = (struct branch){ .paths = &parent->paths[i], .depth = depth };
+		}
+		child->count++;
+		child->ticks += parent->paths[i].ticks;
+		previous = frame;
+	}
+	if (children->count > 1)
+		qsort(children->items, children->count, sizeof(*child), largest_first);
+}
+
+static void start_row(const struct tree *tree, uint64_t ticks, size_t indent, const char *joint)
+{
+	fprintf(tree->out, "%6.1f%% %9.*f s  %.*s%s", 100.0 * (double)ticks / (double)tree->ticks,
+		report_decimals(tree->view), (double)ticks / tree->view->session->frequency,
+		(int)indent, tree->indent.items, joint);
+}
+
+/* Whether all that matters of @parent goes on into one child. */
+static bool is_straight(const struct tree *tree, const struct branch *parent,
+			const branch_list *children)
+{
+	return children->count && is_large(tree, children->items->ticks) &&
+	       !is_large(tree, parent->ticks - children->items->ticks);
+}
+
+static void print_fork(struct tree *tree, const branch_list *children);
+
+/* A chain of calls stays in one column, and recursion on one line; only forks are indented. */
+static void print_branch(struct tree *tree, struct branch branch, const char *joint,
+			 const char *below)
+{
+	size_t outer = tree->indent.count, indent = outer;
+	branch_list children = {};
+	bool straight = true;
+
+	vec_append(&tree->indent, below, strlen(below));
+	while (straight) {
+		const struct view_frame *frame = frame_at(tree->view, branch.paths, branch.depth);
+		uint32_t repeats = 0;
+
+		start_row(tree, branch.ticks, indent, joint);
+		do {
+			repeats++;
+			split(tree, &branch, branch.depth + 1, &children);
+			straight = is_straight(tree, &branch, &children);
+			if (straight)
+				branch = children.items[0];
+		} while (straight &&
+			 !compare_frames(frame, frame_at(tree->view, branch.paths, branch.depth)));
+		fprintf(tree->out, "%s%s", frame->label, prose_frame_suffix(frame));
+		if (repeats > 1)
+			fprintf(tree->out, " (%u times)", repeats);
+		fputc('\n', tree->out);
+		indent = tree->indent.count;
+		joint = "";
+	}
+	print_fork(tree, &children);
+	tree->indent.count = outer;
+	vec_free(&children);
+}
+
+static void print_fork(struct tree *tree, const branch_list *children)
+{
+	uint64_t folded = 0;
+	size_t i = 0;
+
+	for (; i < children->count && is_large(tree, children->items[i].ticks); i++) {
+		bool last = i + 1 == children->count;
+
+		print_branch(tree, children->items[i], last ? "└─ " : "├─ ", last ? "   " : "│  ");
+	}
+	if (i == children->count)
+		return;
+	for (size_t j = i; j < children->count; j++)
+		folded += children->items[j].ticks;
+	start_row(tree, folded, tree->indent.count, "└─ ");
+	fprintf(tree->out, "(%zu small branch%s)\n", children->count - i,
+		children->count - i == 1 ? "" : "es");
+}
+
+void report_tree(const struct view *view, const struct view_sample *samples, size_t count,
+		 FILE *out)
+{
+	AUTO_FREE struct path *paths = xcalloc(count, sizeof(*paths));
+	struct tree tree = { .view = view, .out = out };
+	struct branch root = { .paths = paths, .count = count };
+	branch_list children = {};
+
+	for (size_t i = 0; i < count; i++) {
+		paths[i] = (struct path){ &view->stacks[samples[i].stack], samples[i].ticks };
+		root.ticks += samples[i].ticks;
+	}
+	qsort_r(paths, count, sizeof(*paths), by_frames, (void *)view);
+	tree.ticks = root.ticks;
+	vec_reserve(&tree.indent, 1);
+	split(&tree, &root, 0, &children);
+	if (children.count == 1)
+		print_branch(&tree, children.items[0], "", "");
+	else
+		print_fork(&tree, &children);
+	vec_free(&children);
+	vec_free(&tree.indent);
+}
