@@ -85,22 +85,27 @@ def add_programs(archive):
     archive.add("/etc/copies", "".join(f"{path}\n" for path in copies).encode())
 
 
+def add_boot(archive, init, kernel, disk):
+    """An init script, BusyBox, and the drivers for it to load from /drivers."""
+    archive.copy("/init", init)
+    archive.copy("/busybox/busybox", "/bin/busybox")
+    archive.add("/busybox/sh", b"busybox", stat.S_IFLNK | 0o777)
+    for number, driver in enumerate(driver_files(kernel, DRIVERS + DISK_DRIVERS * disk)):
+        data = driver.read_bytes()
+        archive.add(f"/drivers/{number:02}.ko",
+                    lzma.decompress(data) if driver.suffix == ".xz" else data)
+
+
 def write(path, kernel, module, shares, disk):
     """shares: (9p tag, mount options, guest path) for each host directory."""
     with open(path, "wb") as file:
         archive = Archive(file)
-        archive.copy("/init", HERE / "init")
+        add_boot(archive, HERE / "init", kernel, disk)
         archive.copy("/control", control_program())
-        archive.copy("/busybox/busybox", "/bin/busybox")
-        archive.add("/busybox/sh", b"busybox", stat.S_IFLNK | 0o777)
         archive.add("/opt/bin/modprobe", b'#!/bin/sh\nexec /usr/sbin/modprobe -d /kernel "$@"\n',
                     stat.S_IFREG | 0o755)
         if module:
             archive.copy("/wtsample.ko", module)
-        for number, driver in enumerate(driver_files(kernel, DRIVERS + DISK_DRIVERS * disk)):
-            data = driver.read_bytes()
-            archive.add(f"/drivers/{number:02}.ko",
-                        lzma.decompress(data) if driver.suffix == ".xz" else data)
         for name in ("passwd", "group", "ld.so.cache", "os-release"):
             archive.copy(f"/etc/{name}", f"/etc/{name}")
         archive.add("/etc/hosts", b"127.0.0.1 localhost guest\n")
