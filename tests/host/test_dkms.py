@@ -1,0 +1,46 @@
+"""dkms.conf, tried by the real DKMS in a private tree. Nothing is installed or loaded."""
+
+import os
+import subprocess
+
+import pytest
+from guest import TOP, kernel_directory
+
+VERSION = (TOP / "VERSION").read_text().strip()
+SKIPPED = 77
+
+
+@pytest.fixture
+def dkms_build(tmp_path):
+    subprocess.run(["make", "-s", "-C", TOP, "install-module", f"DESTDIR={tmp_path}"], check=True)
+    (tmp_path / "tree").mkdir()
+
+    def build(release, arch):
+        return subprocess.run(
+            ["dkms", "build", f"wtsample/{VERSION}", "-k", release, "-a", arch,
+             "--dkmstree", tmp_path / "tree", "--sourcetree", tmp_path / "usr/src",
+             "--installtree", tmp_path, "--kernelsourcedir", kernel_directory("6.1") / "build"],
+            env={**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"},
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600, check=False)
+
+    return build
+
+
+def test_builds_for_a_kernel_that_is_not_running(dkms_build, tmp_path):
+    release = (kernel_directory("6.1") / "release").read_text().strip()
+    result = dkms_build(release, "x86_64")
+    assert result.returncode == 0, result.stdout
+    (module,) = tmp_path.glob(f"tree/wtsample/{VERSION}/{release}/x86_64/module/wtsample.ko*")
+    info = subprocess.check_output(["/sbin/modinfo", module], text=True)
+    fields = dict(line.split(None, 1) for line in info.splitlines() if " " in line.strip())
+    assert fields["version:"] == VERSION
+    assert fields["vermagic:"].split()[0] == release
+
+
+@pytest.mark.parametrize("release, arch", [
+    ("4.19.0-27-amd64", "x86_64"), ("5.4.0-200-generic", "x86_64"), ("5.1.0", "x86_64"),
+    ("7.30.0", "x86_64"), ("8.0.0", "x86_64"), ("6.1.0-30-arm64", "aarch64"),
+])
+def test_skips_what_is_not_supported(dkms_build, release, arch):
+    result = dkms_build(release, arch)
+    assert result.returncode == SKIPPED, result.stdout
