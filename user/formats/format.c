@@ -20,7 +20,7 @@ static const struct format formats[] = {
 	{ "pprof",
 	  { ".pb.gz", ".pprof" },
 	  pprof_write,
-	  .needs = VIEW_THREADS | VIEW_SOURCE | VIEW_ADDRESSES,
+	  .needs = VIEW_THREADS | VIEW_SOURCE | VIEW_MODULES,
 	  .gzip = true,
 	  .binary = true },
 	{ "firefox",
