@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What this process has used so far, without its children. */
+#ifndef WT_CLI_COST_H
+#define WT_CLI_COST_H
+
+#include <stdint.h>
+
+uint64_t cost_cpu_ns(void);
+uint64_t cost_peak_bytes(void);
+
+#endif

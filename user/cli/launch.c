@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/launch.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <poll.h>
+#include <pwd.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/values.h"
+#include "cli/status.h"
+
+/* The child's last words, sent whole or not at all. */
+struct failure {
+	int status;
+	struct error err;
+};
+
+static const struct passwd *find_user(const char *name, struct error *err)
+{
+	const struct passwd *user = getpwnam(name);
+	uint64_t uid;
+
+	if (!user && !value_parse_number(name, 0, UINT32_MAX - 1, &uid, err))
+		user = getpwuid(uid);
+	if (!user)
+		error_set(
+			err,
+			"--user: there is no user '%s'; give a name or uid that getent passwd lists",
+			name);
+	return user;
+}
+
+static int become(const struct passwd *user, struct error *err)
+{
+	if (initgroups(user->pw_name, user->pw_gid) ||
+	    setresgid(user->pw_gid, user->pw_gid, user->pw_gid) ||
+	    setresuid(user->pw_uid, user->pw_uid, user->pw_uid) ||
+	    setenv("HOME", user->pw_dir, 1) || setenv("USER", user->pw_name, 1) ||
+	    setenv("LOGNAME", user->pw_name, 1))
+		return error_set(err, "cannot become user %s: %m; run wtread with sudo",
+				 user->pw_name);
+	return 0;
+}
+
+/* Returns only on failure, with the status for it. */
+static int execute(const struct launch_request *request, const struct passwd *user,
+		   struct error *err)
+{
+	const char *name = request->command[0];
+
+	if (user && become(user, err))
+		return STATUS_FAILURE_WITH_COMMAND;
+	if (request->stdout_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	signals_restore(request->signals);
+
+	execvp(name, request->command);
+	if (errno == ENOENT) {
+		error_set(err, "cannot run '%s': %m; check its name and PATH, which sudo resets",
+			  name);
+		return STATUS_NOT_FOUND;
+	}
+	error_set(err, "cannot run '%s': %m; check that it is a program that this user may execute",
+		  name);
+	return STATUS_CANNOT_RUN;
+}
+
+static _Noreturn void run_child(const struct launch_request *request, const struct passwd *user,
+				int channel)
+{
+	struct failure failure = {};
+	char go;
+
+	if (read(channel, &go, 1) != 1)
+		_exit(STATUS_FAILURE_WITH_COMMAND);
+	failure.status = execute(request, user, &failure.err);
+	send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
+	_exit(failure.status);
+}
+
+static int cannot_start(struct error *err)
+{
+	return error_set(
+		err, "cannot start a process: %m; raise the limit on tasks, memory or open files");
+}
+
+int launch_prepare(struct launch *launch, const struct launch_request *request, struct error *err)
+{
+	const struct passwd *user = request->user ? find_user(request->user, err) : NULL;
+	int ends[2];
+	pid_t pid;
+
+	if (request->user && !user)
+		return -1;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return cannot_start(err);
+	pid = fork();
+	if (!pid) {
+		close(ends[0]);
+		run_child(request, user, ends[1]);
+	}
+	close(ends[1]);
+	if (pid < 0) {
+		close(ends[0]);
+		return cannot_start(err);
+	}
+	*launch = (struct launch){ .pid = pid, .channel = ends[0] };
+	return 0;
+}
+
+void launch_release(struct launch *launch)
+{
+	/* This fails only if the child was killed, which waiting for it will show. */
+	send(launch->channel, "", 1, MSG_NOSIGNAL);
+}
+
+bool launch_has_exited(struct launch *launch)
+{
+	int status;
+
+	if (launch->pid && !launch->exited && waitpid(launch->pid, &status, WNOHANG) > 0) {
+		launch->exited = true;
+		launch->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) :
+						       WEXITSTATUS(status);
+	}
+	return launch->exited;
+}
+
+int launch_check(struct launch *launch, struct error *err)
+{
+	struct failure failure;
+
+	if (!launch->pid ||
+	    recv(launch->channel, &failure, sizeof(failure), MSG_DONTWAIT) != sizeof(failure))
+		return 0;
+	launch->status = failure.status;
+	return error_set(err, "%.*s", (int)sizeof(failure.err.text) - 1, failure.err.text);
+}
+
+void launch_forward(const struct launch *launch, const struct signal_event *event)
+{
+	/* Until we have waited for it, the pid cannot be another process's. */
+	if (launch->pid && !launch->exited && event->number != SIGCHLD && !event->from_terminal)
+		kill(launch->pid, event->number);
+}
+
+void launch_wait(struct launch *launch, const struct signals *signals)
+{
+	struct pollfd watched = { .fd = signals->fd, .events = POLLIN };
+	struct signal_event event;
+
+	if (!launch->pid)
+		return;
+	/* A child that was released still reads its byte; any other sees the end. */
+	shutdown(launch->channel, SHUT_WR);
+	while (!launch_has_exited(launch)) {
+		poll(&watched, 1, -1);
+		while (signals_next(signals, &event))
+			launch_forward(launch, &event);
+	}
+	close(launch->channel);
+	launch->channel = -1;
+}

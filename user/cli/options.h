@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line, parsed and checked without touching any file. */
+#ifndef WT_CLI_OPTIONS_H
+#define WT_CLI_OPTIONS_H
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "formats/outputs.h"
+#include "unwind/unwind.h"
+
+enum action {
+	ACTION_PROFILE,
+	ACTION_HELP,
+	ACTION_VERSION,
+};
+
+/* Strings point into argv. */
+struct options {
+	enum action action;
+
+	VEC(int32_t) pids; /* each once */
+	const char *cgroup;
+	char **command; /* ends with NULL; set even if parsing fails */
+	const char *user;
+	const char *input;
+	bool follow;
+	bool all;
+	bool kernel_threads;
+
+	uint32_t frequency;
+	uint32_t stack_size;
+	uint64_t buffer_size; /* 0 to choose one */
+	uint64_t duration_ns; /* 0 for no limit */
+	enum unwind_engine engine;
+	bool need_kernel_frames; /* --no-kernel may only hide them */
+
+	struct outputs_options outputs; /* its requests are the ones below */
+	VEC(struct output_request) requests;
+	VEC(struct label) labels;
+	bool quiet;
+	bool stats;
+};
+
+/* A failure is bad usage. Call options_free() either way. */
+int options_parse(struct options *options, int argc, char **argv, struct error *err);
+void options_free(struct options *options);
+
+#endif

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/summary.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/values.h"
+#include "cli/cost.h"
+#include "cli/say.h"
+
+#define MAX_GAPS_SHOWN 3
+
+/* Never rounds something to nothing. */
+static struct value_text share(uint64_t part, uint64_t whole)
+{
+	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+	struct value_text shown;
+
+	if (!part)
+		return (struct value_text){ "0%" };
+	if (percent < 0.01)
+		return (struct value_text){ "<0.01%" };
+	snprintf(shown.text, sizeof(shown.text), "%.*f%%", percent < 1 ? 2 : 1, percent);
+	return shown;
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static uint64_t elapsed_ns(const struct summary *summary)
+{
+	return session_ticks_to_ns(summary->session, summary->totals->ticks);
+}
+
+static double rate_achieved(const struct summary *summary)
+{
+	const struct wts_stats *module = summary->capture ? summary->capture->module : NULL;
+	double rate = summary->session->frequency;
+
+	if (module && module->ticks)
+		rate *= 1 - (double)module->ticks_skipped / (double)module->ticks;
+	return rate;
+}
+
+static void print_totals(const struct summary *summary)
+{
+	const struct outputs_totals *totals = summary->totals;
+	const struct session *session = summary->session;
+	char pace[128] = "";
+
+	if (!session->once && summary->capture)
+		snprintf(pace, sizeof(pace), " in %s, %.1f Hz achieved of %" PRIu32,
+			 value_show_time(elapsed_ns(summary)).text, rate_achieved(summary),
+			 session->frequency);
+	else if (!session->once)
+		snprintf(pace, sizeof(pace), " in %s, recorded at %" PRIu32 " Hz",
+			 value_show_time(elapsed_ns(summary)).text, session->frequency);
+	say("%" PRIu64 " thread%s, %" PRIu64 " tick%s%s; %s lost, %s truncated, %s incomplete",
+	    totals->threads, plural(totals->threads), totals->ticks, plural(totals->ticks), pace,
+	    share(totals->lost, totals->samples).text,
+	    share(totals->truncated, totals->samples).text,
+	    share(totals->incomplete, totals->samples).text);
+}
+
+static void advise_lost(const struct summary_capture *capture)
+{
+	const struct wts_stats *module = capture->module;
+
+	if (module->lost_ring && module->lost_ring >= module->lost_budget &&
+	    module->lost_ring >= module->lost_torn)
+		say("lost: the ring was full; raise --buffer-size (now %s), or lower -F or --stack-size",
+		    value_show_size(capture->start->ring_size).text);
+	else if (module->lost_torn > module->lost_budget)
+		say("lost: threads ran while they were being captured; a smaller --stack-size shortens that");
+	else
+		say("lost: ticks were skipped, for the module's CPU cap or a late timer; lower -F, or raise /sys/module/wtsample/parameters/cpu_percent");
+}
+
+static void advise_truncated(const struct summary *summary)
+{
+	const uint64_t *ticks = summary->capture->feeder->ends.ticks;
+	uint32_t size = summary->capture->start->stack_size;
+
+	if (ticks[WALK_END_TOO_DEEP] > ticks[WALK_END_SNAPSHOT])
+		say("truncated: stacks have more than %d frames, which is the most that wtread follows",
+		    WALK_MAX_FRAMES);
+	else if (size < summary->options->stack_size)
+		say("truncated: the ring limits --stack-size to %s; raise --buffer-size",
+		    value_show_size(size).text);
+	else if (size < WTS_MAX_STACK_SIZE)
+		say("truncated: stacks are deeper than %s; raise --stack-size",
+		    value_show_size(size).text);
+	else
+		say("truncated: stacks are deeper than %s, the largest --stack-size",
+		    value_show_size(size).text);
+}
+
+static const char *worst_dead_end(const struct stack_ends *ends)
+{
+	const struct dead_end *worst = NULL;
+
+	for (size_t i = 0; i < ends->dead_end_count; i++) {
+		if (!worst || ends->dead_ends[i].ticks > worst->ticks)
+			worst = &ends->dead_ends[i];
+	}
+	return worst ? worst->path : "some code";
+}
+
+static const char *incomplete_advice(unsigned int end)
+{
+	switch (end) {
+	case WALK_END_ABSENT_PAGE:
+		return "stack pages were swapped out, and are never faulted in; turn the target's swap off (memory.swap.max)";
+	case WALK_END_OTHER_STACK:
+		return "callers are on another stack, as under a coroutine or sigaltstack; no option reaches them";
+	case WALK_END_NO_MAPPING:
+		return "addresses lie in no known code; a JIT needs frame pointers (java -XX:+PreserveFramePointer)";
+	case WALK_END_32BIT:
+		return "32-bit code is not unwound; profile a 64-bit build";
+	case STACK_END_UNVERIFIED:
+		return "the target kept its mappings locked; start profiling before it stalls";
+	default:
+		return "unwind information led nowhere; try the other --unwinder";
+	}
+}
+
+static void advise_incomplete(const struct stack_ends *ends)
+{
+	unsigned int worst = STACK_END_UNVERIFIED;
+
+	for (unsigned int end = 0; end < WALK_END_COUNT; end++) {
+		if (walk_end_mark(end) == WALK_INCOMPLETE && ends->ticks[end] > ends->ticks[worst])
+			worst = end;
+	}
+	if (worst == WALK_END_NO_RULE)
+		say("incomplete: no unwind information in %s; install its debug package (-dbgsym, -debuginfo), or build it with -fasynchronous-unwind-tables",
+		    worst_dead_end(ends));
+	else
+		say("incomplete: %s", incomplete_advice(worst));
+}
+
+static void advise_names(struct symbols *symbols)
+{
+	const struct symbols_gap *gaps;
+	size_t count = symbols_gaps(symbols, &gaps);
+
+	for (size_t i = 0; i < count && i < MAX_GAPS_SHOWN; i++)
+		say("unnamed frames: %s: %s", gaps[i].path, gaps[i].advice);
+	if (count > MAX_GAPS_SHOWN)
+		say("unnamed frames: also in %zu more file%s", count - MAX_GAPS_SHOWN,
+		    plural(count - MAX_GAPS_SHOWN));
+}
+
+static void print_advice(const struct summary *summary)
+{
+	if (summary->totals->lost)
+		advise_lost(summary->capture);
+	if (summary->totals->truncated)
+		advise_truncated(summary);
+	if (summary->totals->incomplete)
+		advise_incomplete(&summary->capture->feeder->ends);
+	advise_names(summary->capture->feeder->naming.symbols);
+}
+
+static void print_cost(const struct summary *summary)
+{
+	uint64_t module = summary->capture->module->cpu_ns, reader = cost_cpu_ns();
+	char load[64] = "";
+
+	if (!summary->session->once && summary->totals->ticks)
+		snprintf(load, sizeof(load), " (%s of one CPU)",
+			 share(module + reader, elapsed_ns(summary)).text);
+	say("cost: %s in the module and %s in wtread%s; peak memory %s",
+	    value_show_time(module).text, value_show_time(reader).text, load,
+	    value_show_size(cost_peak_bytes()).text);
+}
+
+static void warn_of_capture(const struct summary_capture *capture)
+{
+	const struct intake_counts *intake = capture->intake;
+
+	if (intake->snapshots_32bit)
+		say("warning: 32-bit processes get states and kernel frames, but their user stacks are marked [incomplete]; profile a 64-bit build for those");
+	if (intake->unnamed_kernel_frames)
+		say("warning: the kernel had no name for some of its code, which is shown as [kernel]");
+	if (capture->module->threads_refused)
+		say("warning: some threads were left out, for want of memory or past the module's limit; narrow the target, or raise /sys/module/wtsample/parameters/max_threads");
+	if (intake->malformed_records)
+		say("warning: %" PRIu64
+		    " of the module's records made no sense, so stacks may be missing or wrong; load the module that came with this wtread",
+		    intake->malformed_records);
+}
+
+static void warn(const struct summary *summary)
+{
+	const struct options *options = summary->options;
+
+	if (summary->capture)
+		warn_of_capture(summary->capture);
+	if (summary->totals->notice[0])
+		say("%s", summary->totals->notice);
+	else if (summary->capture && !summary->totals->samples)
+		say("warning: the profile is empty; %s",
+		    options->cgroup ?
+			    "no process was in that cgroup" :
+			    "no tick fell while the target ran, so raise -F or profile for longer");
+}
+
+struct counter {
+	const char *name;
+	uint64_t value;
+};
+
+static void print_counters(const struct counter *counters, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		fprintf(stderr, "\"%s\": %" PRIu64 ", ", counters[i].name, counters[i].value);
+}
+
+static void print_capture_counters(const struct summary_capture *capture)
+{
+	const struct wts_stats *module = capture->module;
+	const struct intake_counts *intake = capture->intake;
+	const struct counter counters[] = {
+		{ "ring_size", capture->start->ring_size },
+		{ "stack_size", capture->start->stack_size },
+		{ "module_threads", module->threads },
+		{ "module_ticks", module->ticks },
+		{ "ticks_skipped", module->ticks_skipped },
+		{ "module_samples", module->samples },
+		{ "stack_bytes_copied", module->stack_bytes },
+		{ "lost_ring", module->lost_ring },
+		{ "lost_torn", module->lost_torn },
+		{ "lost_budget", module->lost_budget },
+		{ "threads_refused", module->threads_refused },
+		{ "module_cpu_ns", module->cpu_ns },
+		{ "max_irq_ns", module->max_irq_ns },
+		{ "map_scans", module->map_scans },
+		{ "idle_checks", module->idle_checks },
+		{ "records", intake->records },
+		{ "unknown_records", intake->unknown_records },
+		{ "malformed_records", intake->malformed_records },
+		{ "snapshots", intake->snapshots },
+		{ "frames", intake->frames },
+		{ "stack_bytes_read", intake->stack_bytes },
+		{ "stack_bytes_used", intake->stack_bytes_used },
+	};
+
+	print_counters(counters, ARRAY_SIZE(counters));
+}
+
+static void print_stats(const struct summary *summary)
+{
+	const struct outputs_totals *totals = summary->totals;
+	const struct counter counters[] = {
+		{ "threads", totals->threads },	    { "ticks", totals->ticks },
+		{ "samples", totals->samples },	    { "lost", totals->lost },
+		{ "truncated", totals->truncated }, { "incomplete", totals->incomplete },
+		{ "files", totals->files },	    { "frequency", summary->session->frequency },
+		{ "reader_cpu_ns", cost_cpu_ns() }, { "reader_peak_bytes", cost_peak_bytes() },
+	};
+
+	fputc('{', stderr);
+	print_counters(counters, ARRAY_SIZE(counters));
+	if (summary->capture)
+		print_capture_counters(summary->capture);
+	fprintf(stderr, "\"rate_achieved\": %.3f}\n", rate_achieved(summary));
+}
+
+void summary_print(const struct summary *summary)
+{
+	warn(summary);
+	if (!summary->options->quiet) {
+		print_totals(summary);
+		if (summary->capture) {
+			print_advice(summary);
+			print_cost(summary);
+		}
+	}
+	if (summary->options->stats)
+		print_stats(summary);
+}

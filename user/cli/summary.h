@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What wtread says at the end: how much was seen, how good it is, what would help, what it cost. */
+#ifndef WT_CLI_SUMMARY_H
+#define WT_CLI_SUMMARY_H
+
+#include "cli/options.h"
+#include "pipeline.h"
+
+/* What only a live run knows. */
+struct summary_capture {
+	const struct wts_start *start; /* as the module answered */
+	const struct wts_stats *module;
+	const struct intake_counts *intake;
+	const struct feeder *feeder;
+};
+
+struct summary {
+	const struct options *options;
+	const struct session *session;
+	const struct outputs_totals *totals;
+	const struct summary_capture *capture; /* NULL for a recording */
+};
+
+/* The warnings; then the summary, unless --quiet; then the counters, with --stats. */
+void summary_print(const struct summary *summary);
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "feeder.h"
+
+#include "base/memory.h"
+#include "base/syscalls.h"
+
+struct thread {
+	struct event_thread identity;
+	bool announced; /* a thread lives from its first sample, not from its naming */
+	struct event_sample sample; /* its stack is NULL while the thread is lost */
+	uint64_t since; /* the sample's tick */
+};
+
+static const enum thread_state states[] = {
+	[WTS_RUNNING] = STATE_RUNNING,	 [WTS_RUNNABLE] = STATE_RUNNABLE,
+	[WTS_SLEEPING] = STATE_SLEEPING, [WTS_UNINTERRUPTIBLE] = STATE_UNINTERRUPTIBLE,
+	[WTS_IOWAIT] = STATE_IOWAIT,	 [WTS_STOPPED] = STATE_STOPPED,
+};
+
+void feeder_init(struct feeder *feeder, struct feed *feed, const struct symbols_options *options)
+{
+	*feeder = (struct feeder){};
+	naming_init(&feeder->naming, feed, options);
+}
+
+void feeder_deinit(struct feeder *feeder)
+{
+	feeder_finish(feeder);
+	for (size_t i = 0; i < feeder->ends.dead_end_count; i++)
+		free(feeder->ends.dead_ends[i].path);
+	naming_deinit(&feeder->naming);
+}
+
+static void count_dead_end(struct stack_ends *ends, const struct raw_stack *stack, uint64_t ticks)
+{
+	const char *path;
+
+	if (!stack->depth || !stack->frames[stack->depth - 1].object_id)
+		return;
+	path = stack->frames[stack->depth - 1].object->path;
+	for (size_t i = 0; i < ends->dead_end_count; i++) {
+		if (!strcmp(ends->dead_ends[i].path, path)) {
+			ends->dead_ends[i].ticks += ticks;
+			return;
+		}
+	}
+	if (ends->dead_end_count < FEEDER_MAX_DEAD_ENDS)
+		ends->dead_ends[ends->dead_end_count++] = (struct dead_end){ xstrdup(path), ticks };
+}
+
+static void end_sample(struct feeder *feeder, struct thread *thread, uint64_t tick)
+{
+	struct event_sample *sample = &thread->sample;
+
+	if (sample->stack && tick > thread->since) {
+		feeder->ends.ticks[sample->end] += tick - thread->since;
+		if (sample->end == WALK_END_NO_RULE)
+			count_dead_end(&feeder->ends, sample->stack, tick - thread->since);
+	}
+	event_sample_free(sample);
+	thread->since = tick;
+}
+
+static enum stack_mark mark_of(unsigned int end)
+{
+	if (end == STACK_END_UNVERIFIED)
+		return MARK_INCOMPLETE;
+	switch (walk_end_mark(end)) {
+	case WALK_COMPLETE:
+		return MARK_COMPLETE;
+	case WALK_TRUNCATED:
+		return MARK_TRUNCATED;
+	default:
+		return MARK_INCOMPLETE;
+	}
+}
+
+static uint64_t holder_of(struct feeder *feeder, const struct event_sample *sample)
+{
+	if (!sample->holder ||
+	    !futex_has_holder(naming_futex_use(&feeder->naming, sample->stack), sample->plain_wait))
+		return 0;
+	return sample->holder;
+}
+
+static void announce(struct feeder *feeder, struct thread *thread, const struct event *event)
+{
+	const struct event_thread *identity = &thread->identity;
+
+	feed_thread(feeder->naming.feed, event->tick, event->key, identity->pid, identity->tid,
+		    identity->name);
+	thread->announced = true;
+}
+
+static void send_change(struct feeder *feeder, struct thread *thread, const struct event *event)
+{
+	struct feed_change change = { .state = STATE_LOST, .mark = MARK_LOST, .cpu = CPU_UNKNOWN };
+	const struct event_sample *sample = &thread->sample;
+	struct syscall_text spare;
+
+	if (!thread->announced)
+		announce(feeder, thread, event);
+	if (sample->stack) {
+		change = (struct feed_change){
+			.stack = naming_stack(&feeder->naming, sample->stack),
+			.state = states[sample->state],
+			.mark = mark_of(sample->end),
+			.cpu = sample->cpu,
+			.syscall = syscall_name(sample->syscall, sample->is_32bit, &spare),
+			.object = sample->object,
+			.holder = holder_of(feeder, sample),
+			.switches = sample->switches,
+		};
+	}
+	feed_change(feeder->naming.feed, event->tick, event->key, &change);
+}
+
+static void take_event(struct feeder *feeder, const struct event *event)
+{
+	struct map_entry *entry = map_insert(&feeder->threads, event->key);
+	struct thread *thread;
+
+	if (!entry->pointer)
+		entry->pointer = xcalloc(1, sizeof(*thread));
+	thread = entry->pointer;
+
+	switch (event->kind) {
+	case EVENT_THREAD:
+		thread->identity = event->thread;
+		if (thread->announced)
+			announce(feeder, thread, event);
+		break;
+	case EVENT_SAMPLE:
+		end_sample(feeder, thread, event->tick);
+		thread->sample = event->sample;
+		send_change(feeder, thread, event);
+		break;
+	case EVENT_STATE:
+		thread->sample.state = event->sample.state;
+		thread->sample.holder = event->sample.holder;
+		send_change(feeder, thread, event);
+		break;
+	case EVENT_LOST:
+		end_sample(feeder, thread, event->tick);
+		send_change(feeder, thread, event);
+		break;
+	case EVENT_EXIT:
+		end_sample(feeder, thread, event->tick);
+		feed_exit(feeder->naming.feed, event->tick, event->key);
+		map_remove(&feeder->threads, event->key);
+		free(thread);
+		break;
+	}
+}
+
+void feeder_batch(struct feeder *feeder, struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		take_event(feeder, &batch->events[i]);
+	feeder->settled = batch->settled;
+	feed_advance(feeder->naming.feed, batch->settled);
+}
+
+void feeder_finish(struct feeder *feeder)
+{
+	map_for_each(entry, &feeder->threads) {
+		end_sample(feeder, entry->pointer, feeder->settled);
+		free(entry->pointer);
+	}
+	map_free(&feeder->threads);
+}

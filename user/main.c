@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/* wtread: the user-space half of the wtsample wall-clock profiler. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/help.h"
+#include "cli/options.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "live.h"
+#include "replay.h"
+
+/*
+ * If a standard descriptor were closed, an output file would take its number and get our messages.
+ * The stand-ins are opened the wrong way round, so that using one still fails.
+ */
+static void reserve_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+	}
+}
+
+static int print(const char *text)
+{
+	if (fputs(text, stdout) != EOF && !fflush(stdout))
+		return STATUS_SUCCESS;
+	say("cannot write to standard output: %m");
+	return STATUS_FAILURE;
+}
+
+static int run(const struct options *options)
+{
+	switch (options->action) {
+	case ACTION_HELP:
+		return print(help_text);
+	case ACTION_VERSION:
+		return print("wtread " WTREAD_VERSION "\n");
+	default:
+		return options->input ? replay_run(options) : live_run(options);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	struct error err;
+	int status;
+
+	reserve_standard_descriptors();
+	if (options_parse(&options, argc, argv, &err)) {
+		say("%s", err.text);
+		status = options.command ? STATUS_FAILURE_WITH_COMMAND : STATUS_USAGE;
+	} else {
+		status = run(&options);
+	}
+	options_free(&options);
+	return status;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "pipeline.h"
+
+#include <pthread.h>
+
+#include "base/memory.h"
+
+/* About 70 MB: an hour of three busy threads at 100 Hz. */
+#define MAX_QUEUED_EVENTS (1U << 20)
+
+/* With this many events waiting, a batch is worth a wake-up however young it is. */
+#define EAGER_FLUSH_EVENTS 4096
+
+struct pipeline {
+	struct intake intake; /* the caller's thread's */
+	bool finished;
+
+	pthread_t thread;
+	struct feeder feeder; /* these two are the naming thread's */
+	struct outputs *outputs;
+
+	pthread_mutex_t lock; /* covers the rest */
+	pthread_cond_t changed;
+	struct batch *first, **last;
+	size_t queued_events;
+	bool closed;
+	bool failed;
+};
+
+/* NULL once the queue is closed and empty. */
+static struct batch *dequeue(struct pipeline *pipeline)
+{
+	struct batch *batch;
+
+	pthread_mutex_lock(&pipeline->lock);
+	while (!pipeline->first && !pipeline->closed)
+		pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+	batch = pipeline->first;
+	if (batch) {
+		pipeline->first = batch->next;
+		pipeline->queued_events -= batch->count;
+	}
+	if (!pipeline->first)
+		pipeline->last = &pipeline->first;
+	pthread_mutex_unlock(&pipeline->lock);
+	return batch;
+}
+
+static void enqueue(struct pipeline *pipeline, struct batch *batch)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	*pipeline->last = batch;
+	pipeline->last = &batch->next;
+	pipeline->queued_events += batch->count;
+	pthread_mutex_unlock(&pipeline->lock);
+	pthread_cond_signal(&pipeline->changed);
+}
+
+static void raise_flag(struct pipeline *pipeline, bool *flag)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	*flag = true;
+	pthread_mutex_unlock(&pipeline->lock);
+}
+
+static void *name_batches(void *argument)
+{
+	struct pipeline *pipeline = argument;
+	struct batch *batch;
+	struct error ignored;
+
+	pthread_setname_np(pthread_self(), "wtread-names");
+	while ((batch = dequeue(pipeline))) {
+		feeder_batch(&pipeline->feeder, batch);
+		free(batch);
+		if (outputs_check(pipeline->outputs, &ignored))
+			raise_flag(pipeline, &pipeline->failed);
+	}
+	feeder_finish(&pipeline->feeder);
+	return NULL;
+}
+
+struct pipeline *pipeline_create(const struct pipeline_options *options, struct outputs *outputs,
+				 struct error *err)
+{
+	struct pipeline *pipeline = xcalloc(1, sizeof(*pipeline));
+	struct symbols_options wanted = {
+		.inlines = outputs_need_inlines(outputs),
+		.lines = outputs_need_lines(outputs),
+	};
+	int error;
+
+	intake_init(&pipeline->intake, options->engine, options->open_file, options->context);
+	feeder_init(&pipeline->feeder, outputs_feed(outputs), &wanted);
+	pipeline->outputs = outputs;
+	pipeline->last = &pipeline->first;
+	pthread_mutex_init(&pipeline->lock, NULL);
+	pthread_cond_init(&pipeline->changed, NULL);
+
+	error = pthread_create(&pipeline->thread, NULL, name_batches, pipeline);
+	if (error) {
+		error_set(err, "cannot start a thread: %s; raise the limit on tasks or memory",
+			  strerror(error));
+		pipeline->finished = true;
+		pipeline_destroy(pipeline);
+		return NULL;
+	}
+	return pipeline;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	pipeline_finish(pipeline);
+	feeder_deinit(&pipeline->feeder);
+	intake_deinit(&pipeline->intake);
+	pthread_cond_destroy(&pipeline->changed);
+	pthread_mutex_destroy(&pipeline->lock);
+	free(pipeline);
+}
+
+void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
+		     const struct record *record)
+{
+	intake_record(&pipeline->intake, verdict, record);
+	if (pipeline->intake.order.pending.count >= EAGER_FLUSH_EVENTS)
+		pipeline_flush(pipeline);
+}
+
+void pipeline_flush(struct pipeline *pipeline)
+{
+	struct intake *intake = &pipeline->intake;
+
+	if (intake->settled > intake->order.taken)
+		enqueue(pipeline, event_order_take(&intake->order, intake->settled));
+}
+
+bool pipeline_is_full(struct pipeline *pipeline)
+{
+	bool full;
+
+	pthread_mutex_lock(&pipeline->lock);
+	full = pipeline->queued_events > MAX_QUEUED_EVENTS;
+	pthread_mutex_unlock(&pipeline->lock);
+	return full;
+}
+
+bool pipeline_has_failed(struct pipeline *pipeline)
+{
+	bool failed;
+
+	pthread_mutex_lock(&pipeline->lock);
+	failed = pipeline->failed;
+	pthread_mutex_unlock(&pipeline->lock);
+	return failed;
+}
+
+void pipeline_finish(struct pipeline *pipeline)
+{
+	if (pipeline->finished)
+		return;
+	pipeline_flush(pipeline);
+	raise_flag(pipeline, &pipeline->closed);
+	pthread_cond_signal(&pipeline->changed);
+	pthread_join(pipeline->thread, NULL);
+	pipeline->finished = true;
+}
+
+const struct intake *pipeline_intake(const struct pipeline *pipeline)
+{
+	return &pipeline->intake;
+}
+
+const struct feeder *pipeline_feeder(const struct pipeline *pipeline)
+{
+	return &pipeline->feeder;
+}
