@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Any records, through the decoder and the first stage. The input is cut into records by a short
+ * header, a type and a length in words, so that most of it gets past the framing.
+ */
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "intake.h"
+
+static int open_nothing(void *context __attribute__((unused)),
+			uint64_t handle __attribute__((unused)),
+			bool is_root __attribute__((unused)))
+{
+	return -1;
+}
+
+/* Each record has an allocation to itself, so a read past its end is caught. */
+static void take(struct intake *intake, const void *data, size_t size)
+{
+	struct record record;
+	enum record_verdict verdict = record_decode(data, size, &record);
+
+	if (verdict != RECORD_UNFRAMED)
+		intake_record(intake, verdict, &record);
+}
+
+static void take_framed(struct intake *intake, struct cursor *input)
+{
+	struct wts_record head = {};
+	AUTO_FREE uint8_t *record = NULL;
+	size_t body;
+
+	head.type = cursor_u8(input) % 16;
+	head.flags = cursor_u16(input);
+	body = cursor_u8(input) * sizeof(uint64_t);
+	head.size = sizeof(head) + body;
+	record = xcalloc(1, head.size);
+	memcpy(record, &head, sizeof(head));
+	if (body > input->left)
+		body = input->left;
+	if (body)
+		memcpy(record + sizeof(head), cursor_take(input, body), body);
+	take(intake, record, head.size);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE void *aligned = xmemdup(data, size);
+	struct cursor input = cursor_over(data, size);
+	struct intake intake;
+
+	intake_init(&intake, UNWIND_LIBDW, open_nothing, NULL);
+	take(&intake, aligned, size);
+	while (input.left)
+		take_framed(&intake, &input);
+	intake_deinit(&intake);
+	return 0;
+}
