@@ -19,14 +19,12 @@ enum rule_kind {
 
 enum rule_flag {
 	RULE_FROM_CFI = 1 << 0,
-	RULE_FROM_CODE = 1 << 1, /* worked out from the instructions */
-	RULE_TENTATIVE = 1 << 2, /* its callers stand only if the rest of the walk holds up */
-	RULE_INTERRUPTS = 1 << 3, /* the caller was interrupted: its pc is no return address */
-	RULE_TRAMPOLINE = 1 << 4, /* entered by a return, so its pc is no return address either */
-	RULE_AFTER_CLONE = 1 << 5, /* outermost in the child, whose result register is zero */
-	RULE_MAY_SWITCH = 1 << 6, /* if the caller is not found, it is on another stack */
-	RULE_ORDINARY =
-		1 << 7, /* needs only sp and the frame pointer, and no care; set by the cache */
+	RULE_FROM_CODE = 1 << 1, /* worked out from the instructions, and so tentative */
+	RULE_INTERRUPTS = 1 << 2, /* the caller was interrupted: its pc is no return address */
+	RULE_TRAMPOLINE = 1 << 3, /* entered by a return, so its pc is no return address either */
+	RULE_AFTER_CLONE = 1 << 4, /* outermost in the child, whose result register is zero */
+	RULE_MAY_SWITCH = 1 << 5, /* if the caller is not found, it is on another stack */
+	RULE_ORDINARY = 1 << 6, /* needs only sp and the frame pointer; set by the cache */
 };
 
 /* The callee-saved registers, in the order of rule.slots. The frame pointer is first. */

@@ -39,7 +39,7 @@ static void grow(struct rule_cache *cache)
 
 static bool is_ordinary(const struct rule *rule)
 {
-	return rule->kind == RULE_OFFSETS && !(rule->flags & ~(RULE_FROM_CFI | RULE_FROM_CODE)) &&
+	return rule->kind == RULE_OFFSETS && !(rule->flags & ~RULE_FROM_CFI) &&
 	       (rule->cfa_reg == DWARF_SP || rule->cfa_reg == DWARF_FP) &&
 	       rule->slots[0] != SLOT_LOST;
 }

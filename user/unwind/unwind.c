@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/memory.h"
 #include "base/vec.h"
+#include "unwind/arch.h"
 #include "unwind/libunwind_engine.h"
 #include "unwind/rule_cache.h"
 #include "unwind/step.h"
@@ -114,7 +115,7 @@ static bool step(struct walker *walker, const struct mapping *mapping, const str
 		return state_fail(state, WALK_END_OUTERMOST);
 	if (libunwind && libunwind_can_step(rule))
 		return libunwind_step(libunwind, walker->space, mapping, rule, state);
-	if (rule->flags & RULE_TENTATIVE)
+	if (rule->flags & RULE_FROM_CODE)
 		note_tentative_step(walker);
 
 	switch (rule->kind) {
@@ -157,11 +158,10 @@ static bool walk_any_frame(struct walker *walker)
 	return step(walker, mapping, rule);
 }
 
-static enum walk_end walk_frames(struct walker *walker, const struct snapshot *snapshot)
+static void begin_walk(struct walker *walker, const struct snapshot *snapshot)
 {
 	struct frame_state *state = &walker->state;
 
-	walker->unwinder->frames.count = 0;
 	walker->callee_flags = 0;
 	walker->certain = 0;
 	state->snapshot = snapshot;
@@ -169,8 +169,12 @@ static enum walk_end walk_frames(struct walker *walker, const struct snapshot *s
 	state->known = DWARF_ALL_REGS;
 	state->interrupted = true;
 	state->other_stack = state->wanted_register = false;
-	if (!walker->space)
-		return snapshot->is_32bit ? WALK_END_32BIT : WALK_END_NO_MAPPING;
+}
+
+static enum walk_end walk_on(struct walker *walker)
+{
+	struct frame_state *state = &walker->state;
+
 	do {
 		if (walker->fast && state->known >> DWARF_FP & 1)
 			walk_ordinary_frames(walker);
@@ -178,7 +182,48 @@ static enum walk_end walk_frames(struct walker *walker, const struct snapshot *s
 
 	if (walker->callee_flags & RULE_MAY_SWITCH && state->failure != WALK_END_ABSENT_PAGE)
 		return WALK_END_STACK_SWITCH;
-	return snapshot->is_32bit ? WALK_END_32BIT : state->failure;
+	return state->failure;
+}
+
+static enum walk_end walk_frames(struct walker *walker, const struct snapshot *snapshot)
+{
+	enum walk_end end = WALK_END_NO_MAPPING;
+
+	walker->unwinder->frames.count = 0;
+	begin_walk(walker, snapshot);
+	if (walker->space)
+		end = walk_on(walker);
+	return snapshot->is_32bit ? WALK_END_32BIT : end;
+}
+
+/* Whether the walk ended in a way that shows some step to have been wrong. */
+static bool went_astray(const struct walker *walker, enum walk_end end)
+{
+	return end == WALK_END_BAD_FRAME || end == WALK_END_NO_MAPPING ||
+	       (end == WALK_END_OTHER_STACK && !walker->state.other_stack);
+}
+
+/*
+ * Hand-written leaf functions sometimes push registers without saying so, as glibc's __mpn_addmul_1
+ * does inside printf("%f"). This takes the first step again by what the instructions show.
+ */
+static enum walk_end walk_against_cfi(struct walker *walker, const struct snapshot *snapshot)
+{
+	const struct walk_frame *innermost = walker->unwinder->frames.items;
+	enum walk_end end = walker->state.failure;
+	struct code_site site;
+	struct rule rule;
+
+	code_site_init(&site, innermost->object, innermost->address, true);
+	arch_infer_rule(&site, &rule);
+	begin_walk(walker, snapshot);
+	walker->fast = false;
+	if (rule.kind == RULE_OFFSETS && step_by_rule(&walker->state, &rule)) {
+		note_tentative_step(walker);
+		end = walk_on(walker);
+	}
+	rule_clear(&rule);
+	return end;
 }
 
 void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct snapshot *snapshot,
@@ -196,10 +241,12 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 		walker.fast = false;
 		walk->end = walk_frames(&walker, snapshot);
 	}
-	if (walker.certain && walk_end_mark(walk->end) == WALK_INCOMPLETE) {
+	if (went_astray(&walker, walk->end) && unwinder->frames.count == 1 &&
+	    walker.callee_flags & RULE_FROM_CFI)
+		walk->end = walk_against_cfi(&walker, snapshot);
+	if (went_astray(&walker, walk->end) && walker.certain) {
 		unwinder->frames.count = walker.certain;
-		if (walk->end != WALK_END_ABSENT_PAGE)
-			walk->end = WALK_END_NO_RULE;
+		walk->end = WALK_END_NO_RULE;
 	}
 
 	used = walker.state.regs[DWARF_SP] - snapshot->stack_base;

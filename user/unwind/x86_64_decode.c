@@ -263,7 +263,7 @@ static struct insn classify_ff_group(const struct fields *fields, uint64_t next)
 	case 2:
 		return flow(INSN_CALL, 0);
 	case 4:
-		return flow(slot ? INSN_JUMP_SLOT : INSN_STOP, slot);
+		return flow(slot ? INSN_JUMP_SLOT : INSN_JUMP_COMPUTED, slot);
 	case 6:
 		return push;
 	default:

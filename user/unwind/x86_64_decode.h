@@ -22,8 +22,9 @@ enum insn_kind {
 	INSN_JUMP,
 	INSN_BRANCH,
 	INSN_JUMP_SLOT, /* through the pointer at @target, as into another library */
+	INSN_JUMP_COMPUTED,
 	INSN_RETURN,
-	INSN_STOP, /* a trap, a computed jump, or not an instruction */
+	INSN_STOP, /* a trap, or not an instruction */
 };
 
 /* Registers have their DWARF numbers. */

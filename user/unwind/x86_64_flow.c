@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <elf.h>
+
 #include "base/map.h"
 #include "base/vec.h"
+#include "space/sections.h"
 #include "unwind/x86_64_flow.h"
 #include "unwind/x86_64_path.h"
 
 #define MAX_INSTRUCTIONS 4096
+#define MAX_SYMBOL_BYTES (256 << 10)
 #define PUSH_SLOT_LENGTH 6
 
 /* How far around a pc the code is read for references to functions. */
@@ -74,6 +78,7 @@ static bool search_advance(struct search *search, const struct insn *insn)
 		vec_push(&search->pending, *path);
 		return search_switch(search);
 	case INSN_JUMP_SLOT:
+	case INSN_JUMP_COMPUTED:
 	case INSN_RETURN:
 	case INSN_STOP:
 		return search_switch(search);
@@ -102,13 +107,20 @@ static int words_above_return(struct search *search, const struct insn *insn)
  * nothing of this frame. The ABI gives it away: sp is a multiple of 16 at every call, as the CFA
  * is, whereas a function is entered 8 bytes off.
  */
-static bool calls_are_aligned(const struct path *path, const struct rule *rule)
+static bool fits_abi(const struct path *path, const struct rule *rule)
 {
 	if (rule->kind != RULE_OFFSETS)
 		return !path->call_alignments;
 	if (rule->cfa_reg != DWARF_RSP)
-		return true;
+		return rule->cfa_reg == DWARF_RBP;
 	return !(path->call_alignments & ~(1U << (rule->cfa_offset & 15)));
+}
+
+/* A computed jump is a switch statement, unless it ends an epilogue. */
+static bool leaves_function(const struct path *path, const struct insn *insn)
+{
+	return insn->kind == INSN_RETURN || insn->kind == INSN_JUMP_SLOT ||
+	       (insn->kind == INSN_JUMP_COMPUTED && path->just_restored);
 }
 
 static bool find_return(struct search *search, bool keeps_abi, struct rule *rule)
@@ -116,10 +128,10 @@ static bool find_return(struct search *search, bool keeps_abi, struct rule *rule
 	struct insn insn;
 
 	while (search_peek(search, &insn)) {
-		if ((insn.kind == INSN_RETURN || insn.kind == INSN_JUMP_SLOT) &&
+		if (leaves_function(&search->path, &insn) &&
 		    path_rule_at_start(&search->path, words_above_return(search, &insn) * WORD_SIZE,
 				       rule)) {
-			if (!keeps_abi || calls_are_aligned(&search->path, rule))
+			if (!keeps_abi || fits_abi(&search->path, rule))
 				return true;
 			rule_clear(rule);
 		}
@@ -154,12 +166,30 @@ bool arch_rule_from_returns(const struct object *object, uint64_t pc, uint64_t s
 	return found;
 }
 
+/* The start of the exported function that holds @address, or 0. */
+static uint64_t find_exported_entry(const struct object *object, uint64_t address)
+{
+	struct sections *file = object_open_sections(object);
+	struct cursor table =
+		section_view(sections_find_type(file, SHT_DYNSYM), 0, MAX_SYMBOL_BYTES);
+	uint64_t entry = 0;
+	Elf64_Sym symbol;
+
+	while (!entry && table.left >= sizeof(symbol)) {
+		memcpy(&symbol, cursor_take(&table, sizeof(symbol)), sizeof(symbol));
+		if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+		    address - symbol.st_value < symbol.st_size)
+			entry = symbol.st_value;
+	}
+	sections_destroy(file);
+	return entry;
+}
+
 /*
- * The last function entry at or before @address, or 0. Symbols may be stripped, so an entry is an
- * instruction that nearby code calls or takes the address of. Decoding from an arbitrary byte
- * falls into step within a few instructions.
+ * The last instruction at or before @address that nearby code calls or takes the address of, or 0.
+ * Decoding from an arbitrary byte falls into step within a few instructions.
  */
-static uint64_t find_entry(const struct object *object, uint64_t address)
+static uint64_t find_referenced_entry(const struct object *object, uint64_t address)
 {
 	const struct object_segment *segment = object_segment_at(object, address);
 	struct code_reader reader = { .object = object };
@@ -201,10 +231,13 @@ static bool reach_site(struct search *search, const struct code_site *site)
 
 bool flow_from_entry(const struct code_site *site, struct rule *rule)
 {
-	uint64_t entry = find_entry(site->object, site->pc - !site->interrupted);
+	uint64_t address = site->pc - !site->interrupted;
+	uint64_t entry = find_exported_entry(site->object, address);
 	struct search search;
 	bool found;
 
+	if (!entry)
+		entry = find_referenced_entry(site->object, address);
 	if (!entry)
 		return false;
 	search_init(&search, site->object, entry, entry, UINT64_MAX);

@@ -38,6 +38,8 @@ static struct value load(const struct path *path, struct value address)
 
 	if (address.kind != VALUE_SUM)
 		return unknown;
+	if (i < path->save_count && path->saves[i].reg == INSN_NO_REG)
+		return unknown;
 	if (i < path->save_count)
 		return (struct value){ .kind = VALUE_SUM, .reg = path->saves[i].reg };
 	/* What lies below the first sp has yet to be written. */
@@ -49,6 +51,8 @@ static struct value load(const struct path *path, struct value address)
 
 static void store(struct path *path, struct value address, struct value value)
 {
+	/* Code that pops its own arguments puts the return address back in another place. */
+	bool moves_return = value.kind == VALUE_MEMORY;
 	size_t i = find_save(path, address);
 
 	if (address.kind != VALUE_SUM || (address.reg != DWARF_RSP && address.reg != DWARF_RBP))
@@ -58,8 +62,12 @@ static void store(struct path *path, struct value address, struct value value)
 		memmove(&path->saves[i], &path->saves[i + 1],
 			(path->save_count - i) * sizeof(path->saves[0]));
 	}
-	if (is_first_value(value) && path->save_count < PATH_MAX_SAVES)
+	if (path->save_count == PATH_MAX_SAVES)
+		return;
+	if (is_first_value(value))
 		path->saves[path->save_count++] = (struct save){ address, value.reg };
+	else if (moves_return && (address.reg == DWARF_RBP || address.offset >= 0))
+		path->saves[path->save_count++] = (struct save){ address, INSN_NO_REG };
 }
 
 static void set(struct path *path, uint8_t reg, struct value value)
@@ -105,6 +113,8 @@ void path_begin(struct path *path, uint64_t pc)
 void path_apply(struct path *path, const struct insn *insn)
 {
 	path->pc += insn->length;
+	path->just_restored = insn->kind == INSN_POP && insn->reg != INSN_NO_REG &&
+			      DWARF_CALLEE_SAVED >> insn->reg & 1;
 	switch (insn->kind) {
 	case INSN_OTHER:
 	case INSN_ADDRESS:

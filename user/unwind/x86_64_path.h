@@ -23,7 +23,7 @@ struct value {
 	int32_t offset;
 };
 
-/* The first value of @reg was put at @address. */
+/* The first value of @reg was put at @address; or something else, if that is INSN_NO_REG. */
 struct save {
 	struct value address;
 	uint8_t reg;
@@ -34,6 +34,7 @@ struct path {
 	struct value regs[DWARF_RIP];
 	struct save saves[PATH_MAX_SAVES];
 	uint8_t save_count;
+	bool just_restored; /* the last instruction popped a callee-saved register */
 	uint16_t
 		call_alignments; /* bit n: a call was made with sp at its first value + n, mod 16 */
 };

@@ -55,10 +55,10 @@ static FRAME int compares(const void *a, const void *b)
 static FRAME void uses_libc(void)
 {
 	int numbers[] = { 3, 1, 2 };
-	char text[32];
+	char text[64];
 
 	qsort(numbers, 3, sizeof(*numbers), compares);
-	snprintf(text, sizeof(text), "%d %s", numbers[0], "text");
+	snprintf(text, sizeof(text), "%s %f", "text", numbers[0] * 1e25);
 	nanosleep(&(struct timespec){ .tv_nsec = 1 }, NULL);
 	NO_TAIL_CALL();
 }

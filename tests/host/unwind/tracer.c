@@ -161,6 +161,9 @@ static void note_step(struct thread *thread, const struct user_regs_struct *befo
 	} else if (depth && thread->callers.items[depth - 1].pc == pc &&
 		   thread->callers.items[depth - 1].sp <= sp) {
 		thread->callers.count--;
+	} else if (depth && thread->callers.items[0].sp <= sp) {
+		/* musl's loader enters the program by resetting sp, from inside a call. */
+		thread->callers.count = 0;
 	}
 }
 
