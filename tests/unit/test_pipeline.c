@@ -244,7 +244,7 @@ static void what_is_not_known_is_marked(void **state __attribute__((unused)))
 	finish(&run, 21);
 
 	assert_int_equal(ticks_of(&run, "t1;old_[k]"), 1);
-	assert_int_equal(ticks_of(&run, "t1;[kernel]_[k]") + ticks_of(&run, "t1;[kernel]"), 2);
+	assert_int_equal(ticks_of(&run, "t1;[kernel]"), 2);
 	assert_int_equal(ticks_of(&run, "t1;[incomplete];new_[k]"), 3 + 4);
 	assert_int_equal(ticks_of(&run, "t1;[exiting];new_[k]"), 5);
 	assert_int_equal(ticks_of(&run, "t1;[lost]"), 6);

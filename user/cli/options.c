@@ -391,19 +391,6 @@ static int settle_outputs(struct parser *parser, struct error *err)
 	return outputs_validate(&options->outputs, err);
 }
 
-static bool needs_kernel_frames(const struct parser *parser)
-{
-	if (!parser->seen[OPTION_NO_KERNEL] || parser->seen[OPTION_FILTER + FILTER_MATCH] ||
-	    parser->seen[OPTION_FILTER + FILTER_EXCLUDE])
-		return true;
-	/* A recording, the one format without a writer, holds them whatever the view. */
-	vec_for_each(request, &parser->options->requests) {
-		if (!(request->format ?: format_by_path(request->path))->write)
-			return true;
-	}
-	return false;
-}
-
 int options_parse(struct options *options, int argc, char **argv, struct error *err)
 {
 	struct parser parser = { .options = options };
@@ -415,11 +402,9 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	if (options->action != ACTION_PROFILE)
 		return 0;
 	take_switches(options, parser.seen);
-	if (check_target(options, err) || (options->input && check_replay(parser.seen, err)) ||
-	    settle_outputs(&parser, err))
+	if (check_target(options, err) || (options->input && check_replay(parser.seen, err)))
 		return -1;
-	options->need_kernel_frames = needs_kernel_frames(&parser);
-	return 0;
+	return settle_outputs(&parser, err);
 }
 
 void options_free(struct options *options)

@@ -32,7 +32,6 @@ struct options {
 	uint64_t buffer_size; /* 0 to choose one */
 	uint64_t duration_ns; /* 0 for no limit */
 	enum unwind_engine engine;
-	bool need_kernel_frames; /* --no-kernel may only hide them */
 
 	struct outputs_options outputs; /* its requests are the ones below */
 	VEC(struct output_request) requests;
