@@ -22,7 +22,7 @@ import initramfs
 from initramfs import HERE, TOP, output_of
 
 CPU = "qemu64,+smep,+smap,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand,+rdtscp"
-BOOT_TIMEOUT = 300
+BOOT_TIMEOUT = 600
 KERNEL_TROUBLE = re.compile(
     r"WARNING:|BUG:|kernel BUG|Oops|Kernel panic|general protection fault(?! ip:)|UBSAN:"
     r"|detected (expedited )?stall|blocked for more than|hard LOCKUP|ODEBUG:"
@@ -253,7 +253,8 @@ class Guest:
         if self.shape.icount is not None:
             options += " tsc_early_khz=1000000"
         if self.kernel == "debug":
-            options += " acpi=noirq pci=noacpi"  # ACPI takes minutes under KASAN
+            # Under these checkers, ACPI and registering 512 old ptys take minutes.
+            options += " acpi=noirq pci=noacpi pty.legacy_count=0"
         return f"{options} cryptomgr.notests {self.shape.append}"
 
     def _system(self):
