@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+obj-m := wtsample.o
+wtsample-y := $(addprefix kmod/, main.o device.o capture.o worker.o ticker.o budget.o sweep.o \
+	serve.o ledger.o sample.o oncpu.o threads.o cold.o target.o events.o space.o maps.o held.o \
+	ksym.o snapshot.o umem.o ustack.o object.o holder.o ring.o arch/x86_64.o)
+
+ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
+CFLAGS_kmod/main.o := -DWTS_VERSION='"$(shell cat $(src)/VERSION)"'
+
+# Each PROBE_NAME section of probes.c that compiles becomes HAVE_NAME in found.h.
+probe-source := $(src)/kmod/probes/probes.c
+probe-names := $(shell sed -n 's/^.ifdef PROBE_//p' $(probe-source))
+probe-results := $(probe-names:%=kmod/probes/%.probe)
+
+quiet_cmd_probe = PROBE   $*
+      cmd_probe = : $(KERNELRELEASE); \
+	if $(CC) $(c_flags) -Wno-error -Werror=implicit-function-declaration \
+		-Werror=incompatible-pointer-types -DPROBE_$* -c -o /dev/null $< 2>$@.log; \
+	then echo 1; elif [ $* = SANITY ]; then cat $@.log >&2; exit 1; else echo 0; fi >$@; \
+	rm -f $@.log $(depfile)
+
+$(obj)/kmod/probes/%.probe: $(probe-source) FORCE
+	$(call if_changed,probe)
+
+quiet_cmd_found = GEN     $@
+      cmd_found = for name in $(probe-names); do \
+	printf '\043define HAVE_%s %s\n' $$name $$(cat $(@D)/$$name.probe); done >$@
+
+$(obj)/kmod/probes/found.h: $(addprefix $(obj)/,$(probe-results)) FORCE
+	$(call if_changed,found)
+
+$(addprefix $(obj)/,$(wtsample-y)): $(obj)/kmod/probes/found.h
+$(obj)/kmod/main.o: $(src)/VERSION
+
+targets += $(probe-results) kmod/probes/found.h

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What each architecture provides, in arch/. "Pinned" is wts_task_pin(), or current in an
+ * interrupt. */
+#ifndef WTS_ARCH_H
+#define WTS_ARCH_H
+
+#include <linux/sched.h>
+
+#include "snapshot.h"
+
+/* How a system call names what it waits for. */
+enum wts_call_kind {
+	WTS_CALL_OTHER,
+	WTS_CALL_FD, /* argument 0 */
+	WTS_CALL_POLL,
+	WTS_CALL_FUTEX,
+	WTS_CALL_PATH, /* argument 0 */
+	WTS_CALL_PATH_AT, /* argument 1 */
+};
+
+/* Bytes below the stack pointer that a function may use. */
+extern const unsigned int wts_arch_red_zone;
+
+/* The registers that this interrupt saved; NULL if this is no interrupt. */
+struct pt_regs *wts_arch_interrupted_regs(void);
+
+/* Kernel frames of a pinned task: from regs if it is current, else from its last switch. */
+void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *task,
+			   struct pt_regs *regs);
+
+/* User registers and system call of a pinned task that has a user side. */
+void wts_arch_user_regs(struct wts_snapshot *snapshot, struct task_struct *task);
+
+/* Does a pinned, switched-out task's kernel stack hold this pointer, give or take two tag bits? */
+bool wts_arch_stack_holds(struct task_struct *task, const void *pointer);
+
+/* A count that rises whenever a page of mm that was in use is unmapped. */
+u64 wts_arch_flushes(struct mm_struct *mm);
+
+/* Where a Go thread keeps the pointer to its goroutine. */
+unsigned long wts_arch_goroutine_slot(const struct wts_snapshot *snapshot);
+
+bool wts_arch_is_vdso(const struct vm_area_struct *vma);
+enum wts_call_kind wts_arch_call_kind(const struct wts_snapshot *snapshot);
+
+#endif

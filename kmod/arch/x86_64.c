@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/task_stack.h>
+
+#include <asm/fsgsbase.h>
+#include <asm/irq_regs.h>
+#include <asm/unistd.h>
+#include <asm/unwind.h>
+
+#include "arch.h"
+
+#ifndef CONFIG_X86_64
+#error "wtsample supports only x86-64"
+#endif
+
+#define MAX_HANDLER_FRAMES 32
+
+const unsigned int wts_arch_red_zone = 128;
+
+struct pt_regs *wts_arch_interrupted_regs(void)
+{
+	struct pt_regs *regs = get_irq_regs();
+	struct unwind_state state;
+	bool partial;
+	int i;
+
+	if (!hardirq_count())
+		return NULL;
+	if (regs && !in_serving_softirq())
+		return regs;
+	/*
+	 * A function-call interrupt does not set irq_regs, and under a softirq they are those of an
+	 * outer interrupt. Our own frames lead to the right ones.
+	 */
+	unwind_start(&state, current, NULL, NULL);
+	for (i = 0; i < MAX_HANDLER_FRAMES && !unwind_done(&state); i++) {
+		regs = unwind_get_entry_regs(&state, &partial);
+		if (regs)
+			return partial ? NULL : regs;
+		unwind_next_frame(&state);
+	}
+	return NULL;
+}
+
+void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *task,
+			   struct pt_regs *regs)
+{
+	struct unwind_state state;
+
+	if (regs && user_mode(regs))
+		return;
+	if (regs)
+		snapshot->kernel[snapshot->nr_kernel++] = regs->ip;
+	for (unwind_start(&state, task, regs, NULL); !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		struct pt_regs *entry = unwind_get_entry_regs(&state, NULL);
+		unsigned long address = unwind_get_return_address(&state);
+
+		if (!address && entry && user_mode(entry))
+			return;
+		if (!address || snapshot->nr_kernel == WTS_MAX_KERNEL_FRAMES)
+			break;
+		/* A return address can lie just past its function. */
+		if (snapshot->nr_kernel && !entry)
+			address--;
+		snapshot->kernel[snapshot->nr_kernel++] = address;
+	}
+	if (!unwind_done(&state) || unwind_error(&state))
+		snapshot->flags |= WTS_SAMPLE_KERNEL_CUT;
+}
+
+/* A task that woke meanwhile may have left poisoned frames here. The caller then discards this. */
+__no_sanitize_address void wts_arch_user_regs(struct wts_snapshot *snapshot,
+					      struct task_struct *task)
+{
+	struct pt_regs *regs = task_pt_regs(task);
+	u64 *out = snapshot->registers;
+
+	*out++ = regs->ax;
+	*out++ = regs->dx;
+	*out++ = regs->cx;
+	*out++ = regs->bx;
+	*out++ = regs->si;
+	*out++ = regs->di;
+	*out++ = regs->bp;
+	*out++ = snapshot->sp = regs->sp;
+	*out++ = regs->r8;
+	*out++ = regs->r9;
+	*out++ = regs->r10;
+	*out++ = regs->r11;
+	*out++ = regs->r12;
+	*out++ = regs->r13;
+	*out++ = regs->r14;
+	*out++ = regs->r15;
+	*out++ = snapshot->ip = regs->ip;
+	snapshot->arguments[0] = regs->di;
+	snapshot->arguments[1] = regs->si;
+	snapshot->arguments[2] = regs->dx;
+	snapshot->tls = task == current ? x86_fsbase_read_cpu() : task->thread.fsbase;
+
+	if (!user_64bit_mode(regs))
+		snapshot->flags |= WTS_SAMPLE_32BIT;
+	else if (task_thread_info(task)->status & TS_COMPAT)
+		return; /* int 0x80 from 64-bit code: the number is from the other table */
+	if (regs->orig_ax <= S32_MAX)
+		snapshot->syscall = regs->orig_ax;
+}
+
+bool wts_arch_stack_holds(struct task_struct *task, const void *pointer)
+{
+	unsigned long *low = (unsigned long *)READ_ONCE(task->thread.sp);
+	unsigned long *word = (unsigned long *)task_pt_regs(task);
+
+	if (low < (unsigned long *)task_stack_page(task))
+		return false;
+	while (--word >= low)
+		if ((READ_ONCE_NOCHECK(*word) & ~3UL) == (unsigned long)pointer)
+			return true;
+	return false;
+}
+
+u64 wts_arch_flushes(struct mm_struct *mm)
+{
+	return atomic64_read(&mm->context.tlb_gen);
+}
+
+unsigned long wts_arch_goroutine_slot(const struct wts_snapshot *snapshot)
+{
+	return snapshot->tls - sizeof(long);
+}
+
+bool wts_arch_is_vdso(const struct vm_area_struct *vma)
+{
+	return !vma->vm_file && vma->vm_start == (__force unsigned long)vma->vm_mm->context.vdso;
+}
+
+enum wts_call_kind wts_arch_call_kind(const struct wts_snapshot *snapshot)
+{
+	if (snapshot->flags & WTS_SAMPLE_32BIT)
+		return WTS_CALL_OTHER;
+
+	switch (snapshot->syscall) {
+	case __NR_read:
+	case __NR_readv:
+	case __NR_pread64:
+	case __NR_preadv:
+	case __NR_preadv2:
+	case __NR_write:
+	case __NR_writev:
+	case __NR_pwrite64:
+	case __NR_pwritev:
+	case __NR_pwritev2:
+	case __NR_fsync:
+	case __NR_fdatasync:
+	case __NR_syncfs:
+	case __NR_sync_file_range:
+	case __NR_fallocate:
+	case __NR_ftruncate:
+	case __NR_readahead:
+	case __NR_fadvise64:
+	case __NR_fstat:
+	case __NR_getdents64:
+	case __NR_flock:
+	case __NR_fcntl:
+	case __NR_ioctl:
+	case __NR_accept:
+	case __NR_accept4:
+	case __NR_connect:
+	case __NR_recvfrom:
+	case __NR_recvmsg:
+	case __NR_recvmmsg:
+	case __NR_sendto:
+	case __NR_sendmsg:
+	case __NR_sendmmsg:
+	case __NR_epoll_wait:
+	case __NR_epoll_pwait:
+	case __NR_io_uring_enter:
+		return WTS_CALL_FD;
+	case __NR_poll:
+	case __NR_ppoll:
+		return WTS_CALL_POLL;
+	case __NR_futex:
+		return WTS_CALL_FUTEX;
+	case __NR_open:
+	case __NR_creat:
+	case __NR_stat:
+	case __NR_lstat:
+	case __NR_access:
+	case __NR_truncate:
+	case __NR_unlink:
+	case __NR_rename:
+	case __NR_mkdir:
+	case __NR_rmdir:
+		return WTS_CALL_PATH;
+	case __NR_openat:
+	case __NR_openat2:
+	case __NR_newfstatat:
+	case __NR_statx:
+	case __NR_unlinkat:
+	case __NR_renameat:
+	case __NR_renameat2:
+	case __NR_mkdirat:
+		return WTS_CALL_PATH_AT;
+	default:
+		return WTS_CALL_OTHER;
+	}
+}

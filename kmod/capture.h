@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One capture: a target, a rate and a ring.
+ *
+ * Its state has no lock, since it has one owner at a time: the creator, then the worker, then the
+ * destroyer. The worker lends it to the timer's interrupt while it sleeps in wts_ticker_wait. The
+ * exceptions guard themselves: events, held, the slots of oncpu, the offered cgroup, and stopping.
+ */
+#ifndef WTS_CAPTURE_H
+#define WTS_CAPTURE_H
+
+#include "budget.h"
+#include "events.h"
+#include "holder.h"
+#include "ksym.h"
+#include "object.h"
+#include "oncpu.h"
+#include "space.h"
+#include "target.h"
+#include "threads.h"
+#include "ticker.h"
+
+struct wts_capture {
+	u32 flags; /* WTS_START_* */
+	u32 stack_size;
+	int stopping;
+	struct task_struct *worker;
+	int cpu; /* the worker's, and so the timer's */
+	int better_cpu; /* or -1 */
+
+	/* A tick takes one round, and more if some thread has to be tried again. */
+	u64 tick;
+	u64 unswept; /* the tick after the one swept before this: below tick if some were skipped */
+	u64 round; /* counts from 1 over the whole capture */
+	unsigned int retries; /* rounds of this tick before this one */
+	u64 round_ns;
+	u64 previous_tick_ns, tick_ns;
+	u64 reported_ns; /* of the last TICK record */
+	const struct task_struct *displaced; /* by this round's interrupt; only compare it */
+	bool finishing; /* no further tick will come */
+
+	struct list_head debts; /* threads with ticks not yet reported, by hold */
+	struct list_head due; /* those to try in this tick's rounds */
+
+	struct wts_stats stats;
+	struct wts_ring ring;
+	struct wts_ticker ticker;
+	struct wts_budget budget;
+	struct wts_target target;
+	struct wts_events events;
+	struct wts_threads threads;
+	struct wts_oncpu oncpu;
+	struct wts_ksyms ksyms;
+	struct wts_holders holders;
+	struct wts_held held;
+	struct wts_spaces spaces;
+
+	/* The worker's, for one sample at a time. */
+	struct wts_snapshot snapshot;
+	struct wts_ustack ustack;
+	struct wts_found_object object;
+	u32 kernel_ids[WTS_MAX_KERNEL_FRAMES];
+};
+
+/* request is valid; its results are filled in. readers outlives the capture. ERR_PTR on failure. */
+struct wts_capture *wts_capture_create(struct wts_start *request, wait_queue_head_t *readers);
+/* Asks the worker to report what it owes, and end. Any process context. */
+void wts_capture_stop(struct wts_capture *capture);
+/* Lets go of all that belongs to the target. For the owner, with the timer off; may be repeated. */
+void wts_capture_detach(struct wts_capture *capture);
+void wts_capture_destroy(struct wts_capture *capture);
+
+#endif

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The only file that knows that kernels differ. HAVE_* come from probes/probes.c. */
+#ifndef WTS_COMPAT_H
+#define WTS_COMPAT_H
+
+#include <linux/fs.h>
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/net.h>
+#include <linux/sched.h>
+#include <linux/sched/isolation.h>
+
+#include "probes/found.h"
+
+#ifdef PF_USER_WORKER
+#define WTS_PF_NO_USER_STACK (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
+#else
+#define WTS_PF_NO_USER_STACK (PF_KTHREAD | PF_IO_WORKER)
+#endif
+
+#ifdef TASK_FROZEN
+#define WTS_TASK_HALTED (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN)
+#else
+#define WTS_TASK_HALTED (__TASK_STOPPED | __TASK_TRACED)
+#endif
+
+#if HAVE_CLONE_FLAGS_U64
+typedef u64 wts_clone_flags_t;
+#else
+typedef unsigned long wts_clone_flags_t;
+#endif
+
+#if HAVE_UNIX_PEER_GET && IS_BUILTIN(CONFIG_UNIX)
+#define wts_unix_peer_get(sk) unix_peer_get(sk)
+#else
+#define wts_unix_peer_get(sk) NULL
+#endif
+
+/* Visits the mappings that end above from. Comes straight after declarations; needs mmap_lock. */
+#if HAVE_VMA_ITERATOR
+#define wts_for_each_vma(vma, mm, from)   \
+	VMA_ITERATOR(iterator, mm, from); \
+	for_each_vma(iterator, vma)
+#else
+#define wts_for_each_vma(vma, mm, from) \
+	for ((vma) = find_vma(mm, from); (vma); (vma) = (vma)->vm_next)
+#endif
+
+static inline void wts_hrtimer_setup(struct hrtimer *timer,
+				     enum hrtimer_restart (*function)(struct hrtimer *),
+				     enum hrtimer_mode mode)
+{
+#if HAVE_HRTIMER_SETUP
+	hrtimer_setup(timer, function, CLOCK_MONOTONIC, mode);
+#else
+	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
+	timer->function = function;
+#endif
+}
+
+static inline unsigned int wts_task_raw_state(const struct task_struct *task)
+{
+#if HAVE_TASK_STATE_RENAMED
+	return READ_ONCE(task->__state);
+#else
+	return READ_ONCE(task->state);
+#endif
+}
+
+/* The fair scheduler may leave a sleeper on its queue for a while. */
+static inline bool wts_task_lingers(const struct task_struct *task)
+{
+#if HAVE_SCHED_DELAYED
+	return READ_ONCE(task->se.sched_delayed);
+#else
+	return false;
+#endif
+}
+
+/* Neither isolated nor nohz_full. */
+static inline bool wts_cpu_keeps_house(int cpu)
+{
+#if HAVE_HOUSEKEEPING_TYPES
+	return housekeeping_cpu(cpu, HK_TYPE_DOMAIN) && housekeeping_cpu(cpu, HK_TYPE_TIMER);
+#else
+	return housekeeping_cpu(cpu, HK_FLAG_DOMAIN) && housekeeping_cpu(cpu, HK_FLAG_TIMER);
+#endif
+}
+
+static inline void wts_vm_flags_mod(struct vm_area_struct *vma, unsigned long set,
+				    unsigned long clear)
+{
+#if HAVE_VM_FLAGS_MOD
+	vm_flags_mod(vma, set, clear);
+#else
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+#endif
+}
+
+/* Takes a reference to a page that is in memory, even if NUMA balancing hid it. Needs mmap_lock. */
+static inline bool wts_get_hidden_page(struct mm_struct *mm, unsigned long address,
+				       struct page **page)
+{
+#if HAVE_GUP_NOFAULT && HAVE_GUP_WITHOUT_VMAS
+	return get_user_pages_remote(mm, address, 1, FOLL_NOFAULT | FOLL_FORCE, page, NULL) == 1;
+#elif HAVE_GUP_NOFAULT
+	return get_user_pages_remote(mm, address, 1, FOLL_NOFAULT | FOLL_FORCE, page, NULL, NULL) ==
+	       1;
+#else
+	return false; /* it could only be had by a fault */
+#endif
+}
+
+/* The path that the process used, where overlayfs has put the underlying file in a mapping. */
+static inline const struct path *wts_mapped_path(struct file *file)
+{
+#if HAVE_FILE_USER_PATH
+	return file_user_path(file);
+#else
+	return &file->f_path;
+#endif
+}
+
+static inline struct timespec64 wts_inode_mtime(const struct inode *inode)
+{
+#if HAVE_INODE_GET_MTIME
+	return inode_get_mtime(inode);
+#else
+	return inode->i_mtime;
+#endif
+}
+
+static inline struct socket *wts_socket_of(struct file *file)
+{
+#if HAVE_SOCK_FROM_FILE_ALONE
+	return sock_from_file(file);
+#else
+	int error;
+
+	return sock_from_file(file, &error);
+#endif
+}
+
+#endif

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "held.h"
+
+#include <linux/cred.h>
+#include <linux/fs.h>
+#include <linux/slab.h>
+
+#define REAP_INTERVAL (HZ / 50)
+#define PATIENCE (5 * HZ) /* with a reader that has stopped */
+
+static struct wts_handle *take_retired(struct wts_held *held, bool all)
+{
+	struct wts_handle *handle;
+
+	spin_lock(&held->lock);
+	handle = list_first_entry_or_null(&held->retired, struct wts_handle, retired);
+	if (handle && !all && !wts_ring_consumed(held->ring, handle->position) &&
+	    time_before(jiffies, handle->deadline)) {
+		schedule_delayed_work(&held->reaper, REAP_INTERVAL);
+		handle = NULL;
+	}
+	if (handle) {
+		list_del(&handle->retired);
+		hash_del(&handle->by_id);
+		hash_del(&handle->by_path);
+	}
+	spin_unlock(&held->lock);
+	return handle;
+}
+
+static void release_retired(struct wts_held *held, bool all)
+{
+	struct wts_handle *handle;
+
+	while ((handle = take_retired(held, all))) {
+		path_put(&handle->path);
+		kfree(handle);
+		cond_resched();
+	}
+}
+
+static void reap(struct work_struct *work)
+{
+	release_retired(container_of(work, struct wts_held, reaper.work), false);
+}
+
+void wts_held_init(struct wts_held *held, const struct wts_ring *ring)
+{
+	spin_lock_init(&held->lock);
+	INIT_LIST_HEAD(&held->retired);
+	INIT_DELAYED_WORK(&held->reaper, reap);
+	held->ring = ring;
+}
+
+void wts_held_deinit(struct wts_held *held)
+{
+	cancel_delayed_work_sync(&held->reaper);
+	release_retired(held, true);
+}
+
+static struct wts_handle *get_known(struct wts_held *held, const struct path *path)
+{
+	struct wts_handle *handle;
+
+	spin_lock(&held->lock);
+	hash_for_each_possible(held->by_path, handle, by_path, (unsigned long)path->dentry) {
+		if (!path_equal(&handle->path, path))
+			continue;
+		if (!handle->users++)
+			list_del(&handle->retired);
+		break;
+	}
+	spin_unlock(&held->lock);
+	return handle;
+}
+
+struct wts_handle *wts_held_get(struct wts_held *held, const struct path *path)
+{
+	struct wts_handle *handle = get_known(held, path);
+
+	if (handle)
+		return handle;
+	handle = kzalloc(sizeof(*handle), GFP_NOWAIT | __GFP_NOWARN);
+	if (!handle)
+		return NULL;
+	handle->path = *path;
+	handle->users = 1;
+	path_get(path);
+
+	spin_lock(&held->lock);
+	handle->id = ++held->last_id;
+	hash_add(held->by_id, &handle->by_id, handle->id);
+	hash_add(held->by_path, &handle->by_path, (unsigned long)path->dentry);
+	spin_unlock(&held->lock);
+	return handle;
+}
+
+void wts_held_put(struct wts_held *held, struct wts_handle *handle)
+{
+	if (!handle)
+		return;
+	spin_lock(&held->lock);
+	if (!--handle->users) {
+		handle->position = held->ring->head;
+		handle->deadline = jiffies + PATIENCE;
+		list_add_tail(&handle->retired, &held->retired);
+		schedule_delayed_work(&held->reaper, REAP_INTERVAL);
+	}
+	spin_unlock(&held->lock);
+}
+
+struct file *wts_held_open(struct wts_held *held, u64 id)
+{
+	struct wts_handle *handle;
+	struct path path = {};
+	struct file *file;
+
+	spin_lock(&held->lock);
+	hash_for_each_possible(held->by_id, handle, by_id, id) {
+		if (handle->id == id) {
+			path = handle->path;
+			path_get(&path);
+			break;
+		}
+	}
+	spin_unlock(&held->lock);
+	if (!path.dentry)
+		return ERR_PTR(-ESTALE);
+
+	/* O_NONBLOCK: do not wait for someone's lease. */
+	file = dentry_open(&path,
+			   d_is_reg(path.dentry) ? O_RDONLY | O_LARGEFILE | O_NONBLOCK | O_NOATIME :
+						   O_PATH,
+			   current_cred());
+	path_put(&path);
+	return file;
+}

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "ledger.h"
+
+#define REPORT_INTERVAL_NS (40 * NSEC_PER_MSEC)
+
+bool wts_ledger_renamed(const struct wts_subject *thread)
+{
+	const u64 *told = (const u64 *)thread->comm;
+	u64 now[2];
+
+	static_assert(sizeof(now) == sizeof(thread->comm) && sizeof(now) <= TASK_COMM_LEN);
+	memcpy(now, thread->task->comm, sizeof(now));
+	return now[0] != told[0] || now[1] != told[1] ||
+	       thread->exec_id != READ_ONCE(thread->task->self_exec_id);
+}
+
+static bool announce(struct wts_capture *capture, struct wts_subject *thread, u64 tick)
+{
+	struct task_struct *task = thread->task;
+	struct wts_thread record;
+	char comm[WTS_COMM_SIZE];
+	u64 exec_id;
+
+	if (thread->announced && !wts_ledger_renamed(thread))
+		return true;
+	/* An exec gives the thread its leader's id. */
+	exec_id = READ_ONCE(task->self_exec_id);
+	if (exec_id != thread->exec_id)
+		thread->tid = task_pid_nr_ns(task, capture->target.ns) ?: thread->tid;
+	record = (struct wts_thread){
+		.thread = thread->id, .tick = tick, .pid = thread->pid, .tid = thread->tid
+	};
+	/* No lock: a name caught in mid-change differs at the next look, and is sent again. */
+	memcpy(comm, task->comm, sizeof(comm));
+	memcpy(record.comm, comm, strnlen(comm, sizeof(comm)));
+	if (!wts_ring_write(&capture->ring, WTS_RECORD_THREAD,
+			    task->flags & PF_KTHREAD ? WTS_THREAD_KERNEL : 0, &record,
+			    sizeof(record), NULL))
+		return false;
+	memcpy(thread->comm, comm, sizeof(comm));
+	thread->exec_id = exec_id;
+	thread->announced = true;
+	return true;
+}
+
+static bool write_mark(struct wts_capture *capture, struct wts_subject *thread, u16 type, u64 tick)
+{
+	struct wts_mark record = { .thread = thread->id, .tick = tick };
+
+	return wts_ring_write(&capture->ring, type, 0, &record, sizeof(record), NULL);
+}
+
+static void lose(struct wts_capture *capture, struct wts_subject *thread, u64 from, u64 to,
+		 enum wts_loss cause)
+{
+	struct wts_stats *stats = &capture->stats;
+
+	if (from >= to)
+		return;
+	if (cause == WTS_LOST_RING)
+		stats->lost_ring += to - from;
+	else if (cause == WTS_LOST_TORN)
+		stats->lost_torn += to - from;
+	else
+		stats->lost_budget += to - from;
+	if (!thread->told_lost)
+		thread->lost_from = min(thread->lost_from, from);
+}
+
+static bool flush_lost(struct wts_capture *capture, struct wts_subject *thread)
+{
+	if (thread->lost_from == WTS_NO_TICK)
+		return true;
+	if (!thread->announced && !announce(capture, thread, thread->lost_from))
+		return false;
+	if (!write_mark(capture, thread, WTS_RECORD_LOST, thread->lost_from))
+		return false;
+	thread->lost_from = WTS_NO_TICK;
+	thread->told_lost = thread->reported = true;
+	return true;
+}
+
+static void enter_debt(struct wts_capture *capture, struct wts_subject *thread)
+{
+	thread->hold = capture->unswept;
+	list_move_tail(&thread->debt, &capture->debts);
+}
+
+/* Of the ticks skipped before this one, the first that the thread lived through. */
+static u64 first_skipped(const struct wts_capture *capture, const struct wts_subject *thread)
+{
+	u64 born_ns = thread->task->start_time;
+
+	if (capture->unswept == capture->tick || born_ns < capture->ticker.start_ns)
+		return capture->unswept;
+	return max(capture->unswept, wts_ticker_tick_at(&capture->ticker, born_ns) + 1);
+}
+
+static void open_debt(struct wts_capture *capture, struct wts_subject *thread,
+		      const struct wts_glance *glance)
+{
+	if (flush_lost(capture, thread) || list_empty(&thread->debt))
+		enter_debt(capture, thread);
+	thread->owing = true;
+	thread->owed = *glance;
+	thread->owed_tick = capture->tick;
+	thread->extends = thread->same_wait = false;
+}
+
+void wts_ledger_owe(struct wts_capture *capture, struct wts_subject *thread,
+		    const struct wts_glance *glance)
+{
+	if (thread->owing) {
+		lose(capture, thread, thread->owed_tick, capture->tick, thread->cause);
+	} else {
+		lose(capture, thread, first_skipped(capture, thread), capture->tick,
+		     WTS_LOST_BUDGET);
+		thread->cause = WTS_LOST_BUDGET;
+	}
+	open_debt(capture, thread, glance);
+}
+
+void wts_ledger_owe_again(struct wts_capture *capture, struct wts_subject *thread)
+{
+	open_debt(capture, thread, &thread->told);
+	thread->same_wait = true;
+}
+
+bool wts_ledger_prepare(struct wts_capture *capture, struct wts_subject *thread)
+{
+	return flush_lost(capture, thread) && announce(capture, thread, thread->owed_tick);
+}
+
+void wts_ledger_paid(struct wts_subject *thread, const struct wts_snapshot *snapshot, u64 holder)
+{
+	thread->told = (struct wts_glance){ snapshot->switches, snapshot->state };
+	thread->holder = holder;
+	thread->extends = snapshot->state != WTS_RUNNING;
+	thread->reported = true;
+	thread->owing = thread->told_lost = false;
+	list_del_init(&thread->debt);
+	list_del_init(&thread->turn);
+}
+
+void wts_ledger_forfeit(struct wts_capture *capture, struct wts_subject *thread)
+{
+	lose(capture, thread, thread->owed_tick, capture->tick + 1, thread->cause);
+	thread->owing = false;
+	list_del_init(&thread->turn);
+	wts_ledger_close(capture, thread);
+}
+
+bool wts_ledger_restate(struct wts_capture *capture, struct wts_subject *thread,
+			enum wts_thread_state state, u64 holder)
+{
+	struct wts_state record = {
+		.thread = thread->id, .tick = capture->tick, .holder = holder, .state = state
+	};
+
+	if (!announce(capture, thread, capture->tick))
+		return false;
+	if (state == thread->told.state && holder == thread->holder)
+		return true;
+	if (!wts_ring_write(&capture->ring, WTS_RECORD_STATE, 0, &record, sizeof(record), NULL))
+		return false;
+	thread->told.state = state;
+	thread->holder = holder;
+	return true;
+}
+
+void wts_ledger_exit(struct wts_capture *capture, struct wts_subject *thread)
+{
+	/* It was last known alive at the sweep before this one, or else in this very tick. */
+	u64 tick = thread->owing ? max(thread->owed_tick, capture->unswept) : capture->unswept;
+
+	if (thread->owing)
+		lose(capture, thread, thread->owed_tick, tick, thread->cause);
+	if (list_empty(&thread->debt))
+		enter_debt(capture, thread);
+	thread->owing = false;
+	thread->owed_tick = tick;
+	capture->threads.last_exit_tick = max(capture->threads.last_exit_tick, tick);
+	wts_space_put(&capture->spaces, thread->space);
+	thread->space = NULL;
+	wts_threads_retire(&capture->threads, thread);
+	wts_ledger_close(capture, thread);
+}
+
+bool wts_ledger_close(struct wts_capture *capture, struct wts_subject *thread)
+{
+	if (!flush_lost(capture, thread))
+		return false;
+	if (thread->gone && thread->announced &&
+	    !write_mark(capture, thread, WTS_RECORD_EXIT, thread->owed_tick))
+		return false;
+	list_del_init(&thread->debt);
+	return true;
+}
+
+void wts_ledger_report(struct wts_capture *capture)
+{
+	struct wts_subject *oldest =
+		list_first_entry_or_null(&capture->debts, struct wts_subject, debt);
+	struct wts_tick record = { .ticks = capture->stats.ticks,
+				   .settled = oldest ? oldest->hold : capture->stats.ticks };
+
+	if (!capture->finishing && capture->round_ns - capture->reported_ns >= REPORT_INTERVAL_NS &&
+	    wts_ring_write(&capture->ring, WTS_RECORD_TICK, 0, &record, sizeof(record), NULL))
+		capture->reported_ns = capture->round_ns;
+}

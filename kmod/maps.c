@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "maps.h"
+
+#include <linux/file.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "arch.h"
+#include "compat.h"
+#include "params.h"
+
+#define BATCH_VMAS 256
+#define BATCH_TEXTS 12
+
+/* The pause after a scan is a multiple of its nominal cost, so big spaces are scanned seldom. */
+#define NS_PER_VMA 50
+#define PAUSE_NEEDED 200
+#define PAUSE_RESIZED 4000 /* writable code shows in no counter, so look now and then */
+#define PAUSE_IDLE 400000
+
+struct extent {
+	unsigned long start, end, pgoff;
+	struct file *file; /* counted, unless NULL */
+	bool is_vdso;
+};
+
+struct text {
+	struct wts_farewell farewell;
+	struct rb_node node;
+	struct extent extent;
+	struct wts_handle *handle;
+};
+
+struct batch {
+	struct extent found[BATCH_TEXTS];
+	unsigned int count;
+	unsigned long end; /* where the next batch starts; ULONG_MAX after the last */
+};
+
+#define text_of(pointer) rb_entry_safe(pointer, struct text, node)
+
+static struct extent extent_of(const struct vm_area_struct *vma)
+{
+	return (struct extent){ vma->vm_start, vma->vm_end, vma->vm_file ? vma->vm_pgoff : 0,
+				vma->vm_file, wts_arch_is_vdso(vma) };
+}
+
+static bool same_extent(const struct extent *a, const struct extent *b)
+{
+	return a->start == b->start && a->end == b->end && a->pgoff == b->pgoff &&
+	       a->file == b->file && a->is_vdso == b->is_vdso;
+}
+
+/* The first text that ends above address. */
+static struct text *text_from(const struct wts_vm *space, unsigned long address)
+{
+	struct rb_node *node = space->texts.rb_node;
+	struct text *found = NULL;
+
+	while (node) {
+		struct text *text = rb_entry(node, struct text, node);
+
+		if (text->extent.end > address)
+			found = text;
+		node = text->extent.end > address ? node->rb_left : node->rb_right;
+	}
+	return found;
+}
+
+static void release_text(struct wts_spaces *spaces, struct text *text)
+{
+	wts_held_put(spaces->held, text->handle);
+	if (text->extent.file)
+		fput(text->extent.file); /* in a kernel thread, the last one is deferred */
+}
+
+/* Returns the next text. */
+static struct text *remove_text(struct wts_spaces *spaces, struct wts_vm *space, struct text *text)
+{
+	struct text *next = text_of(rb_next(&text->node));
+
+	if (text->extent.file)
+		space->removed_flushes = wts_arch_flushes(space->mm);
+	space->verified = false;
+	rb_erase(&text->node, &space->texts);
+	release_text(spaces, text);
+	text->farewell.type = WTS_RECORD_UNMAP;
+	text->farewell.record = (struct wts_unmap){ .space = space->id,
+						    .start = text->extent.start,
+						    .end = text->extent.end };
+	wts_spaces_farewell(spaces, &text->farewell);
+	return next;
+}
+
+void wts_maps_clear(struct wts_spaces *spaces, struct wts_vm *space)
+{
+	struct text *text, *next;
+
+	rbtree_postorder_for_each_entry_safe(text, next, &space->texts, node) {
+		release_text(spaces, text);
+		kfree(text);
+		cond_resched();
+	}
+	space->texts = RB_ROOT;
+}
+
+static bool announce(struct wts_spaces *spaces, struct wts_vm *space, const struct text *text)
+{
+	static const char deleted[] = " (deleted)";
+	const struct extent *extent = &text->extent;
+	struct wts_map record = {
+		.space = space->id,
+		.start = extent->start,
+		.end = extent->end,
+		.offset = (u64)extent->pgoff << PAGE_SHIFT,
+		.file = text->handle ? text->handle->id : 0,
+	};
+	u16 flags = extent->is_vdso ? WTS_MAP_VDSO : 0;
+	char *path = NULL;
+
+	if (extent->file) {
+		struct inode *inode = file_inode(extent->file);
+		struct timespec64 mtime = wts_inode_mtime(inode);
+		ssize_t stem;
+
+		record.inode = inode->i_ino;
+		/* The generation tells apart files that got the same number, as on btrfs. */
+		record.device = (u64)inode->i_generation << 32 | new_encode_dev(inode->i_sb->s_dev);
+		record.file_size = i_size_read(inode);
+		record.mtime_ns = timespec64_to_ns(&mtime);
+		path = wts_space_path(spaces, space, wts_mapped_path(extent->file));
+		stem = strlen(path) - strlen(deleted);
+		if (stem > 0 && !strcmp(path + stem, deleted)) {
+			path[stem] = '\0';
+			flags |= WTS_MAP_DELETED;
+		}
+	}
+	return wts_spaces_flush(spaces) && wts_ring_write(spaces->ring, WTS_RECORD_MAP, flags,
+							  &record, sizeof(record), path ?: "");
+}
+
+static int add_text(struct wts_spaces *spaces, struct wts_vm *space, const struct extent *extent)
+{
+	struct rb_node **link = &space->texts.rb_node, *parent = NULL;
+	struct text *text = kzalloc(sizeof(*text), WTS_GFP);
+	int error = 0;
+
+	if (!text)
+		return -EBUSY;
+	text->extent = *extent;
+	if (extent->file) {
+		get_file(extent->file);
+		if (d_is_reg(wts_mapped_path(extent->file)->dentry)) {
+			text->handle = wts_held_get(spaces->held, wts_mapped_path(extent->file));
+			error = text->handle ? 0 : -EBUSY;
+		}
+	}
+	if (!error && !announce(spaces, space, text))
+		error = -ENOSPC;
+	if (error) {
+		release_text(spaces, text);
+		kfree(text);
+		return error;
+	}
+	while (*link) {
+		parent = *link;
+		link = extent->start < rb_entry(parent, struct text, node)->extent.start ?
+			       &parent->rb_left :
+			       &parent->rb_right;
+	}
+	rb_link_node(&text->node, parent, link);
+	rb_insert_color(&text->node, &space->texts);
+	space->verified = false;
+	return 0;
+}
+
+static void collect(struct mm_struct *mm, unsigned long from, struct batch *batch)
+{
+	unsigned int visited = 0;
+	struct vm_area_struct *vma;
+
+	wts_for_each_vma(vma, mm, from) {
+		if (vma->vm_flags & VM_EXEC) {
+			batch->found[batch->count++] = extent_of(vma);
+			if (vma->vm_file)
+				get_file(vma->vm_file);
+		}
+		if (batch->count == BATCH_TEXTS || ++visited == BATCH_VMAS) {
+			batch->end = vma->vm_end;
+			return;
+		}
+	}
+}
+
+/* Makes the texts from the cursor to the batch's end equal to the batch. */
+static int merge(struct wts_spaces *spaces, struct wts_vm *space, const struct batch *batch)
+{
+	unsigned long from = space->scan_cursor;
+	struct text *text;
+	unsigned int i;
+
+	if (batch->count)
+		from = min(from, batch->found[0].start); /* it grew down between two batches */
+	text = text_from(space, from);
+	for (i = 0; i < batch->count; i++) {
+		const struct extent *extent = &batch->found[i];
+		int error;
+
+		while (text && text->extent.start < extent->end &&
+		       !same_extent(&text->extent, extent))
+			text = remove_text(spaces, space, text);
+		if (text && same_extent(&text->extent, extent)) {
+			text = text_of(rb_next(&text->node));
+			continue;
+		}
+		error = add_text(spaces, space, extent);
+		if (error)
+			return error;
+	}
+	while (text && text->extent.start < batch->end)
+		text = remove_text(spaces, space, text);
+	return 0;
+}
+
+/* Goes on from where the last one was cut short. */
+static int scan(struct wts_spaces *spaces, struct wts_vm *space, const struct wts_maps_query *query)
+{
+	struct mm_struct *mm = space->mm;
+
+	while (space->scan_cursor != ULONG_MAX) {
+		struct batch batch = { .end = ULONG_MAX };
+		int error;
+
+		if (!mmap_read_trylock(mm))
+			return -EBUSY;
+		if (!space->scan_cursor) {
+			space->scanned_exec_vm = mm->exec_vm;
+			space->scanned_total_vm = mm->total_vm;
+			space->scan_cost_ns = (u64)mm->map_count * NS_PER_VMA;
+		}
+		collect(mm, space->scan_cursor, &batch);
+		mmap_read_unlock(mm);
+
+		error = merge(spaces, space, &batch);
+		while (batch.count--)
+			if (batch.found[batch.count].file)
+				fput(batch.found[batch.count].file);
+		if (error)
+			return error;
+		space->scan_cursor = batch.end;
+		cond_resched();
+	}
+	space->scan_cursor = 0;
+	space->scanned_ns = query->now_ns;
+	space->incomplete = false;
+	++*query->scans;
+	return 0;
+}
+
+/* Every mapping counts its file, so unmapping a known one shows here, whatever takes its place. */
+static u64 signature(const struct wts_vm *space)
+{
+	u64 hash = READ_ONCE(space->mm->exec_vm);
+	struct file *last = NULL;
+	struct rb_node *node;
+
+	for (node = rb_first(&space->texts); node; node = rb_next(node)) {
+		struct file *file = rb_entry(node, struct text, node)->extent.file;
+
+		if (file && file != last)
+			hash = (hash + file_count(file)) * GOLDEN_RATIO_64;
+		last = file;
+	}
+	return hash;
+}
+
+/* Removes the texts that are gone. */
+static int verify(struct wts_spaces *spaces, struct wts_vm *space)
+{
+	struct text *text = text_of(rb_first(&space->texts));
+	struct mm_struct *mm = space->mm;
+
+	while (text) {
+		unsigned int visited;
+		bool gone = false;
+
+		if (!mmap_read_trylock(mm))
+			return -EBUSY;
+		for (visited = 0; text && visited < BATCH_VMAS / 4; visited++) {
+			struct vm_area_struct *vma = find_vma(mm, text->extent.start);
+			struct extent now = vma && (vma->vm_flags & VM_EXEC) ? extent_of(vma) :
+									       (struct extent){};
+
+			gone = !same_extent(&now, &text->extent);
+			if (gone)
+				break;
+			text = text_of(rb_next(&text->node));
+		}
+		mmap_read_unlock(mm);
+		if (gone) {
+			text = remove_text(spaces, space, text);
+			space->incomplete = true;
+		}
+		cond_resched();
+	}
+	return 0;
+}
+
+static bool scan_is_due(const struct wts_vm *space, u64 now_ns)
+{
+	u64 pause = PAUSE_IDLE;
+
+	if (space->incomplete)
+		pause = PAUSE_NEEDED;
+	else if (READ_ONCE(space->mm->total_vm) != space->scanned_total_vm)
+		pause = PAUSE_RESIZED;
+	/* A small space that is known to lack a text costs too little to be worth a wait. */
+	if (space->incomplete && space->scan_cost_ns <= 4 * BATCH_VMAS * NS_PER_VMA)
+		return true;
+	return space->scan_cursor || now_ns - space->scanned_ns >= pause * space->scan_cost_ns;
+}
+
+/* The signature is read first, so that any later change makes it differ. */
+static int verify_if_changed(struct wts_spaces *spaces, struct wts_vm *space)
+{
+	u64 flushes = wts_arch_flushes(space->mm), now = signature(space);
+
+	if (!space->verified || now != space->signature) {
+		space->verified = true; /* until a text is removed */
+		if (verify(spaces, space)) {
+			space->verified = false;
+			return -EBUSY;
+		}
+	}
+	space->signature = now;
+	space->verified_flushes = flushes;
+	return 0;
+}
+
+static enum wts_maps_verdict refresh(struct wts_spaces *spaces, struct wts_vm *space,
+				     const struct wts_maps_query *query)
+{
+	int unsure = verify_if_changed(spaces, space), error = 0;
+
+	if (READ_ONCE(space->mm->exec_vm) != space->scanned_exec_vm)
+		space->incomplete = true;
+	if (scan_is_due(space, query->now_ns)) {
+		bool resumed = space->scan_cursor, needed = space->incomplete;
+
+		error = scan(spaces, space, query);
+		/* The part that was scanned earlier may have changed since. */
+		if (!error && resumed && needed &&
+		    READ_ONCE(space->mm->exec_vm) != space->scanned_exec_vm)
+			space->incomplete = true;
+		unsure = verify_if_changed(spaces, space);
+	}
+	if (error == -ENOSPC || !wts_spaces_flush(spaces))
+		return WTS_MAPS_RING_FULL;
+	/* fork() moves file counts and holds the lock for long, but unmaps nothing meanwhile. */
+	if (unsure && wts_arch_flushes(space->mm) != space->verified_flushes)
+		return WTS_MAPS_SUSPECT;
+	if (space->incomplete)
+		return error ? WTS_MAPS_LOCKED_OUT : WTS_MAPS_BEHIND;
+	return WTS_MAPS_FRESH;
+}
+
+enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_vm *space,
+				       const struct wts_maps_query *query)
+{
+	struct text *text = text_from(space, query->ip);
+	struct mm_struct *mm = space->mm;
+	unsigned long exec_vm = READ_ONCE(mm->exec_vm);
+	u64 flushes = wts_arch_flushes(mm);
+	bool known = !query->ip || (text && text->extent.start <= query->ip);
+
+	if (space->last.round == query->round && space->last.flushes == flushes &&
+	    space->last.exec_vm == exec_vm && (known || space->last.verdict != WTS_MAPS_FRESH))
+		return space->last.verdict;
+	/* The process is gone. If it had changed its mappings, an address will not be found. */
+	if (!mmget_not_zero(mm))
+		return space->verified && known ? WTS_MAPS_BEHIND : WTS_MAPS_SUSPECT;
+	if (!known)
+		space->incomplete = true;
+	space->last.verdict = refresh(spaces, space, query);
+	space->last.round = query->round;
+	space->last.flushes = flushes;
+	space->last.exec_vm = exec_vm;
+	mmput_async(mm);
+	return space->last.verdict;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Keeps the reader's copy of a space's executable mappings ("texts") true. Worker only.
+ *
+ * Three steps, each dearer and rarer than the last: a signature, read without a lock; looking up
+ * each known text; scanning every mapping. mmap_lock is only ever tried, and for a batch at a time.
+ */
+#ifndef WTS_MAPS_H
+#define WTS_MAPS_H
+
+#include "space.h"
+
+enum wts_maps_verdict {
+	WTS_MAPS_FRESH,
+	WTS_MAPS_BEHIND, /* what was sent is true, but some is missing: it is too soon to scan again
+			  */
+	WTS_MAPS_LOCKED_OUT, /* the same, since mmap_lock is taken */
+	WTS_MAPS_SUSPECT, /* mmap_lock is taken, and what was sent may be false */
+	WTS_MAPS_RING_FULL,
+};
+
+struct wts_maps_query {
+	u64 round; /* the verdict is reused within one, while the space shows no change */
+	u64 now_ns;
+	unsigned long ip; /* an address that must be code, or 0 */
+	u64 *scans; /* counts them */
+};
+
+enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_vm *space,
+				       const struct wts_maps_query *query);
+
+/* Forgets every text, without a record. */
+void wts_maps_clear(struct wts_spaces *spaces, struct wts_vm *space);
+
+#endif

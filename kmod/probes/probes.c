@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Kbuild compiles this once for each section, to learn what the kernel offers. Version numbers
+ * cannot tell, since vendors backport. Only compat.h reads the answers.
+ */
+void probe(void *any);
+
+/* Must compile: if it does not, every other answer would be a false "no". */
+#ifdef PROBE_SANITY
+#include <linux/sched.h>
+void probe(void *any)
+{
+	wake_up_process(any);
+}
+#endif
+
+#ifdef PROBE_HRTIMER_SETUP
+#include <linux/hrtimer.h>
+void probe(void *any)
+{
+	hrtimer_setup(any, any, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+}
+#endif
+
+#ifdef PROBE_TASK_STATE_RENAMED
+#include <linux/sched.h>
+void probe(void *any)
+{
+	((struct task_struct *)any)->__state = 0;
+}
+#endif
+
+#ifdef PROBE_SCHED_DELAYED
+#include <linux/sched.h>
+void probe(void *any)
+{
+	((struct task_struct *)any)->se.sched_delayed = 0;
+}
+#endif
+
+#ifdef PROBE_HOUSEKEEPING_TYPES
+#include <linux/sched/isolation.h>
+void probe(void *any)
+{
+	housekeeping_cpumask(HK_TYPE_DOMAIN);
+}
+#endif
+
+#ifdef PROBE_VM_FLAGS_MOD
+#include <linux/mm.h>
+void probe(void *any)
+{
+	vm_flags_mod(any, 0, 0);
+}
+#endif
+
+#ifdef PROBE_VMA_ITERATOR
+#include <linux/mm.h>
+void probe(void *any)
+{
+	vma_next((struct vma_iterator *)any);
+}
+#endif
+
+#ifdef PROBE_GUP_NOFAULT
+#include <linux/mm.h>
+void probe(void *any)
+{
+	*(int *)any = FOLL_NOFAULT;
+}
+#endif
+
+#ifdef PROBE_GUP_WITHOUT_VMAS
+#include <linux/mm.h>
+void probe(void *any)
+{
+	get_user_pages_remote(any, 0, 1, 0, any, any);
+}
+#endif
+
+#ifdef PROBE_FILE_USER_PATH
+#include <linux/fs.h>
+void probe(void *any)
+{
+	file_user_path(any);
+}
+#endif
+
+#ifdef PROBE_INODE_GET_MTIME
+#include <linux/fs.h>
+void probe(void *any)
+{
+	inode_get_mtime(any);
+}
+#endif
+
+#ifdef PROBE_SOCK_FROM_FILE_ALONE
+#include <linux/net.h>
+void probe(void *any)
+{
+	sock_from_file(any);
+}
+#endif
+
+#ifdef PROBE_UNIX_PEER_GET
+#include <net/af_unix.h>
+void probe(void *any)
+{
+	unix_peer_get(any);
+}
+#endif
+
+#ifdef PROBE_CLONE_FLAGS_U64
+#include <linux/sched.h>
+#include <trace/events/task.h>
+void probe(void *any)
+{
+	check_trace_callback_type_task_newtask((void (*)(void *, struct task_struct *, u64))any);
+}
+#endif

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "serve.h"
+
+#include "ledger.h"
+#include "sample.h"
+
+#define SLICE_NS (4 * NSEC_PER_MSEC)
+#define MIN_ATTEMPTS 32 /* between two looks at the clock */
+#define LAST_TRIES 100
+
+/*
+ * Whether a thread was on a CPU is decided by the first look, which is unbiased. Taking whichever
+ * kind of sample succeeds would favour the kind that is easier to get, so for this many retries
+ * only the same kind will do.
+ */
+#define PICKY_RETRIES 3
+
+struct wts_glance wts_serve_glance(const struct wts_capture *capture,
+				   const struct wts_subject *thread)
+{
+	struct wts_glance now = wts_task_glance(thread->task);
+
+	if (thread->task == capture->displaced)
+		now.state = WTS_RUNNING;
+	else if (thread->peek_round == capture->round && thread->peek.switches == now.switches &&
+		 thread->peek.state != WTS_RUNNING && now.state != WTS_RUNNING)
+		now.state = thread->peek.state;
+	return now;
+}
+
+static bool is_picky(const struct wts_capture *capture, const struct wts_subject *thread)
+{
+	return capture->retries < PICKY_RETRIES && thread->owed_tick == capture->tick;
+}
+
+bool wts_serve_takes_running(const struct wts_capture *capture, const struct wts_subject *thread)
+{
+	return thread->owed.state == WTS_RUNNING || !is_picky(capture, thread);
+}
+
+void wts_serve_ask(struct wts_capture *capture, struct wts_subject *thread)
+{
+	if (thread->slot)
+		return;
+	if (in_task())
+		wts_oncpu_prepare(&capture->oncpu, task_cpu(thread->task));
+	thread->slot = wts_oncpu_ask(&capture->oncpu, thread->task, capture->tick,
+				     !(capture->flags & WTS_START_NO_KERNEL));
+}
+
+static enum wts_outcome note(struct wts_subject *thread, enum wts_outcome outcome)
+{
+	if (outcome == WTS_NO_ROOM) {
+		thread->cause = WTS_LOST_RING;
+		list_del_init(&thread->turn);
+	} else if (outcome != WTS_PAID) {
+		thread->cause = WTS_LOST_TORN;
+	}
+	return outcome;
+}
+
+/* Returns false to keep the slot for the next round. */
+static bool serve_slot(struct wts_capture *capture, struct wts_slot *slot,
+		       struct wts_subject *thread)
+{
+	struct wts_glance running = { slot->snapshot.switches, WTS_RUNNING };
+
+	if (!slot->hit || !thread->owing || slot->tick < thread->owed_tick)
+		return true;
+	if (slot->tick > thread->owed_tick)
+		wts_ledger_owe(capture, thread, &running);
+	return note(thread, wts_sample_from_slot(capture, thread, slot)) != WTS_BLOCKED ||
+	       slot->tick < capture->tick;
+}
+
+void wts_serve_slots(struct wts_capture *capture, u64 below)
+{
+	struct wts_slot *slot, *next;
+
+	list_for_each_entry_safe(slot, next, &capture->oncpu.busy, busy) {
+		struct wts_subject *thread;
+
+		if (slot->tick >= below || !wts_slot_answered(slot))
+			continue;
+		wts_budget_add_interrupt(&capture->budget, slot->interrupt_ns);
+		slot->interrupt_ns = 0;
+		thread = wts_threads_find(&capture->threads, slot->task);
+		if (thread && !serve_slot(capture, slot, thread))
+			continue;
+		if (thread && thread->slot == slot)
+			thread->slot = NULL;
+		wts_slot_release(slot);
+	}
+}
+
+static enum wts_outcome attempt(struct wts_capture *capture, struct wts_subject *thread)
+{
+	struct wts_glance now;
+	bool running, was_running = thread->owed.state == WTS_RUNNING;
+
+	if (thread->slot)
+		return WTS_BLOCKED;
+	if (wts_task_dead(thread->task)) {
+		wts_ledger_exit(capture, thread);
+		return WTS_PAID;
+	}
+	now = wts_serve_glance(capture, thread);
+	running = now.state == WTS_RUNNING;
+	if (running || was_running || now.switches != thread->owed.switches) {
+		/* It switches faster than it can be copied, unless the worker keeps it off its CPU.
+		 */
+		if (!was_running && thread->owed_tick == capture->tick &&
+		    now.switches - thread->owed.switches >= 2)
+			capture->better_cpu = task_cpu(thread->task);
+		if (running != was_running && is_picky(capture, thread))
+			return WTS_TORN;
+		wts_ledger_owe(capture, thread, &now);
+	}
+	if (!running)
+		return wts_sample_off_cpu(capture, thread);
+	if (thread->task != capture->displaced)
+		wts_serve_ask(capture, thread);
+	return WTS_TORN;
+}
+
+static enum wts_outcome serve(struct wts_capture *capture, struct wts_subject *thread)
+{
+	enum wts_outcome outcome = note(thread, attempt(capture, thread));
+
+	if (outcome == WTS_TORN || outcome == WTS_BLOCKED) {
+		if (capture->finishing && ++thread->tries > LAST_TRIES)
+			wts_ledger_forfeit(capture, thread);
+		else if (list_empty(&thread->turn))
+			list_add_tail(&thread->turn, &capture->due);
+	}
+	cond_resched();
+	return outcome;
+}
+
+static bool in_time(unsigned int attempts, u64 deadline_ns)
+{
+	return !attempts || attempts % MIN_ATTEMPTS || ktime_get_ns() < deadline_ns;
+}
+
+void wts_serve_due(struct wts_capture *capture)
+{
+	unsigned int attempts = 0;
+	LIST_HEAD(waiting);
+
+	list_splice_init(&capture->due, &waiting);
+	while (!list_empty(&waiting) && in_time(attempts++, capture->round_ns + SLICE_NS)) {
+		struct wts_subject *thread = list_first_entry(&waiting, struct wts_subject, turn);
+
+		list_del_init(&thread->turn);
+		serve(capture, thread);
+	}
+	list_splice(&waiting, &capture->due);
+}
+
+/* The rest of the budget and of the ring is kept for threads that change in the coming ticks. */
+static bool can_spare(const struct wts_capture *capture)
+{
+	return (capture->finishing || capture->budget.credit_ns > wts_budget_reserve_ns()) &&
+	       wts_ring_unread(&capture->ring) < capture->ring.size / 2;
+}
+
+void wts_serve_backlog(struct wts_capture *capture)
+{
+	u64 slice =
+		capture->finishing ? SLICE_NS : min_t(u64, SLICE_NS, capture->ticker.period_ns / 3);
+	struct wts_subject *thread, *next;
+	unsigned int attempts = 0, left = capture->threads.count;
+
+	/* A thread that owes anew moves to the end, so count them. */
+	list_for_each_entry_safe(thread, next, &capture->debts, debt) {
+		if (!left--)
+			break;
+		if (!thread->owing) {
+			if (!wts_ledger_close(capture, thread))
+				break;
+		} else if (list_empty(&thread->turn)) {
+			if (!can_spare(capture) ||
+			    !in_time(attempts++, capture->round_ns + slice) ||
+			    serve(capture, thread) == WTS_NO_ROOM)
+				break;
+		}
+	}
+}

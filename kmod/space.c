@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "space.h"
+
+#include <linux/cred.h>
+#include <linux/fs_struct.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "maps.h"
+#include "params.h"
+#include "task.h"
+
+struct space_block {
+	struct wts_farewell farewell;
+	struct wts_vm space;
+};
+
+void wts_spaces_init(struct wts_spaces *spaces, struct wts_ring *ring, struct wts_held *held)
+{
+	INIT_LIST_HEAD(&spaces->farewells);
+	spaces->ring = ring;
+	spaces->held = held;
+}
+
+void wts_spaces_deinit(struct wts_spaces *spaces)
+{
+	struct wts_farewell *farewell, *next;
+
+	list_for_each_entry_safe(farewell, next, &spaces->farewells, node)
+		kfree(farewell);
+}
+
+bool wts_spaces_flush(struct wts_spaces *spaces)
+{
+	struct wts_farewell *farewell, *next;
+
+	list_for_each_entry_safe(farewell, next, &spaces->farewells, node) {
+		size_t size = farewell->type == WTS_RECORD_UNMAP ? sizeof(struct wts_unmap) :
+								   sizeof(struct wts_space_exit);
+
+		if (!wts_ring_write(spaces->ring, farewell->type, 0, &farewell->record, size, NULL))
+			return false;
+		list_del(&farewell->node);
+		kfree(farewell);
+	}
+	return true;
+}
+
+void wts_spaces_farewell(struct wts_spaces *spaces, struct wts_farewell *farewell)
+{
+	list_add_tail(&farewell->node, &spaces->farewells);
+	wts_spaces_flush(spaces);
+}
+
+char *wts_space_path(struct wts_spaces *spaces, const struct wts_vm *space, const struct path *path)
+{
+	char *text = d_path(path, spaces->path, sizeof(spaces->path));
+	size_t skip;
+
+	if (IS_ERR(text)) {
+		spaces->path[0] = '\0';
+		return spaces->path;
+	}
+	skip = space->root_prefix ? str_has_prefix(text, space->root_prefix) : 0;
+	return text[skip] == '/' ? text + skip : text;
+}
+
+static int find_root(struct wts_spaces *spaces, struct wts_vm *space, struct task_struct *task)
+{
+	struct path root = {};
+	const char *prefix;
+
+	if (!wts_task_pin(task))
+		return -EBUSY;
+	if (task->fs)
+		get_fs_root(task->fs, &root);
+	wts_task_unpin(task);
+	if (!root.dentry)
+		return 0;
+
+	prefix = wts_space_path(spaces, space, &root);
+	if (strlen(prefix) > 1)
+		space->root_prefix = kstrdup(prefix, WTS_GFP);
+	space->root = wts_held_get(spaces->held, &root);
+	path_put(&root); /* not the last, unless memory has run out */
+	return space->root ? 0 : -ENOMEM;
+}
+
+static bool announce(struct wts_spaces *spaces, struct wts_vm *space, struct task_struct *task,
+		     u32 pid)
+{
+	struct wts_space record = { .space = space->id,
+				    .root = space->root ? space->root->id : 0,
+				    .pid = pid };
+	struct pid *tgid;
+
+	rcu_read_lock();
+	tgid = task_tgid(task);
+	record.own_pid = tgid ? tgid->numbers[tgid->level].nr : 0;
+	record.uid = __kuid_val(__task_cred(task)->euid);
+	rcu_read_unlock();
+	return wts_ring_write(spaces->ring, WTS_RECORD_SPACE, 0, &record, sizeof(record), NULL);
+}
+
+static void forget_root(struct wts_spaces *spaces, struct wts_vm *space)
+{
+	wts_held_put(spaces->held, space->root);
+	kfree(space->root_prefix);
+}
+
+struct wts_vm *wts_space_get(struct wts_spaces *spaces, struct mm_struct *mm,
+			     struct task_struct *task, u32 pid)
+{
+	struct space_block *block;
+	struct wts_vm *space;
+	int error;
+
+	hash_for_each_possible(spaces->by_mm, space, hash, (unsigned long)mm) {
+		if (space->mm == mm) {
+			space->users++;
+			return space;
+		}
+	}
+	/* Also bounds the farewells: none can be added to until the last is written. */
+	if (!wts_spaces_flush(spaces))
+		return ERR_PTR(-ENOSPC);
+	block = kzalloc(sizeof(*block), WTS_GFP);
+	if (!block)
+		return ERR_PTR(-ENOMEM);
+	space = &block->space;
+	space->id = ++spaces->last_id;
+	error = find_root(spaces, space, task);
+	if (!error && !announce(spaces, space, task, pid))
+		error = -ENOSPC;
+	if (error) {
+		forget_root(spaces, space);
+		kfree(block);
+		return ERR_PTR(error);
+	}
+	mmgrab(mm);
+	space->mm = mm;
+	space->users = 1;
+	space->incomplete = true;
+	hash_add(spaces->by_mm, &space->hash, (unsigned long)mm);
+	return space;
+}
+
+void wts_space_put(struct wts_spaces *spaces, struct wts_vm *space)
+{
+	struct space_block *block;
+
+	if (!space || --space->users)
+		return;
+	hash_del(&space->hash);
+	wts_maps_clear(spaces, space);
+	forget_root(spaces, space);
+	mmdrop(space->mm);
+
+	block = container_of(space, struct space_block, space);
+	block->farewell.type = WTS_RECORD_SPACE_EXIT;
+	block->farewell.record.space = space->id;
+	wts_spaces_farewell(spaces, &block->farewell);
+}

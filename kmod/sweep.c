@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "sweep.h"
+
+#include "ledger.h"
+#include "sample.h"
+#include "serve.h"
+
+#define MAX_PEEKS 64
+#define COOL_AFTER 8 /* quiet ticks */
+#define AUDITS 2 /* cold threads a tick */
+#define PROMPT_NEWCOMERS 128 /* sleepers a tick; more wait in the backlog */
+
+static void begin_tick(struct wts_capture *capture, u64 now_ns)
+{
+	capture->unswept = capture->stats.ticks;
+	capture->tick = wts_ticker_fired_tick(&capture->ticker, now_ns);
+	capture->stats.ticks_skipped += capture->tick - capture->unswept;
+	capture->stats.ticks = capture->tick + 1;
+	capture->previous_tick_ns = capture->tick_ns;
+	capture->tick_ns = now_ns;
+}
+
+/*
+ * Our interrupt also fires every timer that is within its slack, so by the time the worker looks,
+ * a thread that naps briefly would seem runnable.
+ */
+static void peek(struct wts_capture *capture, struct wts_subject *thread)
+{
+	thread->peek = wts_task_glance(thread->task);
+	thread->peek_round = capture->round;
+	if (thread->peek.state == WTS_RUNNING && !thread->dormant &&
+	    (!capture->retries || wts_serve_takes_running(capture, thread)))
+		wts_serve_ask(capture, thread);
+}
+
+static void peek_hot(struct wts_capture *capture)
+{
+	struct wts_subject *thread = wts_threads_find(&capture->threads, current);
+	unsigned int peeks = 0;
+
+	if (thread)
+		peek(capture, thread);
+	else if (current->start_time >= capture->previous_tick_ns &&
+		 wts_target_may_include(&capture->target, current))
+		/* Perhaps ours, in an event that has yet to be read. If not, this is thrown away.
+		 */
+		wts_oncpu_ask(&capture->oncpu, current, capture->tick,
+			      !(capture->flags & WTS_START_NO_KERNEL));
+
+	list_for_each_entry(thread, &capture->threads.hot, heat) {
+		if (peeks++ == MAX_PEEKS)
+			break;
+		if (thread->task != current)
+			peek(capture, thread);
+	}
+}
+
+static void peek_due(struct wts_capture *capture)
+{
+	struct wts_subject *thread = wts_threads_find(&capture->threads, current);
+	unsigned int peeks = 0;
+
+	if (thread && thread->owing)
+		peek(capture, thread);
+	list_for_each_entry(thread, &capture->due, turn) {
+		if (peeks++ == MAX_PEEKS)
+			break;
+		if (thread->task != current)
+			peek(capture, thread);
+	}
+}
+
+void wts_sweep_interrupt(struct wts_ticker *ticker, u64 now_ns)
+{
+	struct wts_capture *capture = container_of(ticker, struct wts_capture, ticker);
+
+	capture->round++;
+	capture->round_ns = now_ns;
+	capture->displaced = current;
+	if (capture->retries) {
+		peek_due(capture);
+	} else {
+		begin_tick(capture, now_ns);
+		peek_hot(capture);
+	}
+}
+
+static void cool_if_quiet(struct wts_capture *capture, struct wts_subject *thread,
+			  const struct wts_glance *now)
+{
+	capture->stats.idle_checks++;
+	if (thread->quiet < COOL_AFTER)
+		thread->quiet++;
+	else if (now->state != WTS_RUNNABLE && (thread->owing || !(thread->mutex || thread->redo)))
+		wts_threads_cool(&capture->threads, thread, now);
+}
+
+/* Does what the thread has been reported as, or is waiting to be, also cover this tick? */
+static bool is_covered(struct wts_capture *capture, struct wts_subject *thread,
+		       const struct wts_glance *now)
+{
+	u64 holder = 0;
+
+	if (thread->owing && now->switches == thread->owed.switches) {
+		/* If its CPU has yet to take our interrupt, it has not moved either. */
+		if (now->state == WTS_RUNNING || thread->owed.state == WTS_RUNNING)
+			return now->state == thread->owed.state && thread->slot &&
+			       thread->slot->tick == thread->owed_tick;
+		if (now->state == thread->owed.state)
+			return true;
+		wts_sample_off_cpu(capture, thread); /* just woken: the last chance */
+	}
+	if (!thread->extends || now->state == WTS_RUNNING || now->switches != thread->told.switches)
+		return false;
+	/* It changed at some unknown one of the skipped ticks. */
+	if (now->state != thread->told.state && capture->unswept != capture->tick)
+		return false;
+	if (thread->mutex && now->state == WTS_SLEEPING)
+		holder = wts_holder_find(capture, thread, thread->mutex);
+	return wts_ledger_restate(capture, thread, now->state, holder);
+}
+
+static void observe(struct wts_capture *capture, struct wts_subject *thread,
+		    unsigned int *newcomers)
+{
+	struct wts_glance now;
+	bool is_new = !thread->reported && !thread->owing;
+
+	if (wts_task_dead(thread->task) || !wts_target_keeps(&capture->target, thread)) {
+		wts_ledger_exit(capture, thread);
+		return;
+	}
+	if (thread->dormant && thread->exec_id == READ_ONCE(thread->task->self_exec_id))
+		return;
+	thread->dormant = false;
+	now = thread->peek_round == capture->round ? thread->peek :
+						     wts_serve_glance(capture, thread);
+
+	if (is_covered(capture, thread, &now)) {
+		if (!thread->owing && thread->redo && wts_sample_can_redo(capture, thread)) {
+			wts_ledger_owe_again(capture, thread);
+			list_add_tail(&thread->turn, &capture->due);
+		} else if (now.state == WTS_RUNNING) {
+			list_add(&thread->turn, &capture->due);
+		} else {
+			cool_if_quiet(capture, thread, &now);
+		}
+		return;
+	}
+	wts_ledger_owe(capture, thread, &now);
+	if (is_new && now.state > WTS_RUNNABLE) {
+		thread->quiet = COOL_AFTER;
+		if (++*newcomers <= PROMPT_NEWCOMERS)
+			list_add_tail(&thread->turn, &capture->due);
+		return;
+	}
+	thread->quiet = 0;
+	list_move(&thread->heat, &capture->threads.hot);
+	list_add(&thread->turn, &capture->due);
+	if (now.state == WTS_RUNNING && thread->task != capture->displaced)
+		wts_serve_ask(capture, thread);
+}
+
+/* Catches what changes in a sleeper without waking it or raising an event, such as freezing. */
+static void audit(struct wts_capture *capture)
+{
+	int i;
+
+	for (i = 0; i < AUDITS; i++) {
+		struct wts_subject *thread = wts_cold_next_audit(&capture->threads.cold);
+		struct wts_glance now;
+
+		if (!thread || thread->owing)
+			continue;
+		now = wts_task_glance(thread->task);
+		if (now.switches != thread->told.switches || now.state != thread->told.state ||
+		    wts_ledger_renamed(thread) || !wts_target_keeps(&capture->target, thread))
+			wts_threads_warm(&capture->threads, thread);
+	}
+}
+
+static void sweep_tick(struct wts_capture *capture)
+{
+	struct wts_threads *threads = &capture->threads;
+	struct wts_subject *thread, *next;
+	unsigned int newcomers = 0, seen = 0;
+
+	wts_serve_slots(capture, capture->tick);
+	list_for_each_entry_safe(thread, next, &capture->due, turn)
+		list_del_init(&thread->turn);
+
+	wts_target_update(capture);
+	capture->stats.idle_checks += threads->cold.count;
+	wts_cold_check(&threads->cold, &threads->hot);
+	audit(capture);
+	list_for_each_entry_safe(thread, next, &threads->hot, heat) {
+		observe(capture, thread, &newcomers);
+		if (++seen % 256 == 0)
+			cond_resched();
+	}
+}
+
+void wts_sweep_round(struct wts_capture *capture)
+{
+	if (!capture->retries)
+		sweep_tick(capture);
+	wts_serve_slots(capture, U64_MAX);
+	wts_serve_due(capture);
+	wts_serve_slots(capture, U64_MAX);
+	if (!capture->retries || capture->finishing)
+		wts_serve_backlog(capture);
+	wts_umem_return();
+
+	wts_spaces_flush(&capture->spaces);
+	wts_ledger_report(capture);
+	wts_ring_wake(&capture->ring);
+}

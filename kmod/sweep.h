@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One round: the timer's interrupt looks at what cannot wait, then the worker at all the rest. */
+#ifndef WTS_SWEEP_H
+#define WTS_SWEEP_H
+
+#include "capture.h"
+
+/* The ticker's callback. Its time does not depend on the number of threads. */
+void wts_sweep_interrupt(struct wts_ticker *ticker, u64 now_ns);
+/* Worker only, after each such interrupt. */
+void wts_sweep_round(struct wts_capture *capture);
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "threads.h"
+
+#include <linux/hash.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "params.h"
+
+#define BUCKET_BITS 13
+
+int wts_threads_init(struct wts_threads *threads)
+{
+	INIT_LIST_HEAD(&threads->hot);
+	INIT_LIST_HEAD(&threads->gone);
+	threads->by_task =
+		__vmalloc(sizeof(struct hlist_head) << BUCKET_BITS, WTS_GFP | __GFP_ZERO);
+	return threads->by_task ? 0 : -ENOMEM;
+}
+
+static void destroy(struct wts_threads *threads, struct wts_subject *thread)
+{
+	threads->count--;
+	put_task_struct(thread->task);
+	kfree(thread);
+	cond_resched();
+}
+
+void wts_threads_deinit(struct wts_threads *threads, struct wts_spaces *spaces)
+{
+	struct wts_subject *thread, *next;
+	unsigned int i;
+
+	if (!threads->by_task)
+		return;
+	for (i = 0; i < threads->cold.count; i++)
+		list_add(&threads->cold.threads[i]->heat, &threads->gone);
+	list_splice(&threads->hot, &threads->gone);
+	list_for_each_entry_safe(thread, next, &threads->gone, heat) {
+		wts_space_put(spaces, thread->space);
+		destroy(threads, thread);
+	}
+	wts_cold_deinit(&threads->cold);
+	vfree(threads->by_task);
+	threads->by_task = NULL;
+}
+
+static struct hlist_head *bucket(const struct wts_threads *threads, const struct task_struct *task)
+{
+	return &threads->by_task[hash_ptr(task, BUCKET_BITS)];
+}
+
+struct wts_subject *wts_threads_find(const struct wts_threads *threads,
+				     const struct task_struct *task)
+{
+	struct wts_subject *thread;
+
+	hlist_for_each_entry(thread, bucket(threads, task), hash)
+		if (thread->task == task)
+			break;
+	return thread;
+}
+
+struct wts_subject *wts_threads_add(struct wts_threads *threads, struct task_struct *task,
+				    bool named)
+{
+	struct wts_subject *thread;
+
+	if (threads->count >= READ_ONCE(wts_max_threads))
+		return NULL;
+	thread = kzalloc(sizeof(*thread), WTS_GFP);
+	if (!thread)
+		return NULL;
+	thread->task = get_task_struct(task);
+	thread->id = ++threads->last_id;
+	thread->named = named;
+	thread->lost_from = WTS_NO_TICK;
+	INIT_LIST_HEAD(&thread->debt);
+	INIT_LIST_HEAD(&thread->turn);
+	hlist_add_head(&thread->hash, bucket(threads, task));
+	list_add(&thread->heat, &threads->hot);
+	threads->count++;
+	threads->nr_live++;
+	threads->nr_named += named;
+	return thread;
+}
+
+void wts_threads_warm(struct wts_threads *threads, struct wts_subject *thread)
+{
+	if (!list_empty(&thread->heat))
+		return;
+	wts_cold_remove(&threads->cold, thread);
+	list_add(&thread->heat, &threads->hot);
+}
+
+void wts_threads_cool(struct wts_threads *threads, struct wts_subject *thread,
+		      const struct wts_glance *known)
+{
+	u64 stamp = wts_task_stamp(thread->task);
+
+	/* The stamp comes first: a wake-up after it changes it, and one before it shows here. */
+	smp_rmb();
+	if (wts_task_at_rest(thread->task) && wts_task_state(thread->task) == known->state &&
+	    wts_task_unmoved(thread->task, known->switches) &&
+	    wts_cold_add(&threads->cold, thread, stamp))
+		list_del_init(&thread->heat);
+}
+
+void wts_threads_retire(struct wts_threads *threads, struct wts_subject *thread)
+{
+	wts_threads_warm(threads, thread);
+	list_move(&thread->heat, &threads->gone);
+	list_del_init(&thread->turn);
+	if (!wts_task_dead(thread->task))
+		hlist_del_init(&thread->hash); /* it left the cgroup, and may come back */
+	thread->gone = true;
+	threads->nr_live--;
+	threads->nr_named -= thread->named;
+}
+
+void wts_threads_reap(struct wts_threads *threads)
+{
+	struct wts_subject *thread, *next;
+
+	list_for_each_entry_safe(thread, next, &threads->gone, heat) {
+		hlist_del_init(&thread->hash);
+		if (list_empty(&thread->debt)) {
+			list_del(&thread->heat);
+			destroy(threads, thread);
+		}
+	}
+}

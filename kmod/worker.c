@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "worker.h"
+
+#include <linux/kthread.h>
+#include <linux/sched/task.h>
+
+#include "capture.h"
+#include "ledger.h"
+#include "sweep.h"
+
+#define FIRST_GAP_NS (50 * NSEC_PER_USEC)
+#define MAX_GAP_SHIFT 7
+#define MAX_RETRIES 16
+
+static bool can_host(int cpu)
+{
+	return cpu_active(cpu) && wts_cpu_keeps_house(cpu);
+}
+
+/* Timer and worker share a CPU, so the interrupt sees the one thread that the worker displaces. */
+static void settle_on(struct wts_capture *capture, int cpu)
+{
+	int other;
+
+	if (!can_host(cpu)) {
+		for_each_online_cpu(other) {
+			if (can_host(other)) {
+				cpu = other;
+				break;
+			}
+		}
+	}
+	if (!set_cpus_allowed_ptr(capture->worker, cpumask_of(cpu)))
+		capture->cpu = cpu;
+}
+
+static void check_placement(struct wts_capture *capture)
+{
+	int better = capture->better_cpu, here = raw_smp_processor_id();
+
+	capture->better_cpu = -1;
+	if (kthread_should_stop())
+		return;
+	if (better >= 0 && better != here && can_host(better))
+		settle_on(capture, better);
+	else if (here != capture->cpu || current->nr_cpus_allowed != 1) /* its CPU went offline */
+		settle_on(capture, here);
+	wts_oncpu_prepare(&capture->oncpu, capture->cpu);
+}
+
+static void account(struct wts_capture *capture)
+{
+	wts_budget_settle(&capture->budget, ktime_get_ns());
+	capture->stats.cpu_ns = capture->budget.spent_ns;
+	capture->stats.max_irq_ns = capture->budget.longest_interrupt_ns;
+	capture->stats.threads = capture->threads.count;
+}
+
+static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel)
+{
+	check_placement(capture);
+	if (!wts_ticker_wait(&capture->ticker, due_ns, cancel))
+		return false;
+	wts_budget_add_interrupt(&capture->budget, capture->ticker.interrupt_ns);
+	wts_sweep_round(capture);
+	account(capture);
+	return true;
+}
+
+static u64 retry_time(const struct wts_capture *capture)
+{
+	u64 gap = FIRST_GAP_NS << min_t(unsigned int, capture->retries, MAX_GAP_SHIFT);
+
+	return max(capture->budget.filled_ns + gap, wts_budget_ready_ns(&capture->budget));
+}
+
+static bool retry(struct wts_capture *capture)
+{
+	u64 due_ns = retry_time(capture);
+
+	capture->retries++;
+	return run_round(capture, due_ns, NULL);
+}
+
+static bool retry_fits(const struct wts_capture *capture)
+{
+	const struct wts_ticker *ticker = &capture->ticker;
+
+	return capture->retries < MAX_RETRIES &&
+	       retry_time(capture) < ticker->next_ns + ticker->period_ns / 2;
+}
+
+static enum wts_end_reason run_ticks(struct wts_capture *capture)
+{
+	struct wts_ticker *ticker = &capture->ticker;
+
+	wts_ticker_plan(ticker, 0, 0);
+	if (capture->flags & WTS_START_ONCE)
+		ticker->next_ns = ticker->start_ns;
+	for (;;) {
+		unsigned int retries = capture->retries;
+		u64 ready_ns = wts_budget_ready_ns(&capture->budget);
+
+		if (capture->budget.credit_ns < 0 && ready_ns > ticker->next_ns)
+			wts_ticker_plan(ticker, ticker->next_tick, ready_ns);
+		capture->retries = 0;
+		if (!run_round(capture, ticker->next_ns, &capture->stopping)) {
+			capture->retries = retries;
+			return WTS_END_STOPPED;
+		}
+		if (wts_target_gone(capture))
+			return WTS_END_TARGET_GONE;
+		if (capture->tick == ticker->last_tick)
+			return WTS_END_TICKS;
+		wts_ticker_plan(ticker, capture->tick + 1, 0);
+		while (!list_empty(&capture->due) && retry_fits(capture))
+			if (!retry(capture))
+				return WTS_END_STOPPED;
+		if (READ_ONCE(capture->stopping) || kthread_should_stop())
+			return WTS_END_STOPPED;
+	}
+}
+
+static void finish(struct wts_capture *capture, enum wts_end_reason reason)
+{
+	struct wts_end end = { .ticks = capture->stats.ticks, .reason = reason };
+
+	/* A target that was found gone did not live through this tick, unless a thread says so. */
+	if (reason == WTS_END_TARGET_GONE && !capture->threads.nr_live)
+		end.ticks = capture->stats.ticks = capture->threads.last_exit_tick;
+	capture->finishing = true;
+	while (!kthread_should_stop()) {
+		if (list_empty(&capture->debts) &&
+		    wts_ring_write(&capture->ring, WTS_RECORD_END, 0, &end, sizeof(end), NULL))
+			break;
+		retry(capture);
+	}
+	wts_ring_wake(&capture->ring);
+}
+
+static int work(void *data)
+{
+	struct wts_capture *capture = data;
+
+	wts_budget_join(&capture->budget);
+	finish(capture, run_ticks(capture));
+	wts_budget_leave();
+
+	/* Letting go of many threads is long work, and nothing waits on it. */
+	sched_set_normal(current, 0);
+	wts_ring_close(&capture->ring);
+	wts_capture_detach(capture);
+	return 0;
+}
+
+int wts_worker_start(struct wts_capture *capture)
+{
+	struct task_struct *worker =
+		kthread_create(work, capture, "wtsample/%d", task_tgid_nr(current));
+
+	if (IS_ERR(worker))
+		return PTR_ERR(worker);
+	capture->worker = get_task_struct(worker);
+	settle_on(capture, raw_smp_processor_id());
+	wts_oncpu_prepare(&capture->oncpu, capture->cpu);
+	sched_set_fifo(worker);
+	capture->ticker.start_ns = capture->tick_ns = ktime_get_ns();
+	wake_up_process(worker);
+	return 0;
+}
+
+void wts_worker_stop(struct wts_capture *capture)
+{
+	if (!capture->worker)
+		return;
+	kthread_stop(capture->worker);
+	put_task_struct(capture->worker);
+}
