@@ -120,7 +120,10 @@ def test_go_agrees_with_its_runtime(flags, tmp_path):
     addresses = [int(row[0], 16) - bias for row in rows]
     chains, _ = resolve(addresses, "-li", program)
     assert len(rows) > 1000 and max(map(len, chains)) >= 4
-    assert [chain[-1] for chain in chains] == [Frame(row[1], row[2], int(row[3])) for row in rows]
+    for chain, (_, name, file, line) in zip(chains, rows):
+        # The runtime leaves out what is between brackets.
+        assert re.sub(r"\[.*\]", "[...]", chain[-1].name) == name
+        assert chain[-1][1:] == (file, int(line))
     for address, chain in zip(addresses, chains):
         assert address in known.get(chain[0].name + ".abi0", ()) or address in known.get(
             chain[0].name, [address]), chain

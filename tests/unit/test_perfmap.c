@@ -67,6 +67,7 @@ static void test_a_half_written_line_waits(void **state)
 	put(MAP, O_APPEND, "10 10 first\n20 10 sec");
 	assert_string_equal(name_at(0x1f), "first");
 	assert_null(perfmap_find(map, 0x20));
+	assert_non_null(strstr(perfmap_advice(map), "newline"));
 	put(MAP, O_APPEND, "ond half\n");
 	assert_string_equal(name_at(0x20), "second half");
 	assert_null(perfmap_find(map, 0x30));

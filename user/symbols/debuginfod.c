@@ -65,8 +65,9 @@ static void load_library(struct downloader *downloader)
 	set_progress = dlsym(library, "debuginfod_set_progressfn");
 	downloader->find = dlsym(library, "debuginfod_find_debuginfo");
 	downloader->end = dlsym(library, "debuginfod_end");
-	if (begin && set_progress && downloader->find && downloader->end)
-		downloader->client = begin();
+	if (!begin || !set_progress || !downloader->find || !downloader->end)
+		return;
+	downloader->client = begin();
 	if (downloader->client)
 		set_progress(downloader->client, check_progress);
 }

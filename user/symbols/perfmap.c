@@ -26,6 +26,8 @@
 static const char advice_absent[] =
 	"JIT code has no names; have the runtime write this file (node --perf-basic-prof, python -X perf, jcmd PID Compiler.perfmap)";
 static const char advice_incomplete[] = "some JIT code is not listed in this file";
+static const char advice_unfinished[] =
+	"some JIT code is not listed, and the last line counts only once it ends in a newline";
 static const char advice_malformed[] =
 	"some lines were ignored; each must be START SIZE NAME, with hexadecimal numbers";
 static const char advice_irregular[] =
@@ -284,5 +286,7 @@ const char *perfmap_path(const struct perfmap *map)
 
 const char *perfmap_advice(const struct perfmap *map)
 {
+	if (map->advice == advice_incomplete && map->consumed < map->seen.st_size)
+		return advice_unfinished;
 	return map->advice;
 }

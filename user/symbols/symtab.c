@@ -155,7 +155,7 @@ static uint64_t obscurity(const char *name, uint64_t value)
 
 	score = score << 2 | MIN(strspn(name, "_"), 3);
 	score = score << 17 | strcspn(name, "@");
-	return score << 1 | !!(value & IS_WEAK);
+	return score << 1 | (value & IS_WEAK ? 1 : 0);
 }
 
 const char *symtab_find(const struct symtab *symtab, uint64_t address)
@@ -167,11 +167,10 @@ const char *symtab_find(const struct symtab *symtab, uint64_t address)
 
 	for (int i = 0; i < MAX_ALIASES && range && range->start == first->start; i++) {
 		const char *name = section_string(symtab->strings, (uint32_t)range->value);
-		uint64_t score = name && *name ? obscurity(name, range->value) : UINT64_MAX;
 
-		if (score < best_score || (best && score == best_score && strcmp(name, best) < 0)) {
+		if (name && *name && obscurity(name, range->value) < best_score) {
 			best = name;
-			best_score = score;
+			best_score = obscurity(name, range->value);
 		}
 		range = ranges_next(&symtab->functions, address, range);
 	}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Waits under generated code, which its perf map calls "first". On the cue the same address becomes
+ * "second", a further line is left half written, and it waits there again. With an argument, it
+ * writes no map.
+ */
+#include <sys/mman.h>
+
+#include "workload.h"
+
+/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+static const unsigned char code[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+
+static FRAME void before(void)
+{
+	ready();
+	await_cue();
+}
+
+static FRAME void after(void)
+{
+	park();
+}
+
+int main(int argc, char **argv)
+{
+	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void (*generated)(void (*)(void)) = page;
+	char path[64];
+	FILE *map;
+
+	(void)argv;
+	CHECK(page != MAP_FAILED);
+	memcpy(page, code, sizeof(code));
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	CHECK(map = fopen(argc > 1 ? "/dev/null" : path, "w"));
+	expect_cue();
+
+	fprintf(map, "%lx %zx first\n", (unsigned long)page, sizeof(code));
+	fflush(map);
+	generated(before);
+
+	fprintf(map, "%lx %zx second\n", (unsigned long)page, sizeof(code));
+	fprintf(map, "%lx %zx thi", (unsigned long)page, sizeof(code));
+	fflush(map);
+	generated(after);
+	return 0;
+}
