@@ -170,11 +170,12 @@ static void set_holder(struct feed *feed, struct thread *thread, uint64_t key)
 {
 	struct thread *old = thread->now.holder;
 
+	/* Before the old one is dropped: a recording tells the two apart by their slots. */
+	thread->now.holder = key ? thread_get(feed, key) : NULL;
 	if (old) {
 		LIST_REMOVE(thread, waiter_link);
 		thread_drop_if_unused(feed, old);
 	}
-	thread->now.holder = key ? thread_get(feed, key) : NULL;
 	if (key)
 		LIST_INSERT_HEAD(&thread->now.holder->waiters, thread, waiter_link);
 }
