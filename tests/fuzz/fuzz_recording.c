@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Reads a recording into the text formats. An input that starts like a recording is taken as a
+ * whole file. Any other is taken as records and given checksums, which a fuzzer cannot guess.
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "formats/outputs.h"
+#include "formats/recording.h"
+#include "formats/recording_layout.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void put_block(FILE *out, uint32_t sequence, const void *raw, size_t size)
+{
+	size_t room = ZSTD_compressBound(size);
+	AUTO_FREE void *stored = xmalloc(room);
+	struct block_header block = { sequence, ZSTD_compress(stored, room, raw, size, -5), size, 0,
+				      0 };
+
+	block.stored_crc = recording_crc(stored, block.stored_size);
+	block.crc = recording_crc(&block, offsetof(struct block_header, crc));
+	fwrite(&block, sizeof(block), 1, out);
+	fwrite(stored, block.stored_size, 1, out);
+}
+
+static void put_file(FILE *out, const uint8_t *data, size_t size)
+{
+	static const uint8_t session[] = { RECORD_SESSION, 100, 0, 0, 0, 0, 0, 0, 0 };
+	static const uint8_t end[] = { RECORD_TICK, 1, RECORD_END };
+	struct recording_header header = { .version = RECORDING_VERSION };
+	bool has_session = data[0] == RECORD_SESSION;
+
+	if (data[0] == (uint8_t)RECORDING_MAGIC[0]) {
+		fwrite(data, size, 1, out);
+		return;
+	}
+	memcpy(header.magic, RECORDING_MAGIC, sizeof(header.magic));
+	header.crc = recording_crc(&header, offsetof(struct recording_header, crc));
+	fwrite(&header, sizeof(header), 1, out);
+	put_block(out, 0, has_session ? data : session, has_session ? size : sizeof(session));
+	if (!has_session)
+		put_block(out, 1, data, size);
+	put_block(out, has_session ? 1 : 2, end, sizeof(end));
+}
+
+static void replay(struct recording *recording, size_t variant)
+{
+	/* Not script, whose size follows the ticks that the input claims. */
+	static const char *const endings[] = { ".folded", ".txt",   ".waits",	     ".once",
+					       ".wt",	  ".pprof", ".firefox.json", ".html" };
+	struct output_request request = { "/dev/null",
+					  format_by_path(endings[variant % ARRAY_SIZE(endings)]) };
+	struct outputs_options options = { &request, 1, .view.blame = variant & 8 };
+	struct outputs_totals totals;
+	struct outputs *outputs;
+	struct error err;
+
+	if (variant & 16)
+		filter_add(&options.view.filter, FILTER_SLOWER_THAN, "30ms", &err);
+	outputs = outputs_open(&options, &err);
+	if (!outputs)
+		abort();
+	if (recording_replay(recording, outputs_feed(outputs), 0, &err) == 0)
+		outputs_finish(outputs, &totals, &err);
+	outputs_destroy(outputs);
+	filter_destroy(options.view.filter);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *file = NULL;
+	struct recording *recording;
+	struct error err;
+	size_t file_size;
+	FILE *out;
+
+	if (size < 2)
+		return 0;
+	out = open_memstream(&file, &file_size);
+	put_file(out, data, size - 1);
+	fclose(out);
+	recording = recording_open_stream(fmemopen(file, file_size, "r"), "input", &err);
+	if (recording)
+		replay(recording, data[size - 1]);
+	recording_close(recording);
+	return 0;
+}

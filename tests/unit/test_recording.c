@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Recordings that are cut, damaged, foreign or past the limits; and their size. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include <cmocka.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/vec.h"
+#include "formats/recording_layout.h"
+#include "support/story.h"
+
+#define SECONDS 10
+
+static const struct output_request to_folded = { .path = "out.folded" };
+static const struct output_request to_recording = { .path = "run.wt" };
+static const struct outputs_options folded = { .requests = &to_folded, .request_count = 1 };
+static const struct outputs_options recording = { .requests = &to_recording, .request_count = 1 };
+
+static struct outputs *begin(void)
+{
+	struct error err;
+	struct outputs *outputs = outputs_open(&recording, &err);
+
+	assert_non_null(outputs);
+	feed_begin(outputs_feed(outputs), &story_session);
+	return outputs;
+}
+
+static void finish(struct outputs *outputs)
+{
+	struct outputs_totals totals;
+	struct error err;
+
+	assert_int_equal(outputs_finish(outputs, &totals, &err), 0);
+	outputs_destroy(outputs);
+}
+
+/* One of many places at which a program with @functions functions may be found. */
+static uint32_t random_stack(struct feed *feed, uint64_t *seed, uint32_t functions)
+{
+	uint32_t frames[24], leaf = story_random(seed, functions);
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(frames); i++) {
+		uint32_t function = i * 1000 + (leaf >> (ARRAY_SIZE(frames) - 1 - i));
+		char name[32];
+
+		snprintf(name, sizeof(name), "function_%u", function);
+		frames[i] = feed_frame(feed, &(struct feed_frame){ name, "a.c", "/bin/a", "abcd",
+								   function * 64ULL, function, 0 });
+	}
+	return feed_stack(feed, frames, ARRAY_SIZE(frames));
+}
+
+static void run_one_thread(struct feed *feed, uint64_t ticks)
+{
+	uint64_t seed = 1;
+
+	feed_thread(feed, 0, 1, 7, 7, "busy");
+	for (uint64_t tick = 0; tick < ticks; tick += 25)
+		feed_change(feed, tick, 1,
+			    &(struct feed_change){ .stack = random_stack(feed, &seed, 8) });
+	feed_advance(feed, ticks);
+}
+
+static char *record_sample(size_t *size)
+{
+	struct outputs *outputs = begin();
+
+	run_one_thread(outputs_feed(outputs), SECONDS * 100ULL);
+	finish(outputs);
+	return story_read("run.wt", size);
+}
+
+/* Returns the ticks that were read. */
+static uint64_t expect(const char *path, const char *phrase)
+{
+	struct outputs_totals totals = {};
+	AUTO_FREE char *result = story_replay(path, &folded, &totals);
+
+	if (*phrase ? !strstr(result, phrase) : *result != '\0')
+		fail_msg("'%s' does not say '%s'", result, phrase);
+	return totals.ticks;
+}
+
+static void test_every_cut_opens_or_is_refused(void **state)
+{
+	size_t size;
+	AUTO_FREE char *whole = record_sample(&size);
+	uint64_t previous = 0;
+
+	(void)state;
+	for (size_t length = 0; length < size; length++) {
+		struct outputs_totals totals = {};
+		AUTO_FREE char *result = NULL;
+
+		story_save("cut.wt", whole, length);
+		result = story_replay("cut.wt", &folded, &totals);
+		assert_non_null(strstr(result, totals.ticks ? "cut.wt is cut short" : "refused: "));
+		assert_in_range(totals.ticks, previous, previous + 200);
+		assert_int_equal(totals.samples, totals.ticks);
+		previous = totals.ticks;
+	}
+	assert_int_equal(previous, SECONDS * 100);
+	assert_int_equal(expect("run.wt", ""), SECONDS * 100);
+}
+
+static void test_every_flipped_bit_is_noticed(void **state)
+{
+	size_t size, warned = 0;
+	AUTO_FREE char *data = record_sample(&size);
+
+	(void)state;
+	for (size_t at = 0; at < size; at++) {
+		struct outputs_totals totals = {};
+		AUTO_FREE char *result = NULL;
+
+		data[at] = (char)(data[at] ^ 1 << at % 8);
+		story_save("flipped.wt", data, size);
+		data[at] = (char)(data[at] ^ 1 << at % 8);
+		result = story_replay("flipped.wt", &folded, &totals);
+		if (strncmp(result, "refused: ", 9) == 0)
+			continue;
+		/* Only the last block, which holds no ticks, can pass for a torn tail. */
+		assert_non_null(strstr(result, "damaged at its end"));
+		assert_int_equal(totals.ticks, SECONDS * 100);
+		warned++;
+	}
+	assert_in_range(warned, 1, 32);
+}
+
+static void test_a_corrupt_file_names_the_part_that_opens(void **state)
+{
+	size_t size;
+	AUTO_FREE char *data = record_sample(&size);
+	AUTO_FREE char *result = NULL;
+	struct outputs_totals totals;
+
+	(void)state;
+	data[size - 40] ^= 1;
+	story_save("bad.wt", data, size);
+	result = story_replay("bad.wt", &folded, &totals);
+	assert_non_null(strstr(result, "head -c "));
+	story_save("bad.wt", data, strtoul(strstr(result, "head -c ") + 8, NULL, 10));
+	assert_int_equal(expect("bad.wt", "cut short"), (SECONDS - 2) * 100);
+
+	/* A crash can leave zeros where the last writes were to go. */
+	memset(data + size - 40, 0, 40);
+	story_save("bad.wt", data, size);
+	assert_int_equal(expect("bad.wt", "damaged at its end"), (SECONDS - 2) * 100);
+}
+
+static void test_other_files_are_refused(void **state)
+{
+	size_t size;
+	AUTO_FREE char *data = record_sample(&size);
+
+	(void)state;
+	expect("absent.wt", "refused: cannot open absent.wt");
+	expect(".", "refused: cannot read .");
+	expect("/dev/zero", "is not a wtread recording");
+	story_save("other.wt", "", 0);
+	expect("other.wt", "is empty");
+	story_save("other.wt", data, size + 1);
+	expect("other.wt", "more bytes after its end");
+	data[offsetof(struct recording_header, version)]++;
+	story_save("other.wt", data, size);
+	expect("other.wt", "version 2, newer than this wtread reads");
+}
+
+static void append_block(FILE *out, uint32_t sequence, const void *raw, size_t size)
+{
+	AUTO_FREE void *stored = xmalloc(ZSTD_compressBound(size));
+	struct block_header header = { .sequence = sequence, .raw_size = size };
+
+	header.stored_size = ZSTD_compress(stored, ZSTD_compressBound(size), raw, size, 1);
+	header.stored_crc = recording_crc(stored, header.stored_size);
+	header.crc = recording_crc(&header, offsetof(struct block_header, crc));
+	fwrite(&header, sizeof(header), 1, out);
+	fwrite(stored, header.stored_size, 1, out);
+}
+
+/* A file with right checksums around any records. */
+static void expect_of_records(const void *records, size_t size, const char *phrase)
+{
+	static const uint8_t session[] = { RECORD_SESSION, 100, 0, 0, 0, 0, 0, 0, 0 };
+	struct recording_header header = { .version = RECORDING_VERSION };
+	FILE *out = fopen("made.wt", "w");
+
+	memcpy(header.magic, RECORDING_MAGIC, sizeof(header.magic));
+	header.crc = recording_crc(&header, offsetof(struct recording_header, crc));
+	fwrite(&header, sizeof(header), 1, out);
+	append_block(out, 0, session, sizeof(session));
+	append_block(out, 1, records, size);
+	fclose(out);
+	expect("made.wt", phrase);
+}
+
+#define EXPECT_OF(phrase, ...)                              \
+	expect_of_records((const uint8_t[]){ __VA_ARGS__ }, \
+			  sizeof((const uint8_t[]){ __VA_ARGS__ }), phrase)
+
+static void test_bad_records_and_limits(void **state)
+{
+	static const uint8_t frame[] = { RECORD_FRAME, 0, 0, 0, 0, 0, 0, 0 };
+	static const uint8_t deepest[] = { RECORD_STACK, 0, 0, 0x80, 0x80, 4 };
+	static const uint8_t copy[] = { RECORD_STACK, 1, 0x80, 0x80, 4, 0 };
+	VEC(uint8_t) bomb = {};
+
+	(void)state;
+	EXPECT_OF("", RECORD_THREAD, 0, 7, 0, 'a', 0, RECORD_TICK, 5, RECORD_END);
+	EXPECT_OF("type is not known", 0x7f);
+	EXPECT_OF("thread is not known", RECORD_EXIT, 3);
+	EXPECT_OF("record is cut short", RECORD_STRING, 'a');
+	EXPECT_OF("out of range", RECORD_FRAME, 1, 0, 0, 0, 0, 0, 0);
+	EXPECT_OF("state is not known", RECORD_THREAD, 0, 7, 0, 0, RECORD_CHANGE | 2, 0, 9);
+	EXPECT_OF("limit of 2^40 ticks", RECORD_TICK, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f);
+	EXPECT_OF("limit of 1,048,576 threads", RECORD_THREAD, 0x7f, 7, 0, 0);
+	EXPECT_OF("limit of 65,536 frames", RECORD_STACK, 0, 0, 0x81, 0x80, 4);
+
+	vec_append(&bomb, frame, sizeof(frame));
+	vec_append(&bomb, deepest, sizeof(deepest));
+	memset(vec_extend(&bomb, FEED_MAX_DEPTH), 1, FEED_MAX_DEPTH);
+	for (int i = 0; i < 3000; i++)
+		vec_append(&bomb, copy, sizeof(copy));
+	expect_of_records(bomb.items, bomb.count, "limit of 512 MiB");
+	(void)vec_extend(&bomb, RECORDING_MAX_RAW_BLOCK);
+	expect_of_records(bomb.items, bomb.count, "limit of 1 MiB");
+	vec_free(&bomb);
+}
+
+static void test_an_unfinished_run_is_readable(void **state)
+{
+	struct outputs *outputs;
+
+	(void)state;
+	unlink("run.wt");
+	outputs = begin();
+	run_one_thread(outputs_feed(outputs), 799);
+	assert_int_equal(expect("run.wt", "run.wt.part is cut short"), 600);
+	finish(outputs);
+}
+
+static void test_a_failed_write_keeps_both_files(void **state)
+{
+	size_t size;
+	AUTO_FREE char *whole = record_sample(&size);
+	struct outputs *outputs = begin();
+	struct outputs_totals totals;
+	struct rlimit old;
+	struct error err;
+	int checked;
+
+	(void)state;
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &old);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ size, old.rlim_max });
+	run_one_thread(outputs_feed(outputs), 5ULL * SECONDS * 100);
+	checked = outputs_check(outputs, &err);
+	setrlimit(RLIMIT_FSIZE, &old);
+	assert_int_equal(checked, -1);
+	assert_int_equal(outputs_finish(outputs, &totals, &err), -1);
+	assert_non_null(strstr(err.text, "what was written is in run.wt.part"));
+	outputs_destroy(outputs);
+	assert_int_equal(expect("run.wt", ""), SECONDS * 100);
+	assert_in_range(expect("run.wt.part", "cut short"), (SECONDS - 2) * 100, 2 * SECONDS * 100);
+}
+
+/*
+ * Thread 0 is at one of 2,000 stacks, another at every tick. The other 999 wake at random, every
+ * 5 s on average, and go back to sleep on any of 8 CPUs, one time in eight at another of 16 stacks.
+ */
+static void test_an_hour_of_idle_threads_is_small(void **state)
+{
+	static struct feed_change changes[1000];
+	static uint32_t stacks[2000];
+	const uint64_t ticks = 3600ULL * 100;
+	struct outputs *outputs = begin();
+	struct feed *feed = outputs_feed(outputs);
+	struct stat status;
+	uint64_t seed = 1;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
+		stacks[i] = random_stack(feed, &seed, 1u << 20);
+	for (uint32_t i = 0; i < ARRAY_SIZE(changes); i++) {
+		feed_thread(feed, 0, i + 1, 7, 7 + i, "worker");
+		if (i)
+			changes[i] =
+				(struct feed_change){ stacks[0], STATE_SLEEPING, .syscall = "futex",
+						      .object = "futex 0x7f00" };
+		feed_change(feed, 0, i + 1, &changes[i]);
+	}
+	for (uint64_t tick = 1; tick < ticks; tick++) {
+		changes[0].stack = stacks[story_random(&seed, ARRAY_SIZE(stacks))];
+		feed_change(feed, tick, 1, &changes[0]);
+		for (int woken = 0; woken < 2; woken++) {
+			uint32_t i = 1 + story_random(&seed, ARRAY_SIZE(changes) - 1);
+
+			changes[i].switches++;
+			changes[i].cpu = (int32_t)story_random(&seed, 8);
+			changes[i].stack =
+				stacks[story_random(&seed, 8) ? 0 : story_random(&seed, 16)];
+			feed_change(feed, tick, i + 1, &changes[i]);
+		}
+	}
+	feed_advance(feed, ticks);
+	finish(outputs);
+	assert_int_equal(stat("run.wt", &status), 0);
+	print_message("an hour of 1,000 threads: %ld bytes\n", (long)status.st_size);
+	assert_in_range(status.st_size, 1, 5000000);
+	assert_int_equal(expect("run.wt", ""), ticks);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_every_cut_opens_or_is_refused),
+		cmocka_unit_test(test_every_flipped_bit_is_noticed),
+		cmocka_unit_test(test_a_corrupt_file_names_the_part_that_opens),
+		cmocka_unit_test(test_other_files_are_refused),
+		cmocka_unit_test(test_bad_records_and_limits),
+		cmocka_unit_test(test_an_unfinished_run_is_readable),
+		cmocka_unit_test(test_a_failed_write_keeps_both_files),
+		cmocka_unit_test(test_an_hour_of_idle_threads_is_small),
+	};
+
+	return cmocka_run_group_tests(tests, story_enter_directory, story_leave_directory);
+}

@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The text of folded, report, waits and once, and what the filters say, for one small run. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "support/story.h"
+
+#define HEADING "server on box, 2024-01-01 00:00:00.000 UTC, 2.00 s at 100 Hz\nLabels: service=db\n"
+
+typedef void teller(struct feed *feed);
+
+/* Frames are separated by blanks, and a kernel's start with '!'. */
+static uint32_t stack(struct feed *feed, const char *names)
+{
+	AUTO_FREE char *copy = xstrdup(names);
+	uint32_t frames[16];
+	size_t depth = 0;
+
+	for (char *name = strtok(copy, " "); name; name = strtok(NULL, " ")) {
+		struct feed_frame frame = { name + (*name == '!'),
+					    .flags = *name == '!' ? FRAME_KERNEL : 0 };
+
+		frames[depth++] = feed_frame(feed, &frame);
+	}
+	return feed_stack(feed, frames, depth);
+}
+
+static void lock(struct feed *feed, uint64_t tick, uint64_t key, const char *names,
+		 const char *object, uint64_t holder)
+{
+	feed_change(feed, tick, key,
+		    &(struct feed_change){ stack(feed, names), STATE_SLEEPING, .syscall = "futex",
+					   .object = object, .holder = holder, .switches = tick });
+}
+
+/* A writer syncs for half a second, with a client behind it, then naps in short steps. */
+static void tell_slow_sync(struct feed *feed)
+{
+	feed_thread(feed, 0, 1, 10, 10, "writer");
+	feed_thread(feed, 0, 2, 10, 11, "client");
+	feed_change(feed, 0, 1, &(struct feed_change){ .stack = stack(feed, "main parse") });
+	feed_change(feed, 0, 2,
+		    &(struct feed_change){ .stack = stack(feed, "run sort sort sort") });
+	feed_change(feed, 49, 1, &(struct feed_change){ .stack = stack(feed, "main rare") });
+	feed_change(feed, 50, 1,
+		    &(struct feed_change){ stack(feed, "main fsync !ext4_sync_file"), STATE_IOWAIT,
+					   .syscall = "fsync", .object = "/db/log" });
+	lock(feed, 70, 2, "run lock", "futex 0x10", 1);
+	feed_exit(feed, 100, 2);
+	for (uint64_t tick = 100; tick < 200; tick += 5)
+		lock(feed, tick, 1, "main nap", NULL, 0);
+}
+
+static void tell_deadlock(struct feed *feed)
+{
+	static const char *const names[] = { "left", "right", "late", "selfish" };
+
+	for (uint32_t i = 0; i < 10; i++) {
+		feed_thread(feed, 0, i + 1, 10, 10 + i + (i == 9), i < 4 ? names[i] : "idle");
+		lock(feed, 0, i + 1, "run wait", "futex 0x40", 0);
+	}
+	lock(feed, 0, 1, "run lock", "futex 0x10", 2);
+	lock(feed, 0, 2, "run lock", "futex 0x20", 1);
+	lock(feed, 0, 3, "run lock", "futex 0x10", 2);
+	lock(feed, 0, 4, "run relock", "futex 0x30", 4);
+}
+
+static void tell_odd_names(struct feed *feed)
+{
+	static const char *const names[] = { "a;b\nc\xff", "", "worker 2" };
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(names); i++) {
+		feed_thread(feed, 0, i + 1, 10, 10 + i, names[i]);
+		feed_change(
+			feed, 0, i + 1,
+			&(struct feed_change){ .stack = stack(feed, i ? "" : "[u8;4] _ZN1a1bEv") });
+	}
+}
+
+static void tell_crowd(struct feed *feed)
+{
+	for (uint32_t i = 0; i < 500; i++) {
+		feed_thread(feed, 0, i + 1, 10, 10 + i, "idle");
+		lock(feed, 0, i + 1, "run wait", NULL, 0);
+	}
+}
+
+/* Checks the file's text, or else the notice. Takes over the filter. */
+static void check(teller *tell, const char *path, struct view_options view, const char *text,
+		  const char *notice)
+{
+	struct output_request request = { .path = path };
+	struct outputs_options options = { &request, 1, .view = view };
+	struct outputs_totals totals;
+	struct error err;
+	struct outputs *outputs = outputs_open(&options, &err);
+	AUTO_FREE char *written = NULL;
+
+	feed_begin(outputs_feed(outputs), &story_session);
+	tell(outputs_feed(outputs));
+	feed_advance(outputs_feed(outputs), 200);
+	assert_int_equal(outputs_finish(outputs, &totals, &err), 0);
+	outputs_destroy(outputs);
+	filter_destroy(view.filter);
+	written = story_read(path, NULL);
+	assert_string_equal(written, text);
+	assert_string_equal(totals.notice, notice);
+}
+
+static struct view_options filtered(enum filter_kind kind, const char *value)
+{
+	struct view_options view = {};
+	struct error err;
+
+	assert_int_equal(filter_add(&view.filter, kind, value, &err), 0);
+	return view;
+}
+
+static void test_report(void **state)
+{
+	(void)state;
+	check(tell_slow_sync, "a.txt", (struct view_options){},
+	      HEADING "\n"
+		      "Thread            total        running       sleeping         iowait\n"
+		      "writer-10/10     2.00 s  0.50 s  25.0%  1.00 s  50.0%  0.50 s  25.0%\n"
+		      "client-10/11     1.00 s  0.70 s  70.0%  0.30 s  30.0%              -\n"
+		      "All (2 threads)  3.00 s  1.20 s  40.0%  1.30 s  43.3%  0.50 s  16.7%\n"
+		      "\n"
+		      "writer\n"
+		      " 100.0%      2.00 s  main\n"
+		      "  50.0%      1.00 s  ├─ nap\n"
+		      "  50.0%      1.00 s  │  [sleeping]\n"
+		      "  25.0%      0.50 s  ├─ fsync\n"
+		      "  25.0%      0.50 s  │  ext4_sync_file [k]\n"
+		      "  25.0%      0.50 s  │  [iowait]\n"
+		      "  24.5%      0.49 s  ├─ parse\n"
+		      "  24.5%      0.49 s  │  [running]\n"
+		      "   0.5%      0.01 s  └─ (1 small branch)\n"
+		      "\n"
+		      "client\n"
+		      " 100.0%      1.00 s  run\n"
+		      "  70.0%      0.70 s  ├─ sort (3 times)\n"
+		      "  70.0%      0.70 s  │  [running]\n"
+		      "  30.0%      0.30 s  └─ lock\n"
+		      "  30.0%      0.30 s     [sleeping]\n",
+	      "");
+}
+
+static void test_report_of_a_crowd(void **state)
+{
+	(void)state;
+	check(tell_crowd, "a.txt", (struct view_options){},
+	      HEADING "\n"
+		      "Thread                  total          sleeping\n"
+		      "idle (500 threads)  1000.00 s  1000.00 s 100.0%\n"
+		      "\n"
+		      "idle (500 threads)\n"
+		      " 100.0%   1000.00 s  run\n"
+		      " 100.0%   1000.00 s  wait\n"
+		      " 100.0%   1000.00 s  [sleeping]\n",
+	      "");
+}
+
+static void test_waits(void **state)
+{
+	struct view_options view = filtered(FILTER_SLOWER_THAN, "100ms");
+
+	(void)state;
+	view.blame = true;
+	check(tell_slow_sync, "a.waits", view,
+	      HEADING
+	      "Filters: --slower-than 100ms\n"
+	      "\n"
+	      "2 waits, longest first. Lengths are good to one tick (10 ms).\n"
+	      "\n"
+	      "0.500 s  writer-10/10  iowait in fsync on /db/log\n"
+	      "    from +0.500 s (00:00:00.500)\n"
+	      "        ext4_sync_file [k]\n"
+	      "        fsync\n"
+	      "        main\n"
+	      "\n"
+	      "0.300 s  client-10/11  sleeping in futex on futex 0x10, held by writer (10)\n"
+	      "    from +0.700 s (00:00:00.700)\n"
+	      "        lock\n"
+	      "        run\n"
+	      "      [held by writer]\n"
+	      "        [iowait]\n"
+	      "        ext4_sync_file [k]\n"
+	      "        fsync\n"
+	      "        main\n",
+	      "");
+}
+
+static void test_once(void **state)
+{
+	(void)state;
+	check(tell_deadlock, "a.once", (struct view_options){},
+	      "Deadlock: 2 threads wait for each other\n"
+	      "    right-10/11 waits for futex 0x20, held by left-10/10\n"
+	      "    left-10/10 waits for futex 0x10, held by right-10/11\n"
+	      "\n"
+	      "Deadlock: a thread waits for a lock that it holds\n"
+	      "    selfish-10/13 waits for futex 0x30, held by selfish-10/13\n"
+	      "\n" HEADING "\n"
+	      "10 threads with 3 distinct stacks at +1.990 s.\n"
+	      "\n"
+	      "1 thread sleeping in futex\n"
+	      "    selfish-10/13 on futex 0x30, held by selfish (13)\n"
+	      "        relock\n"
+	      "        run\n"
+	      "\n"
+	      "3 threads sleeping in futex\n"
+	      "    late-10/12 on futex 0x10, held by right (11)\n"
+	      "    left-10/10 on futex 0x10, held by right (11)\n"
+	      "    right-10/11 on futex 0x20, held by left (10)\n"
+	      "        lock\n"
+	      "        run\n"
+	      "\n"
+	      "6 threads sleeping in futex\n"
+	      "    idle-10/14-18,20 on futex 0x40\n"
+	      "        wait\n"
+	      "        run\n",
+	      "");
+}
+
+static void test_names_cannot_break_a_folded_line(void **state)
+{
+	(void)state;
+	check(tell_odd_names, "a.folded", (struct view_options){},
+	      "[unnamed] 200\na:b?c?;[u8:4];a::b 200\nworker_2 200\n", "");
+	check(tell_odd_names, "a.folded", (struct view_options){ .no_demangle = true },
+	      "[unnamed] 200\na:b?c?;[u8:4];_ZN1a1bEv 200\nworker_2 200\n", "");
+}
+
+static void test_filters_are_forgiving(void **state)
+{
+	static const char sync[] = "writer;main;fsync;ext4_sync_file_[k];[iowait] 50\n";
+	static const char client[] =
+		"client;run;lock;[sleeping] 30\nclient;run;sort;sort;sort 70\n";
+
+	(void)state;
+	check(tell_slow_sync, "a", filtered(FILTER_STATE, " IO_wait , stopped"), sync, "");
+	check(tell_slow_sync, "a", filtered(FILTER_SYSCALL, "SYS_Fsync, epollwait"), sync, "");
+	check(tell_slow_sync, "a", filtered(FILTER_SYSCALL, "74"), sync, "");
+	check(tell_slow_sync, "a", filtered(FILTER_SLOWER_THAN, "0.5 S"), sync, "");
+	check(tell_slow_sync, "a", filtered(FILTER_THREAD, "nobody, CLI*"), client, "");
+	check(tell_slow_sync, "a", filtered(FILTER_THREAD, "11"), client, "");
+}
+
+static void test_filters_that_match_nothing_say_so(void **state)
+{
+	(void)state;
+	check(tell_slow_sync, "a", filtered(FILTER_STATE, "stopped"), "",
+	      "nothing matched --state stopped; the states seen were: running, sleeping, iowait");
+	check(tell_slow_sync, "a", filtered(FILTER_SYSCALL, "read"), "",
+	      "nothing matched --syscall read; the calls seen were: futex, fsync");
+	check(tell_slow_sync, "a", filtered(FILTER_SLOWER_THAN, "501ms"), "",
+	      "nothing matched --slower-than 501ms; the longest wait was 500 ms");
+	check(tell_slow_sync, "a", filtered(FILTER_THREAD, "1"), "",
+	      "nothing matched --thread 1; no thread has such a name or id (--format report lists them)");
+	check(tell_slow_sync, "a", filtered(FILTER_MATCH, "sleep"), "",
+	      "nothing matched --match sleep; no frame has such a name (letter case counts)");
+	check(tell_slow_sync, "a", filtered(FILTER_EXCLUDE, "."), "",
+	      "nothing matched --exclude .; --exclude removed every stack that was left");
+}
+
+static void assert_refused(enum filter_kind kind, const char *value, const char *phrase)
+{
+	struct filter *filter = NULL;
+	struct error err;
+
+	assert_int_equal(filter_add(&filter, kind, value, &err), -1);
+	filter_destroy(filter);
+	if (!strstr(err.text, phrase))
+		fail_msg("'%s' does not say '%s'", err.text, phrase);
+}
+
+static void test_bad_filters_name_good_ones(void **state)
+{
+	(void)state;
+	assert_refused(FILTER_STATE, "running,asleep",
+		       "running, runnable, sleeping, uninterruptible, iowait, stopped, off-cpu");
+	assert_refused(FILTER_STATE, " , ", "empty");
+	assert_refused(FILTER_SYSCALL, "fsnyc", "did you mean fsync?");
+	assert_refused(FILTER_SYSCALL, "sleep", "nanosleep, clock_nanosleep");
+	assert_refused(FILTER_SYSCALL, "zzz", "such as read, write");
+	assert_refused(FILTER_MATCH, "a(", "not a regular expression");
+	assert_refused(FILTER_SLOWER_THAN, "long", "not a time");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_report),
+		cmocka_unit_test(test_report_of_a_crowd),
+		cmocka_unit_test(test_waits),
+		cmocka_unit_test(test_once),
+		cmocka_unit_test(test_names_cannot_break_a_folded_line),
+		cmocka_unit_test(test_filters_are_forgiving),
+		cmocka_unit_test(test_filters_that_match_nothing_say_so),
+		cmocka_unit_test(test_bad_filters_name_good_ones),
+	};
+
+	return cmocka_run_group_tests(tests, story_enter_directory, story_leave_directory);
+}
