@@ -24,7 +24,8 @@ deps: ## install the Debian packages that building needs
 
 # Not kbuild's own clean, which needs headers.
 clean: ## remove everything built; cached guest kernels stay
-	$(RM) -r build wtread .pytest_cache Module.symvers modules.order kmod/probes/found.h
+	$(RM) -r build wtread Module.symvers modules.order \
+		kmod/probes/found.h kmod/probes/*.probe
 	find . -name .git -prune -o \( -name '*.ko' -o -name '*.o' -o -name '*.mod' -o \
 		-name '*.mod.c' -o -name '.*.cmd' -o -name '.*.d' -o -name __pycache__ \) \
 		-prune -exec $(RM) -r {} +

@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 DKMS_SOURCE = $(DESTDIR)/usr/src/wtsample-$(VERSION)
 MODULE_SOURCES = Kbuild VERSION $(shell find kmod include -type f ! -name '.*' ! -name '*.o' \
-	! -name '*.mod*' ! -name found.h)
+	! -name '*.mod*' ! -name '*.probe' ! -name found.h)
 
 INSTALLED_READER = $(DESTDIR)$(PREFIX)/bin/wtread
 INSTALLED_MANUAL = $(DESTDIR)$(PREFIX)/share/man/man1/wtread.1
