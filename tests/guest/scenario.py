@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs a script that prints one folded profile, with the functions of scenario.sh."""
 
+import json
 import re
 from pathlib import Path
 
@@ -20,6 +21,11 @@ class Run:
         self.profile = Profile.parse(bytes(job.raw_stdout))
         self.facts = dict(FACT.findall(job.stderr))
         self.summary = FACT.sub("", job.stderr)
+
+    @property
+    def stats(self):
+        """The counters that --stats prints."""
+        return json.loads(self.summary.splitlines()[-1])
 
     def summary_percent(self, word):
         """The share that wtread's summary gives as lost, truncated or incomplete."""

@@ -115,12 +115,7 @@ def test_c6_container_from_inside(guest):
 
 
 def test_sixty_thousand_mappings_are_not_rescanned(guest):
-    run = play(guest, f"""
-        start many_maps
-        attach {QUICK} --pid $pid; sleep 5
-        fact scans "$(map_scans $reader)"
-        detach
-    """)
+    run = play(guest, f"start many_maps; wtread {QUICK} --stats --pid $pid -d 5")
+    assert run.profile.total == 500
     assert_all(run.profile, *MAIN, mark="complete")
-    assert run.profile.total >= 500
-    assert 1 <= int(run.facts["scans"]) <= 5
+    assert 1 <= run.stats["map_scans"] <= 5
