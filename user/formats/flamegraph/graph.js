@@ -4,6 +4,7 @@
 const ROW_HEIGHT = 19;
 const LEAST_BOX_WIDTH = 2;
 const LEAST_TEXT_WIDTH = 26;
+const MATCH_COLOUR = "#8b4dff";
 
 class Graph {
 	constructor(profile, onZoom) {
@@ -29,7 +30,8 @@ class Graph {
 		this.matches = matches;
 		this.width = this.scroller.clientWidth;
 		this.layOut();
-		const height = Math.max(this.rows.length * ROW_HEIGHT + 8, this.scroller.clientHeight);
+		const depth = Math.max(this.rows.length, ...this.tails.map(tail => tail.end));
+		const height = Math.max(depth * ROW_HEIGHT + 8, this.scroller.clientHeight);
 		byId("graph-extent").style.height = `${height}px`;
 		byId("empty").hidden = this.rows.length > 0;
 		this.hover(null, true);
@@ -41,6 +43,7 @@ class Graph {
 		this.root = { low: 0, high: stacks.count, label: null, parent: null, depth: 0, x: 0, width };
 		this.focus = this.root;
 		this.rows = [];
+		this.tails = [];
 		if (!stacks.ticks(this.root))
 			return;
 
@@ -62,6 +65,7 @@ class Graph {
 		let row = this.calleesOf(this.focus, range);
 		while (row.length) {
 			this.rows.push(row);
+			this.tails.push(...row.flatMap(box => box.label === null ? this.tailsOf(box) : []));
 			row = row.flatMap(box => box.label === null ? [] : this.calleesOf(box, box));
 		}
 	}
@@ -76,15 +80,41 @@ class Graph {
 		}));
 	}
 
+	// Below a run of narrow frames, one stack every few pixels keeps the graph's outline.
+	tailsOf(box) {
+		const { stacks } = this;
+		const count = Math.round(box.width / LEAST_BOX_WIDTH);
+		return Array.from({ length: count }, (_, i) => {
+			const index = stacks.indexAt(box, stacks.sums[box.low] + stacks.ticks(box) * (i + 0.5) / count);
+			const x = Math.round(box.x + box.width * i / count);
+			return { index, x, start: box.depth + 1, end: stacks.depthAt(index) + 1 };
+		});
+	}
+
 	paint() {
 		const { clientHeight, scrollTop } = this.scroller;
 		const context = prepareCanvas(this.canvas, this.width, clientHeight);
 		context.font = `12px ${FONT}`;
 		context.strokeStyle = themeColour("text");
-		const last = Math.min(this.rows.length, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT));
-		for (let depth = Math.floor(scrollTop / ROW_HEIGHT); depth < last; depth++) {
-			for (const box of this.rows[depth])
-				this.paintBox(context, box, depth * ROW_HEIGHT - Math.round(scrollTop));
+		context.translate(0, -Math.round(scrollTop));
+		const first = Math.floor(scrollTop / ROW_HEIGHT);
+		const end = Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT);
+		for (const box of this.rows.slice(first, end).flat())
+			this.paintBox(context, box, box.depth * ROW_HEIGHT);
+		for (const tail of this.tails)
+			this.paintTail(context, tail);
+	}
+
+	paintTail(context, { index, x, start, end }) {
+		const { profile, stacks, matches } = this;
+		context.globalAlpha = matches ? 0.15 : 0.3;
+		context.fillStyle = stateColour(profile.states[profile.sampleState[stacks.order[index]]]);
+		context.fillRect(x, start * ROW_HEIGHT, LEAST_BOX_WIDTH, (end - start) * ROW_HEIGHT);
+		context.globalAlpha = 1;
+		context.fillStyle = MATCH_COLOUR;
+		for (let depth = start - 1; matches && depth < end; depth++) {
+			if (matches[stacks.labelAt(index, depth - 1)])
+				context.fillRect(x, depth * ROW_HEIGHT, LEAST_BOX_WIDTH, ROW_HEIGHT - 1);
 		}
 	}
 
@@ -94,18 +124,18 @@ class Graph {
 		const width = Math.max(Math.round(box.x + box.width) - x - 1, 1);
 		const mix = this.stacks.stateSums.map(sums => this.stacks.ticks(box, sums));
 		const state = mix.indexOf(Math.max(...mix));
-		const matched = this.isMatched(box);
-		const [fill, ink] = matched ? ["#7c3aed", "#fff"] : this.colourOf(box, label, state);
+		const matched = this.matches?.[box.label];
+		const [fill, ink] = matched ? [MATCH_COLOUR, "#fff"] : this.colourOf(box, label, state);
 
-		const faded = this.matches ? !matched : box.depth < this.focus.depth;
-		context.globalAlpha = faded || (!label && box.parent) ? 0.45 : 1;
+		const faded = this.matches ? !matched : box.depth < this.focus.depth || (!label && box.parent);
+		context.globalAlpha = faded ? 0.45 : 1;
 		context.fillStyle = fill;
 		context.fillRect(x, y, width, ROW_HEIGHT - 1);
 		if (mix[state] < this.stacks.ticks(box) && width > 4)
 			this.paintMix(context, mix, x, y + ROW_HEIGHT - 3, width);
 		if (width >= LEAST_TEXT_WIDTH) {
 			context.globalAlpha = 1;
-			context.fillStyle = faded || (!label && box.parent) ? context.strokeStyle : ink;
+			context.fillStyle = faded ? context.strokeStyle : ink;
 			context.fillText(Graph.fit(context, this.nameOf(box), width - 8), x + 4, y + ROW_HEIGHT / 2);
 		}
 		if (box === this.hovered) {
@@ -124,19 +154,6 @@ class Graph {
 			context.fillRect(x, y, ticks * scale, 2);
 			x += ticks * scale;
 		});
-	}
-
-	// A run of narrow frames lights up for matches in it or below it that its callers do not explain.
-	isMatched(box) {
-		if (!this.matches || !box.parent)
-			return false;
-		if (box.label !== null)
-			return this.matches[box.label] === 1;
-		for (let caller = box.parent; caller.parent; caller = caller.parent) {
-			if (this.matches[caller.label])
-				return false;
-		}
-		return this.stacks.ticks(box, this.stacks.matchSums) > 0;
 	}
 
 	// Returns [fill, text colour]. The shade varies a little by name, to tell neighbours apart.

@@ -84,6 +84,10 @@ class Stacks {
 		return this.paths[this.offsets[this.order[index]] + depth];
 	}
 
+	depthAt(index) {
+		return this.offsets[this.order[index] + 1] - this.offsets[this.order[index]] - 1;
+	}
+
 	// The part of `range`, whose paths agree before `depth`, that goes on with a label in [first, last].
 	narrow({ low, high }, depth, first, last = first) {
 		low = firstIndex(low, high, i => this.labelAt(i, depth) >= first);

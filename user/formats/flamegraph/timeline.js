@@ -4,7 +4,7 @@
 
 const LANE_HEIGHT = 18;
 const AXIS_HEIGHT = 20;
-const OVERVIEW_HEIGHT = 56;
+const OVERVIEW_HEIGHT = 60;
 const LEAST_DRAG = 3;
 
 class Timeline {
@@ -140,7 +140,7 @@ class Timeline {
 		let peak = 1;
 		for (let x = 0; x < this.width; x++)
 			peak = Math.max(peak, shown.reduce((sum, column) => sum + column[x], 0));
-		this.paintCoverage(context, columns, OVERVIEW_HEIGHT - 3, (OVERVIEW_HEIGHT - AXIS_HEIGHT - 3) / peak);
+		this.paintCoverage(context, columns, OVERVIEW_HEIGHT - 6, (OVERVIEW_HEIGHT - AXIS_HEIGHT - 6) / peak);
 		this.paintAxis(context);
 	}
 
