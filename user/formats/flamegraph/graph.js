@@ -14,11 +14,10 @@ class Graph {
 		this.canvas = byId("graph-canvas");
 		this.colours = new Map();
 		this.rows = [];
-		this.hovered = null;
 		// One [first, last] pair of labels per level; only the last may span several.
 		this.zoom = [];
 
-		this.scroller.addEventListener("scroll", () => this.hover(null, true));
+		this.scroller.addEventListener("scroll", () => this.paint());
 		this.canvas.addEventListener("pointermove", event => this.hover(event));
 		this.canvas.addEventListener("pointerleave", () => this.hover(null));
 		this.canvas.addEventListener("click", event => this.click(event));
@@ -34,7 +33,7 @@ class Graph {
 		const height = Math.max(depth * ROW_HEIGHT + 8, this.scroller.clientHeight);
 		byId("graph-extent").style.height = `${height}px`;
 		byId("empty").hidden = this.rows.length > 0;
-		this.hover(null, true);
+		this.paint();
 	}
 
 	// Fills `rows` with the zoomed frame and its callers at full width, and its callees below.
@@ -84,8 +83,9 @@ class Graph {
 	tailsOf(box) {
 		const { stacks } = this;
 		const count = Math.round(box.width / LEAST_BOX_WIDTH);
+		const position = i => stacks.sums[box.low] + stacks.ticks(box) * i / count;
 		return Array.from({ length: count }, (_, i) => {
-			const index = stacks.indexAt(box, stacks.sums[box.low] + stacks.ticks(box) * (i + 0.5) / count);
+			const index = stacks.pick(box, position(i), position(i + 1), this.matches !== null);
 			const x = Math.round(box.x + box.width * i / count);
 			return { index, x, start: box.depth + 1, end: stacks.depthAt(index) + 1 };
 		});
@@ -95,7 +95,7 @@ class Graph {
 		const { clientHeight, scrollTop } = this.scroller;
 		const context = prepareCanvas(this.canvas, this.width, clientHeight);
 		context.font = `12px ${FONT}`;
-		context.strokeStyle = themeColour("text");
+		this.fadedInk = themeColour("text");
 		context.translate(0, -Math.round(scrollTop));
 		const first = Math.floor(scrollTop / ROW_HEIGHT);
 		const end = Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT);
@@ -103,12 +103,13 @@ class Graph {
 			this.paintBox(context, box, box.depth * ROW_HEIGHT);
 		for (const tail of this.tails)
 			this.paintTail(context, tail);
+		this.hover(null);
 	}
 
 	paintTail(context, { index, x, start, end }) {
 		const { profile, stacks, matches } = this;
 		context.globalAlpha = matches ? 0.15 : 0.3;
-		context.fillStyle = stateColour(profile.states[profile.sampleState[stacks.order[index]]]);
+		context.fillStyle = stateColour(profile.states[stacks.states[index]]);
 		context.fillRect(x, start * ROW_HEIGHT, LEAST_BOX_WIDTH, (end - start) * ROW_HEIGHT);
 		context.globalAlpha = 1;
 		context.fillStyle = MATCH_COLOUR;
@@ -135,12 +136,8 @@ class Graph {
 			this.paintMix(context, mix, x, y + ROW_HEIGHT - 3, width);
 		if (width >= LEAST_TEXT_WIDTH) {
 			context.globalAlpha = 1;
-			context.fillStyle = faded ? context.strokeStyle : ink;
+			context.fillStyle = faded ? this.fadedInk : ink;
 			context.fillText(Graph.fit(context, this.nameOf(box), width - 8), x + 4, y + ROW_HEIGHT / 2);
-		}
-		if (box === this.hovered) {
-			context.globalAlpha = 1;
-			context.strokeRect(x + 0.5, y + 0.5, width - 1, ROW_HEIGHT - 2);
 		}
 	}
 
@@ -196,17 +193,22 @@ class Graph {
 		return box && box.x <= offsetX ? box : null;
 	}
 
-	hover(event, repaint = false) {
+	// The outline is an element of its own, so that moving the pointer repaints nothing.
+	hover(event) {
 		const box = event && this.boxAt(event);
-		if (repaint || box !== this.hovered) {
-			this.hovered = box;
-			this.canvas.style.cursor = box ? "pointer" : "";
-			this.paint();
-		}
-		if (box)
-			this.describe(event, box);
-		else
+		this.canvas.style.cursor = box ? "pointer" : "";
+		byId("outline").hidden = !box;
+		if (!box) {
 			tooltip.hide();
+			return;
+		}
+		Object.assign(byId("outline").style, {
+			left: `${Math.round(box.x)}px`,
+			top: `${box.depth * ROW_HEIGHT}px`,
+			width: `${Math.max(box.width - 1, 2)}px`,
+			height: `${ROW_HEIGHT - 1}px`,
+		});
+		this.describe(event, box);
 	}
 
 	describe(event, box) {

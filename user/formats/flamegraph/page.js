@@ -38,11 +38,9 @@ class Page {
 
 	// One switch for each state that occurs.
 	makeStateSwitches() {
-		const occurring = new Set(this.profile.sampleState);
 		this.stateShares = new Map();
-		this.profile.states.forEach((name, state) => {
-			if (!occurring.has(state))
-				return;
+		for (const state of this.profile.occurringStates) {
+			const name = this.profile.states[state];
 			const box = element("input", { type: "checkbox", checked: true, id: `state-${name}` });
 			box.addEventListener("change", () => {
 				this.shownStates[state] = box.checked;
@@ -52,7 +50,7 @@ class Page {
 			this.stateShares.set(state, element("small", {}));
 			byId("states").append(tinted(
 				element("label", { className: "switch" }, box, name, this.stateShares.get(state)), name));
-		});
+		}
 	}
 
 	listen() {
@@ -140,8 +138,10 @@ class Page {
 
 	// A state's share does not depend on which states are switched on.
 	showStateShares(weights) {
-		const ticks = this.profile.states.map(() => 0);
-		weights.forEach((weight, sample) => { ticks[this.profile.sampleState[sample]] += weight; });
+		const { states, sampleState } = this.profile;
+		const ticks = new Float64Array(states.length);
+		for (let sample = 0; sample < weights.length; sample++)
+			ticks[sampleState[sample]] += weights[sample];
 		const total = ticks.reduce((a, b) => a + b);
 		for (const [state, share] of this.stateShares)
 			share.textContent = formatPercent(ticks[state], total);

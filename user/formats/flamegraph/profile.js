@@ -56,6 +56,7 @@ class Profile {
 		this.sampleName = column(1);
 		this.sampleNode = column(2); // -1 for an empty stack
 		this.sampleState = column(3);
+		this.occurringStates = [...new Set(this.sampleState)].sort();
 	}
 
 	// Labels are numbered in alphabetical order, so that sorting stacks compares only integers.

@@ -15,6 +15,7 @@ class Stacks {
 		this.inverted = inverted;
 		this.makePaths(profile.threadLabels[grouping], inverted);
 		this.sort();
+		this.states = Uint8Array.from(this.order, sample => profile.sampleState[sample]);
 		this.sums = new Float64Array(this.count + 1);
 		this.stateSums = profile.states.map(() => new Float64Array(this.count + 1));
 		this.matchSums = new Float64Array(this.count + 1);
@@ -55,14 +56,14 @@ class Stacks {
 
 	// `weights` holds ticks per sample; `shownStates` a boolean per state.
 	setWeights(weights, shownStates) {
-		const { order, sums, count } = this;
-		const { sampleState } = this.profile;
+		const { order, states, sums, stateSums, count } = this;
 		for (let i = 0; i < count; i++)
-			sums[i + 1] = sums[i] + (shownStates[sampleState[order[i]]] ? weights[order[i]] : 0);
-		this.stateSums.forEach((stateSums, state) => {
-			for (let i = 0; i < count; i++)
-				stateSums[i + 1] = stateSums[i] + (sampleState[order[i]] === state ? sums[i + 1] - sums[i] : 0);
-		});
+			sums[i + 1] = sums[i] + (shownStates[states[i]] ? weights[order[i]] : 0);
+		for (const state of this.profile.occurringStates) {
+			const own = stateSums[state];
+			for (let i = 0, sum = 0; i < count; i++)
+				own[i + 1] = sum += (states[i] === state) * (sums[i + 1] - sums[i]);
+		}
 	}
 
 	// `matches` holds a flag per label. A sample counts once, however many of its frames match.
@@ -97,6 +98,15 @@ class Stacks {
 	// The index of the sample that covers this position in the running sum.
 	indexAt({ low, high }, position) {
 		return Math.min(firstIndex(low, high, i => this.sums[i + 1] > position), high - 1);
+	}
+
+	// One sample to stand for those between two positions: a match if there is any, else the middle one.
+	pick(range, from, to, wantMatch) {
+		const { matchSums } = this;
+		const low = this.indexAt(range, from), high = this.indexAt(range, to) + 1;
+		if (wantMatch && matchSums[high] > matchSums[low])
+			return firstIndex(low, high, i => matchSums[i + 1] > matchSums[low]);
+		return this.indexAt(range, (from + to) / 2);
 	}
 
 	// The callees of `range` with at least `least` ticks, as { low, high, label }. Each run of

@@ -24,7 +24,7 @@ function themeColour(name) {
 }
 
 function formatSeconds(seconds) {
-	const decimals = seconds >= 100 || seconds === 0 ? 1 : seconds >= 0.1 ? 2 : seconds >= 0.001 ? 3 : 4;
+	const decimals = seconds >= 0.1 || seconds === 0 ? 2 : seconds >= 0.001 ? 3 : 4;
 	return `${seconds.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals })} s`;
 }
 
