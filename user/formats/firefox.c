@@ -15,7 +15,7 @@
 #define MARKER_PHASE_INTERVAL "1"
 
 /* Past this many thread ticks, one sample stands for several equal ones in a row. */
-#define SAMPLE_BUDGET 500000
+#define SAMPLE_BUDGET 1000000
 
 /* The profiler needs a grey category, which it also gives to samples without a stack. */
 static const char *const category_colours[FIREFOX_CATEGORY_COUNT] = {
