@@ -4,7 +4,8 @@
 # libNAME.so. Give one its own flags with "build/workloads/NAME: WORKLOAD_EXTRA = ...".
 
 GO ?= go
-RUSTC ?= rustc
+# rustc warns when it is told of make's job slots and not given them.
+RUSTC ?= env -u MAKEFLAGS -u MFLAGS rustc
 
 WORKLOAD_FLAGS = -O2 -fomit-frame-pointer -pthread -D_GNU_SOURCE -Wall -Wextra \
 	$(if $(WERROR),-Werror) $(WORKLOAD_EXTRA)
