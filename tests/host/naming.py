@@ -78,7 +78,7 @@ def split(program):
 
 
 def add_mini_debug_info(program, debug):
-    mini = program.with_name("mini")
+    mini = program.with_name(program.name + ".mini")
     run("objcopy", "--strip-debug", debug, mini)
     run("xz", "-f", mini)
     run("objcopy", "--add-section", f".gnu_debugdata={mini}.xz", program)

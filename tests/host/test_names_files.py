@@ -236,9 +236,11 @@ def test_debuginfod_without_the_file_or_with_a_wrong_one(target, server, tmp_pat
 def test_a_silent_debuginfod_server_is_given_up(target, server):
     target.split()
     server.stalled = True
+    server.environment["DEBUGINFOD_TIMEOUT"] = "1"
     start = time.monotonic()
     chains, advice = resolve([target.address, target.exported], *target.arguments,
                              env=server.environment)
-    assert time.monotonic() - start < 45, "the library alone waits 90 s"
+    assert time.monotonic() - start < 45, "the server is silent for 60 s"
+    assert len(server.requests) == 1
     assert [chain[0].name for chain in chains] == [*target.unnamed, "exported"]
     assert "debuginfod server was too slow" in advice

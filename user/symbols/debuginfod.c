@@ -11,14 +11,15 @@
 #include "symbols/clock.h"
 
 #define SECOND_US 1000000LL
-#define MAX_SILENCE_US (3 * SECOND_US)
-#define MAX_DOWNLOAD_US (60 * SECOND_US)
+/* The library's own defaults, 90 s and no limit, would hold up a short profile for too long. */
+#define DEFAULT_SILENCE_SECONDS 10
+#define DEFAULT_DOWNLOAD_SECONDS 120
 #define PAUSE_US (600 * SECOND_US)
 
 static const char no_library[] =
 	"DEBUGINFOD_URLS is set, but libdebuginfod.so.1 is missing; install libdebuginfod1";
 static const char too_slow[] =
-	"the debuginfod server was too slow; install the debug package, or unset DEBUGINFOD_URLS";
+	"the debuginfod server was too slow; raise DEBUGINFOD_TIMEOUT or DEBUGINFOD_MAXTIME, or install the debug package";
 static const char no_answer[] = "the debuginfod request failed; check DEBUGINFOD_URLS";
 
 struct downloader {
@@ -27,6 +28,8 @@ struct downloader {
 	typeof(debuginfod_find_debuginfo) *find;
 	typeof(debuginfod_end) *end;
 
+	int64_t max_silence_us;
+	int64_t max_download_us;
 	int64_t started_us;
 	int64_t heard_us;
 	long received;
@@ -47,8 +50,8 @@ static int check_progress(debuginfod_client *client, long done, long total)
 		current->received = done;
 		current->heard_us = now;
 	}
-	current->gave_up |= now - current->heard_us > MAX_SILENCE_US ||
-			    now - current->started_us > MAX_DOWNLOAD_US;
+	current->gave_up |= now - current->heard_us > current->max_silence_us ||
+			    now - current->started_us > current->max_download_us;
 	return current->gave_up;
 }
 
@@ -72,9 +75,22 @@ static void load_library(struct downloader *downloader)
 		set_progress(downloader->client, check_progress);
 }
 
+/* As the library reads its variables: whole seconds, and no limit unless they are positive. */
+static int64_t limit_us(const char *variable, long fallback)
+{
+	const char *text = getenv(variable);
+	long seconds = text ? strtol(text, NULL, 10) : fallback;
+
+	return seconds > 0 && seconds < INT32_MAX ? seconds * SECOND_US : INT64_MAX;
+}
+
 struct downloader *downloader_create(void)
 {
-	return xcalloc(1, sizeof(struct downloader));
+	struct downloader *downloader = xcalloc(1, sizeof(*downloader));
+
+	downloader->max_silence_us = limit_us("DEBUGINFOD_TIMEOUT", DEFAULT_SILENCE_SECONDS);
+	downloader->max_download_us = limit_us("DEBUGINFOD_MAXTIME", DEFAULT_DOWNLOAD_SECONDS);
+	return downloader;
 }
 
 void downloader_destroy(struct downloader *downloader)
@@ -100,7 +116,7 @@ static char *download(struct downloader *downloader, const struct build_id *id,
 		close(fd);
 		return path;
 	}
-	if (downloader->gave_up) {
+	if (downloader->gave_up || fd == -ETIME) {
 		downloader->paused_until_us = clock_now_us() + PAUSE_US;
 		*problem = too_slow;
 	} else if (fd != -ENOENT) {
