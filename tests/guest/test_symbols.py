@@ -1,0 +1,206 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Names from debug files, perf maps and the kernel, for running processes.
+
+tests/host/test_names_*.py cover the formats in depth, without the module.
+"""
+
+import io
+import re
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from folded import Profile
+from scenario import QUICK, assert_all, captured, play
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "host"))
+
+from naming import (SOURCES, TOP, add_mini_debug_info, build_id, build_id_path, place,  # noqa: E402
+                    run, split)
+
+pytestmark = pytest.mark.shape("icount")
+
+INLINED = ("main", "exported", "hidden", "middle", "inner", "sleep")
+KINDS = ("plain", "by-id", "by-link", "dwz", "mini", "served", "bare")
+
+# The target gets /tmp/usr/lib/debug as its /usr/lib/debug, in a mount namespace of its own.
+# It sleeps for as long as its argument is long.
+SAMPLES = """
+    tar xf samples.tar
+    sample() {
+        unshare -m sh -c 'mount --bind /tmp/usr/lib/debug /usr/lib/debug && exec "$@"' \\
+            sh "/tmp/$1" "$(seq 100)" &
+        pid=$!
+        until [ "$(cat /proc/$pid/comm)" = "$1" ]; do sleep 0.02; done
+        asleep
+        pids=$pid${pids:+,$pids}
+    }
+    serve() {
+        httpd -f -p 127.0.0.1:8002 -h /tmp/www &
+        server=$!
+        until netstat -ltn | grep -q :8002; do sleep 0.02; done
+        export DEBUGINFOD_URLS=http://127.0.0.1:8002 DEBUGINFOD_CACHE_PATH=/tmp/cache
+    }
+"""
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    """An archive with one program for each way of shipping debug information."""
+    top, debug = tmp_path_factory.mktemp("samples"), {}
+    for kind in KINDS:
+        run("gcc", "-O2", "-g", "-rdynamic", f"-Wl,--build-id=0x{kind.encode().hex():0<40}",
+            "-o", top / kind, SOURCES / "sample.c")
+    run("dwz", "-m", top / "common", "-M", "/usr/lib/debug/.dwz/common", top / "dwz",
+        place(top / "dwz", top / "twin"))
+    place(top / "common", top / "usr/lib/debug/.dwz/common")
+    for kind in KINDS[1:]:
+        debug[kind] = split(top / kind)
+    for kind in "by-id", "dwz":
+        place(debug[kind], top / build_id_path(top / kind))
+    run("objcopy", f"--add-gnu-debuglink={debug['by-link']}", top / "by-link")
+    add_mini_debug_info(top / "mini", debug["mini"])
+    place(debug["served"], top / f"www/buildid/{build_id(top / 'served')}/debuginfo")
+    run("strip", "-o", top / "naps", TOP / "build/workloads/naps")
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for path in top.iterdir():
+            tar.add(path, path.name)
+    return archive.getvalue()
+
+
+# Counted time would race past the download's limit while libcurl is read from the host.
+@pytest.mark.shape("smp2")
+def test_c7_every_kind_of_debug_file(guest, samples):
+    guest.write("samples.tar", samples)
+    result = play(guest, SAMPLES + f"""
+        for kind in {" ".join(KINDS)}; do sample $kind; done
+        serve
+        DEBUGINFOD_TIMEOUT=300 wtread --pid $pids -d 0.5
+    """)
+    threads = captured(result.profile).by_thread()
+    for kind in "plain", "by-id", "by-link", "dwz", "served":
+        assert_all(threads[kind], *INLINED, mark="complete")
+    assert_all(threads["mini"], "main", "exported", "hidden", "sleep", mark="complete")
+    assert_all(threads["bare"], "main", "exported", "bare+0x*", "sleep", mark="complete")
+    assert re.findall(r"(/tmp/\S+): some functions have no symbol", result.summary) == ["/tmp/bare"]
+
+
+def test_frame_options(guest, samples):
+    guest.write("samples.tar", samples)
+    play(guest, SAMPLES + """
+        sample plain
+        wtread --pid $pid -d 0.3 --lines >lines
+        wtread --pid $pid -d 0.3 --lines --no-inline >outer
+        wtread --pid $pid -d 0.3 --no-inline
+    """)
+    source = (SOURCES / "sample.c").read_text().splitlines()
+    hidden = f"hidden (sample.c:{source.index(chr(9) + 'middle(seconds);') + 1})"
+    lines, outer = (captured(Profile.parse(guest.read(name))) for name in ("lines", "outer"))
+    assert_all(lines, hidden, "middle (sample.c:*)", "inner (sample.h:*)", "sleep (sleep.c:*)")
+    assert_all(outer, hidden, "sleep (sleep.c:*)")
+    assert not outer.where("middle*")
+
+
+def test_no_demangle(guest):
+    readable = play(guest, f"""
+        start lang_cxx; asleep
+        wtread {QUICK} --pid $pid -d 0.3 --no-demangle >mangled
+        wtread {QUICK} --pid $pid -d 0.3
+    """).profile
+    mangled = Profile.parse(guest.read("mangled"))
+    assert readable.where("*::*") and not readable.where("_Z*")
+    assert mangled.where("_Z*") and not mangled.where("*::*")
+
+
+def test_a_stalled_debuginfod_server_loses_no_tick(guest, samples):
+    guest.write("samples.tar", samples)
+    # The ring holds far less than the 2 s that the look-up waits.
+    result = play(guest, SAMPLES + f"""
+        start ./naps
+        serve; kill -STOP $server
+        export DEBUGINFOD_TIMEOUT=2
+        wtread {QUICK} --pid $pid -F 1000 -d 3 --stack-size 16K --buffer-size 256K
+    """)
+    assert "debuginfod server was too slow" in result.summary
+    assert result.profile.total == 3000
+    assert_all(result.profile, "__libc_start_main", "naps+0x*", mark="complete")
+
+
+def test_c8_kptr_restrict_and_a_module_loaded_meanwhile(guest):
+    profile = play(guest, f"""
+        was=$(cat /proc/sys/kernel/kptr_restrict)
+        trap 'echo $was >/proc/sys/kernel/kptr_restrict' EXIT
+        echo 2 >/proc/sys/kernel/kptr_restrict
+        test ! -e /sys/module/rfkill
+        mkfifo go
+        sh -c 'read -r _ <go; exec /usr/bin/cat /dev/rfkill' &
+        pid=$!; asleep
+        attach {QUICK} --pid $pid
+        sleep 0.3; modprobe rfkill; echo >go
+        until grep -q rfkill /proc/$pid/stack; do sleep 0.02; done
+        sleep 0.5; detach
+        kill $pid; wait $pid || rmmod rfkill
+    """).profile
+    assert profile.where("read", "vfs_read_[k]", "rfkill_fop_read_[k]", state="sleeping")
+    assert profile.where("fifo_open_[k]", state="sleeping")
+    assert not profile.where("*0xffff*") and not profile.where("[kernel]*")
+
+
+def assert_jit_phases(profile):
+    # The map has no times, so a tick as the first wait ends may get either name.
+    assert_all(profile.where("before", state="sleeping"), "main", "first", "before", mark="complete")
+    assert_all(profile.where("after"), "main", "second", "after", mark="complete")
+
+
+def test_c9_a_reused_address_and_a_half_written_line(guest):
+    assert_jit_phases(play(guest, f"""
+        start jitted; asleep
+        attach {QUICK} --pid $pid
+        sleep 1; cue; sleep 0.5; detach
+    """).profile)
+
+
+def test_c9_inside_a_container(guest):
+    assert_jit_phases(play(guest, f"""
+        start unshare -mpf sh -c 'mount -t tmpfs none /tmp && exec jitted'
+        pid=$(pidof jitted); asleep
+        echo '0 7fffffffffff outside' | tee perf-1.map >perf-$pid.map
+        attach {QUICK} --pid $pid
+        sleep 1; cue; sleep 0.5; detach
+    """).profile)
+
+
+@pytest.mark.parametrize("plant, advice", [
+    ("mkfifo $map", "not a regular file"),
+    ("ln -s /tmp/planted $map", "is a link"),
+    ("cp planted $map; chown 1234 $map", "belongs to neither"),
+    ("cp planted $map; truncate -s 100G $map", "too large"),
+], ids=["fifo", "link", "foreign", "huge"])
+def test_bad_perf_maps_cost_only_their_names(guest, plant, advice):
+    result = play(guest, f"""
+        start jitted no-map; asleep
+        echo '0 7fffffffffff planted' >planted
+        map=perf-$pid.map; {plant}
+        wtread {QUICK} --pid $pid -d 0.3
+    """)
+    assert_all(captured(result.profile), "main", "[jit]+0x*", "before", mark="complete")
+    assert advice in result.summary
+
+
+def test_bad_debug_files_cost_only_their_names(guest, samples):
+    guest.write("samples.tar", samples)
+    profile = play(guest, SAMPLES + """
+        set -- usr/lib/debug/.build-id/*/*.debug
+        rm "$1" by-link.debug
+        ln -s /dev/zero "$1"
+        truncate -s 1000 "$2"
+        mkfifo by-link.debug
+        for kind in plain by-id by-link dwz; do sample $kind; done
+        wtread --pid $pids -d 0.3
+    """).profile
+    threads = captured(profile).by_thread()
+    assert_all(threads.pop("plain"), *INLINED, mark="complete")
+    for kind in "by-id", "by-link", "dwz":
+        assert_all(threads[kind], "main", "exported", f"{kind}+0x*", "sleep", mark="complete")
