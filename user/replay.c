@@ -31,6 +31,7 @@ static int replay(struct recording *recording, const struct options *options, st
 	int result;
 
 	wanted.once |= recording_session(recording)->once;
+	wanted.replayed = true;
 	outputs = outputs_open(&wanted, err);
 	if (!outputs)
 		return -1;

@@ -72,6 +72,45 @@ static void tell_deadlock(struct feed *feed)
 	lock(feed, 0, 4, "run relock", "futex 0x30", 4);
 }
 
+/* Two threads are behind one that reads, and one more is idle. */
+static void tell_queue(struct feed *feed)
+{
+	static const char *const names[] = { "idle", "client", "client", "reader" };
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(names); i++)
+		feed_thread(feed, 0, i + 1, 10, 10 + i, names[i]);
+	lock(feed, 0, 1, "wait", NULL, 0);
+	lock(feed, 0, 2, "lock", "futex 0x10", 4);
+	lock(feed, 0, 3, "wait", NULL, 0);
+	feed_change(
+		feed, 0, 4,
+		&(struct feed_change){ stack(feed, "read"), STATE_SLEEPING, .syscall = "read" });
+	lock(feed, 150, 3, "lock", "futex 0x10", 4);
+}
+
+static void tell_system_calls(struct feed *feed)
+{
+	static const struct {
+		uint64_t tick;
+		enum thread_state state;
+		const char *frames;
+	} steps[] = {
+		{ 0, STATE_IOWAIT,
+		  "fsync !do_syscall_64 !__x64_sys_fsync !ext4_sync_file !file_write_and_wait_range "
+		  "!__filemap_fdatawait_range !io_schedule !schedule !__schedule" },
+		{ 100, STATE_RUNNING, "getpid !entry_SYSCALL_64_after_hwframe !do_syscall_64" },
+		{ 160, STATE_SLEEPING, "schedule !do_nanosleep !schedule !__schedule" },
+		{ 188, STATE_RUNNABLE, "schedule !do_nanosleep !schedule !__schedule" },
+		{ 198, STATE_RUNNING, "noise" },
+	};
+
+	feed_thread(feed, 0, 1, 10, 10, "db");
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
+		feed_change(feed, steps[i].tick, 1,
+			    &(struct feed_change){ .stack = stack(feed, steps[i].frames),
+						   .state = steps[i].state });
+}
+
 static void tell_odd_names(struct feed *feed)
 {
 	static const char *const names[] = { "a;b\nc\xff", "", "worker 2" };
@@ -153,6 +192,31 @@ static void test_report(void **state)
 	      "");
 }
 
+static void test_report_is_brief_about_the_kernel(void **state)
+{
+	(void)state;
+	check(tell_system_calls, "a.txt", (struct view_options){},
+	      HEADING
+	      "\n"
+	      "Thread     total        running       runnable       sleeping         iowait\n"
+	      "db-10/10  2.00 s  0.62 s  31.0%  0.10 s   5.0%  0.28 s  14.0%  1.00 s  50.0%\n"
+	      "\n"
+	      "db\n"
+	      "  50.0%      1.00 s  ├─ fsync\n"
+	      "  50.0%      1.00 s  │  __x64_sys_fsync > ext4_sync_file > file_write_and_wait_range [k]\n"
+	      "  50.0%      1.00 s  │  __filemap_fdatawait_range > io_schedule [k]\n"
+	      "  50.0%      1.00 s  │  [iowait]\n"
+	      "  30.0%      0.60 s  ├─ getpid\n"
+	      "  30.0%      0.60 s  │  do_syscall_64 [k]\n"
+	      "  30.0%      0.60 s  │  [running]\n"
+	      "  19.0%      0.38 s  ├─ schedule\n"
+	      "  19.0%      0.38 s  │  do_nanosleep [k]\n"
+	      "  14.0%      0.28 s  │  ├─ [sleeping]\n"
+	      "   5.0%      0.10 s  │  └─ [runnable]\n"
+	      "   1.0%      0.02 s  └─ (1 small branch)\n",
+	      "");
+}
+
 static void test_report_of_a_crowd(void **state)
 {
 	(void)state;
@@ -178,7 +242,7 @@ static void test_waits(void **state)
 	      HEADING
 	      "Filters: --slower-than 100ms\n"
 	      "\n"
-	      "2 waits, longest first. Lengths are good to one tick (10 ms).\n"
+	      "2 waits, longest first. Each end is good to one tick (10 ms).\n"
 	      "\n"
 	      "0.500 s  writer-10/10  iowait in fsync on /db/log\n"
 	      "    from +0.500 s (00:00:00.500)\n"
@@ -195,6 +259,59 @@ static void test_waits(void **state)
 	      "        ext4_sync_file [k]\n"
 	      "        fsync\n"
 	      "        main\n",
+	      "");
+}
+
+static void test_many_waits_are_summed(void **state)
+{
+	(void)state;
+	check(tell_queue, "a.waits", filtered(FILTER_SYSCALL, "futex"),
+	      HEADING
+	      "Filters: --syscall futex\n"
+	      "\n"
+	      "4 waits, longest first. Each end is good to one tick (10 ms).\n"
+	      "\n"
+	      "       total  waits     longest\n"
+	      "     2.500 s      2     2.000 s  client: sleeping in futex on futex 0x10, held by reader\n"
+	      "     2.000 s      1     2.000 s  idle: sleeping in futex\n"
+	      "     1.500 s      1     1.500 s  client: sleeping in futex\n"
+	      "\n"
+	      "2.000 s  idle-10/10  sleeping in futex\n"
+	      "    from +0.000 s (00:00:00.000) or earlier, still waiting when last seen\n"
+	      "        wait\n"
+	      "\n"
+	      "2.000 s  client-10/11  sleeping in futex on futex 0x10, held by reader (13)\n"
+	      "    from +0.000 s (00:00:00.000) or earlier, still waiting when last seen\n"
+	      "        lock\n"
+	      "\n"
+	      "1.500 s  client-10/12  sleeping in futex\n"
+	      "    from +0.000 s (00:00:00.000) or earlier\n"
+	      "        wait\n"
+	      "\n"
+	      "0.500 s  client-10/12  sleeping in futex on futex 0x10, held by reader (13)\n"
+	      "    from +1.500 s (00:00:01.500), still waiting when last seen\n"
+	      "        lock\n",
+	      "");
+}
+
+static void test_once_starts_with_who_holds_others_up(void **state)
+{
+	(void)state;
+	check(tell_queue, "a.once", (struct view_options){},
+	      HEADING "\n"
+		      "4 threads with 3 distinct stacks at +1.990 s.\n"
+		      "\n"
+		      "1 thread sleeping in read\n"
+		      "    reader-10/13; holds up 2 threads\n"
+		      "        read\n"
+		      "\n"
+		      "2 threads sleeping in futex\n"
+		      "    client-10/11-12 on futex 0x10, held by reader (13)\n"
+		      "        lock\n"
+		      "\n"
+		      "1 thread sleeping in futex\n"
+		      "    idle-10/10\n"
+		      "        wait\n",
 	      "");
 }
 
@@ -299,9 +416,12 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_report),
+		cmocka_unit_test(test_report_is_brief_about_the_kernel),
 		cmocka_unit_test(test_report_of_a_crowd),
 		cmocka_unit_test(test_waits),
+		cmocka_unit_test(test_many_waits_are_summed),
 		cmocka_unit_test(test_once),
+		cmocka_unit_test(test_once_starts_with_who_holds_others_up),
 		cmocka_unit_test(test_names_cannot_break_a_folded_line),
 		cmocka_unit_test(test_filters_are_forgiving),
 		cmocka_unit_test(test_filters_that_match_nothing_say_so),

@@ -14,6 +14,7 @@ struct entry {
 	const struct view_thread *thread;
 	struct entry *holder;
 	size_t walk; /* the search for cycles that reached it first, from 1 */
+	size_t waiters; /* for locks that it holds */
 	bool deadlocked;
 };
 
@@ -27,7 +28,7 @@ struct group {
 static bool same_line(const struct entry *a, const struct entry *b)
 {
 	return a->thread->pid == b->thread->pid && strcmp(a->thread->name, b->thread->name) == 0 &&
-	       a->wait->holder_key == b->wait->holder_key &&
+	       a->wait->holder_key == b->wait->holder_key && !a->waiters && !b->waiters &&
 	       strcmp(a->wait->object, b->wait->object) == 0;
 }
 
@@ -56,6 +57,8 @@ static void link_holders(const struct view *view, struct entry *entries)
 		/* A waiter that has been woken is on its way out, so it closes no cycle. */
 		if (state != STATE_RUNNING && state != STATE_RUNNABLE)
 			entries[i].holder = map_pointer(&by_key, entries[i].wait->holder_key);
+		if (entries[i].holder)
+			entries[i].holder->waiters++;
 	}
 	map_free(&by_key);
 }
@@ -100,18 +103,21 @@ static void print_deadlocks(struct entry *entries, size_t count, FILE *out)
 static int entry_rank(const struct view *view, const struct entry *entry)
 {
 	static const int ranks[STATE_COUNT] = {
-		[STATE_UNINTERRUPTIBLE] = 1,
-		[STATE_IOWAIT] = 1,
-		[STATE_STOPPED] = 3,
-		[STATE_RUNNING] = 4,
-		[STATE_RUNNABLE] = 5,
-		[STATE_SLEEPING] = 6,
-		[STATE_LOST] = 7,
+		[STATE_UNINTERRUPTIBLE] = 2,
+		[STATE_IOWAIT] = 2,
+		[STATE_STOPPED] = 4,
+		[STATE_RUNNING] = 5,
+		[STATE_RUNNABLE] = 6,
+		[STATE_SLEEPING] = 7,
+		[STATE_LOST] = 8,
 	};
 
 	if (entry->deadlocked)
 		return 0;
-	return entry->holder ? 2 : ranks[view->stacks[entry->wait->stack].state];
+	if (entry->holder)
+		return 3;
+	/* With waiters and no holder, it is at the head of a chain. */
+	return entry->waiters ? 1 : ranks[view->stacks[entry->wait->stack].state];
 }
 
 /* Within a rank the odd ones out come first, before the crowds of idle workers. */
@@ -144,6 +150,9 @@ static void print_line(const struct entry *entries, size_t count, FILE *out)
 		fprintf(out, " on %s", wait->object);
 	if (wait->holder_tid)
 		fprintf(out, ", held by %s (%u)", wait->holder_name, wait->holder_tid);
+	if (entries->waiters && !entries->deadlocked)
+		fprintf(out, "; holds up %zu thread%s", entries->waiters,
+			prose_plural(entries->waiters));
 	fputc('\n', out);
 }
 
@@ -157,7 +166,8 @@ static void print_group(const struct view *view, const struct group *group, FILE
 	if (*stack->syscall)
 		fprintf(out, " in %s", stack->syscall);
 	fputc('\n', out);
-	for (size_t first = 0, end = 0; first < group->count; first = end) {
+	for (size_t first = 0, end; first < group->count; first = end) {
+		end = first + 1;
 		while (end < group->count && same_line(&entries[first], &entries[end]))
 			end++;
 		print_line(&entries[first], end - first, out);

@@ -258,6 +258,12 @@ bool output_file_is_terminal(const struct output_file *file)
 	return isatty(file->fd);
 }
 
+bool output_file_reader_left(struct output_file *file)
+{
+	fflush(file->stream);
+	return file->failure == EPIPE;
+}
+
 void output_file_set_precious(struct output_file *file, bool precious)
 {
 	file->precious = precious;
@@ -271,8 +277,7 @@ int output_file_flush(struct output_file *file, struct error *err)
 
 static void publish(struct output_file *file)
 {
-	/* Some file systems tell of a full disk only now; and a crash must not leave half a file.
-	 */
+	/* A full disk may show only now, and a crash must not leave half a file. */
 	if (fsync(file->fd) < 0 && errno != EINVAL) {
 		file->failure = errno;
 	} else if (rename(file->part, file->path) < 0) {

@@ -31,6 +31,9 @@ FILE *output_file_stream(struct output_file *file);
 
 bool output_file_is_terminal(const struct output_file *file);
 
+/* Flushes @file, and says whether it is a pipe that nobody reads any more. */
+bool output_file_reader_left(struct output_file *file);
+
 /* From now on FILE.part is worth keeping if the file cannot be finished. */
 void output_file_set_precious(struct output_file *file, bool precious);
 

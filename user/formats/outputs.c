@@ -119,12 +119,23 @@ static int write_profile(struct output *output, struct error *err)
 				     err);
 }
 
+/* "| head" is no failure where the same text can be had again. */
+static bool was_seen_enough(const struct outputs *outputs, const struct output *output)
+{
+	return (outputs->options->replayed || outputs->options->once) && !output->format->binary &&
+	       output_file_reader_left(output->file);
+}
+
 static void finish_file(struct outputs *outputs, struct output *output, bool is_last)
 {
 	struct output_file *file = output->file;
 	struct error err;
 	int result = write_profile(output, &err);
 
+	if (result == 0 && was_seen_enough(outputs, output)) {
+		abandon(output);
+		return;
+	}
 	if (result == 0 && !is_last && !output->in_series) {
 		if (output_file_flush(file, &err) == 0)
 			return;
@@ -173,8 +184,7 @@ static uint64_t on_alarm(void *context, uint64_t tick)
 {
 	struct outputs *outputs = context;
 
-	/* After a failure the run is about to end, and the rest goes into the files that are open.
-	 */
+	/* After a failure the run is about to end, and the rest goes into the open files. */
 	while (tick >= outputs->interval_end && !outputs->failed) {
 		end_interval(outputs, outputs->interval_end, false);
 		vec_for_each(tally, &outputs->tallies)

@@ -33,6 +33,7 @@ struct outputs_options {
 	uint64_t every_ns; /* 0 for one file */
 	uint64_t keep; /* 0 keeps all */
 	bool once; /* "once" takes the place of the default format, and of .txt's */
+	bool replayed; /* the events come from a recording */
 };
 
 /* Over the whole run. Samples are ticks of one thread, and are counted before filters. */

@@ -101,10 +101,16 @@ static double seconds(const struct view *view, uint64_t ticks)
 	return (double)ticks / view->session->frequency;
 }
 
-/* A time, " s" and a share: wide enough for every state's name. */
+static int time_width(const struct view *view, uint64_t ticks)
+{
+	return snprintf(NULL, 0, "%.*f", report_decimals(view), seconds(view, ticks));
+}
+
+/* Wide enough for the column's total with " s" and a share, and for the state's name. */
 static int cell_width(const struct table *table, enum thread_state state)
 {
-	int width = table->time_width + (int)strlen(" s 100.0%");
+	int width =
+		time_width(table->view, table->total.state_ticks[state]) + (int)strlen(" s 100.0%");
 	int name = (int)strlen(state_name(state));
 
 	return width > name ? width : name;
@@ -158,8 +164,7 @@ static void print_table(const struct view *view, const struct rows *rows, FILE *
 	widen(&table, &table.total);
 	if (rest.members)
 		widen(&table, &rest);
-	table.time_width =
-		snprintf(NULL, 0, "%.*f", report_decimals(view), seconds(view, table.total.ticks));
+	table.time_width = time_width(view, table.total.ticks);
 
 	fprintf(out, "%-*s  %*s", (int)table.title_width, "Thread", table.time_width + 2, "total");
 	for (int state = 0; state < STATE_COUNT; state++)

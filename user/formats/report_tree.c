@@ -2,11 +2,19 @@
 #include "formats/report_tree.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "formats/prose.h"
 
 /* A branch with less than this share of its tree is folded. It also bounds the recursion. */
 #define SMALLEST_SHARE 0.01
+
+/* So is one with fewer ticks than this, which is noise, unless it is a tenth of its tree. */
+#define FEWEST_TICKS 3
+
+/* Kernel frames are added to a row up to this column. */
+#define ROW_WIDTH 100
+#define CALLS " > "
 
 struct path {
 	const struct view_stack *stack;
@@ -28,6 +36,8 @@ struct tree {
 	FILE *out;
 	uint64_t ticks;
 	VEC(char) indent;
+	const struct view_frame *last; /* in the row being printed, or NULL between rows */
+	size_t column;
 };
 
 /* Where the frames of a running thread end, the tree shows that as it shows the other states. */
@@ -85,7 +95,8 @@ static int largest_first(const void *left, const void *right)
 
 static bool is_large(const struct tree *tree, uint64_t ticks)
 {
-	return (double)ticks >= SMALLEST_SHARE * (double)tree->ticks;
+	return (double)ticks >= SMALLEST_SHARE * (double)tree->ticks &&
+	       (ticks >= FEWEST_TICKS || 10 * ticks >= tree->ticks);
 }
 
 /* Sorts @parent's paths into @children by their frame at @depth, largest first. */
@@ -113,11 +124,66 @@ static void split(const struct tree *tree, const struct branch *parent, uint32_t
 		qsort(children->items, children->count, sizeof(*child), largest_first);
 }
 
-static void start_row(const struct tree *tree, uint64_t ticks, size_t indent, const char *joint)
+static void start_row(struct tree *tree, uint64_t ticks, size_t indent, const char *joint)
 {
-	fprintf(tree->out, "%6.1f%% %9.*f s  %.*s%s", 100.0 * (double)ticks / (double)tree->ticks,
+	AUTO_FREE char *start = xasprintf(
+		"%6.1f%% %9.*f s  %.*s%s", 100.0 * (double)ticks / (double)tree->ticks,
 		report_decimals(tree->view), (double)ticks / tree->view->session->frequency,
 		(int)indent, tree->indent.items, joint);
+
+	fputs(start, tree->out);
+	tree->column = text_width(start);
+}
+
+static void end_row(struct tree *tree)
+{
+	if (tree->last)
+		fprintf(tree->out, "%s\n", prose_frame_suffix(tree->last));
+	tree->last = NULL;
+}
+
+static bool fits_in_row(const struct tree *tree, const struct view_frame *frame, const char *text)
+{
+	size_t width = strlen(CALLS) + text_width(text) + strlen(prose_frame_suffix(frame));
+
+	return tree->last && tree->last->kind == VIEW_FRAME_KERNEL &&
+	       frame->kind == VIEW_FRAME_KERNEL && tree->column + width <= ROW_WIDTH;
+}
+
+static void print_frame(struct tree *tree, const struct branch *branch, uint32_t repeats,
+			size_t indent, const char *joint)
+{
+	const struct view_frame *frame = frame_at(tree->view, branch->paths, branch->depth);
+	AUTO_FREE char *text = repeats > 1 ? xasprintf("%s (%u times)", frame->label, repeats) :
+					     xstrdup(frame->label);
+
+	if (fits_in_row(tree, frame, text)) {
+		fputs(CALLS, tree->out);
+		tree->column += strlen(CALLS);
+	} else {
+		end_row(tree);
+		start_row(tree, branch->ticks, indent, joint);
+	}
+	fputs(text, tree->out);
+	tree->column += text_width(text);
+	tree->last = frame;
+}
+
+/* Every system call and every wait goes through these, so they say nothing of a path. */
+static bool is_plumbing(const struct view_frame *frame)
+{
+	static const char *const names[] = {
+		"entry_SYSCALL_64_after_hwframe",
+		"do_syscall_64",
+		"x64_sys_call",
+		"schedule",
+		"__schedule",
+	};
+
+	for (size_t i = 0; frame->kind == VIEW_FRAME_KERNEL && i < ARRAY_SIZE(names); i++)
+		if (strcmp(frame->name, names[i]) == 0)
+			return true;
+	return false;
 }
 
 /* Whether all that matters of @parent goes on into one child. */
@@ -126,6 +192,19 @@ static bool is_straight(const struct tree *tree, const struct branch *parent,
 {
 	return children->count && is_large(tree, children->items->ticks) &&
 	       !is_large(tree, parent->ticks - children->items->ticks);
+}
+
+/* Plumbing is left out, but for where it takes time itself or a branch has no other name. */
+static bool is_shown(const struct tree *tree, const struct view_frame *frame,
+		     const branch_list *children, bool straight)
+{
+	if (!is_plumbing(frame) || (!straight && !tree->last))
+		return true;
+	vec_for_each(child, children)
+		if (frame_at(tree->view, child->paths, child->depth) == &running &&
+		    is_large(tree, child->ticks))
+			return true;
+	return false;
 }
 
 static void print_fork(struct tree *tree, const branch_list *children);
@@ -141,24 +220,25 @@ static void print_branch(struct tree *tree, struct branch branch, const char *jo
 	vec_append(&tree->indent, below, strlen(below));
 	while (straight) {
 		const struct view_frame *frame = frame_at(tree->view, branch.paths, branch.depth);
+		const struct view_frame *next;
+		struct branch first = branch;
 		uint32_t repeats = 0;
 
-		start_row(tree, branch.ticks, indent, joint);
 		do {
 			repeats++;
 			split(tree, &branch, branch.depth + 1, &children);
 			straight = is_straight(tree, &branch, &children);
 			if (straight)
 				branch = children.items[0];
-		} while (straight &&
-			 !compare_frames(frame, frame_at(tree->view, branch.paths, branch.depth)));
-		fprintf(tree->out, "%s%s", frame->label, prose_frame_suffix(frame));
-		if (repeats > 1)
-			fprintf(tree->out, " (%u times)", repeats);
-		fputc('\n', tree->out);
+			next = straight ? frame_at(tree->view, branch.paths, branch.depth) : NULL;
+		} while (!compare_frames(frame, next));
+		if (!is_shown(tree, frame, &children, straight))
+			continue;
+		print_frame(tree, &first, repeats, indent, joint);
 		indent = tree->indent.count;
 		joint = "";
 	}
+	end_row(tree);
 	print_fork(tree, &children);
 	tree->indent.count = outer;
 	vec_free(&children);

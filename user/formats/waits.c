@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The longest waits, each with its call, its object and its stacks. */
+/* The longest waits, each with its call, its object and its stacks; before them, their totals. */
 #include <inttypes.h>
 
+#include "base/intern.h"
+#include "base/memory.h"
 #include "base/values.h"
+#include "base/vec.h"
 #include "formats/format.h"
 #include "formats/prose.h"
 #include "profile/filter.h"
@@ -10,25 +13,95 @@
 /* How many are listed when --slower-than does not say which ones matter. */
 #define DEFAULT_COUNT 100
 
-static void print_wait(const struct view *view, const struct view_wait *wait, FILE *out)
+/* A shorter list is its own summary. */
+#define FEWEST_TO_SUM 4
+#define MAX_TOTALS 10
+
+/* The waits of threads with one name for one thing. */
+struct total {
+	uint32_t title; /* ids rise as the longest wait falls */
+	uint64_t count, ticks, longest;
+};
+
+static double seconds(const struct view *view, uint64_t ticks)
 {
-	const struct session *session = view->session;
+	return (double)ticks / view->session->frequency;
+}
+
+static int decimals(const struct view *view)
+{
+	return view->session->frequency > 1000 ? 4 : 3;
+}
+
+/* "sleeping in futex on futex 0x10, held by main" */
+static char *describe(const struct view *view, const struct view_wait *wait)
+{
 	const struct view_stack *stack = &view->stacks[wait->stack];
 
-	fprintf(out, "\n%.*f s  ", session->frequency > 1000 ? 4 : 3,
-		(double)wait->ticks / session->frequency);
+	return xasprintf("%s%s%s%s%s%s%s", state_name(stack->state), *stack->syscall ? " in " : "",
+			 stack->syscall, *wait->object ? " on " : "", wait->object,
+			 wait->holder_tid ? ", held by " : "",
+			 wait->holder_tid ? wait->holder_name : "");
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct total *a = left, *b = right;
+
+	if (a->ticks != b->ticks)
+		return a->ticks > b->ticks ? -1 : 1;
+	return a->title < b->title ? -1 : 1;
+}
+
+static void print_totals(const struct view *view, FILE *out)
+{
+	struct intern titles = {};
+	VEC(struct total) totals = {};
+
+	for (size_t i = 0; i < view->wait_count; i++) {
+		const struct view_wait *wait = &view->waits[i];
+		AUTO_FREE char *what = describe(view, wait);
+		AUTO_FREE char *title =
+			xasprintf("%s: %s", view->threads[wait->thread].label, what);
+		uint32_t id = intern_string(&titles, title);
+
+		if (id == totals.count)
+			*vec_extend(&totals, 1) = (struct total){ id, .longest = wait->ticks };
+		totals.items[id].count++;
+		totals.items[id].ticks += wait->ticks;
+	}
+	qsort(totals.items, totals.count, sizeof(*totals.items), largest_first);
+	fputs("\n       total  waits     longest", out);
+	if (view->wait_count < view->waits_seen)
+		fprintf(out, "  (of the longest %zu)", view->wait_count);
+	fputc('\n', out);
+	for (size_t i = 0; i < totals.count && i < MAX_TOTALS; i++) {
+		const struct total *total = &totals.items[i];
+
+		fprintf(out, "%10.*f s %6" PRIu64 " %9.*f s  %s\n", decimals(view),
+			seconds(view, total->ticks), total->count, decimals(view),
+			seconds(view, total->longest),
+			(const char *)intern_data(&titles, total->title));
+	}
+	if (totals.count > MAX_TOTALS)
+		fprintf(out, "%33s(%zu more)\n", "", totals.count - MAX_TOTALS);
+	vec_free(&totals);
+	intern_free(&titles);
+}
+
+static void print_wait(const struct view *view, const struct view_wait *wait, FILE *out)
+{
+	AUTO_FREE char *what = describe(view, wait);
+
+	fprintf(out, "\n%.*f s  ", decimals(view), seconds(view, wait->ticks));
 	prose_thread(&view->threads[wait->thread], out);
-	fprintf(out, "  %s", state_name(stack->state));
-	if (*stack->syscall)
-		fprintf(out, " in %s", stack->syscall);
-	if (*wait->object)
-		fprintf(out, " on %s", wait->object);
+	fprintf(out, "  %s", what);
 	if (wait->holder_tid)
-		fprintf(out, ", held by %s (%u)", wait->holder_name, wait->holder_tid);
-	fprintf(out, "\n    from +%.3f s (", (double)wait->start / session->frequency);
+		fprintf(out, " (%u)", wait->holder_tid);
+	fprintf(out, "\n    from +%.3f s (", seconds(view, wait->start));
 	prose_clock(view, wait->start, false, out);
-	fprintf(out, ")%s%s\n", wait->began_earlier ? ", start not seen" : "",
-		wait->unfinished ? ", end not seen" : "");
+	fprintf(out, ")%s%s\n", wait->began_earlier ? " or earlier" : "",
+		wait->unfinished ? ", still waiting when last seen" : "");
 	prose_stack(view, wait->stack, out);
 }
 
@@ -48,8 +121,10 @@ int waits_write(const struct view *view, FILE *out, struct error *err)
 			has_threshold ? "raise --slower-than to list all that pass it" :
 					"--slower-than TIME lists more");
 	else
-		fprintf(out, "%zu wait%s, longest first. Lengths are good to one tick (%s).\n",
+		fprintf(out, "%zu wait%s, longest first. Each end is good to one tick (%s).\n",
 			count, prose_plural(count), value_show_time(view->period_ns).text);
+	if (count >= FEWEST_TO_SUM)
+		print_totals(view, out);
 	for (size_t i = 0; i < count && !ferror(out); i++)
 		print_wait(view, &view->waits[i], out);
 	return 0;
