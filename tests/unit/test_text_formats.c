@@ -167,10 +167,10 @@ static void test_report(void **state)
 	(void)state;
 	check(tell_slow_sync, "a.txt", (struct view_options){},
 	      HEADING "\n"
-		      "Thread            total        running       sleeping         iowait\n"
-		      "writer-10/10     2.00 s  0.50 s  25.0%  1.00 s  50.0%  0.50 s  25.0%\n"
-		      "client-10/11     1.00 s  0.70 s  70.0%  0.30 s  30.0%              -\n"
-		      "All (2 threads)  3.00 s  1.20 s  40.0%  1.30 s  43.3%  0.50 s  16.7%\n"
+		      "Thread         total        running       sleeping         iowait\n"
+		      "writer-10/10  2.00 s  0.50 s  25.0%  1.00 s  50.0%  0.50 s  25.0%\n"
+		      "client-10/11  1.00 s  0.70 s  70.0%  0.30 s  30.0%              -\n"
+		      "All           3.00 s  1.20 s  40.0%  1.30 s  43.3%  0.50 s  16.7%\n"
 		      "\n"
 		      "writer\n"
 		      " 100.0%      2.00 s  main\n"
@@ -224,6 +224,7 @@ static void test_report_of_a_crowd(void **state)
 	      HEADING "\n"
 		      "Thread                  total          sleeping\n"
 		      "idle (500 threads)  1000.00 s  1000.00 s 100.0%\n"
+		      "Threads of one name are added up; --per-thread keeps them apart.\n"
 		      "\n"
 		      "idle (500 threads)\n"
 		      " 100.0%   1000.00 s  run\n"

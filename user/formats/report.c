@@ -13,6 +13,10 @@
 #define MAX_ROWS 100
 #define MAX_TREES 30
 
+/* More threads than this, as in a pool or a build, are easier to read by name. */
+#define MAX_ROWS_BY_ID 16
+_Static_assert(MAX_ROWS_BY_ID <= VIEW_THREADS_APART, "merged threads have no ids");
+
 /* One thread, or all with one label. */
 struct row {
 	const char *title;
@@ -91,7 +95,7 @@ static void rows_free(struct rows *rows)
 
 static char *row_title(const struct row *row)
 {
-	if (row->members == 1)
+	if (row->members <= 1)
 		return xstrdup(row->title);
 	return xasprintf("%s (%" PRIu64 " threads)", row->title, row->members);
 }
@@ -155,7 +159,8 @@ static void print_table(const struct view *view, const struct rows *rows, FILE *
 	for (size_t i = 0; i < rows->list.count; i++) {
 		const struct row *row = &rows->list.items[i];
 
-		add_times(&table.total, row->members, row->state_ticks);
+		/* No count: a thread that changed its name is in several rows. */
+		add_times(&table.total, 0, row->state_ticks);
 		if (i < shown)
 			widen(&table, row);
 		else
@@ -204,12 +209,15 @@ int report_write(const struct view *view, FILE *out, struct error *err)
 		return 0;
 	}
 	rows_collect(&by_label, view, false);
-	if (view->thread_count <= VIEW_THREADS_APART) {
+	if (view->thread_count <= MAX_ROWS_BY_ID) {
 		rows_collect(&by_id, view, true);
 		print_table(view, &by_id, out);
 		rows_free(&by_id);
 	} else {
 		print_table(view, &by_label, out);
+		if (!view->options->per_thread)
+			fputs("Threads of one name are added up; --per-thread keeps them apart.\n",
+			      out);
 	}
 	print_trees(view, &by_label, out);
 	rows_free(&by_label);
