@@ -16,7 +16,7 @@ typedef VEC(uint8_t) byte_vec;
 struct frame_section {
 	bool is_eh_frame; /* else .debug_frame, whose @address is 0 */
 	uint64_t address;
-	uint8_t *bytes; /* NULL to read the object itself, at any position */
+	const uint8_t *bytes; /* NULL to read the object itself, at any position */
 	size_t size;
 };
 

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "space/sections.h"
 #include "unwind/arch.h"
+#include "unwind/function_index.h"
 #include "unwind/go.h"
 
 #define MAGIC_1_18 0xfffffff0
@@ -33,11 +34,6 @@ struct go_header {
 	uint64_t functions;
 };
 
-struct go_index_entry {
-	uint32_t entry; /* from the text */
-	uint32_t function; /* from go_header.functions */
-};
-
 struct go_function {
 	uint32_t entry;
 	uint32_t name;
@@ -50,7 +46,7 @@ struct go_function {
 struct go_table {
 	uint64_t address;
 	struct go_header header;
-	struct go_index_entry index[]; /* one more than there are functions, for the end */
+	struct function_index index; /* its values count from header.functions */
 };
 
 static bool is_header(const struct go_header *header)
@@ -100,40 +96,25 @@ struct go_table *go_table_load(const struct object *object)
 	uint64_t address = find_header(object);
 	struct go_header header;
 	struct go_table *table;
-	size_t size;
 
 	/* A linker may leave the address of the text for the loader to fill in. */
 	if (!address || object_read(object, address, &header, sizeof(header)) != sizeof(header) ||
 	    !is_header(&header) || !header.text)
 		return NULL;
-	size = (header.function_count + 1) * sizeof(struct go_index_entry);
-	table = xmalloc(sizeof(*table) + size);
+	table = xmalloc(sizeof(*table));
 	table->address = address;
 	table->header = header;
-	if (object_read(object, address + header.functions, table->index, size) == size)
-		return table;
-	free(table);
-	return NULL;
+	/* A last entry marks the end of the code. */
+	function_index_init(&table->index, object, address + header.functions,
+			    header.function_count + 1, header.text);
+	return table;
 }
 
 void go_table_destroy(struct go_table *table)
 {
+	if (table)
+		function_index_deinit(&table->index);
 	free(table);
-}
-
-static const struct go_index_entry *find_entry(const struct go_table *table, uint64_t address)
-{
-	size_t low = 0, high = table->header.function_count + 1;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->header.text + table->index[middle].entry <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && low <= table->header.function_count ? &table->index[low - 1] : NULL;
 }
 
 /*
@@ -210,27 +191,26 @@ static bool ordinary_rule(int64_t size, bool interrupted, const char *name, stru
 bool go_table_rule(const struct go_table *table, const struct object *object, uint64_t pc,
 		   bool interrupted, struct rule *rule)
 {
-	uint64_t address = pc - !interrupted, start;
-	const struct go_index_entry *entry = table ? find_entry(table, address) : NULL;
+	uint64_t address = pc - !interrupted, start, end;
+	struct function_entry entry;
 	struct go_function function;
 	char name[32] = "";
 	uint8_t flags;
 
-	if (!entry ||
-	    object_read(object, table->address + table->header.functions + entry->function,
-			&function, sizeof(function)) != sizeof(function) ||
+	if (!table || !function_index_find(&table->index, object, address, &entry, &end) || !end ||
+	    object_read(object, table->address + table->header.functions + entry.value, &function,
+			sizeof(function)) != sizeof(function) ||
 	    !function.sp_table)
 		return false;
 	object_read(object, table->address + table->header.names + function.name, name,
 		    sizeof(name) - 1);
 	flags = function.tail[table->header.magic == MAGIC_1_18 ? 1 : 5];
-	start = table->header.text + entry->entry;
+	start = table->header.text + entry.start;
 
 	if (flags & FLAG_TOP_FRAME || is_program_entry(name))
 		*rule = (struct rule){ .kind = RULE_OUTERMOST };
 	else if (flags & FLAG_WRITES_SP)
-		switch_rule(object, pc, interrupted, start, table->header.text + entry[1].entry,
-			    rule);
+		switch_rule(object, pc, interrupted, start, end, rule);
 	else
 		return ordinary_rule(frame_size(table, object, &function, address - start),
 				     interrupted, name, rule);

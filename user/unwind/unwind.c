@@ -7,6 +7,8 @@
 #include "unwind/step.h"
 
 #define FIRST_FRAMES 256
+#define CACHE_LINE 64
+#define PREFETCH_AHEAD 1536
 #define FAST_REGS (1U << DWARF_SP | 1U << DWARF_PC | 1U << DWARF_FP)
 
 struct unwinder {
@@ -29,6 +31,15 @@ struct walker {
 static const struct rule no_rule = { .kind = RULE_NONE };
 
 /*
+ * Another CPU has just written the stack, and each read of it depends on the one before, so cache
+ * misses would otherwise take longer than all the rest. An offset past the end does no harm.
+ */
+static void prefetch(const uint8_t *stack, uint64_t offset)
+{
+	__builtin_prefetch((const void *)((uintptr_t)stack + offset));
+}
+
+/*
  * Nearly every frame is an ordinary call whose CFA counts from sp or the frame pointer. This loop
  * takes those, with all that it needs in machine registers, and stops at anything else. It does
  * not restore the other callee-saved registers: the rare walk that misses one is done again.
@@ -48,7 +59,7 @@ static void walk_ordinary_frames(struct walker *walker)
 
 	for (; frame < limit; frame++, back = 1) {
 		const struct rule *rule;
-		uint64_t top, fp_depth;
+		uint64_t top, fp_depth, keep, saved;
 
 		if (!mapping_holds(&mapping, pc - back)) {
 			const struct mapping *found = space_find(walker->space, pc - back);
@@ -68,9 +79,13 @@ static void walk_ordinary_frames(struct walker *walker)
 			break;
 		*frame = (struct walk_frame){ mapping.object, pc - back - mapping.bias };
 		sp = top + base;
+		for (size_t line = 0; line < 3; line++)
+			prefetch(stack, top + PREFETCH_AHEAD - line * CACHE_LINE);
 		memcpy(&pc, stack + top - WORD_SIZE, WORD_SIZE);
-		if (fp_depth)
-			memcpy(&fp, stack + top - fp_depth, WORD_SIZE);
+		/* Without a branch, which would be mispredicted at every other frame. */
+		keep = -(uint64_t)!fp_depth;
+		memcpy(&saved, stack + top - fp_depth - (keep & WORD_SIZE), WORD_SIZE);
+		fp = (fp & keep) | (saved & ~keep);
 	}
 	if (frame == first)
 		return;
@@ -232,6 +247,8 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 	struct walker walker;
 	uint64_t used;
 
+	for (size_t offset = 2 * CACHE_LINE; offset < PREFETCH_AHEAD; offset += CACHE_LINE)
+		prefetch(snapshot->stack, offset);
 	walker.unwinder = unwinder;
 	walker.space = space;
 	walker.has_jit = false;

@@ -329,7 +329,8 @@ static struct insn classify(const struct fields *fields, uint64_t next)
 		return classify_ff_group(fields, next);
 	case 0xc2: /* ret n */
 	case 0xc8: /* enter */
-	case 0xca ... 0xcf: /* far returns, int */
+	case 0xca ... 0xcc: /* far returns, int3 */
+	case 0xcf: /* iret */
 	case 0xf4: /* hlt */
 	case TWO_BYTE + 0x0b: /* ud2 */
 		return flow(INSN_STOP, 0);
