@@ -8,11 +8,13 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline, used))
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
-#define BREAKPOINT() __asm__ volatile("int3" ::: "memory")
+/* The long form of `int $3`: the short one is padding, which no code runs past. */
+#define BREAKPOINT() __asm__ volatile(".byte 0xcd, 3" ::: "memory")
 
 static FRAME void saves_registers(void)
 {
@@ -58,7 +60,7 @@ static FRAME void uses_libc(void)
 	char text[64];
 
 	qsort(numbers, 3, sizeof(*numbers), compares);
-	snprintf(text, sizeof(text), "%s %f", "text", numbers[0] * 1e25);
+	snprintf(text, sizeof(text), "%s %f", "text", numbers[0] * 1e70);
 	nanosleep(&(struct timespec){ .tv_nsec = 1 }, NULL);
 	NO_TAIL_CALL();
 }
@@ -113,6 +115,29 @@ static FRAME void on_alternate_stack(void)
 	free(stack.ss_sp);
 }
 
+/* Debian's musl has no makecontext(). */
+#ifdef __GLIBC__
+static FRAME void in_coroutine(void)
+{
+	puts("ready");
+	fflush(stdout);
+	for (;;)
+		pause();
+}
+
+static void become_coroutine(void)
+{
+	static char stack[1 << 16];
+	ucontext_t context;
+
+	getcontext(&context);
+	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	context.uc_link = NULL;
+	makecontext(&context, in_coroutine, 0);
+	setcontext(&context);
+}
+#endif
+
 static FRAME void tour(const char *parts)
 {
 	BREAKPOINT();
@@ -135,6 +160,10 @@ static FRAME void tour(const char *parts)
 
 int main(int argc, char **argv)
 {
+#ifdef __GLIBC__
+	if (argc > 1 && !strcmp(argv[1], "coroutine"))
+		become_coroutine();
+#endif
 	signal(SIGUSR1, outer_handler);
 	signal(SIGUSR2, inner_handler);
 	tour(argc > 1 ? argv[1] : "");

@@ -3,7 +3,7 @@
  * Runs a program under ptrace and unwinds it with both engines.
  *
  *	tracer step PROGRAM...       every instruction, from the first
- *	tracer tour PROGRAM...       every instruction between the program's two int3
+ *	tracer tour PROGRAM...       every instruction between the program's two breakpoints
  *	tracer sample N PROGRAM...   every thread, N times, after the program's first line of output
  *
  * Each walk is a line: the reason it ended, a tab, and the frames, outermost first. While

@@ -1,0 +1,197 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Real programs under ptrace, unwound by both engines.
+
+unwind/tracer.c reports a frame that the program's own calls and returns do not bear out, and any
+difference between the engines. Every test here fails on either.
+"""
+
+import os
+import subprocess
+from collections import namedtuple
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = Path(__file__).parent / "unwind"
+COMPLETE = {"outermost frame", "base of a runtime's own stack"}
+NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+KINDS = {"pie": ["-fPIE", "-pie"], "nopie": ["-fno-PIE", "-no-pie"], "static": ["-static"]}
+HANDLERS = ["main", "tour", "outer_handler", "inner_handler", "saves_registers"]
+
+Walk = namedtuple("Walk", "end frames place")
+
+
+def run(*command, **options):
+    return subprocess.run([str(word) for word in command], check=True, timeout=280,
+                          stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tracer():
+    run("make", "-s", "-C", ROOT, "build/unwind/tracer")
+
+
+def trace(*arguments):
+    lines = run(ROOT / "build/unwind/tracer", *arguments).splitlines()
+    assert [line for line in lines if line.startswith("WRONG")][:5] == []
+    fields = [(line + "\t").split("\t") for line in lines]
+    assert fields
+    return [Walk(end, frames.split(";"), place) for end, frames, place, *_ in fields]
+
+
+def build(folder, *flags, compiler="gcc", source="tour.c"):
+    program = folder / "program"
+    run(compiler, "-O2", "-fomit-frame-pointer", "-pthread", "-Wl,-z,lazy", *flags,
+        "-o", program, SOURCES / source)
+    return program
+
+
+def marked(walks):
+    return [walk for walk in walks if walk.end not in COMPLETE]
+
+
+def through(walks, *names):
+    """The walks that have these frames, in this order."""
+    def has_all(frames):
+        remaining = iter(frames)
+        return all(name in remaining for name in names)
+    return [walk for walk in walks if has_all(walk.frames)]
+
+
+def assert_whole_tour(walks):
+    assert marked(walks)[:5] == []
+    assert through(walks, "_start", *HANDLERS)
+    assert through(walks, "main", "tour", "realigns_stack", "takes_eight", "saves_registers")
+    assert any(walk.place.startswith("[vdso]") for walk in through(walks, "main", "reads_clock"))
+
+
+def test_b2_every_instruction_of_a_command_from_the_loaders_first(tmp_path):
+    walks = trace("step", build(tmp_path), "frames,libc,thread,vfork")
+    assert_whole_tour(walks)
+    assert walks[0].place.startswith("ld-linux") and len(walks[0].frames) == 1
+    assert through(walks, "main", "reads_clock", "clock_gettime@plt")
+    assert through(walks, "main", "reads_clock", "_dl_fixup")
+    assert through(walks, "main", "uses_libc", "compares")
+    assert through(walks, "main", "vforks", "vfork")
+    assert through(walks, "start_thread", "in_thread", "saves_registers")
+    # glibc's information for this one ignores its pushes.
+    assert through(walks, "main", "uses_libc", "__mpn_submul_1")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_b4_every_linker_gives_the_same_stacks(tmp_path, linker, kind):
+    program = build(tmp_path, f"-fuse-ld={linker}", *KINDS[kind])
+    assert_whole_tour(trace("tour", program, "frames"))
+
+
+def test_eh_frame_without_its_header(tmp_path):
+    program = build(tmp_path, "-Wl,--no-eh-frame-hdr")
+    assert "GNU_EH_FRAME" not in run("readelf", "-l", program)
+    assert_whole_tour(trace("tour", program, "frames"))
+
+
+def test_header_too_large_to_load(tmp_path):
+    padding = tmp_path / "padding.s"
+    padding.write_text(".rept 70000\n.cfi_startproc\nret\n.cfi_endproc\n.endr\n")
+    assert_whole_tour(trace("tour", build(tmp_path, padding, "-Wl,-z,noexecstack"), "frames"))
+
+
+@pytest.mark.parametrize("form", ["plain", "compressed", "separate", "dwarf64"])
+def test_debug_frame(tmp_path, form):
+    flags = {"compressed": ["-gz"], "dwarf64": ["-gdwarf64", "-fno-dwarf2-cfi-asm"]}.get(form, [])
+    program = build(tmp_path, "-g", *NO_TABLES, *flags)
+    if form == "separate":
+        run("objcopy", "--only-keep-debug", "--compress-debug-sections", program, "tour.debug",
+            cwd=tmp_path)
+        run("objcopy", "--strip-debug", "--add-gnu-debuglink=tour.debug", program, cwd=tmp_path)
+        assert ".debug_frame" not in run("readelf", "-S", program)
+    assert_whole_tour(trace("tour", program, "frames"))
+
+
+def test_no_unwind_information_is_right_or_marked(tmp_path):
+    """Also shows that test_debug_frame passes because of .debug_frame."""
+    walks = trace("tour", build(tmp_path, *NO_TABLES), "frames")
+    assert through(walks, "_start", *HANDLERS[:-1])
+    # GCC leaves sp misaligned at the other two's call of a leaf, as after a call that never returns.
+    stuck_in = {walk.frames[0] for walk in marked(walks)}
+    assert {"realigns_stack"} <= stuck_in <= {"realigns_stack", "takes_eight", "inner_handler"}
+
+
+def test_b3_alternate_signal_stack_is_marked_after_the_interrupted_frame(tmp_path):
+    walks = trace("tour", build(tmp_path), "alternate")
+    inside = through(walks, "inner_handler")
+    assert inside
+    assert {walk.end for walk in inside} == {"caller on another stack"}
+    assert {walk.frames.index("inner_handler") for walk in inside} == {2}
+
+
+@pytest.mark.parametrize("kind", ["pie", "static"])
+def test_b5_musl(tmp_path, kind):
+    program = build(tmp_path, *KINDS[kind], compiler="musl-gcc")
+    walks = trace("step", program, "frames,libc,thread,vfork")
+    assert_whole_tour(through(walks, "main"))
+    assert len(marked(walks)) < len(walks) / 100
+    assert through(walks, "main", "uses_libc", "nanosleep")
+    assert through(walks, "main", "vforks", "waitpid")
+    # vfork holds its return address in a register. Its symbol has no size, and so names one byte.
+    assert len([walk for walk in marked(walks) if "vfork" in walk.frames]) <= 1
+    assert {walk.end for walk in through(walks, "in_thread")} == {"outermost frame"}
+
+
+def test_coroutine_is_complete_at_its_first_function(tmp_path):
+    walk = trace("sample", 20, build(tmp_path), "coroutine")[-1]
+    assert walk.end == "outermost frame"
+    assert walk.frames[:2] == ["__start_context", "in_coroutine"]
+
+
+def test_b7_32_bit_is_marked(tmp_path):
+    walks = trace("sample", 5, build(tmp_path, "-m32", source="generated.c"), "plain")
+    assert {(walk.end, len(walk.frames)) for walk in walks} == {("32-bit code", 1)}
+
+
+@pytest.mark.parametrize("code, end, callers", [("framed", "outermost frame", ["main"]),
+                                                ("frameless", "no unwind information", [])])
+def test_c9_generated_code(tmp_path, code, end, callers):
+    walk = trace("sample", 20, build(tmp_path, source="generated.c"), code)[-1]
+    generated = walk.frames.index("called_back") - 1
+    assert walk.frames[generated].startswith("[jit]")
+    assert (walk.end, walk.frames[:generated][-1:]) == (end, callers)
+
+
+def build_go(folder, source, *flags, cgo="0"):
+    program = folder / "program"
+    run("go", "build", *flags, "-o", program, SOURCES / source,
+        env={**os.environ, "CGO_ENABLED": cgo})
+    return program
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie", "-ldflags=-s -w"]],
+                         ids=["plain", "bare", "pie"])
+def test_b6_go(tmp_path, flags):
+    walks = trace("sample", 80, build_go(tmp_path, "busy.go", *flags))
+    assert len(marked(walks)) <= len(walks) / 200
+    assert through(walks, "runtime.goexit", "runtime.main", "main.main", "main.blocks")
+    assert through(walks, "runtime.mstart", "runtime.sysmon")
+    # A walk by frame pointer would lose the caller of a leaf.
+    leaves = [walk.frames for walk in through(walks, "main.computes", "main.leaf")]
+    assert leaves
+    assert {frames.count("main.recurse") for frames in leaves} == {4}
+
+
+def test_b6_go_and_c_in_one_stripped_program(tmp_path):
+    program = build_go(tmp_path, "calls_c.go", "-buildmode=pie", "-ldflags=-s -w", cgo="1")
+    walks = trace("sample", 50, program)
+    assert len(marked(walks)) <= len(walks) / 200
+    assert through(walks, "runtime.goexit", "main.main", "syscall.Pause")
+    assert through(walks, "runtime.asmcgocall", "pause")
+
+
+def test_b6_rust(tmp_path):
+    run("rustc", "--edition=2021", "-O", "-o", tmp_path / "program",
+        ROOT / "tests/workloads/lang_rust.rs")
+    walks = trace("sample", 10, tmp_path / "program")
+    assert marked(walks) == []
+    assert through(walks, "_start", "main")
+    assert any("5drain" in name for walk in through(walks, "start_thread") for name in walk.frames)

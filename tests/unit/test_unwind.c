@@ -1,0 +1,416 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Seeded chains of calls in this process, each of which notes its own return address. Both engines
+ * must find exactly those, and whatever is taken from a snapshot or a file may only shorten a walk.
+ */
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+#include <cmocka.h>
+
+#include "base/memory.h"
+#include "support/process.h"
+
+#define CHAINS 100
+#define MAX_DEPTH 24
+#define MAX_FRAMES 512
+#define LINK static __attribute__((noinline))
+#define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
+#define GO_ON() go_on((uint64_t)__builtin_return_address(0))
+
+struct trace {
+	size_t count;
+	enum walk_end end;
+	struct walk_frame frames[MAX_FRAMES];
+};
+
+static struct process process;
+static struct unwinder *engines[2];
+static unsigned int seed;
+
+/* The chain that was last made. */
+static uint64_t returns[MAX_DEPTH];
+static size_t depth, wanted_depth;
+static struct snapshot snapshot;
+static struct trace whole;
+
+static size_t below(size_t limit)
+{
+	return rand_r(&seed) % limit;
+}
+
+static void go_on(uint64_t return_address);
+
+LINK void plain(void)
+{
+	GO_ON();
+	NO_TAIL_CALL();
+}
+
+LINK void large(void)
+{
+	volatile char room[5000];
+
+	room[below(sizeof(room))] = 0;
+	GO_ON();
+	NO_TAIL_CALL();
+}
+
+LINK void variable(void)
+{
+	volatile char *room = alloca(1 + below(3000));
+
+	*room = 0;
+	GO_ON();
+	NO_TAIL_CALL();
+}
+
+LINK void realigned(void)
+{
+	volatile char aligned[64] __attribute__((aligned(256))), *room = alloca(1 + below(100));
+
+	aligned[0] = *room = 0;
+	GO_ON();
+	*room = aligned[0];
+}
+
+LINK int compare(const void *left, const void *right)
+{
+	GO_ON();
+	return left != right;
+}
+
+LINK void through_libc(void)
+{
+	void *(*search)(const void *, const void *, size_t *, size_t, typeof(compare) *) =
+		dlsym(RTLD_DEFAULT, "lfind");
+
+	search("", "", &(size_t){ 1 }, 1, compare);
+	NO_TAIL_CALL();
+}
+
+LINK void handler(int number)
+{
+	(void)number;
+	plain();
+	NO_TAIL_CALL();
+}
+
+LINK void through_signal(void)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_NODEFER },
+		  NULL);
+	assert_int_equal(raise(SIGUSR1), 0);
+}
+
+static void go_on(uint64_t return_address)
+{
+	static void (*const links[])(void) = { plain,	  large,	variable,
+					       realigned, through_libc, through_signal };
+	static ucontext_t context;
+
+	returns[depth++] = return_address;
+	if (depth < wanted_depth) {
+		links[below(ARRAY_SIZE(links))]();
+		return;
+	}
+	getcontext(&context);
+	process_snapshot_context(&process, &context, 8 << 20, &snapshot);
+}
+
+/* The engines must agree wherever both finish. */
+static void unwind(const struct snapshot *from, struct trace *trace)
+{
+	struct walk walk, other;
+
+	unwinder_walk(engines[UNWIND_LIBDW], process.space, from, &walk);
+	unwinder_walk(engines[UNWIND_LIBUNWIND], process.space, from, &other);
+	assert_in_range(walk.count, 0, MAX_FRAMES);
+	assert_in_range(walk.stack_used, 0, from->stack_size);
+	if (walk.end == WALK_END_OUTERMOST && other.end == WALK_END_OUTERMOST) {
+		assert_int_equal(walk.count, other.count);
+		assert_memory_equal(walk.frames, other.frames, walk.count * sizeof(*walk.frames));
+	}
+	if (from == &snapshot && trace == &whole)
+		assert_int_equal(other.end, WALK_END_OUTERMOST);
+	trace->count = walk.count;
+	trace->end = walk.end;
+	memcpy(trace->frames, walk.frames, walk.count * sizeof(*walk.frames));
+}
+
+static void make_chain(unsigned int number)
+{
+	seed = number;
+	depth = 0;
+	wanted_depth = 1 + below(MAX_DEPTH);
+	snapshot_free(&snapshot);
+	plain();
+	unwind(&snapshot, &whole);
+	assert_int_equal(whole.end, WALK_END_OUTERMOST);
+}
+
+/* All of the stack or, marked, its inner part. */
+static void assert_inner_part(const struct trace *part)
+{
+	assert_in_range(part->count, 1, whole.count);
+	for (size_t i = 0; i < part->count; i++)
+		assert_int_equal(part->frames[i].address, whole.frames[i].address);
+	if (walk_end_mark(part->end) == WALK_COMPLETE)
+		assert_int_equal(part->count, whole.count);
+}
+
+static void test_every_planted_call_is_found_in_order(void **state)
+{
+	(void)state;
+	for (unsigned int chain = 0; chain < CHAINS; chain++) {
+		make_chain(chain);
+		for (size_t i = 0; i < whole.count && depth; i++) {
+			const struct mapping *next = space_find(process.space, returns[depth - 1]);
+
+			depth -= whole.frames[i].object == next->object &&
+				 whole.frames[i].address + next->bias == returns[depth - 1] - 1;
+		}
+		assert_int_equal(depth, 0);
+	}
+}
+
+static void test_a_short_copy_is_truncated(void **state)
+{
+	size_t truncated = 0;
+
+	(void)state;
+	for (unsigned int chain = 0; chain < CHAINS; chain++) {
+		struct snapshot cut;
+		struct trace part;
+
+		make_chain(chain);
+		cut = snapshot;
+		cut.stack_size = 1 + below(snapshot.stack_size);
+		cut.stack = xmemdup(snapshot.stack, cut.stack_size);
+		cut.reached_top = false;
+		unwind(&cut, &part);
+		snapshot_free(&cut);
+		assert_inner_part(&part);
+		if (part.count < whole.count) {
+			assert_int_equal(part.end, WALK_END_SNAPSHOT);
+			truncated++;
+		}
+	}
+	assert_true(truncated > CHAINS / 4);
+}
+
+static void test_an_absent_page_is_never_read(void **state)
+{
+	size_t marked = 0;
+
+	(void)state;
+	for (unsigned int chain = 0; chain < CHAINS; chain++) {
+		uint8_t absent[256] = {};
+		struct snapshot holed;
+		struct trace part;
+		size_t page;
+
+		make_chain(chain);
+		page = below(snapshot.stack_size / SNAPSHOT_PAGE_SIZE + 1);
+		absent[page / 8] = 1 << page % 8;
+		holed = snapshot;
+		holed.absent = absent;
+		unwind(&holed, &part);
+		assert_inner_part(&part);
+		if (part.count < whole.count) {
+			assert_int_equal(part.end, WALK_END_ABSENT_PAGE);
+			marked++;
+		}
+	}
+	assert_true(marked > CHAINS / 4);
+}
+
+/* Words are swapped, so that the garbage is return addresses and frame pointers. */
+static void test_a_scrambled_stack_ends(void **state)
+{
+	size_t marked = 0;
+
+	(void)state;
+	for (unsigned int chain = 0; chain < CHAINS; chain++) {
+		uint64_t *words;
+		struct trace part;
+		size_t count;
+
+		make_chain(chain);
+		words = (uint64_t *)snapshot.stack;
+		count = snapshot.stack_size / sizeof(*words);
+		for (size_t i = 0; i < count / 4; i++)
+			words[below(count)] = words[below(count)];
+		snapshot.regs[below(DWARF_REG_COUNT)] = words[below(count)];
+		unwind(&snapshot, &part);
+		marked += walk_end_mark(part.end) != WALK_COMPLETE;
+	}
+	assert_true(marked > CHAINS / 2);
+}
+
+/* ---- The C library's file goes bad ---- */
+
+static struct mapping find_libc(void)
+{
+	return *space_find(process.space, (uint64_t)dlsym(RTLD_DEFAULT, "lfind"));
+}
+
+static int copy_of(const struct object *object)
+{
+	int fd = memfd_create("copy", 0);
+
+	assert_int_equal(sendfile(fd, object_fd(object), &(off_t){ 0 }, object->file_size),
+			 object->file_size);
+	return fd;
+}
+
+static void map_in_place_of(struct mapping libc, int fd)
+{
+	map_descriptor(process.space, fd, "/lib/libc.so.6", libc.start, libc.end,
+		       object_file_offset(libc.object, libc.start - libc.bias));
+}
+
+/* The frames up to the first in the library owe nothing to it. */
+static void assert_own_frames_survive(const struct trace *part, const struct object *libc)
+{
+	for (size_t i = 0; whole.frames[i].object != libc; i++) {
+		assert_true(i < part->count);
+		assert_int_equal(part->frames[i].address, whole.frames[i].address);
+	}
+}
+
+/* Returns how many stacks were marked. */
+static size_t with_damaged_libc(unsigned int chains, void (*damage)(struct mapping libc, int fd),
+				bool may_mislead)
+{
+	struct mapping libc = find_libc();
+	size_t marked = 0;
+
+	object_get(libc.object);
+	for (unsigned int chain = 0; chain < chains; chain++) {
+		int fd = copy_of(libc.object);
+		struct trace part;
+
+		make_chain(chain);
+		damage(libc, fd);
+		close(fd);
+		unwind(&snapshot, &part);
+		assert_own_frames_survive(&part, libc.object);
+		if (!may_mislead)
+			assert_inner_part(&part);
+		marked += walk_end_mark(part.end) != WALK_COMPLETE;
+		map_in_place_of(libc, object_fd(libc.object));
+	}
+	object_put(libc.object);
+	return marked;
+}
+
+static void shrink(struct mapping libc, int fd)
+{
+	map_in_place_of(libc, fd);
+	assert_int_equal(ftruncate(fd, (off_t)below(libc.object->file_size)), 0);
+}
+
+static void test_a_library_that_shrinks(void **state)
+{
+	(void)state;
+	assert_true(with_damaged_libc(30, shrink, false) > 0);
+}
+
+static void corrupt(struct mapping libc, int fd)
+{
+	size_t size = libc.object->file_size;
+	uint8_t *bytes = mmap(NULL, size, PROT_WRITE, MAP_SHARED, fd, 0);
+
+	for (size_t left = size >> (4 + below(6)); left; left--)
+		bytes[below(size)] = below(256);
+	munmap(bytes, size);
+	map_in_place_of(libc, fd);
+}
+
+static void test_a_corrupt_library(void **state)
+{
+	(void)state;
+	assert_true(with_damaged_libc(30, corrupt, true) > 0);
+}
+
+/* A terabyte, mostly a hole, whose header claims four billion functions. */
+static void inflate(struct mapping libc, int fd)
+{
+	off_t count_at = (off_t)object_file_offset(libc.object, libc.object->eh_frame_hdr) + 8;
+	size_t size = libc.object->file_size;
+	Elf64_Ehdr *header = mmap(NULL, size, PROT_WRITE, MAP_SHARED, fd, 0);
+	Elf64_Phdr *segments = (Elf64_Phdr *)((char *)header + header->e_phoff);
+
+	for (size_t i = 0; i < header->e_phnum; i++)
+		if (segments[i].p_type == PT_GNU_EH_FRAME || segments[i].p_type == PT_LOAD)
+			segments[i].p_filesz = 1ULL << 39;
+	munmap(header, size);
+	assert_int_equal(pwrite(fd, &(uint32_t){ UINT32_MAX }, 4, count_at), 4);
+	assert_int_equal(ftruncate(fd, 1LL << 40), 0);
+	map_in_place_of(libc, fd);
+}
+
+static void test_a_huge_library(void **state)
+{
+	(void)state;
+	with_damaged_libc(5, inflate, false);
+}
+
+static void become_fifo(struct mapping libc, int fd)
+{
+	int ends[2];
+
+	(void)fd;
+	assert_int_equal(pipe(ends), 0);
+	map_in_place_of(libc, ends[0]);
+	close(ends[0]);
+	close(ends[1]);
+}
+
+static void test_a_fifo_in_a_librarys_place(void **state)
+{
+	(void)state;
+	assert_int_equal(with_damaged_libc(3, become_fifo, true), 3);
+}
+
+/* The extent of its mapping is read only once. */
+LINK void grow_stack(void)
+{
+	volatile char room[1 << 20];
+
+	room[0] = 0;
+	(void)room[0];
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_every_planted_call_is_found_in_order),
+		cmocka_unit_test(test_a_short_copy_is_truncated),
+		cmocka_unit_test(test_an_absent_page_is_never_read),
+		cmocka_unit_test(test_a_scrambled_stack_ends),
+		cmocka_unit_test(test_a_library_that_shrinks),
+		cmocka_unit_test(test_a_corrupt_library),
+		cmocka_unit_test(test_a_huge_library),
+		cmocka_unit_test(test_a_fifo_in_a_librarys_place),
+	};
+	int failed;
+
+	grow_stack();
+	process_init(&process, getpid());
+	engines[UNWIND_LIBDW] = unwinder_create(UNWIND_LIBDW);
+	engines[UNWIND_LIBUNWIND] = unwinder_create(UNWIND_LIBUNWIND);
+	failed = cmocka_run_group_tests(tests, NULL, NULL);
+	unwinder_destroy(engines[UNWIND_LIBDW]);
+	unwinder_destroy(engines[UNWIND_LIBUNWIND]);
+	snapshot_free(&snapshot);
+	process_deinit(&process);
+	return failed;
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* DWARF expressions, against the results that the standard prescribes. */
+#include <dwarf.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <cmocka.h>
+
+#include "base/memory.h"
+#include "unwind/expr.h"
+
+#define SP 0x1000
+#define OP(name, ...)                               \
+	{                                           \
+		DW_OP_##name, 0, __VA_ARGS__ + 0, 0 \
+	}
+#define N(number) OP(consts, number)
+
+struct example {
+	int64_t result;
+	struct expr_op ops[8];
+};
+
+static bool evaluate(struct example example, uint64_t *result)
+{
+	static const uint64_t stack[] = { 0x1122334455667788, 42 };
+	const struct snapshot snapshot = { .stack_base = SP,
+					   .stack = (const uint8_t *)stack,
+					   .stack_size = sizeof(stack) };
+	struct frame_state state = { &snapshot, .regs[DWARF_SP] = SP, .known = 1 << DWARF_SP };
+	size_t count = 0;
+
+	/* As if each took three bytes, as a branch does. */
+	for (; example.ops[count].atom; count++)
+		example.ops[count].offset = 3 * count;
+	return expr_evaluate(example.ops, count, &state, NULL, result);
+}
+
+static void test_results(void **state)
+{
+	static const struct example examples[] = {
+		{ 4, { N(7), OP(lit3), OP(minus) } },
+		{ -3, { N(-7), N(2), OP(div) } },
+		{ INT64_MIN, { N(INT64_MIN), N(-1), OP(div) } },
+		{ 1, { N(7), N(3), OP(mod) } },
+		{ -4, { N(-7), N(1), OP(shra) } },
+		{ 1, { N(-7), N(63), OP(shr) } },
+		{ 0, { N(1), N(64), OP(shl) } },
+		{ 1, { N(-1), N(0), OP(lt) } },
+		{ 0, { N(-1), N(0), OP(ge) } },
+		{ 7, { N(-7), OP(abs) } },
+		{ 1, { N(1), N(2), OP(swap) } },
+		{ 1, { N(1), N(2), N(3), OP(pick, 2) } },
+		{ 2, { N(1), N(2), N(3), OP(rot) } },
+		{ 3, { N(1), N(2), N(3), OP(rot), OP(drop), OP(drop) } },
+		{ 42, { OP(breg7, 8), OP(deref) } },
+		{ 0x7788, { OP(breg7), OP(deref_size, 2) } },
+		{ 5, { N(5), N(1), OP(bra, 3), N(6) } },
+		{ 6, { N(5), N(0), OP(bra, 3), N(6) } },
+		{ 0, { N(9), N(1), OP(minus), OP(dup), OP(bra, -12) } },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
+		uint64_t result = 0;
+
+		if (!evaluate(examples[i], &result) || (int64_t)result != examples[i].result)
+			fail_msg("example %zu gives %ld", i, result);
+	}
+}
+
+static void test_refusals(void **state)
+{
+	static const struct example examples[] = {
+		{ .ops = { N(1), OP(plus) } },		{ .ops = { N(1), N(0), OP(div) } },
+		{ .ops = { N(1), N(0), OP(mod) } },	{ .ops = { OP(breg3) } },
+		{ .ops = { OP(breg7, 9), OP(deref) } }, { .ops = { OP(breg7), OP(deref_size, 9) } },
+		{ .ops = { OP(call_frame_cfa) } },	{ .ops = { OP(skip, -3) } },
+		{ .ops = { N(1), OP(skip, -6) } },	{ .ops = { N(1), OP(skip, -5), N(2) } },
+		{ .ops = { N(1), N(2), OP(xderef) } },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
+		uint64_t result;
+
+		if (evaluate(examples[i], &result))
+			fail_msg("example %zu gives %ld", i, result);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(test_results),
+					    cmocka_unit_test(test_refusals) };
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
