@@ -6,3 +6,32 @@ build/unwind/tracer: build/obj-unit/tests/host/unwind/tracer.o build/obj-unit/re
 	$(CC) $(SANITIZE) -o $@ $^ $(READER_LIBS)
 
 test-programs: build/unwind/tracer
+
+build/obj/tests/bench/unwind_replay.o: CPPFLAGS += -Itests/unit
+
+build/unwind/replay: $(patsubst %.c,build/obj/%.o,tests/bench/unwind_replay.c \
+		tests/unit/support/process.c $(wildcard user/base/*.c user/space/*.c user/unwind/*.c))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
+
+.PHONY: bench-unwind
+bench-unwind: build/unwind/replay ## time per frame, beside libunwind and libdw's own unwinder
+	@$<
+
+UNWIND_SEED = gcc -nostdlib -Wl,-z,noseparate-code,-z,norelro,-z,noexecstack,-x $<
+
+run-fuzz_unwind: build/fuzz/fuzz_unwind.corpus/seed-header
+run-fuzz_code: build/fuzz/fuzz_code.corpus/seed
+
+build/fuzz/fuzz_unwind.corpus/seed-header: tests/fuzz/unwind_seed.S
+	@mkdir -p $(@D)
+	$(UNWIND_SEED) -static -o $(@D)/seed-no-header
+	$(UNWIND_SEED) -static -DSECTIONS=.debug_frame -o $(@D)/seed-debug
+	$(UNWIND_SEED) -static -DSECTIONS=.debug_frame -gz -o $(@D)/seed-zlib
+	$(UNWIND_SEED) -static -DSECTIONS=.debug_frame -DGO -s -o $(@D)/seed-go
+	$(UNWIND_SEED) -shared -DSECTIONS=.debug_frame -s -e _start -o $(@D)/seed-bare
+	$(UNWIND_SEED) -static -Wl,--eh-frame-hdr -s -o $@
+
+build/fuzz/fuzz_code.corpus/seed: build/fuzz/fuzz_unwind.corpus/seed-header
+	@mkdir -p $(@D)
+	objcopy -O binary -j .text $< $@
