@@ -107,29 +107,35 @@ static bool is_in_use(struct task_struct *task, struct files_struct *files, stru
 	       (socket && wts_arch_stack_holds(task, socket));
 }
 
+static int describe_open_file(struct wts_object *object, unsigned int fd,
+			      struct files_struct *files, const struct wts_subject *thread,
+			      struct wts_spaces *spaces)
+{
+	struct file *file = NULL;
+	struct fdtable *table;
+
+	if (!spin_trylock(&files->file_lock))
+		return -EBUSY;
+	table = files_fdtable(files);
+	/* Pairs with fd_install(), which takes no lock. */
+	if (fd < table->max_fds)
+		file = rcu_dereference_raw(table->fd[array_index_nospec(fd, table->max_fds)]);
+	if (file && is_in_use(thread->task, files, file))
+		describe_file(object, file, thread, spaces);
+	spin_unlock(&files->file_lock);
+	return 0;
+}
+
 static int describe_descriptor(struct wts_object *object, unsigned int fd,
 			       const struct wts_subject *thread, struct wts_spaces *spaces)
 {
 	struct task_struct *task = thread->task;
-	struct files_struct *files;
 	int error = -EBUSY;
 
 	if (!wts_task_pin(task))
 		return error;
-	files = task->files;
-	if (files && spin_trylock(&files->file_lock)) {
-		struct fdtable *table = files_fdtable(files);
-		struct file *file = NULL;
-
-		/* Pairs with fd_install(), which takes no lock. */
-		if (fd < table->max_fds)
-			file = rcu_dereference_raw(
-				table->fd[array_index_nospec(fd, table->max_fds)]);
-		if (file && is_in_use(task, files, file))
-			describe_file(object, file, thread, spaces);
-		spin_unlock(&files->file_lock);
-		error = 0;
-	}
+	if (task->files)
+		error = describe_open_file(object, fd, task->files, thread, spaces);
 	wts_task_unpin(task);
 	object->fd = fd;
 	return error;
