@@ -5,9 +5,9 @@ LINT_FILES := $(shell find . \( -name build -o -name .git -o -name node_modules 
 	-type f ! -name '*.mod.c' ! -name found.h -printf '%P\n' 2>/dev/null)
 LINT_C = $(filter %.c %.h %.cc,$(LINT_FILES))
 LINT_SHELL = $(shell grep -lIE '^(\#!/.*/(env )?(ba|da)?sh\b|\# shellcheck shell=)' $(LINT_FILES))
+LINT_TIDY = $(filter-out kmod/%,$(filter %.c %.cc,$(LINT_FILES)))
 # The probes are fragments that are meant to fail on some kernels.
-LINT_TIDY = $(filter-out kmod/probes/%,$(filter %.c %.cc,$(LINT_FILES)))
-LINT_MODULE = WTSAMPLE_OUTPUT=build/lint/module-$(1) tests/vm/module $(1)
+LINT_MODULE = $(filter-out kmod/probes/%,$(filter kmod/%.c,$(LINT_FILES)))
 
 .PHONY: lint lint-format lint-shell lint-reader lint-module lint-tidy
 lint: ## clang-format, clang-tidy, shellcheck, sparse and compiler warnings
@@ -22,32 +22,33 @@ lint-shell:
 
 lint-reader: $(READER_SOURCES:%=build/lint/%.warnings)
 
-build/lint/%.warnings: %
+# The compiler has had its say already, when it built the object.
+build/lint/%.c.warnings: %.c build/obj/%.o
 	@mkdir -p $(@D)
-	$(CC) $(READER_FLAGS) -O2 -Werror -MMD -MP -MF $@.d -MT $@ -S -o /dev/null $<
+	@! grep -s '' build/obj/$*.o.warnings
 	sparse -Wsparse-error -Wno-declaration-after-statement -Wno-transparent-union \
 		-D__STDC_NO_VLA__ $(READER_FLAGS) $<
 	@touch $@
 
-# W=1 is -Wall -Wextra, less the few warnings that the kernel's own headers trip.
-lint-module:
-	$(call LINT_MODULE,6.1) W=1 KCFLAGS=-Werror >/dev/null
-	$(call LINT_MODULE,6.12) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error >/dev/null
+# clang-tidy reports on standard output. The rest is a count of what it suppressed.
+QUIETLY = 2>$@.log || { cat $@.log; exit 1; }
+
+# tests/vm/module makes warnings errors on these two kernels.
+lint-module: guest-6.1 build/lint/module.sparse build/lint/module.tidy
+
+build/lint/module.sparse: $(MODULE_SOURCES)
+	@mkdir -p $(@D)
+	tests/vm/module 6.12 -k C=2 CF=-Wsparse-error >/dev/null
+	@touch $@
+
+build/lint/module.tidy: $(MODULE_SOURCES) .clang-tidy | guest-6.1
+	@mkdir -p $(@D)
+	scripts/tidy-module build/kmod/6.1 "$$(tests/vm/kernel 6.1)/build" $(LINT_MODULE) $(QUIETLY)
+	@touch $@
 
 lint-tidy: $(LINT_TIDY:%=build/lint/%.tidy)
 
-# clang-tidy reports on standard output. The rest is a count of what it suppressed.
-TIDY = clang-tidy --quiet $< -- $(1) 2>$@.log || { cat $@.log; exit 1; }
-
-build/lint/%.tidy: % .clang-tidy $(filter %.h,$(LINT_FILES))
+build/lint/%.tidy: % .clang-tidy $(filter-out kmod/%,$(filter %.h,$(LINT_FILES)))
 	@mkdir -p $(@D)
-	$(call TIDY,$(if $(filter %.cc,$<),,$(READER_FLAGS) -Itests/unit) -w)
+	clang-tidy --quiet $< -- $(if $(filter %.cc,$<),,$(READER_FLAGS) -Itests/unit) -w $(QUIETLY)
 	@touch $@
-
-build/lint/kmod/%.tidy: kmod/% .clang-tidy $(filter kmod/%.h include/%.h,$(LINT_FILES)) | lint-module
-	@mkdir -p $(@D)
-	$(call TIDY,$$(scripts/kbuild-flags build/lint/module-6.1/$(<D)/.$(<F:.c=.o).cmd \
-		"$$(tests/vm/kernel 6.1)/build"))
-	@touch $@
-
--include $(shell find build/lint/user -name '*.d' 2>/dev/null)

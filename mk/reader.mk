@@ -18,9 +18,12 @@ FUZZERS := $(patsubst tests/%.c,build/%,$(wildcard tests/fuzz/fuzz_*.c))
 wtread: $(READER_SOURCES:%.c=build/obj/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
 
+# Warnings are shown, and kept for "make lint".
 build/obj/%.o: %.c VERSION
 	@mkdir -p $(@D)
-	$(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $< 2>$@.warnings || \
+		{ cat $@.warnings >&2; exit 1; }
+	@cat $@.warnings >&2
 
 build/obj-unit/%.o: %.c VERSION
 	@mkdir -p $(@D)
