@@ -15,8 +15,21 @@ class DebianGuest(Guest):
 
     def __init__(self, results):
         self._image = self._kernel_files = Path(output_of(HERE / "debian-root"))
-        super().__init__("of the Debian system", Shape(load=False, append="systemd.show_status=0"),
-                         module=False, results=results, lifetime=4 * 3600)
+        # Emulation is slow at retpolines, and at libraries that move in every process.
+        shape = Shape(load=False, append="systemd.show_status=0 mitigations=off norandmaps")
+        super().__init__("of the Debian system", shape, module=False, results=results,
+                         lifetime=4 * 3600)
+
+    def run(self, script, timeout=1800, check=True):
+        """The time limit allows for DKMS and dpkg, which are slow under emulation."""
+        return super().run(script, timeout, check)
+
+    def precompile(self, *builds):
+        """Fills the guest's compiler cache for each (wtsample-dkms package, kernel)."""
+        for package, kernel in builds:
+            cache = output_of(HERE / "precompile", package, kernel)
+        output_of("tar", "-cf", self.results / "ccache.tar", "-C", cache, ".")
+        self.run("mkdir -p /var/cache/ccache && tar -xf /results/ccache.tar -C /var/cache/ccache")
 
     def reboot_into(self, release):
         """Boots a kernel that has been installed in the guest."""
@@ -24,7 +37,7 @@ class DebianGuest(Guest):
             mkdir -p /results/{release}/root/lib/modules
             cp /boot/vmlinuz-{release} /results/{release}/vmlinuz
             cp -r /lib/modules/{release} /results/{release}/root/lib/modules
-            sync""", timeout=600)
+            sync""")
         self.check_kernel()
         self.stop()
         self._kernel_files = self.results / release

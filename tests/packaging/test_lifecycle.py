@@ -6,8 +6,6 @@ import shutil
 import pytest
 from debian_guest import DebianGuest
 
-# DKMS compiles in the guest, under emulation.
-BUILD_TIMEOUT = 3600
 TRACES = "find / -xdev -name '*wtsample*' -o -name '*wtread*'; ls -d /sys/module/wtsample; true"
 
 
@@ -20,7 +18,9 @@ def debian(dist, unpack, make, version, tmp_path_factory):
     (newer / "VERSION").write_text(f"{version}.1\n")
     make(newer, "deb")
     shutil.copytree(newer / "build/dist", results / "new")
+    (old,), (new,) = (results.glob(f"{age}/wtsample-dkms_*.deb") for age in ("old", "new"))
     with DebianGuest(results) as guest:
+        guest.precompile((old, "6.1."), (new, "6.1."), (new, "6.12."))
         yield guest
 
 
@@ -51,21 +51,21 @@ def test_make_install_goes_through_dkms(debian, dist, version):
     # The guest lacks the libraries' headers, so it is given wtread ready built.
     shutil.copy(dist.parent / f"deb/wtsample-{version}/wtread", debian.results)
     debian.run("""tar -xf /results/old/*.tar.gz && cd wtsample-* && cp /results/wtread . &&
-        make -o wtread install && modprobe wtsample""", BUILD_TIMEOUT)
+        make -o wtread install && modprobe wtsample""")
     assert_profiles(debian)
-    debian.run("rmmod wtsample && make -C wtsample-* uninstall && rm -r wtsample-*", BUILD_TIMEOUT)
-    assert debian.run(TRACES, 600).stdout == ""
+    debian.run("rmmod wtsample && make -C wtsample-* uninstall && rm -r wtsample-*")
+    assert debian.run(TRACES).stdout == ""
 
 
 def test_rpm_packages_install_and_go(debian):
-    debian.run("rpm -i --nodeps /results/old/*.rpm && modprobe wtsample", BUILD_TIMEOUT)
+    debian.run("rpm -i --nodeps /results/old/*.rpm && modprobe wtsample")
     assert_profiles(debian)
-    debian.run("rpm -e wtread wtsample-dkms", BUILD_TIMEOUT)
-    assert debian.run(TRACES, 600).stdout == ""
+    debian.run("rpm -e wtread wtsample-dkms")
+    assert debian.run(TRACES).stdout == ""
 
 
 def test_install_load_and_profile(debian, version):
-    debian.run("dpkg -i /results/old/*.deb", BUILD_TIMEOUT)
+    debian.run("dpkg -i /results/old/*.deb")
     assert_refused(debian, "not loaded")
     debian.run("modprobe wtsample")
     assert loaded_version(debian) == version
@@ -81,7 +81,7 @@ def test_unit_follows_a_service_through_a_restart(debian):
 
     def wait_for_profile(function):
         debian.run(f"""cd /var/lib/wtread/shop
-            until zcat *.pb.gz 2>/dev/null | grep -qa {function}; do sleep 1; done""", 300)
+            until zcat *.pb.gz 2>/dev/null | grep -qa {function}; do sleep 1; done""", 600)
 
     def start_time():
         return debian.run("systemctl show -P ExecMainStartTimestampMonotonic wtread@shop").stdout
@@ -108,7 +108,7 @@ def test_unit_follows_a_service_through_a_restart(debian):
 
 
 def test_upgrade_with_the_old_module_in_use(debian, version):
-    debian.run("systemctl start wtread@shop && dpkg -i /results/new/*.deb", BUILD_TIMEOUT)
+    debian.run("systemctl start wtread@shop && dpkg -i /results/new/*.deb")
     assert loaded_version(debian) == version
     assert f"{version}.1" in debian.run("wtread --version").stdout
     assert_profiles(debian)
@@ -124,7 +124,7 @@ def test_an_unsupported_kernel_is_skipped(debian):
         ln -s /lib/modules/$(uname -r)/build /lib/modules/$release
         /etc/kernel/postinst.d/dkms $release
         test -z "$(find /lib/modules/$release -name 'wtsample*')"
-        rm -r /lib/modules/$release""", BUILD_TIMEOUT)
+        rm -r /lib/modules/$release""")
     assert "BUILD_EXCLUSIVE" in job.stdout + job.stderr
 
 
@@ -138,7 +138,7 @@ def test_signature_and_lockdown_are_told_apart(debian):
 
 
 def test_a_second_kernel_gets_the_module(debian):
-    debian.run("dpkg -i /srv/second-kernel/*.deb", BUILD_TIMEOUT)
+    debian.run("dpkg -i /srv/second-kernel/*.deb")
     release = debian.run("cd /lib/modules; ls -d 6.12*").stdout.strip()
     debian.reboot_into(release)
     assert debian.run("uname -r").stdout.strip() == release
@@ -149,13 +149,12 @@ def test_a_second_kernel_gets_the_module(debian):
 
 def test_not_built_is_told_apart(debian, version):
     debian.run(f"""systemctl stop wtread@shop && rmmod wtsample &&
-        dkms uninstall wtsample/{version}.1""", BUILD_TIMEOUT)
+        dkms uninstall wtsample/{version}.1""")
     assert_refused(debian, "not built for this kernel")
-    debian.run("dkms autoinstall && modprobe wtsample", BUILD_TIMEOUT)
+    debian.run("dkms autoinstall && modprobe wtsample")
 
 
 def test_removal_leaves_nothing(debian):
-    debian.run("systemctl start shop wtread@shop && dpkg --purge wtread wtsample-dkms",
-               BUILD_TIMEOUT)
-    assert debian.run(TRACES, 600).stdout == ""
+    debian.run("systemctl start shop wtread@shop && dpkg --purge wtread wtsample-dkms")
+    assert debian.run(TRACES).stdout == ""
     assert debian.run("pgrep wtread", check=False).returncode == 1
