@@ -7,6 +7,7 @@
 #include "params.h"
 
 #define BURST_NS (100 * NSEC_PER_MSEC)
+#define MAX_WAKEUP_NS (20 * NSEC_PER_USEC) /* any more was spent waiting for someone else */
 
 static atomic_t nr_budgets;
 
@@ -25,6 +26,11 @@ void wts_budget_add_interrupt(struct wts_budget *budget, u64 ns)
 {
 	budget->interrupt_ns += ns;
 	budget->longest_interrupt_ns = max(budget->longest_interrupt_ns, ns);
+}
+
+void wts_budget_add_wakeup(struct wts_budget *budget, u64 ns)
+{
+	budget->interrupt_ns += min_t(u64, ns, MAX_WAKEUP_NS);
 }
 
 void wts_budget_settle(struct wts_budget *budget, u64 now_ns)

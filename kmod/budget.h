@@ -20,6 +20,11 @@ void wts_budget_join(struct wts_budget *budget);
 void wts_budget_leave(void);
 
 void wts_budget_add_interrupt(struct wts_budget *budget, u64 ns);
+/*
+ * The scheduler bills the displaced thread for the way into our interrupt and the way back from the
+ * worker. Neither can be timed, but together they cost about as much as waking the worker does.
+ */
+void wts_budget_add_wakeup(struct wts_budget *budget, u64 ns);
 /* Adds what time has earned, and takes what has been used. */
 void wts_budget_settle(struct wts_budget *budget, u64 now_ns);
 /* The credit that work which can wait should leave alone. */

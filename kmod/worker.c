@@ -62,6 +62,7 @@ static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel
 	if (!wts_ticker_wait(&capture->ticker, due_ns, cancel))
 		return false;
 	wts_budget_add_interrupt(&capture->budget, capture->ticker.interrupt_ns);
+	wts_budget_add_wakeup(&capture->budget, ktime_get_ns() - capture->round_ns);
 	wts_sweep_round(capture);
 	account(capture);
 	return true;
