@@ -201,8 +201,9 @@ void wts_ledger_report(struct wts_capture *capture)
 {
 	struct wts_subject *oldest =
 		list_first_entry_or_null(&capture->debts, struct wts_subject, debt);
-	struct wts_tick record = { .ticks = capture->stats.ticks,
-				   .settled = oldest ? oldest->hold : capture->stats.ticks };
+	/* With no thread left, END may yet leave this tick out. */
+	u64 ticks = capture->threads.nr_live ? capture->stats.ticks : capture->unswept;
+	struct wts_tick record = { .ticks = ticks, .settled = oldest ? oldest->hold : ticks };
 
 	if (!capture->finishing && capture->round_ns - capture->reported_ns >= REPORT_INTERVAL_NS &&
 	    wts_ring_write(&capture->ring, WTS_RECORD_TICK, 0, &record, sizeof(record), NULL))

@@ -127,8 +127,11 @@ static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 	struct wts_end end = { .ticks = capture->stats.ticks, .reason = reason };
 
 	/* A target that was found gone did not live through this tick, unless a thread says so. */
-	if (reason == WTS_END_TARGET_GONE && !capture->threads.nr_live)
-		end.ticks = capture->stats.ticks = capture->threads.last_exit_tick;
+	if (reason == WTS_END_TARGET_GONE && !capture->threads.nr_live) {
+		end.ticks = max(capture->threads.last_exit_tick, capture->unswept);
+		capture->stats.ticks = end.ticks;
+		capture->stats.ticks_skipped -= capture->tick - end.ticks;
+	}
 	capture->finishing = true;
 	while (!kthread_should_stop()) {
 		if (list_empty(&capture->debts) &&
