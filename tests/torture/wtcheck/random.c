@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Random calls on one descriptor, from several threads of two processes, while it is replaced
+ * under them. Arguments are valid ones with a few words spoilt, so that many get past the checks.
+ */
+#include <poll.h>
+
+#include "client.h"
+
+#define THREADS 2
+#define RING_SIZE (2 * WTS_MIN_RING_SIZE)
+
+struct tally {
+	unsigned int starts, handles, mappings, refusals;
+};
+
+static int device, cgroup, calls;
+static struct tally *tally; /* shared with the child */
+static __thread unsigned int seed;
+
+#define COUNT(field) __atomic_add_fetch(&tally->field, 1, __ATOMIC_RELAXED)
+
+static uint32_t below(uint32_t limit)
+{
+	return rand_r(&seed) % limit;
+}
+
+static uint32_t odd_number(void)
+{
+	switch (below(4)) {
+	case 0:
+		return below(4) - 2;
+	case 1:
+		return below(200);
+	case 2:
+		return (1U << below(32)) + below(3) - 1;
+	default:
+		return (uint32_t)rand_r(&seed) << 16 ^ rand_r(&seed);
+	}
+}
+
+static void note_refusal(void)
+{
+	static const int documented[] = { EINVAL, E2BIG,  EFAULT, ENOTTY, ENXIO,  EALREADY, ESRCH,
+					  EBADF,  ENOSPC, EBUSY,  ESTALE, EACCES, EOVERFLOW };
+	size_t i = 0;
+
+	while (i < ARRAY_SIZE(documented) && documented[i] != errno)
+		i++;
+	CHECK(i < ARRAY_SIZE(documented));
+	COUNT(refusals);
+}
+
+union argument {
+	struct wts_info info;
+	struct wts_start start;
+	struct wts_open open;
+	struct wts_cgroup cgroup;
+	struct wts_stats stats;
+	uint32_t words[PAGE / 4];
+};
+
+static void make_valid(union argument *argument, unsigned int command)
+{
+	if (command == WTS_IOC_START) {
+		argument->start = own_request();
+		argument->start.flags = below(2 * WTS_START_ONCE);
+		argument->start.frequency = 1 + below(WTS_MAX_FREQUENCY);
+		argument->start.stack_size = below(RING_SIZE);
+		argument->start.ring_size = RING_SIZE;
+		argument->start.max_ticks = below(2) * below(100);
+		argument->start.cgroup_fd = cgroup;
+	} else if (command == WTS_IOC_OPEN) {
+		argument->open = (struct wts_open){ sizeof(argument->open), 0, below(4) };
+	} else if (command == WTS_IOC_CGROUP) {
+		argument->cgroup = (struct wts_cgroup){ sizeof(argument->cgroup), cgroup };
+	} else {
+		argument->stats.size = sizeof(argument->stats);
+	}
+}
+
+static void request_at_random(void)
+{
+	unsigned int command = WTS_IOC_INFO + below(WTS_IOC_STATS - WTS_IOC_INFO + 1);
+	union argument argument = {};
+	void *pointer = &argument;
+	int result;
+
+	make_valid(&argument, command);
+	while (below(2))
+		argument.words[below(sizeof(argument.start) / 4 + 2)] = odd_number();
+	/* Always of our own type: the kernel would act on some others before the device saw them.
+	 */
+	if (!below(16))
+		command = (odd_number() & ~0xff00U) | WTS_IOC_TYPE << 8;
+	if (!below(command == WTS_IOC_STOP ? 8 : 32))
+		pointer = NULL;
+	result = ioctl(device, command, pointer);
+	if (result < 0)
+		note_refusal();
+	else if (command == WTS_IOC_START)
+		COUNT(starts);
+	else if (command == WTS_IOC_OPEN && COUNT(handles))
+		CHECK(!close(result));
+}
+
+/* These may fail as they like. Afterwards a page may be absent, so nothing touches one. */
+static void disturb(char *mapping, size_t size)
+{
+	static const int advice[] = { MADV_DONTNEED, MADV_WILLNEED, MADV_REMOVE,  MADV_DOFORK,
+				      MADV_DODUMP,   MADV_COLD,	    MADV_PAGEOUT, MADV_HUGEPAGE };
+	size_t skip = below(size / PAGE) * PAGE;
+
+	madvise(mapping + skip, size - skip, advice[below(ARRAY_SIZE(advice))]);
+	mprotect(mapping + skip, PAGE, (int)below(8));
+	if (!below(4))
+		mlock(mapping, size);
+}
+
+static void map_at_random(void)
+{
+	bool consumer = below(2);
+	size_t size =
+		below(4) ? (consumer ? PAGE : PAGE + 2 * RING_SIZE) : 1 + below(4 * RING_SIZE);
+	off_t offset = (off_t)((below(4) ? !consumer : odd_number()) * PAGE);
+	int protection = below(4) ? PROT_READ | (consumer ? PROT_WRITE : 0) : (int)below(8);
+	char *mapping =
+		mmap(NULL, size, protection, below(8) ? MAP_SHARED : MAP_PRIVATE, device, offset);
+
+	if (mapping == MAP_FAILED) {
+		note_refusal();
+		return;
+	}
+	COUNT(mappings);
+	if (protection & PROT_WRITE) {
+		EQUAL(offset, 0);
+		*(volatile uint64_t *)mapping = below(2) ? below(4 * RING_SIZE) : odd_number();
+	}
+	disturb(mapping, roundup(size, PAGE));
+	CHECK(!munmap(mapping, size));
+}
+
+static void replace_device(void)
+{
+	int fd = open_device();
+
+	CHECK(dup2(fd, device) == device && !close(fd));
+}
+
+static void *call_at_random(void *first_seed)
+{
+	seed = *(unsigned int *)first_seed;
+	for (int i = 0; i < calls; i++) {
+		struct pollfd polled = { .fd = device, .events = POLLIN };
+		uint32_t choice = below(200);
+
+		if (!choice)
+			replace_device();
+		else if (choice < 10)
+			CHECK(poll(&polled, 1, 2) >= 0);
+		else if (choice < 50)
+			map_at_random();
+		else
+			request_at_random();
+	}
+	return NULL;
+}
+
+void check_random(char **arguments)
+{
+	unsigned int seeds[THREADS];
+	pthread_t threads[THREADS];
+	pid_t child;
+
+	tally = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	calls = atoi(arguments[1]) / (2 * THREADS);
+	cgroup = open(CGROUP_ROOT, O_RDONLY);
+	device = open_device();
+	child = fork_child();
+	for (int i = 0; i < THREADS; i++) {
+		seeds[i] = (atoi(arguments[0]) * 2 + !child) * THREADS + i;
+		threads[i] = start_thread(call_at_random, &seeds[i]);
+	}
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+	if (!child)
+		_exit(0);
+	await_success(child);
+	printf("{\"starts\": %u, \"handles\": %u, \"mappings\": %u, \"refusals\": %u}\n",
+	       tally->starts, tally->handles, tally->mappings, tally->refusals);
+}

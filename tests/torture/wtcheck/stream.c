@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "stream.h"
+
+#include "wtcheck.h"
+
+#define MAX_ID (1U << 24)
+#define USER_END (1ULL << 56)
+#define KERNEL_START 0xffff800000000000ULL
+#define RIP 16
+#define PADDED(size) (((size) + 7) & ~7UL)
+
+#define REQUIRE(record, promise) ((promise) ? (void)0 : breach(record, #promise, __LINE__))
+
+static __attribute__((noreturn)) void breach(const void *record, const char *promise, int line)
+{
+	const struct wts_record *head = record;
+	const uint64_t *words = record;
+
+	fprintf(stderr, "stream.c:%d: not true: %s\nrecord of type %u, flags %#x, size %u:", line,
+		promise, head->type, head->flags, head->size);
+	for (size_t i = 1; i < head->size / 8 && i < 12; i++)
+		fprintf(stderr, " %#" PRIx64, words[i]);
+	fputc('\n', stderr);
+	_exit(1);
+}
+
+static bool all_zero(const char *from, const char *to)
+{
+	while (from < to && !*from)
+		from++;
+	return from == to;
+}
+
+/* Returns where the next field starts. */
+static const char *skip_padded(const struct wts_record *head, const char *field, size_t size)
+{
+	REQUIRE(head, field + PADDED(size) <= (const char *)head + head->size);
+	REQUIRE(head, all_zero(field + size, field + PADDED(size)));
+	return field + PADDED(size);
+}
+
+static void check_last_text(const struct wts_record *head, const char *text)
+{
+	const char *start = (const char *)head, *end = start + head->size;
+
+	REQUIRE(head,
+		skip_padded(head, start, text - start + strnlen(text, end - text) + 1) == end);
+}
+
+static void *grow(void *array, size_t *count, size_t id, size_t size)
+{
+	if (id < *count)
+		return array;
+	array = reallocarray(array, 2 * id + 1, size);
+	CHECK(array);
+	memset((char *)array + *count * size, 0, (2 * id + 1 - *count) * size);
+	*count = 2 * id + 1;
+	return array;
+}
+
+/* Every record about a thread starts like a mark. */
+static struct stream_thread *visit_thread(struct stream *stream, const struct wts_mark *mark)
+{
+	uint64_t needed = mark->tick + (mark->head.type != WTS_RECORD_EXIT);
+	struct stream_thread *thread;
+
+	REQUIRE(mark, mark->thread && mark->thread < MAX_ID);
+	stream->threads = grow(stream->threads, &stream->nr_threads, mark->thread, sizeof(*thread));
+	thread = &stream->threads[mark->thread];
+	REQUIRE(mark, thread->announced || mark->head.type == WTS_RECORD_THREAD);
+	REQUIRE(mark, thread->holds != WTS_RECORD_EXIT);
+	REQUIRE(mark, mark->tick >= thread->tick);
+	REQUIRE(mark, mark->tick >= stream->settled);
+	thread->tick = mark->tick;
+	if (needed > stream->ticks_needed)
+		stream->ticks_needed = needed;
+	return thread;
+}
+
+/* The record that held for the thread ends at this tick. */
+static void close_span(struct stream *stream, struct stream_thread *thread,
+		       const struct wts_record *head, uint64_t tick)
+{
+	/* A running thread's sample stands for one tick, unless another CPU is slow to answer. */
+	REQUIRE(head, !thread->running || tick <= thread->since + 1 || stream->many_cpus);
+	if (thread->holds == WTS_RECORD_LOST)
+		stream->lost_ticks += tick - thread->since;
+	thread->holds = head->type;
+	thread->since = tick;
+	thread->running = false;
+}
+
+static struct stream_space *find_space(struct stream *stream, const struct wts_record *head,
+				       uint64_t id)
+{
+	struct stream_space *space;
+
+	REQUIRE(head, id && id < MAX_ID);
+	stream->spaces = grow(stream->spaces, &stream->nr_spaces, id, sizeof(*space));
+	space = &stream->spaces[id];
+	REQUIRE(head, space->announced == (head->type != WTS_RECORD_SPACE) && !space->ended);
+	space->announced = true;
+	return space;
+}
+
+static void check_ticks(struct stream *stream, const struct wts_record *head, uint64_t ticks)
+{
+	uint64_t elapsed_ns = now_ns() - stream->start.start_ns;
+
+	REQUIRE(head, ticks <= elapsed_ns * stream->start.frequency / SECOND + 1);
+	REQUIRE(head, !stream->start.max_ticks || ticks <= stream->start.max_ticks);
+	stream->ticks = ticks;
+}
+
+static void check_tick(struct stream *stream, const void *record)
+{
+	const struct wts_tick *tick = record;
+
+	REQUIRE(tick, tick->ticks >= stream->ticks && tick->settled <= tick->ticks);
+	check_ticks(stream, record, tick->ticks);
+	if (tick->settled > stream->settled)
+		stream->settled = tick->settled;
+}
+
+static void check_thread(struct stream *stream, const void *record)
+{
+	const struct wts_thread *news = record;
+	struct stream_thread *thread = visit_thread(stream, record);
+	const char *comm = news->comm;
+
+	REQUIRE(news, news->pid && news->tid && (!thread->announced || news->pid == thread->pid));
+	REQUIRE(news, all_zero(comm + strnlen(comm, WTS_COMM_SIZE), comm + WTS_COMM_SIZE));
+	thread->announced = true;
+	thread->pid = news->pid;
+	thread->tid = news->tid;
+}
+
+static const char *check_kernel_frames(const struct stream *stream, const struct wts_sample *sample)
+{
+	const uint32_t *ids = (const void *)(sample + 1);
+	const char *end =
+		skip_padded(&sample->head, (const char *)ids, sample->nr_kernel * sizeof(*ids));
+
+	REQUIRE(sample, sample->nr_kernel <= WTS_MAX_KERNEL_FRAMES);
+	REQUIRE(sample, !sample->nr_kernel || !(stream->start.flags & WTS_START_NO_KERNEL));
+	for (unsigned int i = 0; i < sample->nr_kernel; i++)
+		REQUIRE(sample, ids[i] < stream->nr_ksyms);
+	return end;
+}
+
+static const char *check_object(const struct wts_sample *sample, const char *at)
+{
+	const struct wts_object *object = (const void *)at;
+	const char *end = skip_padded(&sample->head, at, sample->object_size);
+	size_t text_size = sample->object_size - sizeof(*object);
+
+	if (!sample->object_size)
+		return end;
+	REQUIRE(sample, sample->object_size > sizeof(*object));
+	REQUIRE(sample, strnlen(object->text, text_size) + 1 == text_size);
+	REQUIRE(sample, object->kind >= WTS_OBJECT_FILE && object->kind <= WTS_OBJECT_ANONYMOUS);
+	REQUIRE(sample, object->id < KERNEL_START);
+	return end;
+}
+
+static const char *check_stack(const struct wts_sample *sample, const char *bytes)
+{
+	const char *bitmap = skip_padded(&sample->head, bytes, sample->stack_size), *end;
+	size_t skew = sample->stack_base % WTS_PAGE_SIZE;
+	size_t pages = (skew + sample->stack_size + WTS_PAGE_SIZE - 1) / WTS_PAGE_SIZE;
+
+	REQUIRE(sample, !sample->stack_size || sample->stack_base < USER_END);
+	if (!(sample->head.flags & WTS_SAMPLE_HOLES))
+		return bitmap;
+	end = skip_padded(&sample->head, bitmap, PADDED((pages + 7) / 8));
+	for (size_t page = 0; page < pages; page++) {
+		size_t from = page ? page * WTS_PAGE_SIZE - skew : 0;
+		size_t to = MIN((page + 1) * WTS_PAGE_SIZE - skew, sample->stack_size);
+
+		if (bitmap[page / 8] & 1 << page % 8)
+			REQUIRE(sample, all_zero(bytes + from, bytes + to));
+	}
+	return end;
+}
+
+static void check_sample(struct stream *stream, const void *record)
+{
+	const struct wts_sample *sample = record;
+	struct stream_thread *thread = visit_thread(stream, record);
+	const char *end =
+		check_stack(sample, check_object(sample, check_kernel_frames(stream, sample)));
+
+	REQUIRE(sample, end == (const char *)record + sample->head.size);
+	REQUIRE(sample, sample->state <= WTS_STOPPED && sample->syscall >= -1);
+	REQUIRE(sample, sample->stack_size <= stream->start.stack_size);
+	REQUIRE(sample, !sample->object_size || (stream->start.flags & WTS_START_OBJECTS));
+	REQUIRE(sample, !sample->holder || (stream->start.flags & WTS_START_LOCKS));
+	REQUIRE(sample, sample->holder < MAX_ID && sample->switches >= thread->switches);
+	if (sample->head.flags & WTS_SAMPLE_SAME_WAIT)
+		REQUIRE(sample, thread->holds && sample->switches == thread->switches);
+	if (sample->head.flags & WTS_SAMPLE_USER) {
+		find_space(stream, record, sample->space);
+		/* The program chooses the other registers, so any value can be its own. */
+		REQUIRE(sample, sample->registers[RIP] < USER_END);
+	} else {
+		REQUIRE(sample, !sample->space && !sample->stack_base && !sample->stack_size);
+		REQUIRE(sample,
+			all_zero((const char *)sample->registers, (const char *)(sample + 1)));
+	}
+	close_span(stream, thread, record, sample->tick);
+	thread->running = sample->state == WTS_RUNNING;
+	thread->switches = sample->switches;
+	stream->states[sample->state]++;
+	stream->stack_bytes += sample->stack_size;
+}
+
+static void check_state(struct stream *stream, const void *record)
+{
+	const struct wts_state *state = record;
+	struct stream_thread *thread = visit_thread(stream, record);
+
+	REQUIRE(state, thread->holds == WTS_RECORD_SAMPLE && !thread->running);
+	REQUIRE(state, state->state > WTS_RUNNING && state->state <= WTS_STOPPED);
+	REQUIRE(state, state->holder < MAX_ID && !state->reserved);
+	stream->states[state->state]++;
+}
+
+static void check_mark(struct stream *stream, const void *record)
+{
+	const struct wts_mark *mark = record;
+
+	close_span(stream, visit_thread(stream, mark), record, mark->tick);
+}
+
+static void check_space(struct stream *stream, const void *record)
+{
+	const struct wts_space *news = record;
+
+	find_space(stream, record, news->space);
+	REQUIRE(news, news->root < MAX_ID && news->pid && !news->reserved);
+}
+
+static void check_space_exit(struct stream *stream, const void *record)
+{
+	const struct wts_space_exit *news = record;
+	struct stream_space *space = find_space(stream, record, news->space);
+
+	free(space->maps);
+	*space = (struct stream_space){ .announced = true, .ended = true };
+}
+
+static void check_map(struct stream *stream, const void *record)
+{
+	const struct wts_map *map = record;
+	struct stream_space *space = find_space(stream, record, map->space);
+
+	check_last_text(record, map->path);
+	REQUIRE(map, map->start < map->end && map->end <= USER_END && map->file < MAX_ID);
+	REQUIRE(map, (map->start | map->end | map->offset) % WTS_PAGE_SIZE == 0);
+	REQUIRE(map, !(map->head.flags & WTS_MAP_VDSO) || (!map->file && !map->path[0]));
+	for (size_t i = 0; i < space->count; i++)
+		REQUIRE(map, map->end <= space->maps[i].start || map->start >= space->maps[i].end);
+	space->maps = reallocarray(space->maps, space->count + 1, sizeof(*space->maps));
+	CHECK(space->maps);
+	space->maps[space->count++] = (struct wts_unmap){ .start = map->start, .end = map->end };
+}
+
+static void check_unmap(struct stream *stream, const void *record)
+{
+	const struct wts_unmap *unmap = record;
+	struct stream_space *space = find_space(stream, record, unmap->space);
+	size_t i = 0;
+
+	while (i < space->count && space->maps[i].start != unmap->start)
+		i++;
+	REQUIRE(unmap, i < space->count && space->maps[i].end == unmap->end);
+	space->maps[i] = space->maps[--space->count];
+}
+
+static void check_ksym(struct stream *stream, const void *record)
+{
+	const struct wts_ksym *ksym = record;
+
+	check_last_text(record, ksym->name);
+	if (ksym->head.flags & WTS_KSYM_RESET)
+		stream->nr_ksyms = 0;
+	REQUIRE(ksym, ksym->id == stream->nr_ksyms && ksym->id < WTS_MAX_KSYMS);
+	REQUIRE(ksym, !strstr(ksym->name, "0x") && !strstr(ksym->name, "ffffff"));
+	stream->nr_ksyms++;
+}
+
+static void check_end(struct stream *stream, const void *record)
+{
+	const struct wts_end *end = record;
+	const struct wts_start *start = &stream->start;
+
+	REQUIRE(end, end->reason <= WTS_END_TARGET_GONE && !end->reserved);
+	REQUIRE(end, end->ticks >= stream->ticks_needed && end->ticks >= stream->ticks);
+	if (end->reason == WTS_END_TICKS)
+		REQUIRE(end, end->ticks == (start->flags & WTS_START_ONCE ? 1 : start->max_ticks));
+	if (end->reason == WTS_END_TARGET_GONE)
+		REQUIRE(end, !(start->flags & (WTS_START_ALL | WTS_START_CGROUP)));
+	check_ticks(stream, record, end->ticks);
+	for (size_t id = 0; id < stream->nr_threads; id++)
+		close_span(stream, &stream->threads[id], record, end->ticks);
+	stream->end_reason = end->reason;
+}
+
+static const struct {
+	void (*check)(struct stream *stream, const void *record);
+	size_t size;
+	uint16_t flags;
+	bool has_tail;
+} types[] = {
+	[WTS_RECORD_TICK] = { check_tick, sizeof(struct wts_tick), 0, false },
+	[WTS_RECORD_THREAD] = { check_thread, sizeof(struct wts_thread), WTS_THREAD_KERNEL, false },
+	[WTS_RECORD_SAMPLE] = { check_sample, sizeof(struct wts_sample),
+				2 * WTS_SAMPLE_SAME_WAIT - 1, true },
+	[WTS_RECORD_STATE] = { check_state, sizeof(struct wts_state), 0, false },
+	[WTS_RECORD_LOST] = { check_mark, sizeof(struct wts_mark), 0, false },
+	[WTS_RECORD_EXIT] = { check_mark, sizeof(struct wts_mark), 0, false },
+	[WTS_RECORD_SPACE] = { check_space, sizeof(struct wts_space), 0, false },
+	[WTS_RECORD_SPACE_EXIT] = { check_space_exit, sizeof(struct wts_space_exit), 0, false },
+	[WTS_RECORD_MAP] = { check_map, sizeof(struct wts_map), WTS_MAP_VDSO | WTS_MAP_DELETED,
+			     true },
+	[WTS_RECORD_UNMAP] = { check_unmap, sizeof(struct wts_unmap), 0, false },
+	[WTS_RECORD_KSYM] = { check_ksym, sizeof(struct wts_ksym), WTS_KSYM_RESET, true },
+	[WTS_RECORD_END] = { check_end, sizeof(struct wts_end), 0, false },
+};
+
+void stream_check(struct stream *stream, const struct wts_record *record, uint64_t available)
+{
+	uint16_t type = record->type;
+
+	REQUIRE(record, !stream_ended(stream));
+	REQUIRE(record, type && type < ARRAY_SIZE(types));
+	REQUIRE(record, record->size % 8 == 0 && record->size <= available);
+	REQUIRE(record, record->size >= types[type].size);
+	REQUIRE(record, record->size == types[type].size || types[type].has_tail);
+	REQUIRE(record, !(record->flags & ~types[type].flags));
+	types[type].check(stream, record);
+	stream->counts[type]++;
+}
+
+void stream_check_stats(const struct stream *stream, const struct wts_stats *stats)
+{
+	EQUAL(stats->ticks, stream->ticks);
+	CHECK(stats->ticks_skipped <= stats->ticks);
+	EQUAL(stats->samples, stream->counts[WTS_RECORD_SAMPLE]);
+	EQUAL(stats->stack_bytes, stream->stack_bytes);
+	EQUAL(stats->lost_ring + stats->lost_torn + stats->lost_budget, stream->lost_ticks);
+}
+
+void stream_deinit(struct stream *stream)
+{
+	for (size_t id = 0; id < stream->nr_spaces; id++)
+		free(stream->spaces[id].maps);
+	free(stream->spaces);
+	free(stream->threads);
+}

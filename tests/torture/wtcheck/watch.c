@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Captures a target and checks the stream. Prints "ready", and at the end its counts in JSON. It
+ * ends with the capture, on SIGTERM, or at a count below.
+ *
+ *	pid=N  cgroup=PATH  all=1  follow=1  kthreads=1  once=1	    the target
+ *	hz=N  ring=KIB  stack=KIB  ticks=N			    the request
+ *	samples=N	stop after so many
+ *	lag=MS		dawdle between reads
+ */
+#include "client.h"
+
+static volatile sig_atomic_t terminated;
+
+static void terminate(int signal)
+{
+	terminated = signal;
+}
+
+static const char *text_of(char **arguments, const char *key)
+{
+	size_t length = strlen(key);
+
+	for (; *arguments; arguments++)
+		if (!strncmp(*arguments, key, length) && (*arguments)[length] == '=')
+			return *arguments + length + 1;
+	return NULL;
+}
+
+static long number_of(char **arguments, const char *key, long otherwise)
+{
+	const char *text = text_of(arguments, key);
+
+	return text ? atol(text) : otherwise;
+}
+
+static struct wts_start parse_request(char **arguments, pid_t *pid)
+{
+	const char *cgroup = text_of(arguments, "cgroup");
+	struct wts_start request = own_request();
+
+	*pid = number_of(arguments, "pid", 0);
+	request.pids = (uintptr_t)pid;
+	request.nr_pids = !!*pid;
+	request.flags |= number_of(arguments, "all", 0) * WTS_START_ALL |
+			 number_of(arguments, "follow", 0) * WTS_START_FOLLOW |
+			 number_of(arguments, "kthreads", 0) * WTS_START_KERNEL_THREADS |
+			 number_of(arguments, "once", 0) * WTS_START_ONCE;
+	if (cgroup) {
+		request.flags |= WTS_START_CGROUP;
+		request.cgroup_fd = open(cgroup, O_RDONLY);
+	}
+	request.frequency = number_of(arguments, "hz", WTS_MAX_FREQUENCY);
+	request.ring_size = number_of(arguments, "ring", 512) << 10;
+	request.stack_size = number_of(arguments, "stack", 32) << 10;
+	request.max_ticks = number_of(arguments, "ticks", 0);
+	return request;
+}
+
+static void print_counts(const struct client *client)
+{
+	const struct stream *stream = &client->stream;
+	const struct {
+		const char *name;
+		uint64_t value;
+	} counts[] = {
+		{ "ticks", stream->ticks },
+		{ "skipped", client->stats.ticks_skipped },
+		{ "samples", stream->counts[WTS_RECORD_SAMPLE] },
+		{ "running", stream->states[WTS_RUNNING] },
+		{ "stopped", stream->states[WTS_STOPPED] },
+		{ "exits", stream->counts[WTS_RECORD_EXIT] },
+		{ "space_exits", stream->counts[WTS_RECORD_SPACE_EXIT] },
+		{ "unmaps", stream->counts[WTS_RECORD_UNMAP] },
+		{ "lost", stream->lost_ticks },
+		{ "lost_ring", client->stats.lost_ring },
+		{ "refused", client->stats.threads_refused },
+		{ "gone", stream->end_reason == WTS_END_TARGET_GONE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+		printf("%s\"%s\": %" PRIu64, i ? ", " : "{", counts[i].name, counts[i].value);
+	puts("}");
+}
+
+void watch(char **arguments)
+{
+	uint64_t samples = number_of(arguments, "samples", LONG_MAX);
+	long lag_ms = number_of(arguments, "lag", 0);
+	struct client client;
+	pid_t pid;
+
+	signal(SIGTERM, terminate);
+	client_start(&client, parse_request(arguments, &pid));
+	ready();
+	while (client_read(&client) && !terminated &&
+	       client.stream.counts[WTS_RECORD_SAMPLE] < samples)
+		if (lag_ms)
+			sleep_ns(lag_ms * MS);
+	client_finish(&client);
+	print_counts(&client);
+	client_close(&client);
+}

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: storm KIND... Does these things as fast as it can, each in two threads, until it is
+ * killed: threads, forks, execs, exits, maps, stacks, waits. "hog" takes memory without end.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "workload.h"
+
+#define PAGE 4096L
+#define SELF "/proc/self/exe"
+
+static pthread_mutex_t contended = PTHREAD_MUTEX_INITIALIZER;
+static int program, contested;
+
+/* Long enough to be sampled now and then, in any state. */
+static void *live_briefly(void *unused)
+{
+	long choice = random() % 4;
+
+	if (choice == 0)
+		sleep_ns(random() % (2 * MS));
+	else if (choice == 1)
+		burn_until(now_ns() + random() % MS);
+	else if (choice == 2)
+		sched_yield();
+	return unused;
+}
+
+static void await(pid_t child)
+{
+	CHECK(child > 0 && waitpid(child, NULL, 0) == child);
+}
+
+static void threads(void)
+{
+	pthread_t brood[4];
+
+	for (int i = 0; i < 4; i++)
+		brood[i] = start_thread(live_briefly, NULL);
+	pthread_setname_np(brood[0], "renamed"); /* fails if it has gone */
+	for (int i = 0; i < 4; i++)
+		pthread_join(brood[i], NULL);
+}
+
+/* Not fork(): another thread may hold the lock of random(), which the child would wait for. */
+static pid_t fork_with_choice(long *choice)
+{
+	*choice = random();
+	return _Fork();
+}
+
+static void forks(void)
+{
+	long choice;
+	pid_t child = fork_with_choice(&choice);
+
+	if (!child) {
+		if (choice % 2 && _Fork()) /* leave an orphan */
+			_exit(0);
+		sleep_ns(choice % (2 * MS));
+		_exit(0);
+	}
+	await(child);
+}
+
+/* Runs the same program as "storm ACT". The C library does that by vfork. */
+static void run_self(char *act)
+{
+	char *arguments[] = { "storm", act, NULL };
+	pid_t child;
+
+	CHECK(!posix_spawn(&child, SELF, NULL, NULL, arguments, environ));
+	await(child);
+}
+
+static void execs(void)
+{
+	run_self("-exec");
+}
+
+static void exits(void)
+{
+	run_self("-exit");
+}
+
+static void *exec_self(void *unused)
+{
+	execl(SELF, "storm", "-live", NULL);
+	_exit(1);
+	return unused;
+}
+
+static void *die_together(void *unused)
+{
+	live_briefly(NULL);
+	if (random() % 2)
+		raise(SIGKILL);
+	_exit(0);
+	return unused;
+}
+
+static void *churn(void *unused)
+{
+	for (;;)
+		live_briefly(NULL);
+	return unused;
+}
+
+/* A process whose end comes from another thread than the leader, which may have left already. */
+static void act(const char *name)
+{
+	srandom(getpid());
+	live_briefly(NULL);
+	if (!strcmp(name, "-live"))
+		_exit(0);
+	start_thread(churn, NULL);
+	start_thread(strcmp(name, "-exec") ? die_together : exec_self, NULL);
+	if (!strcmp(name, "-exit") && random() % 2)
+		syscall(SYS_exit, 0);
+	churn(NULL);
+}
+
+static void maps(void)
+{
+	int file = random() % 2 ? dup(program) : memfd_create("code", 0);
+	char *code = mmap(NULL, 4 * PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
+
+	CHECK(code != MAP_FAILED && !close(file));
+	live_briefly(NULL);
+	CHECK(!mprotect(code + PAGE, PAGE, PROT_READ));
+	CHECK(mmap(code + 2 * PAGE, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED);
+	live_briefly(NULL);
+	CHECK(!munmap(code, 4 * PAGE));
+}
+
+/* Spins and then sleeps with this stack pointer. No signal has a handler, so nothing uses it. */
+static void stray(uintptr_t sp)
+{
+	struct timespec nap = to_timespec(MS);
+	long call = SYS_nanosleep, spins = 50000;
+
+	__asm__ volatile("xchg %[sp], %%rsp; 1: dec %[spins]; jnz 1b; syscall; xchg %[sp], %%rsp"
+			 : [sp] "+r"(sp), [spins] "+r"(spins), "+a"(call)
+			 : "D"(&nap), "S"(0L)
+			 : "rcx", "r11", "memory", "cc");
+}
+
+static void stacks(void)
+{
+	static const uintptr_t wild[] = { 0,	     PAGE,	(1UL << 47) - PAGE - 8,
+					  1UL << 47, 1UL << 63, 0xffffffff81000000,
+					  -8UL };
+	char *holey =
+		mmap(NULL, 16 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(holey != MAP_FAILED);
+	for (int i = 0; i < 4; i++)
+		memset(holey + random() % 16 * PAGE, 0xaa, PAGE);
+	stray((uintptr_t)holey + random() % (16 * PAGE));
+	CHECK(!munmap(holey, 16 * PAGE));
+	stray(wild[random() % (sizeof(wild) / sizeof(*wild))]);
+}
+
+/* Waits for a lock, and on a descriptor that the other thread closes and reuses meanwhile. */
+static void waits(void)
+{
+	struct pollfd polled = { .fd = contested, .events = POLLIN };
+	int ends[2];
+
+	CHECK(!(random() % 2 ? pipe(ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, ends)));
+	CHECK(dup2(ends[0], contested) == contested && !close(ends[0]));
+	poll(&polled, 1, 1);
+	CHECK(!close(ends[1]));
+	pthread_mutex_lock(&contended);
+	live_briefly(NULL);
+	pthread_mutex_unlock(&contended);
+}
+
+static void hog(void)
+{
+	if (mmap(NULL, 64 * PAGE, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED)
+		sched_yield();
+}
+
+static struct kind {
+	const char *name;
+	void (*step)(void);
+} kinds[] = {
+	{ "threads", threads }, { "forks", forks },   { "execs", execs }, { "exits", exits },
+	{ "maps", maps },	{ "stacks", stacks }, { "waits", waits }, { "hog", hog },
+};
+
+static void *repeat(void *data)
+{
+	const struct kind *kind = data;
+
+	for (;;)
+		kind->step();
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc > 1);
+	if (argv[1][0] == '-')
+		act(argv[1]);
+	program = open(SELF, O_RDONLY);
+	contested = dup(program);
+	for (int i = 1; i < argc; i++) {
+		struct kind *kind = kinds;
+
+		while (strcmp(kind->name, argv[i]) != 0)
+			CHECK(++kind < kinds + sizeof(kinds) / sizeof(*kinds));
+		start_thread(repeat, kind);
+		start_thread(repeat, kind);
+	}
+	ready();
+	park();
+}
