@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+# The benchmark. docs/performance.md has the method and the results.
+
+BENCH_PROGRAMS = $(addprefix build/bench/bin/,job go-job capture replay)
+
+.PHONY: bench
+bench: ## cost beside perf, offcputime and eu-stack (BENCH='--help' for rows and options)
+	@scripts/install-packages tests/packages/build.txt tests/packages/vm.txt \
+		tests/packages/long/bench.txt
+	@$(MAKE) -s $(PARALLEL) wtread $(BENCH_PROGRAMS)
+	@tests/bench/run $(BENCH)
+
+build/bench/bin/job: tests/bench/job.c tests/workloads/workload.h
+	@mkdir -p $(@D)
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+
+build/bench/bin/go-job: tests/bench/job.go
+	@mkdir -p $(@D)
+	CGO_ENABLED=0 $(GO) build -o $@ $<
+
+build/bench/bin/capture build/bench/bin/replay: build/bench/bin/%: build/obj/tests/bench/%.o \
+		$(READER_LIBRARY:%.c=build/obj/%.o)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)

@@ -1,0 +1,135 @@
+"""The rows that are measured on a running job, module and reader together."""
+
+import os
+import re
+import subprocess
+
+from meter import PEERS, WTREAD
+from report import megabytes, milliseconds, percent
+
+LABELS = {
+    "folded": "wtread, folded",
+    "recording": "wtread, recording",
+    "1khz": "wtread, folded at 1 kHz",
+}
+# One unit of work more or less at the edge of a window is about 0.002%.
+RESOLUTION = 0.0001
+CACHE_LINE = 64
+
+
+def print_wtread(report, tool, cost, limit):
+    stats, slowdown = cost["stats"], cost["slowdown"]
+    flaws = [f"{stats[name]} {name}" for name in ("lost", "truncated", "incomplete") if stats[name]]
+    if limit:
+        report.goal(LABELS[tool], percent(slowdown), f"at most {limit:.1%}, nothing lost",
+                    slowdown <= limit and not stats["lost"])
+    else:
+        report.figure(LABELS[tool], percent(slowdown))
+    report.figure("  start and end, once", milliseconds(cost["one_off"]))
+    if flaws:
+        report.figure("  of the thread-ticks", f"{stats['samples']:,}", ", ".join(flaws))
+
+
+def print_counters(report, stats):
+    copied, used = (stats[f"stack_bytes_{name}"] / stats["snapshots"] for name in ("read", "used"))
+    report.figure("stack bytes copied a sample", f"{copied:,.0f}", f"{used:,.0f} used")
+    report.figure("longest interrupt handler", f"{stats['max_irq_ns'] / 1000:.1f} us")
+    report.figure("wtread's peak memory", megabytes(stats["reader_peak_bytes"]))
+
+
+def slowdowns(machine, report, wanted, job, limit):
+    tools = [tool for tool in ["nothing", *WTREAD, *PEERS] if tool in wanted]
+    costs = machine.measure(job, tools)
+    for tool, cost in costs.items():
+        if tool in WTREAD:
+            print_wtread(report, tool, cost, limit if tool == "folded" else None)
+        else:
+            report.figure("no tool (the noise)" if tool == "nothing" else tool,
+                          percent(cost["slowdown"]),
+                          f"at {cost['hz']:.1f} Hz" if "hz" in cost else "")
+    if "folded" in costs:
+        print_counters(report, costs["folded"]["stats"])
+    return costs
+
+
+def switch(machine, report, wanted):
+    """Two threads that switch constantly"""
+    costs = slowdowns(machine, report, wanted, "switch", 0.003)
+    if {"folded", *PEERS} <= costs.keys():
+        best = min(costs[peer]["slowdown"] for peer in PEERS)
+        ours = max(costs["folded"]["slowdown"], RESOLUTION)
+        report.goal("best peer against wtread", f"{best / ours:.0f}x", "at least 100x",
+                    best >= 100 * ours)
+
+
+def idle_1k(machine, report, wanted):
+    """One busy thread beside 1,000 idle ones"""
+    slowdowns(machine, report, wanted, "idle-1k", 0.003)
+
+
+def idle_10k(machine, report, wanted):
+    """One busy thread beside 10,000 idle ones"""
+    slowdowns(machine, report, wanted, "idle-10k", 0.01)
+
+
+def redis(machine, report, wanted):
+    """Redis under redis-benchmark"""
+    slowdowns(machine, report, wanted, "redis", 0.005)
+
+
+def go(machine, report, wanted):
+    """A Go program with 16 busy goroutines"""
+    slowdowns(machine, report, wanted, "go", 0.005)
+
+
+def once(machine, report, _):
+    """One look at 1,000 threads, with names: CPU time from exec to exit"""
+    costs = machine.measure("idle-1k", ["once", "once-eu-stack", "once-eu-stack-q"])
+    ours, theirs, unnamed = (cost["seconds"] for cost in costs.values())
+    report.figure("wtread --once", milliseconds(ours))
+    report.figure("eu-stack", milliseconds(theirs))
+    report.figure("eu-stack -q, without names", milliseconds(unnamed))
+    report.goal("eu-stack against wtread", f"{theirs / ours:.0f}x", "at least 50x",
+                theirs >= 50 * ours)
+
+
+def loaded(machine, report, _):
+    """Module loaded, no reader"""
+    if not machine.counts_instructions:
+        report.figure("not measured", "", "it would unload this machine's module")
+        return
+    slowdown = 1 / (1 + machine.measure("switch", ["unloaded"])["unloaded"]["slowdown"]) - 1
+    report.goal("two threads that switch", percent(slowdown), f"under {RESOLUTION:.2%}",
+                abs(slowdown) < RESOLUTION)
+
+
+def member_offset(types, structure, member):
+    layout = subprocess.run(["pahole", "-C", structure, types], capture_output=True, text=True,
+                            check=True).stdout
+    return int(re.search(rf"\b{member}\b[^;\n]*;\s*/\*\s*(\d+)", layout)[1])
+
+
+def lines(machine, report, _):
+    """Cache lines read for an idle thread at each tick, from the kernel's layout"""
+    # What wts_task_stamp() reads. A task_struct starts on a line.
+    base = member_offset(machine.types, "task_struct", "sched_info")
+    touched = {(base + member_offset(machine.types, "sched_info", member)) // CACHE_LINE
+               for member in ("pcount", "last_queued")}
+    report.figure("of its task_struct", str(len(touched)))
+    report.figure("of the array of tasks", f"1/{CACHE_LINE // 8}")
+
+
+def cpus(machine, report, wanted):
+    """Four busy threads on four CPUs"""
+    if not machine.counts_instructions and len(os.sched_getaffinity(0)) < 4:
+        report.figure("not measured", "", "this machine has fewer CPUs")
+        return
+    tools = [tool for tool in ("folded", "1khz") if tool in wanted]
+    # Instruction-counted CPUs share one clock, so a share of their work is a share of one CPU.
+    scale = 1 if machine.counts_instructions else 4
+    for job, title in (("busy-4", "shallow stacks"), ("deep-4", "240 KiB stacks")):
+        for tool, cost in machine.measure(job, tools if job == "busy-4" else tools[:1], 4).items():
+            stats = cost["stats"]
+            report.figure(LABELS[tool], percent(scale * cost["slowdown"]),
+                          f"of one CPU; {title}; {stats['lost']} of {stats['samples']} lost")
+            report.figure("  longest interrupt handler", f"{stats['max_irq_ns'] / 1000:.1f} us")

@@ -1,0 +1,221 @@
+"""Runs one job, attaches each tool to it in turn, and prints what each cost as JSON.
+
+It runs as root where the module is loaded. The job keeps its CPUs busy, so whatever a tool does,
+in any process, kernel thread or interrupt, shows as work that the job did not do.
+"""
+
+import argparse
+import collections
+import contextlib
+import json
+import os
+import resource
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import jobs
+
+# Four of wtread's wake-ups make a second, so each window holds a whole number of them.
+STEP = 0.25
+PEER_SECONDS = 0.25
+AFTERMATH = 0.05  # for the kernel to free what a tool left
+MOST_SETTLING_STEPS = 12
+QUIET = 0.02  # of a CPU
+WAITING_CALLS = ("7", "61", "230")  # poll, wait4, clock_nanosleep
+
+WTREAD = {
+    "folded": "-o out.folded",
+    "recording": "-o out.wt",
+    "1khz": "-F 1000 -o out.folded",
+}
+PEERS = {
+    "perf": "perf record -q --no-buildid -e cpu-clock/freq=100/ -e sched:sched_switch "
+            "--switch-events --call-graph dwarf -o perf.data -p {pid}",
+    "offcputime": "offcputime -p {pid}",
+    "eu-stack": "sh -c 'while :; do eu-stack -q -p {pid}; sleep 0.01; done'",
+}
+ONCE = {
+    "once": "wtread --once -p {pid}",
+    "once-eu-stack": "eu-stack -p {pid}",
+    "once-eu-stack-q": "eu-stack -q -p {pid}",
+}
+
+Mark = collections.namedtuple("Mark", "time units")
+
+
+def rate(first, last):
+    return (last.units - first.units) / (last.time - first.time)
+
+
+def cpu_seconds(pid):
+    return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() gives
+
+
+class Tool(contextlib.AbstractContextManager):
+    """A process group. It starts and ends at top priority, which only saves us waiting."""
+
+    def __init__(self, command):
+        self.command = command
+        with open("stdout", "w") as stdout, open("stderr", "w") as stderr:
+            self.process = subprocess.Popen(f"exec {command}", shell=True, stdout=stdout,
+                                            stderr=stderr, process_group=0)
+        self.set_nice(-20)
+
+    def __exit__(self, kind, error, _):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+        if isinstance(error, Exception):
+            error.add_note(f"{self.command}\n{Path('stderr').read_text()[-2000:]}")
+
+    def set_nice(self, nice):
+        os.setpriority(os.PRIO_PGRP, self.process.pid, nice)
+
+    def await_attached(self):
+        call = Path(f"/proc/{self.process.pid}/syscall")
+        jobs.wait_until(lambda: call.read_text().split()[0] in WAITING_CALLS, "it to attach",
+                        self.process)
+
+    def await_quiet(self):
+        """Until the first stacks are named, which starts at wtread's first wake-up."""
+        time.sleep(STEP)
+        for _ in range(MOST_SETTLING_STEPS):
+            before = cpu_seconds(self.process.pid)
+            time.sleep(STEP)
+            if cpu_seconds(self.process.pid) - before < QUIET * STEP:
+                return
+
+    def interrupt(self):
+        if self.process.poll() is not None:
+            raise RuntimeError("it ended early")
+        self.set_nice(-20)
+        os.killpg(self.process.pid, signal.SIGINT)
+
+    def finish(self, *good):
+        if self.process.wait() not in (0, *good):
+            raise RuntimeError(f"exit status {self.process.returncode}")
+        time.sleep(AFTERMATH)
+
+
+class Meter:
+    def __init__(self, job, seconds):
+        self.job = job
+        self.seconds = seconds
+        time.sleep(STEP)
+        self.alone = rate(*self.window(seconds))
+
+    def mark(self):
+        units = self.job.units()
+        return Mark(time.monotonic(), units)
+
+    def window(self, seconds):
+        first = self.mark()
+        time.sleep(seconds)
+        return first, self.mark()
+
+    def slowdown(self, first, last):
+        return self.alone / rate(first, last) - 1
+
+    def taken(self, first, last):
+        """The seconds that the job lost."""
+        return last.time - first.time - (last.units - first.units) / self.alone
+
+    def nothing(self):
+        return {"slowdown": self.slowdown(*self.window(self.seconds))}
+
+    def unloaded(self):
+        """Only in a test guest."""
+        subprocess.run(["rmmod", "wtsample"], check=True)
+        time.sleep(AFTERMATH)
+        result = self.nothing()
+        subprocess.run(["insmod", "/wtsample.ko"], check=True)
+        time.sleep(AFTERMATH)
+        return result
+
+    def wtread(self, options):
+        start = self.mark()
+        with Tool(f"wtread -q --stats -p {self.job.pid} {options}") as tool:
+            tool.await_attached()
+            tool.await_quiet()
+            tool.set_nice(0)
+            first, last = self.window(self.seconds)
+            tool.interrupt()
+            tool.finish()
+        end = self.mark()
+        stats = json.loads(Path("stderr").read_text().splitlines()[-1])
+        share = self.taken(first, last) / (last.time - first.time)
+        return {"slowdown": self.slowdown(first, last), "stats": stats,
+                "one_off": self.taken(start, end) - share * stats["ticks"] / stats["frequency"]}
+
+    def peer(self, name):
+        with Tool(PEERS[name].format(pid=self.job.pid)) as tool:
+            tool.await_attached()
+            tool.set_nice(0)
+            time.sleep(AFTERMATH)
+            start = os.path.getsize("stdout")
+            first, last = self.window(PEER_SECONDS)
+            end = os.path.getsize("stdout")
+            tool.interrupt()
+            tool.finish(-signal.SIGINT)
+        # An interrupted eu-stack can leave its target stopped.
+        os.kill(self.job.pid, signal.SIGCONT)
+        result = {"slowdown": self.slowdown(first, last)}
+        if name == "eu-stack":
+            stacks = Path("stdout").read_bytes()[start:end].count(b"TID ")
+            result["hz"] = stacks / self.job.threads() / (last.time - first.time)
+        if name == "perf":
+            os.unlink("perf.data")
+        return result
+
+    def once(self, command):
+        start = self.mark()
+        with Tool(command.format(pid=self.job.pid)) as tool:
+            tool.finish()
+            taken = self.taken(start, self.mark())
+            if " -q " not in command and "idle" not in Path("stdout").read_text():
+                raise RuntimeError("its output lacks the job's function names")
+        return {"seconds": taken}
+
+    def measure(self, name):
+        if name in WTREAD:
+            return self.wtread(WTREAD[name])
+        if name in PEERS:
+            return self.peer(name)
+        if name in ONCE:
+            return self.once(ONCE[name])
+        return self.unloaded() if name == "unloaded" else self.nothing()
+
+
+def warm_up():
+    """Reads the files that naming needs, which a guest would fetch from its host the first time."""
+    with jobs.start("busy") as job:
+        for command in ONCE.values():
+            with Tool(command.format(pid=job.pid)) as tool:
+                tool.finish()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=1, help="of each steady window")
+    parser.add_argument("--cpus", type=int, default=1)
+    parser.add_argument("job")
+    parser.add_argument("tools", nargs="+", choices=["nothing", "unloaded", *WTREAD, *PEERS, *ONCE])
+    options = parser.parse_args()
+
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.cpus:])
+    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1 << 16, 1 << 16))  # perf: two for each thread
+    os.environ.pop("DEBUGINFOD_URLS", None)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as directory, contextlib.chdir(directory):
+        warm_up()
+        with jobs.start(options.job) as job:
+            meter = Meter(job, options.seconds)
+            for tool in options.tools:
+                print(json.dumps({tool: meter.measure(tool)}), flush=True)
+
+
+if __name__ == "__main__":
+    main()
