@@ -10,13 +10,15 @@ from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 counted = pytest.mark.shape("icount")
 with_disk = pytest.mark.shape("numa")
 
-SAMPLER_FRAMES = ("wts_*", "*wtsample*", "*hrtimer_interrupt*", "*sysvec_call_function*",
-                  "*sysvec_apic_timer*", "*smp_call_function*")
+SAMPLER_FRAMES = ("wts_*", "*wtsample*", "*hrtimer_interrupt*", "*smp_call_function*")
 
 
 def assert_no_sampler_frames(profile):
     for frame in SAMPLER_FRAMES:
         assert not profile.where(frame)
+    # Only an earlier interrupt can show: one that has gone on to softirqs or to the scheduler.
+    for entry in ("*sysvec_apic_timer*", "*sysvec_call_function*"):
+        assert not profile.where(entry).without(entry, "*softirq*").without(entry, "irqentry_exit*")
 
 
 @counted
