@@ -92,7 +92,7 @@ struct wts_start {
 
 /*
  * Returns a new close-on-exec descriptor for a handle: read-only for a mapped file, O_PATH for a
- * root directory. A handle is good until the consumer's position passes the record that ends its
+ * root directory. A handle is good until the consumer's position reaches the record that ends its
  * last use (UNMAP, SPACE_EXIT), or for a few seconds after that was written. Then: ESTALE.
  */
 struct wts_open {
@@ -122,6 +122,7 @@ struct wts_stats {
 	__u64 max_irq_ns; /* the longest of our interrupt handlers */
 	__u64 map_scans;
 	__u64 idle_checks; /* visits to threads that had not changed */
+	__u64 births_missed; /* ticks at which WTS_START_FOLLOW may have overlooked a new orphan */
 };
 
 #define WTS_IOC_TYPE 0xB9

@@ -9,6 +9,8 @@
 #ifndef WTS_CAPTURE_H
 #define WTS_CAPTURE_H
 
+#include <linux/completion.h>
+
 #include "budget.h"
 #include "events.h"
 #include "holder.h"
@@ -25,7 +27,8 @@ struct wts_capture {
 	u32 stack_size;
 	int stopping;
 	struct task_struct *worker;
-	int cpu; /* the worker's, and so the timer's */
+	struct completion started; /* by the worker, once it has set the ticker's start */
+	struct cpumask hosts; /* where the worker, and so the timer, may run */
 	int better_cpu; /* or -1 */
 
 	/* A tick takes one round, and more if some thread has to be tried again. */

@@ -5,6 +5,8 @@
 #include <linux/fs.h>
 #include <linux/slab.h>
 
+#include "params.h"
+
 #define REAP_INTERVAL (HZ / 50)
 #define PATIENCE (5 * HZ) /* with a reader that has stopped */
 
@@ -80,7 +82,7 @@ struct wts_handle *wts_held_get(struct wts_held *held, const struct path *path)
 
 	if (handle)
 		return handle;
-	handle = kzalloc(sizeof(*handle), GFP_NOWAIT | __GFP_NOWARN);
+	handle = kzalloc(sizeof(*handle), WTS_GFP_NOWAIT);
 	if (!handle)
 		return NULL;
 	handle->path = *path;

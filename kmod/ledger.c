@@ -14,32 +14,37 @@ bool wts_ledger_renamed(const struct wts_subject *thread)
 	       thread->exec_id != READ_ONCE(thread->task->self_exec_id);
 }
 
-static bool announce(struct wts_capture *capture, struct wts_subject *thread, u64 tick)
+/* No lock: a name caught in mid-change differs at the next look, and is sent again. */
+static void read_name(struct wts_capture *capture, struct wts_subject *thread)
 {
 	struct task_struct *task = thread->task;
-	struct wts_thread record;
-	char comm[WTS_COMM_SIZE];
-	u64 exec_id;
+	u64 exec_id = READ_ONCE(task->self_exec_id);
 
-	if (thread->announced && !wts_ledger_renamed(thread))
-		return true;
 	/* An exec gives the thread its leader's id. */
-	exec_id = READ_ONCE(task->self_exec_id);
 	if (exec_id != thread->exec_id)
 		thread->tid = task_pid_nr_ns(task, capture->target.ns) ?: thread->tid;
+	thread->exec_id = exec_id;
+	thread->kernel = task->flags & PF_KTHREAD;
+	memcpy(thread->comm, task->comm, sizeof(thread->comm));
+	thread->name_sent = false;
+}
+
+static bool announce(struct wts_capture *capture, struct wts_subject *thread, u64 tick)
+{
+	struct wts_thread record;
+
+	if (thread->name_sent && !wts_ledger_renamed(thread))
+		return true;
+	if (!thread->gone)
+		read_name(capture, thread);
 	record = (struct wts_thread){
 		.thread = thread->id, .tick = tick, .pid = thread->pid, .tid = thread->tid
 	};
-	/* No lock: a name caught in mid-change differs at the next look, and is sent again. */
-	memcpy(comm, task->comm, sizeof(comm));
-	memcpy(record.comm, comm, strnlen(comm, sizeof(comm)));
+	memcpy(record.comm, thread->comm, strnlen(thread->comm, sizeof(thread->comm)));
 	if (!wts_ring_write(&capture->ring, WTS_RECORD_THREAD,
-			    task->flags & PF_KTHREAD ? WTS_THREAD_KERNEL : 0, &record,
-			    sizeof(record), NULL))
+			    thread->kernel ? WTS_THREAD_KERNEL : 0, &record, sizeof(record), NULL))
 		return false;
-	memcpy(thread->comm, comm, sizeof(comm));
-	thread->exec_id = exec_id;
-	thread->announced = true;
+	thread->announced = thread->name_sent = true;
 	return true;
 }
 
@@ -177,6 +182,8 @@ void wts_ledger_exit(struct wts_capture *capture, struct wts_subject *thread)
 		lose(capture, thread, thread->owed_tick, tick, thread->cause);
 	if (list_empty(&thread->debt))
 		enter_debt(capture, thread);
+	if (!thread->announced)
+		read_name(capture, thread);
 	thread->owing = false;
 	thread->owed_tick = tick;
 	capture->threads.last_exit_tick = max(capture->threads.last_exit_tick, tick);
@@ -194,6 +201,8 @@ bool wts_ledger_close(struct wts_capture *capture, struct wts_subject *thread)
 	    !write_mark(capture, thread, WTS_RECORD_EXIT, thread->owed_tick))
 		return false;
 	list_del_init(&thread->debt);
+	if (thread->gone)
+		list_move(&thread->heat, &capture->threads.gone);
 	return true;
 }
 

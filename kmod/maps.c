@@ -11,6 +11,7 @@
 
 #define BATCH_VMAS 256
 #define BATCH_TEXTS 12
+#define ROUND_BATCHES 32
 
 /* The pause after a scan is a multiple of its nominal cost, so big spaces are scanned seldom. */
 #define NS_PER_VMA 50
@@ -24,11 +25,12 @@ struct extent {
 	bool is_vdso;
 };
 
-struct text {
+struct wts_text {
 	struct wts_farewell farewell;
 	struct rb_node node;
 	struct extent extent;
 	struct wts_handle *handle;
+	struct wts_text *next_file;
 };
 
 struct batch {
@@ -37,7 +39,7 @@ struct batch {
 	unsigned long end; /* where the next batch starts; ULONG_MAX after the last */
 };
 
-#define text_of(pointer) rb_entry_safe(pointer, struct text, node)
+#define text_of(pointer) rb_entry_safe(pointer, struct wts_text, node)
 
 static struct extent extent_of(const struct vm_area_struct *vma)
 {
@@ -52,13 +54,13 @@ static bool same_extent(const struct extent *a, const struct extent *b)
 }
 
 /* The first text that ends above address. */
-static struct text *text_from(const struct wts_vm *space, unsigned long address)
+static struct wts_text *text_from(const struct wts_vm *space, unsigned long address)
 {
 	struct rb_node *node = space->texts.rb_node;
-	struct text *found = NULL;
+	struct wts_text *found = NULL;
 
 	while (node) {
-		struct text *text = rb_entry(node, struct text, node);
+		struct wts_text *text = rb_entry(node, struct wts_text, node);
 
 		if (text->extent.end > address)
 			found = text;
@@ -67,7 +69,7 @@ static struct text *text_from(const struct wts_vm *space, unsigned long address)
 	return found;
 }
 
-static void release_text(struct wts_spaces *spaces, struct text *text)
+static void release_text(struct wts_spaces *spaces, struct wts_text *text)
 {
 	wts_held_put(spaces->held, text->handle);
 	if (text->extent.file)
@@ -75,12 +77,13 @@ static void release_text(struct wts_spaces *spaces, struct text *text)
 }
 
 /* Returns the next text. */
-static struct text *remove_text(struct wts_spaces *spaces, struct wts_vm *space, struct text *text)
+static struct wts_text *remove_text(struct wts_spaces *spaces, struct wts_vm *space,
+				    struct wts_text *text)
 {
-	struct text *next = text_of(rb_next(&text->node));
+	struct wts_text *next = text_of(rb_next(&text->node));
 
 	if (text->extent.file)
-		space->removed_flushes = wts_arch_flushes(space->mm);
+		space->changed_flushes = wts_arch_flushes(space->mm);
 	space->verified = false;
 	rb_erase(&text->node, &space->texts);
 	release_text(spaces, text);
@@ -94,7 +97,7 @@ static struct text *remove_text(struct wts_spaces *spaces, struct wts_vm *space,
 
 void wts_maps_clear(struct wts_spaces *spaces, struct wts_vm *space)
 {
-	struct text *text, *next;
+	struct wts_text *text, *next;
 
 	rbtree_postorder_for_each_entry_safe(text, next, &space->texts, node) {
 		release_text(spaces, text);
@@ -104,7 +107,7 @@ void wts_maps_clear(struct wts_spaces *spaces, struct wts_vm *space)
 	space->texts = RB_ROOT;
 }
 
-static bool announce(struct wts_spaces *spaces, struct wts_vm *space, const struct text *text)
+static bool announce(struct wts_spaces *spaces, struct wts_vm *space, const struct wts_text *text)
 {
 	static const char deleted[] = " (deleted)";
 	const struct extent *extent = &text->extent;
@@ -142,7 +145,7 @@ static bool announce(struct wts_spaces *spaces, struct wts_vm *space, const stru
 static int add_text(struct wts_spaces *spaces, struct wts_vm *space, const struct extent *extent)
 {
 	struct rb_node **link = &space->texts.rb_node, *parent = NULL;
-	struct text *text = kzalloc(sizeof(*text), WTS_GFP);
+	struct wts_text *text = kzalloc(sizeof(*text), WTS_GFP_NOWAIT);
 	int error = 0;
 
 	if (!text)
@@ -164,14 +167,32 @@ static int add_text(struct wts_spaces *spaces, struct wts_vm *space, const struc
 	}
 	while (*link) {
 		parent = *link;
-		link = extent->start < rb_entry(parent, struct text, node)->extent.start ?
+		link = extent->start < rb_entry(parent, struct wts_text, node)->extent.start ?
 			       &parent->rb_left :
 			       &parent->rb_right;
 	}
 	rb_link_node(&text->node, parent, link);
 	rb_insert_color(&text->node, &space->texts);
+	if (extent->file)
+		space->changed_flushes = wts_arch_flushes(space->mm);
 	space->verified = false;
 	return 0;
+}
+
+/* If we were preempted while holding the lock, the target would wait: readers get no boost. */
+static bool try_lock(struct mm_struct *mm)
+{
+	preempt_disable();
+	if (mmap_read_trylock(mm))
+		return true;
+	preempt_enable();
+	return false;
+}
+
+static void unlock(struct mm_struct *mm)
+{
+	mmap_read_unlock(mm);
+	preempt_enable();
 }
 
 static void collect(struct mm_struct *mm, unsigned long from, struct batch *batch)
@@ -196,7 +217,7 @@ static void collect(struct mm_struct *mm, unsigned long from, struct batch *batc
 static int merge(struct wts_spaces *spaces, struct wts_vm *space, const struct batch *batch)
 {
 	unsigned long from = space->scan_cursor;
-	struct text *text;
+	struct wts_text *text;
 	unsigned int i;
 
 	if (batch->count)
@@ -226,12 +247,13 @@ static int merge(struct wts_spaces *spaces, struct wts_vm *space, const struct b
 static int scan(struct wts_spaces *spaces, struct wts_vm *space, const struct wts_maps_query *query)
 {
 	struct mm_struct *mm = space->mm;
+	unsigned int batches = 0;
 
 	while (space->scan_cursor != ULONG_MAX) {
 		struct batch batch = { .end = ULONG_MAX };
 		int error;
 
-		if (!mmap_read_trylock(mm))
+		if ((query->round && ++batches > ROUND_BATCHES) || !try_lock(mm))
 			return -EBUSY;
 		if (!space->scan_cursor) {
 			space->scanned_exec_vm = mm->exec_vm;
@@ -239,7 +261,7 @@ static int scan(struct wts_spaces *spaces, struct wts_vm *space, const struct wt
 			space->scan_cost_ns = (u64)mm->map_count * NS_PER_VMA;
 		}
 		collect(mm, space->scan_cursor, &batch);
-		mmap_read_unlock(mm);
+		unlock(mm);
 
 		error = merge(spaces, space, &batch);
 		while (batch.count--)
@@ -257,34 +279,44 @@ static int scan(struct wts_spaces *spaces, struct wts_vm *space, const struct wt
 	return 0;
 }
 
+static void chain_files(struct wts_vm *space)
+{
+	struct rb_node *node;
+
+	space->files = NULL;
+	for (node = rb_first(&space->texts); node; node = rb_next(node)) {
+		struct wts_text *text = rb_entry(node, struct wts_text, node);
+
+		if (text->extent.file &&
+		    (!space->files || text->extent.file != space->files->extent.file)) {
+			text->next_file = space->files;
+			space->files = text;
+		}
+	}
+}
+
 /* Every mapping counts its file, so unmapping a known one shows here, whatever takes its place. */
 static u64 signature(const struct wts_vm *space)
 {
 	u64 hash = READ_ONCE(space->mm->exec_vm);
-	struct file *last = NULL;
-	struct rb_node *node;
+	const struct wts_text *text;
 
-	for (node = rb_first(&space->texts); node; node = rb_next(node)) {
-		struct file *file = rb_entry(node, struct text, node)->extent.file;
-
-		if (file && file != last)
-			hash = (hash + file_count(file)) * GOLDEN_RATIO_64;
-		last = file;
-	}
+	for (text = space->files; text; text = text->next_file)
+		hash = (hash + file_count(text->extent.file)) * GOLDEN_RATIO_64;
 	return hash;
 }
 
 /* Removes the texts that are gone. */
 static int verify(struct wts_spaces *spaces, struct wts_vm *space)
 {
-	struct text *text = text_of(rb_first(&space->texts));
+	struct wts_text *text = text_of(rb_first(&space->texts));
 	struct mm_struct *mm = space->mm;
 
 	while (text) {
 		unsigned int visited;
 		bool gone = false;
 
-		if (!mmap_read_trylock(mm))
+		if (!try_lock(mm))
 			return -EBUSY;
 		for (visited = 0; text && visited < BATCH_VMAS / 4; visited++) {
 			struct vm_area_struct *vma = find_vma(mm, text->extent.start);
@@ -296,7 +328,7 @@ static int verify(struct wts_spaces *spaces, struct wts_vm *space)
 				break;
 			text = text_of(rb_next(&text->node));
 		}
-		mmap_read_unlock(mm);
+		unlock(mm);
 		if (gone) {
 			text = remove_text(spaces, space, text);
 			space->incomplete = true;
@@ -323,8 +355,11 @@ static bool scan_is_due(const struct wts_vm *space, u64 now_ns)
 /* The signature is read first, so that any later change makes it differ. */
 static int verify_if_changed(struct wts_spaces *spaces, struct wts_vm *space)
 {
-	u64 flushes = wts_arch_flushes(space->mm), now = signature(space);
+	u64 flushes = wts_arch_flushes(space->mm), now;
 
+	if (!space->verified)
+		chain_files(space);
+	now = signature(space);
 	if (!space->verified || now != space->signature) {
 		space->verified = true; /* until a text is removed */
 		if (verify(spaces, space)) {
@@ -360,25 +395,28 @@ static enum wts_maps_verdict refresh(struct wts_spaces *spaces, struct wts_vm *s
 	if (unsure && wts_arch_flushes(space->mm) != space->verified_flushes)
 		return WTS_MAPS_SUSPECT;
 	if (space->incomplete)
-		return error ? WTS_MAPS_LOCKED_OUT : WTS_MAPS_BEHIND;
+		return error ? WTS_MAPS_UNFINISHED : WTS_MAPS_BEHIND;
 	return WTS_MAPS_FRESH;
 }
 
 enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_vm *space,
 				       const struct wts_maps_query *query)
 {
-	struct text *text = text_from(space, query->ip);
+	struct wts_text *text = text_from(space, query->ip);
 	struct mm_struct *mm = space->mm;
 	unsigned long exec_vm = READ_ONCE(mm->exec_vm);
 	u64 flushes = wts_arch_flushes(mm);
 	bool known = !query->ip || (text && text->extent.start <= query->ip);
 
-	if (space->last.round == query->round && space->last.flushes == flushes &&
+	if (query->round && space->last.round == query->round && space->last.flushes == flushes &&
 	    space->last.exec_vm == exec_vm && (known || space->last.verdict != WTS_MAPS_FRESH))
 		return space->last.verdict;
-	/* The process is gone. If it had changed its mappings, an address will not be found. */
+	/* The process is gone. The texts stand if it had unmapped nothing by the time asked about.
+	 */
 	if (!mmget_not_zero(mm))
-		return space->verified && known ? WTS_MAPS_BEHIND : WTS_MAPS_SUSPECT;
+		return space->verified && query->flushes == space->verified_flushes ?
+			       WTS_MAPS_BEHIND :
+			       WTS_MAPS_SUSPECT;
 	if (!known)
 		space->incomplete = true;
 	space->last.verdict = refresh(spaces, space, query);

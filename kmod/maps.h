@@ -12,17 +12,19 @@
 
 enum wts_maps_verdict {
 	WTS_MAPS_FRESH,
-	WTS_MAPS_BEHIND, /* what was sent is true, but some is missing: it is too soon to scan again
-			  */
-	WTS_MAPS_LOCKED_OUT, /* the same, since mmap_lock is taken */
+	WTS_MAPS_BEHIND, /* what was sent is true, but some is missing: it is too soon to scan */
+	WTS_MAPS_UNFINISHED, /* the same, but a scan can go on in the next round */
 	WTS_MAPS_SUSPECT, /* mmap_lock is taken, and what was sent may be false */
 	WTS_MAPS_RING_FULL,
 };
 
 struct wts_maps_query {
-	u64 round; /* the verdict is reused within one, while the space shows no change */
+	/* One round scans only so much, and reuses its verdict. 0, before the first, is unbounded.
+	 */
+	u64 round;
 	u64 now_ns;
 	unsigned long ip; /* an address that must be code, or 0 */
+	u64 flushes; /* the space's, when ip was read */
 	u64 *scans; /* counts them */
 };
 

@@ -13,5 +13,7 @@ extern const char wts_version[];
 
 /* A machine short of memory is one that people profile: fail, and never call the OOM killer. */
 #define WTS_GFP (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
+/* For what is tried again, while the target's memory is held: reclaim would put off its release. */
+#define WTS_GFP_NOWAIT (GFP_NOWAIT | __GFP_NOWARN)
 
 #endif

@@ -8,6 +8,7 @@
 
 /* Rounds to wait for a target's mmap_lock before sending the sample as it is. */
 #define PATIENT_RETRIES 6
+#define LARGE_SPACE 1024 /* mappings */
 
 struct draft {
 	struct wts_subject *thread;
@@ -22,9 +23,9 @@ struct draft {
 };
 
 static enum wts_maps_verdict refresh(struct wts_capture *capture, struct wts_vm *space,
-				     unsigned long ip)
+				     unsigned long ip, u64 flushes)
 {
-	struct wts_maps_query query = { capture->round, capture->round_ns, ip,
+	struct wts_maps_query query = { capture->round, capture->round_ns, ip, flushes,
 					&capture->stats.map_scans };
 
 	return wts_maps_refresh(&capture->spaces, space, &query);
@@ -32,7 +33,7 @@ static enum wts_maps_verdict refresh(struct wts_capture *capture, struct wts_vm 
 
 bool wts_sample_can_redo(struct wts_capture *capture, struct wts_subject *thread)
 {
-	return thread->space && refresh(capture, thread->space, 0) == WTS_MAPS_FRESH;
+	return thread->space && refresh(capture, thread->space, 0, 0) == WTS_MAPS_FRESH;
 }
 
 static enum wts_outcome enter_space(struct wts_capture *capture, struct wts_subject *thread,
@@ -42,13 +43,37 @@ static enum wts_outcome enter_space(struct wts_capture *capture, struct wts_subj
 
 	if (thread->space && thread->space->mm == mm)
 		return WTS_PAID;
+	wts_space_put(&capture->spaces, thread->space);
+	thread->space = NULL;
 	if (mm)
 		space = wts_space_get(&capture->spaces, mm, thread->task, thread->pid);
 	if (IS_ERR(space))
 		return PTR_ERR(space) == -ENOSPC ? WTS_NO_ROOM : WTS_BLOCKED;
-	wts_space_put(&capture->spaces, thread->space);
 	thread->space = space;
 	return WTS_PAID;
+}
+
+void wts_sample_map_large_spaces(struct wts_capture *capture)
+{
+	const struct mm_struct *previous = NULL;
+	struct wts_subject *thread;
+
+	list_for_each_entry(thread, &capture->threads.hot, heat) {
+		struct mm_struct *mm;
+
+		if (thread->dormant || data_race(thread->task->mm) == previous)
+			continue;
+		previous = mm = get_task_mm(thread->task);
+		if (!mm)
+			continue;
+		if (READ_ONCE(mm->map_count) > LARGE_SPACE &&
+		    enter_space(capture, thread, mm) == WTS_PAID && thread->space->incomplete) {
+			capture->round_ns = ktime_get_ns();
+			refresh(capture, thread->space, 0, 0);
+		}
+		mmput_async(mm);
+		cond_resched();
+	}
 }
 
 static bool can_wait(const struct wts_capture *capture, const struct wts_subject *thread)
@@ -69,15 +94,14 @@ static enum wts_outcome send_mappings(struct wts_capture *capture, struct draft 
 
 	if (outcome != WTS_PAID || !snapshot->mm)
 		return outcome;
-	verdict = refresh(capture, thread->space, snapshot->ip);
+	verdict = refresh(capture, thread->space, snapshot->ip, snapshot->flushes);
 	if (verdict == WTS_MAPS_RING_FULL)
 		return WTS_NO_ROOM;
-	if (verdict >= WTS_MAPS_LOCKED_OUT && can_wait(capture, thread))
+	if (verdict >= WTS_MAPS_UNFINISHED && can_wait(capture, thread))
 		return WTS_BLOCKED;
-	/* A running thread went on after its sample, and may since have unmapped code on that
-	 * stack. */
+	/* A running thread went on after its sample, and may since have replaced that code. */
 	if (verdict == WTS_MAPS_SUSPECT ||
-	    (draft->bytes && snapshot->flushes < thread->space->removed_flushes))
+	    (draft->bytes && snapshot->flushes < thread->space->changed_flushes))
 		snapshot->flags |= WTS_SAMPLE_UNVERIFIED;
 	draft->redo = verdict != WTS_MAPS_FRESH;
 	return WTS_PAID;

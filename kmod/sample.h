@@ -18,6 +18,8 @@ enum wts_outcome wts_sample_off_cpu(struct wts_capture *capture, struct wts_subj
 enum wts_outcome wts_sample_from_slot(struct wts_capture *capture, struct wts_subject *thread,
 				      struct wts_slot *slot);
 
+/* Before the first tick: sends the mappings of the spaces that one round could not scan. */
+void wts_sample_map_large_spaces(struct wts_capture *capture);
 /* Would a new sample of a thread that is marked redo have all its mappings? */
 bool wts_sample_can_redo(struct wts_capture *capture, struct wts_subject *thread);
 

@@ -5,7 +5,8 @@
 #include "sample.h"
 
 #define SLICE_NS (4 * NSEC_PER_MSEC)
-#define MIN_ATTEMPTS 32 /* between two looks at the clock */
+#define MIN_WORK 32 /* attempts, of which a large copy counts as several */
+#define MIN_BACKLOG 8 /* attempts that need nothing to spare, so that old ticks do settle */
 #define LAST_TRIES 100
 
 /*
@@ -110,7 +111,7 @@ static enum wts_outcome attempt(struct wts_capture *capture, struct wts_subject 
 		/* It switches faster than it can be copied, unless the worker keeps it off its CPU.
 		 */
 		if (!was_running && thread->owed_tick == capture->tick &&
-		    now.switches - thread->owed.switches >= 2)
+		    thread->task->prio >= MAX_RT_PRIO && now.switches - thread->owed.switches >= 2)
 			capture->better_cpu = task_cpu(thread->task);
 		if (running != was_running && is_picky(capture, thread))
 			return WTS_TORN;
@@ -137,18 +138,33 @@ static enum wts_outcome serve(struct wts_capture *capture, struct wts_subject *t
 	return outcome;
 }
 
-static bool in_time(unsigned int attempts, u64 deadline_ns)
+struct slice {
+	u64 deadline_ns;
+	u64 stack_bytes; /* copied before it */
+	unsigned int attempts;
+};
+
+static struct slice begin_slice(const struct wts_capture *capture, u64 length_ns)
 {
-	return !attempts || attempts % MIN_ATTEMPTS || ktime_get_ns() < deadline_ns;
+	return (struct slice){ capture->round_ns + length_ns, capture->stats.stack_bytes };
+}
+
+/* Counts an attempt. Some work is done even if the round began late. */
+static bool in_time(const struct wts_capture *capture, struct slice *slice)
+{
+	u64 copied = capture->stats.stack_bytes - slice->stack_bytes;
+
+	return slice->attempts++ + copied / SZ_32K < MIN_WORK ||
+	       ktime_get_ns() < slice->deadline_ns;
 }
 
 void wts_serve_due(struct wts_capture *capture)
 {
-	unsigned int attempts = 0;
+	struct slice slice = begin_slice(capture, SLICE_NS);
 	LIST_HEAD(waiting);
 
 	list_splice_init(&capture->due, &waiting);
-	while (!list_empty(&waiting) && in_time(attempts++, capture->round_ns + SLICE_NS)) {
+	while (!list_empty(&waiting) && in_time(capture, &slice)) {
 		struct wts_subject *thread = list_first_entry(&waiting, struct wts_subject, turn);
 
 		list_del_init(&thread->turn);
@@ -166,10 +182,10 @@ static bool can_spare(const struct wts_capture *capture)
 
 void wts_serve_backlog(struct wts_capture *capture)
 {
-	u64 slice =
-		capture->finishing ? SLICE_NS : min_t(u64, SLICE_NS, capture->ticker.period_ns / 3);
+	u64 spare_ns = capture->finishing ? SLICE_NS : capture->ticker.period_ns / 3;
+	struct slice slice = begin_slice(capture, min_t(u64, SLICE_NS, spare_ns));
 	struct wts_subject *thread, *next;
-	unsigned int attempts = 0, left = capture->threads.count;
+	unsigned int left = capture->threads.count;
 
 	/* A thread that owes anew moves to the end, so count them. */
 	list_for_each_entry_safe(thread, next, &capture->debts, debt) {
@@ -179,9 +195,8 @@ void wts_serve_backlog(struct wts_capture *capture)
 			if (!wts_ledger_close(capture, thread))
 				break;
 		} else if (list_empty(&thread->turn)) {
-			if (!can_spare(capture) ||
-			    !in_time(attempts++, capture->round_ns + slice) ||
-			    serve(capture, thread) == WTS_NO_ROOM)
+			if ((slice.attempts >= MIN_BACKLOG && !can_spare(capture)) ||
+			    !in_time(capture, &slice) || serve(capture, thread) == WTS_NO_ROOM)
 				break;
 		}
 	}

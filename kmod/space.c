@@ -125,7 +125,7 @@ struct wts_vm *wts_space_get(struct wts_spaces *spaces, struct mm_struct *mm,
 	/* Also bounds the farewells: none can be added to until the last is written. */
 	if (!wts_spaces_flush(spaces))
 		return ERR_PTR(-ENOSPC);
-	block = kzalloc(sizeof(*block), WTS_GFP);
+	block = kzalloc(sizeof(*block), WTS_GFP_NOWAIT);
 	if (!block)
 		return ERR_PTR(-ENOMEM);
 	space = &block->space;

@@ -19,9 +19,10 @@ struct wts_vm {
 
 	/* For maps.c. */
 	struct rb_root texts;
+	struct wts_text *files; /* a text of each file, chained; good while verified */
 	u64 signature; /* when the texts were last verified */
 	u64 verified_flushes;
-	u64 removed_flushes; /* when a file's mapping was last found gone */
+	u64 changed_flushes; /* when a file's mapping was last found new or gone */
 	bool verified;
 	bool incomplete; /* a text is known to be missing */
 	unsigned long scan_cursor; /* 0 unless a scan was cut short */

@@ -173,6 +173,10 @@ static void audit(struct wts_capture *capture)
 		if (!thread || thread->owing)
 			continue;
 		now = wts_task_glance(thread->task);
+		/* Frozen where it slept, and so most likely with all the others. */
+		if (now.switches == thread->told.switches &&
+		    (now.state == WTS_STOPPED) != (thread->told.state == WTS_STOPPED))
+			wts_threads_warm_all(&capture->threads);
 		if (now.switches != thread->told.switches || now.state != thread->told.state ||
 		    wts_ledger_renamed(thread) || !wts_target_keeps(&capture->target, thread))
 			wts_threads_warm(&capture->threads, thread);
@@ -214,4 +218,20 @@ void wts_sweep_round(struct wts_capture *capture)
 	wts_spaces_flush(&capture->spaces);
 	wts_ledger_report(capture);
 	wts_ring_wake(&capture->ring);
+}
+
+void wts_sweep_dead(struct wts_capture *capture)
+{
+	struct wts_threads *threads = &capture->threads;
+	struct wts_subject *thread, *next;
+
+	capture->unswept = capture->stats.ticks;
+	wts_events_drain(&capture->events, NULL, NULL);
+	wts_threads_warm_all(threads);
+	list_for_each_entry_safe(thread, next, &threads->hot, heat) {
+		if (wts_task_dead(thread->task))
+			wts_ledger_exit(capture, thread);
+		cond_resched();
+	}
+	wts_threads_reap(threads);
 }

@@ -244,12 +244,6 @@ static void handle_event(void *context, const struct wts_event *event)
 		target->rescan = true;
 }
 
-static void warm_all(struct wts_threads *threads)
-{
-	while (threads->cold.count)
-		wts_threads_warm(threads, threads->cold.threads[threads->cold.count - 1]);
-}
-
 void wts_target_update(struct wts_capture *capture)
 {
 	struct wts_target *target = &capture->target;
@@ -261,8 +255,10 @@ void wts_target_update(struct wts_capture *capture)
 		target->rescan = true;
 	}
 	trusted = wts_events_drain(&capture->events, handle_event, capture);
+	if (!trusted && (target->flags & WTS_START_FOLLOW))
+		capture->stats.births_missed++;
 	if (target->rescan)
-		warm_all(&capture->threads);
+		wts_threads_warm_all(&capture->threads);
 	if (!trusted || target->rescan ||
 	    (target->retry_refused && time_after(jiffies, target->retry_refused))) {
 		target->rescan = false;

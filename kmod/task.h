@@ -44,7 +44,8 @@ static inline enum wts_thread_state wts_task_state(const struct task_struct *tas
 	if (raw & WTS_TASK_HALTED)
 		return WTS_STOPPED;
 #ifdef CONFIG_CGROUPS
-	if (task->frozen)
+	/* The wait in vfork() also sets this, but is not interruptible. */
+	if (task->frozen && (raw & TASK_INTERRUPTIBLE))
 		return WTS_STOPPED;
 #endif
 	if (raw & (TASK_INTERRUPTIBLE | TASK_NOLOAD | TASK_PARKED))

@@ -14,6 +14,7 @@ int wts_threads_init(struct wts_threads *threads)
 {
 	INIT_LIST_HEAD(&threads->hot);
 	INIT_LIST_HEAD(&threads->gone);
+	INIT_LIST_HEAD(&threads->unreported);
 	threads->by_task =
 		__vmalloc(sizeof(struct hlist_head) << BUCKET_BITS, WTS_GFP | __GFP_ZERO);
 	return threads->by_task ? 0 : -ENOMEM;
@@ -22,7 +23,8 @@ int wts_threads_init(struct wts_threads *threads)
 static void destroy(struct wts_threads *threads, struct wts_subject *thread)
 {
 	threads->count--;
-	put_task_struct(thread->task);
+	if (thread->task)
+		put_task_struct(thread->task);
 	kfree(thread);
 	cond_resched();
 }
@@ -37,6 +39,7 @@ void wts_threads_deinit(struct wts_threads *threads, struct wts_spaces *spaces)
 	for (i = 0; i < threads->cold.count; i++)
 		list_add(&threads->cold.threads[i]->heat, &threads->gone);
 	list_splice(&threads->hot, &threads->gone);
+	list_splice(&threads->unreported, &threads->gone);
 	list_for_each_entry_safe(thread, next, &threads->gone, heat) {
 		wts_space_put(spaces, thread->space);
 		destroy(threads, thread);
@@ -94,6 +97,12 @@ void wts_threads_warm(struct wts_threads *threads, struct wts_subject *thread)
 	list_add(&thread->heat, &threads->hot);
 }
 
+void wts_threads_warm_all(struct wts_threads *threads)
+{
+	while (threads->cold.count)
+		wts_threads_warm(threads, threads->cold.threads[threads->cold.count - 1]);
+}
+
 void wts_threads_cool(struct wts_threads *threads, struct wts_subject *thread,
 		      const struct wts_glance *known)
 {
@@ -128,6 +137,12 @@ void wts_threads_reap(struct wts_threads *threads)
 		if (list_empty(&thread->debt)) {
 			list_del(&thread->heat);
 			destroy(threads, thread);
+		} else {
+			/* A dead task is charged to the target, however long the ring stays full.
+			 */
+			put_task_struct(thread->task);
+			thread->task = NULL;
+			list_move(&thread->heat, &threads->unreported);
 		}
 	}
 }

@@ -19,14 +19,15 @@ enum wts_loss {
 };
 
 struct wts_subject {
-	struct task_struct *task; /* counted */
-	struct list_head heat; /* on hot or gone; empty while cold */
+	struct task_struct *task; /* counted; NULL once it is gone and reaped */
+	struct list_head heat; /* on hot, gone or unreported; empty while cold */
 	struct hlist_node hash;
 	u32 cold_index;
 	u8 quiet; /* ticks in a row without a change */
 	bool named; /* by pid or by descent, not just by --all or its cgroup */
 	bool dormant; /* until its exec */
 	bool gone;
+	bool kernel;
 
 	/* What the reader has been told. */
 	u64 id;
@@ -34,6 +35,7 @@ struct wts_subject {
 	u64 exec_id;
 	char comm[WTS_COMM_SIZE] __aligned(8);
 	bool announced;
+	bool name_sent; /* tid, exec_id, comm and kernel, as they are here */
 	bool reported; /* it has had a SAMPLE or LOST */
 	bool told_lost;
 	bool extends; /* the last SAMPLE stands for as long as the thread does not run */
@@ -65,6 +67,7 @@ struct wts_threads {
 	struct hlist_head *by_task;
 	struct list_head hot; /* the most lately active first */
 	struct list_head gone;
+	struct list_head unreported; /* reaped with a debt; back on gone once that is paid */
 	struct wts_cold cold;
 	unsigned int count;
 	unsigned int nr_live, nr_named; /* not gone */
@@ -83,6 +86,7 @@ struct wts_subject *wts_threads_add(struct wts_threads *threads, struct task_str
 				    bool named);
 
 void wts_threads_warm(struct wts_threads *threads, struct wts_subject *thread);
+void wts_threads_warm_all(struct wts_threads *threads);
 /* Does nothing unless it is still at rest as in known. */
 void wts_threads_cool(struct wts_threads *threads, struct wts_subject *thread,
 		      const struct wts_glance *known);

@@ -34,11 +34,16 @@ static bool copy_page_part(const struct transfer *transfer, unsigned int n, stru
 static int get_pages(unsigned long address, unsigned int count, struct page **pages,
 		     struct wts_page_refs *refs)
 {
+	int got;
+
 	if (refs)
 		count = min_t(unsigned int, count, ARRAY_SIZE(refs->pages) - refs->count);
 	if (!count || address >= TASK_SIZE_MAX || count * PAGE_SIZE > TASK_SIZE_MAX - address)
 		return 0;
-	return max(get_user_pages_fast_only(address, count, 0, pages), 0);
+	pagefault_disable(); /* or some kernels' access_ok() warns in an interrupt */
+	got = get_user_pages_fast_only(address, count, 0, pages);
+	pagefault_enable();
+	return max(got, 0);
 }
 
 bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *holes,

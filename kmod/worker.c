@@ -6,46 +6,37 @@
 
 #include "capture.h"
 #include "ledger.h"
+#include "sample.h"
 #include "sweep.h"
 
 #define FIRST_GAP_NS (50 * NSEC_PER_USEC)
 #define MAX_GAP_SHIFT 7
 #define MAX_RETRIES 16
 
-static bool can_host(int cpu)
+static void find_hosts(struct cpumask *hosts)
 {
-	return cpu_active(cpu) && wts_cpu_keeps_house(cpu);
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		if (wts_cpu_keeps_house(cpu))
+			__cpumask_set_cpu(cpu, hosts);
 }
 
-/* Timer and worker share a CPU, so the interrupt sees the one thread that the worker displaces. */
-static void settle_on(struct wts_capture *capture, int cpu)
-{
-	int other;
-
-	if (!can_host(cpu)) {
-		for_each_online_cpu(other) {
-			if (can_host(other)) {
-				cpu = other;
-				break;
-			}
-		}
-	}
-	if (!set_cpus_allowed_ptr(capture->worker, cpumask_of(cpu)))
-		capture->cpu = cpu;
-}
-
+/*
+ * Timer and worker share a CPU, so the interrupt sees the one thread that the worker displaces. No
+ * pinning is needed for that: a real-time thread wakes where it slept, unless another one is there.
+ */
 static void check_placement(struct wts_capture *capture)
 {
-	int better = capture->better_cpu, here = raw_smp_processor_id();
+	int better = capture->better_cpu;
 
 	capture->better_cpu = -1;
-	if (kthread_should_stop())
-		return;
-	if (better >= 0 && better != here && can_host(better))
-		settle_on(capture, better);
-	else if (here != capture->cpu || current->nr_cpus_allowed != 1) /* its CPU went offline */
-		settle_on(capture, here);
-	wts_oncpu_prepare(&capture->oncpu, capture->cpu);
+	if (better >= 0 && better != raw_smp_processor_id() &&
+	    cpumask_test_cpu(better, &capture->hosts) && !kthread_should_stop()) {
+		set_cpus_allowed_ptr(current, cpumask_of(better));
+		set_cpus_allowed_ptr(current, &capture->hosts);
+	}
+	wts_oncpu_prepare(&capture->oncpu, raw_smp_processor_id());
 }
 
 static void account(struct wts_capture *capture)
@@ -125,6 +116,7 @@ static enum wts_end_reason run_ticks(struct wts_capture *capture)
 static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 {
 	struct wts_end end = { .ticks = capture->stats.ticks, .reason = reason };
+	unsigned long next_check = jiffies + HZ;
 
 	/* A target that was found gone did not live through this tick, unless a thread says so. */
 	if (reason == WTS_END_TARGET_GONE && !capture->threads.nr_live) {
@@ -134,10 +126,20 @@ static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 	}
 	capture->finishing = true;
 	while (!kthread_should_stop()) {
-		if (list_empty(&capture->debts) &&
-		    wts_ring_write(&capture->ring, WTS_RECORD_END, 0, &end, sizeof(end), NULL))
-			break;
+		if (list_empty(&capture->debts)) {
+			/* Nothing that is left is urgent. This also books our last round's time. */
+			sched_set_normal(current, 0);
+			account(capture);
+			if (wts_ring_write(&capture->ring, WTS_RECORD_END, 0, &end, sizeof(end),
+					   NULL))
+				break;
+		}
 		retry(capture);
+		/* A stopped reader can keep us here for ever. */
+		if (time_after(jiffies, next_check)) {
+			wts_sweep_dead(capture);
+			next_check = jiffies + HZ;
+		}
 	}
 	wts_ring_wake(&capture->ring);
 }
@@ -146,12 +148,16 @@ static int work(void *data)
 {
 	struct wts_capture *capture = data;
 
+	set_cpus_allowed_ptr(current, &capture->hosts);
+	wts_sample_map_large_spaces(capture);
+	/* Above every ordinary thread, and below every real-time one and every interrupt thread. */
+	sched_set_fifo_low(current);
 	wts_budget_join(&capture->budget);
+	capture->ticker.start_ns = capture->tick_ns = ktime_get_ns();
+	complete(&capture->started);
+
 	finish(capture, run_ticks(capture));
 	wts_budget_leave();
-
-	/* Letting go of many threads is long work, and nothing waits on it. */
-	sched_set_normal(current, 0);
 	wts_ring_close(&capture->ring);
 	wts_capture_detach(capture);
 	return 0;
@@ -165,18 +171,19 @@ int wts_worker_start(struct wts_capture *capture)
 	if (IS_ERR(worker))
 		return PTR_ERR(worker);
 	capture->worker = get_task_struct(worker);
-	settle_on(capture, raw_smp_processor_id());
-	wts_oncpu_prepare(&capture->oncpu, capture->cpu);
-	sched_set_fifo(worker);
-	capture->ticker.start_ns = capture->tick_ns = ktime_get_ns();
+	find_hosts(&capture->hosts);
+	init_completion(&capture->started);
 	wake_up_process(worker);
-	return 0;
+	return wait_for_completion_killable(&capture->started);
 }
 
 void wts_worker_stop(struct wts_capture *capture)
 {
 	if (!capture->worker)
 		return;
+	/* Behind a real-time thread that spins, only ordinary threads are promised some time. */
+	sched_set_normal(capture->worker, 0);
+	set_cpus_allowed_ptr(capture->worker, &capture->hosts);
 	kthread_stop(capture->worker);
 	put_task_struct(capture->worker);
 }

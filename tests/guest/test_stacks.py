@@ -60,7 +60,8 @@ def test_b2_every_instruction_of_stubs_resolver_prologues_and_vdso(guest):
     assert profile.where("tour", "getppid")
     # A PLT stub has no symbol: it is the function that it leads to, or an offset.
     assert profile.where("tour", "*@plt") or profile.where("tour", "stepped+0x*")
-    assert profile.where("tour", "clock_gettime", "*vdso*"), profile
+    # The C library's, then the vDSO's.
+    assert profile.where("tour", "clock_gettime", "clock_gettime"), profile
 
 
 @counted

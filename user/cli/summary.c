@@ -117,10 +117,8 @@ static const char *incomplete_advice(unsigned int end)
 		return "callers are on another stack, as under a coroutine or sigaltstack; no option reaches them";
 	case WALK_END_NO_MAPPING:
 		return "addresses lie in no known code; a JIT needs frame pointers (java -XX:+PreserveFramePointer)";
-	case WALK_END_32BIT:
-		return "32-bit code is not unwound; profile a 64-bit build";
 	case STACK_END_UNVERIFIED:
-		return "the target kept its mappings locked; start profiling before it stalls";
+		return "the target's mappings were locked or changing; if it is stalled, start profiling before that";
 	default:
 		return "unwind information led nowhere; try the other --unwinder";
 	}
@@ -137,7 +135,7 @@ static void advise_incomplete(const struct stack_ends *ends)
 	if (worst == WALK_END_NO_RULE)
 		say("incomplete: no unwind information in %s; install its debug package (-dbgsym, -debuginfo), or build it with -fasynchronous-unwind-tables",
 		    worst_dead_end(ends));
-	else
+	else if (worst != WALK_END_32BIT) /* that has had its warning */
 		say("incomplete: %s", incomplete_advice(worst));
 }
 
@@ -187,6 +185,8 @@ static void warn_of_capture(const struct summary_capture *capture)
 		say("warning: the kernel had no name for some of its code, which is shown as [kernel]");
 	if (capture->module->threads_refused)
 		say("warning: some threads were left out, for want of memory or past the module's limit; narrow the target, or raise /sys/module/wtsample/parameters/max_threads");
+	if (capture->module->births_missed)
+		say("warning: processes were created too fast to track, so a descendant whose parent had exited may be missing; raise -F, or use --cgroup");
 	if (intake->malformed_records)
 		say("warning: %" PRIu64
 		    " of the module's records made no sense, so stacks may be missing or wrong; load the module that came with this wtread",
@@ -235,6 +235,7 @@ static void print_capture_counters(const struct summary_capture *capture)
 		{ "lost_torn", module->lost_torn },
 		{ "lost_budget", module->lost_budget },
 		{ "threads_refused", module->threads_refused },
+		{ "births_missed", module->births_missed },
 		{ "module_cpu_ns", module->cpu_ns },
 		{ "max_irq_ns", module->max_irq_ns },
 		{ "map_scans", module->map_scans },
