@@ -63,6 +63,8 @@ void event_order_free(struct event_order *order)
 void event_sample_free(struct event_sample *sample)
 {
 	raw_stack_release(sample->stack);
+	if (sample->leaf.object)
+		object_put(sample->leaf.object);
 	free(sample->object);
 	*sample = (struct event_sample){};
 }

@@ -28,6 +28,7 @@ struct event_thread {
 /* EVENT_STATE uses only holder and state. */
 struct event_sample {
 	struct raw_stack *stack; /* held */
+	struct walk_frame leaf; /* unless its object, which is held, is NULL: called by stack */
 	char *object; /* owned, or NULL */
 	uint64_t holder;
 	uint64_t switches;

@@ -17,7 +17,7 @@ static const enum thread_state states[] = {
 	[WTS_IOWAIT] = STATE_IOWAIT,	 [WTS_STOPPED] = STATE_STOPPED,
 };
 
-void feeder_init(struct feeder *feeder, struct feed *feed, const struct symbols_options *options)
+void feeder_init(struct feeder *feeder, struct feed *feed, const struct naming_options *options)
 {
 	*feeder = (struct feeder){};
 	naming_init(&feeder->naming, feed, options);
@@ -102,7 +102,7 @@ static void send_change(struct feeder *feeder, struct thread *thread, const stru
 		announce(feeder, thread, event);
 	if (sample->stack) {
 		change = (struct feed_change){
-			.stack = naming_stack(&feeder->naming, sample->stack),
+			.stack = naming_stack(&feeder->naming, sample->stack, &sample->leaf),
 			.state = states[sample->state],
 			.mark = mark_of(sample->end),
 			.cpu = sample->cpu,

@@ -31,7 +31,7 @@ struct feeder {
 	uint64_t settled;
 };
 
-void feeder_init(struct feeder *feeder, struct feed *feed, const struct symbols_options *options);
+void feeder_init(struct feeder *feeder, struct feed *feed, const struct naming_options *options);
 void feeder_deinit(struct feeder *feeder);
 
 /* Takes over what the events own, and advances the feed. */

@@ -95,6 +95,7 @@ static void unwind_sample(struct intake *intake, const struct record *record,
 {
 	struct walk walk = { .end = WALK_END_OUTERMOST };
 	unsigned int flags = record->head->flags;
+	size_t skip;
 
 	intake->frames.count = 0;
 	push_kernel_frames(intake, record);
@@ -106,8 +107,15 @@ static void unwind_sample(struct intake *intake, const struct record *record,
 		push_user_frames(intake, record, &walk);
 
 	sample->end = flags & WTS_SAMPLE_UNVERIFIED ? STACK_END_UNVERIFIED : walk.end;
-	sample->stack = raw_stacks_hold(&intake->stacks, intake->frames.items, intake->frames.count,
-					!walk.has_jit);
+	/* An interrupt seldom finds the same instruction twice, but often the same callers. */
+	skip = sample->state == WTS_RUNNING && walk.count > 1 &&
+	       walk.count == intake->frames.count && !walk.has_jit;
+	if (skip) {
+		sample->leaf = walk.frames[0];
+		object_get(sample->leaf.object);
+	}
+	sample->stack = raw_stacks_hold(&intake->stacks, intake->frames.items + skip,
+					intake->frames.count - skip, !walk.has_jit);
 }
 
 static void take_sample(struct intake *intake, const struct record *record)

@@ -2,6 +2,7 @@
 #include "naming.h"
 
 #include "base/memory.h"
+#include "profile/listener.h"
 
 /* Objects come and go with new ids, so places can pile up while the feed sees nothing new. */
 #define MAX_PLACES 65536
@@ -11,23 +12,26 @@
 
 static void forget_places(struct naming *naming)
 {
-	intern_free(&naming->places);
+	map_free(&naming->place_by_hash);
+	naming->places.count = 0;
 	naming->chains.count = 0;
-	naming->starts.count = 0;
-	vec_push(&naming->starts, 0);
 }
 
-void naming_init(struct naming *naming, struct feed *feed, const struct symbols_options *options)
+void naming_init(struct naming *naming, struct feed *feed, const struct naming_options *options)
 {
-	*naming = (struct naming){ .feed = feed, .symbols = symbols_create(options), .epoch = 1 };
-	forget_places(naming);
+	*naming = (struct naming){
+		.feed = feed,
+		.symbols = symbols_create(&options->symbols),
+		.addresses = options->addresses,
+		.epoch = 1,
+	};
 }
 
 void naming_deinit(struct naming *naming)
 {
 	symbols_destroy(naming->symbols);
-	intern_free(&naming->places);
-	vec_free(&naming->starts);
+	map_free(&naming->place_by_hash);
+	vec_free(&naming->places);
 	vec_free(&naming->chains);
 	vec_free(&naming->stack);
 }
@@ -77,7 +81,7 @@ static void push_resolved(struct naming *naming, const struct raw_frame *raw)
 			.file = chain[i].file,
 			.module = raw->object->path,
 			.build_id = build_id[0] ? build_id : NULL,
-			.address = raw->address,
+			.address = naming->addresses ? raw->address : 0,
 			.line = chain[i].line,
 			.flags = chain[i].inlined ? FRAME_INLINED : 0,
 		};
@@ -86,24 +90,31 @@ static void push_resolved(struct naming *naming, const struct raw_frame *raw)
 	}
 }
 
-static void push_place(struct naming *naming, const struct raw_frame *raw)
+static void add_place(struct naming *naming, const struct raw_frame *raw, uint64_t hash)
 {
-	size_t depth = naming->stack.count;
-	bool is_new;
-	uint32_t place = intern_add(&naming->places, raw, sizeof(*raw), &is_new);
+	size_t depth = naming->stack.count, start = naming->chains.count;
 
-	if (!is_new) {
-		const uint32_t *start = &naming->starts.items[place];
-
-		vec_append(&naming->stack, naming->chains.items + start[0], start[1] - start[0]);
-		return;
-	}
 	if (raw->object_id)
 		push_resolved(naming, raw);
 	else
 		push_named(naming, raw);
 	vec_append(&naming->chains, naming->stack.items + depth, naming->stack.count - depth);
-	vec_push(&naming->starts, naming->chains.count);
+	vec_push(&naming->places, (struct place){ *raw, start, naming->chains.count });
+	map_insert(&naming->place_by_hash, hash)->value = naming->places.count;
+}
+
+static inline void push_place(struct naming *naming, const struct raw_frame *raw)
+{
+	uint64_t hash = raw->address ^ (uintptr_t)raw->object << 16;
+	const struct map_entry *entry = map_find(&naming->place_by_hash, hash);
+	const struct place *place = entry ? &naming->places.items[entry->value - 1] : NULL;
+
+	if (!place || !raw_frame_equal(&place->raw, raw)) {
+		add_place(naming, raw, hash);
+		return;
+	}
+	for (uint32_t i = place->start; i < place->end; i++)
+		vec_push(&naming->stack, naming->chains.items[i]);
 }
 
 static void make_room(struct naming *naming)
@@ -112,19 +123,16 @@ static void make_room(struct naming *naming)
 		feed_forget(naming->feed);
 		naming->epoch++;
 		forget_places(naming);
-	} else if (intern_count(&naming->places) > MAX_PLACES) {
+	} else if (naming->places.count > MAX_PLACES) {
 		forget_places(naming);
 	}
 }
 
-uint32_t naming_stack(struct naming *naming, struct raw_stack *stack)
+static uint32_t name_stack(struct naming *naming, struct raw_stack *stack)
 {
 	if (stack->epoch == naming->epoch)
 		return stack->feed_id;
-	if (!stack->depth)
-		return FEED_EMPTY_STACK;
 
-	make_room(naming);
 	naming->stack.count = 0;
 	for (size_t i = stack->depth; i--;) {
 		const struct raw_frame *raw = &stack->frames[i];
@@ -137,6 +145,26 @@ uint32_t naming_stack(struct naming *naming, struct raw_stack *stack)
 	stack->feed_id = feed_stack(naming->feed, naming->stack.items, naming->stack.count);
 	stack->epoch = naming->epoch;
 	return stack->feed_id;
+}
+
+uint32_t naming_stack(struct naming *naming, struct raw_stack *stack, const struct walk_frame *leaf)
+{
+	struct catalog_stack callers;
+
+	if (!stack->depth)
+		return FEED_EMPTY_STACK;
+	if (leaf->object || stack->epoch != naming->epoch)
+		make_room(naming);
+	if (!leaf->object)
+		return name_stack(naming, stack);
+
+	callers = catalog_stack(feed_catalog(naming->feed), name_stack(naming, stack));
+	naming->stack.count = 0;
+	vec_append(&naming->stack, callers.frames, callers.depth);
+	push_place(naming, &(struct raw_frame){ .object_id = leaf->object->id,
+						.object = leaf->object,
+						.address = leaf->address });
+	return feed_stack(naming->feed, naming->stack.items, naming->stack.count);
 }
 
 static enum futex_use judge_place(struct naming *naming, const struct raw_frame *raw)

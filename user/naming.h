@@ -3,29 +3,43 @@
 #ifndef WT_NAMING_H
 #define WT_NAMING_H
 
-#include "base/intern.h"
 #include "profile/feed.h"
 #include "raw_stack.h"
 #include "symbols/symbols.h"
 
+struct naming_options {
+	struct symbols_options symbols;
+	bool addresses; /* without them, all the places in a function are one frame of the feed */
+};
+
+/* A raw frame that has been named. Its frames are chains[start] up to chains[end]. */
+struct place {
+	struct raw_frame raw;
+	uint32_t start, end;
+};
+
 struct naming {
 	struct feed *feed;
 	struct symbols *symbols;
+	bool addresses;
 	uint64_t epoch; /* counts the times that the feed's ids were forgotten, from 1 */
 
-	/* The frames at the nth place seen are chains[starts[n]] up to chains[starts[n + 1]]. */
-	struct intern places;
-	VEC(uint32_t) starts;
+	VEC(struct place) places;
+	struct map place_by_hash; /* index + 1; of two places with one hash, the later */
 	VEC(uint32_t) chains;
 
 	VEC(uint32_t) stack;
 };
 
-void naming_init(struct naming *naming, struct feed *feed, const struct symbols_options *options);
+void naming_init(struct naming *naming, struct feed *feed, const struct naming_options *options);
 void naming_deinit(struct naming *naming);
 
-/* The feed's id for a stack that the caller holds. It is valid until the next call. */
-uint32_t naming_stack(struct naming *naming, struct raw_stack *stack);
+/*
+ * The feed's id for a stack that the caller holds, with leaf as one more, innermost, frame unless
+ * its object is NULL. The id is valid until the next call.
+ */
+uint32_t naming_stack(struct naming *naming, struct raw_stack *stack,
+		      const struct walk_frame *leaf);
 
 /* What the frames of a stack that is waiting on a futex say of it. */
 enum futex_use naming_futex_use(struct naming *naming, struct raw_stack *stack);

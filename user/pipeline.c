@@ -84,9 +84,10 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 				 struct error *err)
 {
 	struct pipeline *pipeline = xcalloc(1, sizeof(*pipeline));
-	struct symbols_options wanted = {
-		.inlines = outputs_need_inlines(outputs),
-		.lines = outputs_need_lines(outputs),
+	struct naming_options wanted = {
+		.symbols.inlines = outputs_need_inlines(outputs),
+		.symbols.lines = outputs_need_lines(outputs),
+		.addresses = outputs_need_addresses(outputs),
 	};
 	int error;
 

@@ -21,6 +21,11 @@ struct raw_frame {
 	uint64_t address; /* in the object; or a named frame's FRAME_ flags */
 };
 
+static inline bool raw_frame_equal(const struct raw_frame *a, const struct raw_frame *b)
+{
+	return a->object_id == b->object_id && a->object == b->object && a->address == b->address;
+}
+
 struct raw_stack {
 	unsigned int references; /* atomic */
 	uint32_t depth;

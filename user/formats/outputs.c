@@ -353,6 +353,11 @@ static bool has_expressions(const struct outputs *outputs)
 	return filter_has(filter, FILTER_MATCH) || filter_has(filter, FILTER_EXCLUDE);
 }
 
+bool outputs_need_addresses(const struct outputs *outputs)
+{
+	return any_needs(outputs, VIEW_ADDRESSES);
+}
+
 bool outputs_need_lines(const struct outputs *outputs)
 {
 	return outputs->options->view.lines || any_needs(outputs, VIEW_SOURCE);

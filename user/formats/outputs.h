@@ -55,7 +55,8 @@ struct outputs *outputs_open(const struct outputs_options *options, struct error
 /* It belongs to @outputs. */
 struct feed *outputs_feed(struct outputs *outputs);
 
-/* Whether any output uses source lines, or inlined frames; if not, skip looking them up. */
+/* Whether any output uses addresses, source lines, or inlined frames; if not, leave them out. */
+bool outputs_need_addresses(const struct outputs *outputs);
 bool outputs_need_lines(const struct outputs *outputs);
 bool outputs_need_inlines(const struct outputs *outputs);
 
