@@ -1,7 +1,9 @@
 // The flame graph: lays out the boxes that are wide enough to see, and paints the rows in view.
 "use strict";
 
-const ROW_HEIGHT = 19;
+const ROW_HEIGHT = 20;
+// High enough that an underscore clears the strip of states.
+const TEXT_MIDDLE = 9;
 const LEAST_BOX_WIDTH = 2;
 const LEAST_TEXT_WIDTH = 26;
 const MATCH_COLOUR = "#8b4dff";
@@ -137,7 +139,7 @@ class Graph {
 		if (width >= LEAST_TEXT_WIDTH) {
 			context.globalAlpha = 1;
 			context.fillStyle = faded ? this.fadedInk : ink;
-			context.fillText(Graph.fit(context, this.nameOf(box), width - 8), x + 4, y + ROW_HEIGHT / 2);
+			context.fillText(Graph.fit(context, this.nameOf(box), width - 8), x + 4, y + TEXT_MIDDLE);
 		}
 	}
 

@@ -112,6 +112,15 @@ class Profile {
 		return weights;
 	}
 
+	// From a flag per label, a flag per node: whether it or any of its callers has a flagged label.
+	nodesUnder(flags) {
+		const { nodeParent, nodeFrame, frameLabel } = this;
+		const under = new Uint8Array(nodeParent.length);
+		for (let i = 0; i < under.length; i++)
+			under[i] = flags[frameLabel[nodeFrame[i]]] || (nodeParent[i] >= 0 && under[nodeParent[i]]);
+		return under;
+	}
+
 	// The labels of a sample's frames, innermost first.
 	*labelsOf(sample) {
 		for (let node = this.sampleNode[sample]; node >= 0; node = this.nodeParent[node])

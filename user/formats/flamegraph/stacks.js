@@ -13,7 +13,8 @@ class Stacks {
 		this.profile = profile;
 		this.count = profile.sampleCount;
 		this.inverted = inverted;
-		this.makePaths(profile.threadLabels[grouping], inverted);
+		this.threadLabels = profile.threadLabels[grouping];
+		this.makePaths(this.threadLabels, inverted);
 		this.sort();
 		this.states = Uint8Array.from(this.order, sample => profile.sampleState[sample]);
 		this.sums = new Float64Array(this.count + 1);
@@ -68,13 +69,18 @@ class Stacks {
 
 	// `matches` holds a flag per label. A sample counts once, however many of its frames match.
 	setMatches(matches) {
-		const { order, offsets, paths, sums, matchSums } = this;
-		for (let i = 0; i < this.count; i++) {
-			let at = offsets[order[i]];
-			while (paths[at] !== PATH_END && !matches[paths[at]])
-				at++;
-			matchSums[i + 1] = matchSums[i] + (paths[at] === PATH_END ? 0 : sums[i + 1] - sums[i]);
+		const { profile, order, threadLabels, sums, matchSums } = this;
+		if (matches !== this.matches) {
+			const under = profile.nodesUnder(matches);
+			this.matches = matches;
+			this.matched = new Uint8Array(this.count);
+			for (let i = 0; i < this.count; i++) {
+				const node = profile.sampleNode[i];
+				this.matched[i] = (node >= 0 && under[node]) || (threadLabels && matches[threadLabels[i]]);
+			}
 		}
+		for (let i = 0; i < this.count; i++)
+			matchSums[i + 1] = matchSums[i] + this.matched[order[i]] * (sums[i + 1] - sums[i]);
 	}
 
 	ticks({ low, high }, sums = this.sums) {

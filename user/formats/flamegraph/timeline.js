@@ -18,6 +18,7 @@ class Timeline {
 		this.hidden = new Set();
 		this.range = null; // [from, to) in ticks
 		this.dragFrom = null;
+		this.strip = element("canvas", {});
 
 		this.scroller.addEventListener("scroll", () => this.paintLanes());
 		byId("thread-filter").addEventListener("input", event => this.filter(event.target.value.trim()));
@@ -96,6 +97,8 @@ class Timeline {
 		const { sampleState, states } = this.profile;
 		const scale = this.width / this.ticks;
 		const columns = states.map(() => new Float64Array(this.width + 2));
+		// Where a tick is wider than a column, whole columns give crisp edges and hide no span.
+		const place = scale >= 1 ? tick => Math.round(tick * scale) : tick => tick * scale;
 		// Each edge of a span is a step, shared between two columns; a running sum then fills the spans.
 		const step = (steps, x, height) => {
 			const column = Math.floor(x);
@@ -105,8 +108,8 @@ class Timeline {
 		for (const thread of threads) {
 			for (let i = 0; i < thread.count; i++) {
 				const steps = columns[sampleState[thread.sample[i]]];
-				step(steps, thread.start[i] * scale, 1);
-				step(steps, thread.end[i] * scale, -1);
+				step(steps, place(thread.start[i]), 1);
+				step(steps, place(thread.end[i]), -1);
 			}
 		}
 		for (const steps of columns) {
@@ -116,21 +119,28 @@ class Timeline {
 		return columns;
 	}
 
-	// Stacks the states upwards from `bottom`, with sleep, the pale background of the rest, on top.
-	paintCoverage(context, columns, bottom, unitHeight) {
-		const { states } = this.profile;
+	// Stacks the states upwards, with sleep, the pale background of the rest, on top. Heights round
+	// up, so that a rare state still shows. Setting pixels is far cheaper than a rectangle per column.
+	paintCoverage(context, columns, top, height, peak) {
+		const { width, strip, profile: { states } } = this;
 		const sleeping = states.indexOf("sleeping");
-		const filled = new Float64Array(this.width);
+		const image = new ImageData(width, height);
+		const pixels = new Uint32Array(image.data.buffer);
+		const sums = new Float64Array(width), rows = new Int32Array(width);
 		for (const state of [...states.keys()].filter(each => each !== sleeping).concat(sleeping)) {
 			if (!this.shownStates[state])
 				continue;
-			context.fillStyle = stateColour(states[state], state === sleeping ? 79 : 54);
-			for (let x = 0; x < this.width; x++) {
-				const height = columns[state][x] * unitHeight;
-				if (height > 0.01)
-					context.fillRect(x, bottom - (filled[x] += height), 1, height);
+			const pixel = pixelOf(context, stateColour(states[state], state === sleeping ? 79 : 54));
+			const column = columns[state];
+			for (let x = 0; x < width; x++) {
+				const end = Math.min((sums[x] += column[x]) / peak * height - 0.01, height);
+				while (rows[x] < end)
+					pixels[(height - ++rows[x]) * width + x] = pixel;
 			}
 		}
+		Object.assign(strip, { width, height }).getContext("2d").putImageData(image, 0, 0);
+		context.imageSmoothingEnabled = false;
+		context.drawImage(strip, 0, top);
 	}
 
 	paintOverview(threads) {
@@ -140,7 +150,7 @@ class Timeline {
 		let peak = 1;
 		for (let x = 0; x < this.width; x++)
 			peak = Math.max(peak, shown.reduce((sum, column) => sum + column[x], 0));
-		this.paintCoverage(context, columns, OVERVIEW_HEIGHT - 6, (OVERVIEW_HEIGHT - AXIS_HEIGHT - 6) / peak);
+		this.paintCoverage(context, columns, AXIS_HEIGHT, OVERVIEW_HEIGHT - AXIS_HEIGHT - 6, peak);
 		this.paintAxis(context);
 	}
 
@@ -169,7 +179,7 @@ class Timeline {
 		const context = prepareCanvas(byId("lanes-canvas"), this.width, clientHeight);
 		lanes.forEach((thread, i) => {
 			context.globalAlpha = this.hidden.has(thread) ? 0.2 : 1;
-			this.paintCoverage(context, this.coverage([thread]), shift + (i + 1) * LANE_HEIGHT - 2, LANE_HEIGHT - 4);
+			this.paintCoverage(context, this.coverage([thread]), shift + i * LANE_HEIGHT + 2, LANE_HEIGHT - 4, 1);
 		});
 	}
 

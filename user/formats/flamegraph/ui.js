@@ -19,6 +19,13 @@ function stateColour(name, lightness = 54, hueShift = 0) {
 	return `hsl(${hue + hueShift} ${saturation}% ${lightness}%)`;
 }
 
+// A colour as an element of a Uint32Array over image data. The context turns it into "#rrggbb".
+function pixelOf(context, colour) {
+	context.fillStyle = colour;
+	const bytes = [1, 3, 5].map(at => parseInt(context.fillStyle.slice(at, at + 2), 16));
+	return new Uint32Array(Uint8Array.of(...bytes, 255).buffer)[0];
+}
+
 function themeColour(name) {
 	return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 }
