@@ -18,3 +18,13 @@ build/npm/installed: $(VIEWERS)/package.json $(VIEWERS)/package-lock.json
 	@cd $(@D) && npm ci --include=dev --ignore-scripts --no-audit --no-fund \
 		--no-update-notifier --engine-strict=false --loglevel=error >/dev/null
 	@touch $@
+
+.PHONY: test-viewers bench-page
+test-viewers: test-setup ## the output formats in their consumers, also at 100,000 stacks
+	/usr/bin/python3 -m pytest $(VIEWERS)
+
+bench-page: ## time the flame graph page at 1,000 and 100,000 stacks, in Chromium
+	@scripts/install-packages tests/packages/build.txt tests/packages/test.txt \
+		tests/packages/viewers.txt
+	@$(MAKE) -s $(PARALLEL) build/host/play
+	@/usr/bin/python3 $(VIEWERS)/bench_page.py

@@ -1,5 +1,6 @@
 """Drives the flame graph page in headless Chromium, with real mouse and key events."""
 
+import json
 import os
 import re
 import shutil
@@ -21,16 +22,28 @@ def start_chromium(profile_folder):
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE", "performance": "ALL"})
+    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    driver.get("about:blank")  # stops the start page, whose requests are not ours
+    return driver
 
 
 class Page:
     def __init__(self, driver):
         self.driver = driver
+        self.opened = []
 
-    def open(self, path):
-        self.driver.get(path.as_uri())
+    def open(self, where):
+        """A path, or an address."""
+        self.opened.append(where if isinstance(where, str) else where.as_uri())
+        self.driver.get(self.opened[-1])
+
+    def requests(self):
+        """Every address that the tab has asked for since the last call, even if in vain."""
+        events = (json.loads(entry["message"])["message"]
+                  for entry in self.driver.get_log("performance"))
+        return [event["params"]["request"]["url"] for event in events
+                if event["method"] == "Network.requestWillBeSent"]
 
     def evaluate(self, expression, *arguments):
         """The value once the page has drawn what is pending."""
@@ -70,10 +83,19 @@ class Page:
                              "arguments[0], arguments[1], 1, 1).data.slice(0, 3)]",
                              box["x"] + box["width"] - 4, box["y"] + 2)
 
+    def lane_colour(self, lane, fraction):
+        """Red, green, blue and opacity, that far along the timeline."""
+        return self.evaluate("[...byId('lanes-canvas').getContext('2d').getImageData("
+                             "page.timeline.width * arguments[1], "
+                             "(arguments[0] + 0.5) * LANE_HEIGHT, 1, 1).data]", lane, fraction)
+
     def mouse(self, kind, selector, x, y, held=False):
         corner = self.find(selector).rect
+        self.mouse_at(kind, corner["x"] + x, corner["y"] + y, held)
+
+    def mouse_at(self, kind, x, y, held=False):
         self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
-            "type": kind, "x": corner["x"] + x, "y": corner["y"] + y, "clickCount": 1,
+            "type": kind, "x": x, "y": y, "clickCount": 1,
             "button": "left" if held or kind != "mouseMoved" else "none", "buttons": int(held)})
 
     def hover(self, name):

@@ -74,6 +74,9 @@ def chromium(tmp_path_factory):
 
 @pytest.fixture
 def page(chromium):
-    """Any script error, or any breach of the page's security policy, fails the test."""
-    yield Page(chromium)
+    """Any script error, breach of the security policy or request by the page fails the test."""
+    page = Page(chromium)
+    page.requests()
+    yield page
     assert chromium.get_log("browser") == []
+    assert page.requests() == page.opened

@@ -147,13 +147,14 @@ def hostile():
     return scene
 
 
-def large(stacks=100_000, threads=20):
-    """That many distinct stacks, up to 18 deep, a tick each."""
+def large(stacks=100_000, threads=20, shared=0):
+    """That many distinct stacks of a tick each: `shared` frames in common, then 9 to 18 more."""
     scene = Scene("large", frequency=1000)
     chance = random.Random(1)
     callers = [[Frame(f"layer{depth}_{i}") for i in range(4)] for depth in range(14)]
     trunks = [[chance.choice(layer[:1 + depth // 2]) for depth, layer in
                enumerate(callers[:chance.randint(6, 14)])] for _ in range(500)]
+    trunks = [[Frame(f"outer{i}") for i in range(shared)] + trunk for trunk in trunks]
     tails = [[Frame(f"step{depth}_{i}") for i in range(50)] for depth in range(3)]
     workers = [scene.thread(f"pool-{i % 3}") for i in range(threads)]
     for i in range(stacks):

@@ -67,6 +67,13 @@ def test_pprof_files_from_several_hosts_merge_with_their_labels(server, record):
     assert (total, functions["commit"]) == (5600, (0, 800))
 
 
+def test_pprof_files_at_different_rates_merge_by_time(server, record):
+    slow = record(scenes.server(host="beta", frequency=20))
+    tags = pprof("-tags", server.view(".pb.gz"), slow.view(".pb.gz"))
+    assert re.findall(r"([\d.]+)s \(.*\): (alpha|beta)", tags) == [
+        ("140.0", "beta"), ("28.0", "alpha")]
+
+
 def test_c10_pprof_keeps_names(hostile):
     functions = pprof_top(hostile.view(".pb.gz"))[1]
     for name in scenes.MARKUP, "<[u8; 4] as Debug>::fmt", "(anonymous namespace)::f(int)":
@@ -143,6 +150,7 @@ def test_an_empty_profile_is_well_formed(record):
     assert all(line.startswith("#") for line in empty.live[".perf"].read_text().splitlines())
 
 
+@pytest.mark.long
 def test_100000_stacks(large, firefox):
     assert flamegraph_pl_total(large.view(".folded")) == 100_000
     assert pprof_tags(large.view(".pb.gz"))["state"] == large.scene.ticks_by("state")

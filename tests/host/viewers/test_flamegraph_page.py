@@ -1,5 +1,8 @@
 """The flame graph page, used as a person would use it."""
 
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
 from selenium.webdriver.common.keys import Keys
 
@@ -53,11 +56,20 @@ def test_zoom_survives_a_filter_and_escape_undoes_it(shown):
     ("RECURSE", "2.00 s match (7.1%)"),  # five frames in each stack count once
     ("^(commit|compact)$", "5.00 s match (17.9%)"),
     ("[lost", "0.50 s match (1.8%)"),  # not a regular expression
+    ("^worker$", "18.00 s match (64.3%)"),  # a thread's name
     ("absent", "0.00 s match (0.0%)"),
 ])
 def test_search(shown, query, result):
     shown.find("#search").send_keys(query)
     assert shown.text("#matched") == result
+
+
+def test_search_follows_the_switches(shown):
+    shown.find("#search").send_keys("parse")
+    shown.find("#state-running").click()
+    assert shown.text("#matched") == "1.00 s match (5.0%)"
+    shown.find("#inverted").click()
+    assert shown.text("#matched") == "1.00 s match (5.0%)"
 
 
 def test_search_highlights(shown):
@@ -121,6 +133,51 @@ def test_timeline_tooltip_names_the_wait(shown):
                                "iowait from 5.00 s for 4.00 s"]
 
 
+def test_timeline_shows_each_threads_state(shown):
+    """The lanes are worker 101, worker 102, which starts late, and the server."""
+    running, sleeping = (shown.lane_colour(2, fraction) for fraction in (0.05, 0.5))
+    assert running[0] > running[2] + 50 and sleeping[2] > sleeping[0] + 30
+    assert shown.lane_colour(0, 0.95) == shown.lane_colour(1, 0.3) == running
+    assert shown.lane_colour(1, 0.7) == sleeping
+    assert shown.lane_colour(0, 0.7) not in (running, sleeping)
+    assert shown.lane_colour(1, 0.1)[3] == 0
+
+
+def test_lanes_out_of_view_are_counted_and_can_be_reached(page, record):
+    page.open(record(scenes.idle(threads=500, ticks=10)).view(".html"))
+    assert page.total() == 5000
+    assert page.evaluate("document.querySelectorAll('.lane').length") < 20
+    page.evaluate("byId('lanes').scrollTop = 1e6")
+    assert page.text(".lane:last-child span") == "idle-499"
+    page.find(".lane:last-child span").click()
+    assert page.row(1) == {"idle-499": 10}
+
+
+def test_a_deep_stack_scrolls_to_its_end(page, record):
+    scene = scenes.Scene("deep")
+    scene.thread("main").spend(1, "running", ["recurse"] * 300 + ["bottom"])
+    page.open(record(scene).view(".html"))
+    height = page.evaluate("(byId('graph').scrollTop = 1e6, byId('graph').clientHeight)")
+    page.evaluate("0")
+    page.mouse("mouseMoved", "#graph", 100, height - 16)
+    assert page.tooltip()[0] == "bottom"
+
+
+def test_keys(shown):
+    shown.drag(0.5, 0.9)
+    shown.find("#graph").send_keys(Keys.ESCAPE, "i")
+    assert (shown.total(), shown.row(1)["[sleeping]"]) == (2800, 1380)
+    shown.find("#graph").send_keys("/", "commit")
+    assert shown.text("#matched") == "4.00 s match (14.3%)"
+    assert shown.find("#inverted").is_selected()  # the i that was typed is only text
+
+
+def test_blame_continues_the_waiters_stack(page, server):
+    page.open(server.view(".html", "--blame"))
+    assert page.total() == server.scene.total
+    assert page.hover("[held by worker]")[1:] == ["total 5.00 s 17.9%", "sleeping 5.00 s 17.9%"]
+
+
 def test_filtered_views(page, server):
     page.open(server.view(".html", "--state", "iowait"))
     assert page.total() == 400 and "--state iowait" in page.text("#facts")
@@ -144,6 +201,28 @@ def test_the_policy_forbids_loading_anything(shown):
     assert shown.evaluate("performance.getEntriesByType('resource').length") == 0
     assert shown.evaluate("fetch('data:,x').then(() => 'loaded', () => 'refused')") == "refused"
     assert "Content Security Policy" in str(shown.driver.get_log("browser"))
+
+
+def test_a_served_page_is_one_request(page, server):
+    html, asked = server.view(".html").read_bytes(), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(html)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as web:
+        threading.Thread(target=web.serve_forever).start()
+        try:
+            page.open(f"http://127.0.0.1:{web.server_port}/wall.html")
+            page.click("parse")
+            assert page.total() == server.scene.total
+        finally:
+            web.shutdown()
+    assert asked == ["/wall.html"]
 
 
 def test_100000_stacks_cost_only_what_is_visible(page, large):
