@@ -36,6 +36,7 @@ struct wts_text {
 struct batch {
 	struct extent found[BATCH_TEXTS];
 	unsigned int count;
+	unsigned long exec_pages; /* those that exec_vm counts */
 	unsigned long end; /* where the next batch starts; ULONG_MAX after the last */
 };
 
@@ -205,6 +206,8 @@ static void collect(struct mm_struct *mm, unsigned long from, struct batch *batc
 			batch->found[batch->count++] = extent_of(vma);
 			if (vma->vm_file)
 				get_file(vma->vm_file);
+			if (!(vma->vm_flags & (VM_WRITE | VM_STACK)))
+				batch->exec_pages += vma_pages(vma);
 		}
 		if (batch->count == BATCH_TEXTS || ++visited == BATCH_VMAS) {
 			batch->end = vma->vm_end;
@@ -256,7 +259,7 @@ static int scan(struct wts_spaces *spaces, struct wts_vm *space, const struct wt
 		if ((query->round && ++batches > ROUND_BATCHES) || !try_lock(mm))
 			return -EBUSY;
 		if (!space->scan_cursor) {
-			space->scanned_exec_vm = mm->exec_vm;
+			space->unfound_pages = space->scanned_exec_vm = mm->exec_vm;
 			space->scanned_total_vm = mm->total_vm;
 			space->scan_cost_ns = (u64)mm->map_count * NS_PER_VMA;
 		}
@@ -270,6 +273,7 @@ static int scan(struct wts_spaces *spaces, struct wts_vm *space, const struct wt
 		if (error)
 			return error;
 		space->scan_cursor = batch.end;
+		space->unfound_pages -= batch.exec_pages;
 		cond_resched();
 	}
 	space->scan_cursor = 0;
@@ -342,7 +346,8 @@ static bool scan_is_due(const struct wts_vm *space, u64 now_ns)
 {
 	u64 pause = PAUSE_IDLE;
 
-	if (space->incomplete)
+	/* munmap() shares the lock before it lowers exec_vm, which the next mmap() may restore. */
+	if (space->incomplete || space->unfound_pages)
 		pause = PAUSE_NEEDED;
 	else if (READ_ONCE(space->mm->total_vm) != space->scanned_total_vm)
 		pause = PAUSE_RESIZED;

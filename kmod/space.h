@@ -27,6 +27,7 @@ struct wts_vm {
 	bool incomplete; /* a text is known to be missing */
 	unsigned long scan_cursor; /* 0 unless a scan was cut short */
 	unsigned long scanned_exec_vm, scanned_total_vm;
+	unsigned long unfound_pages; /* of scanned_exec_vm, by the scan */
 	u64 scanned_ns, scan_cost_ns;
 	struct {
 		u64 round, flushes;

@@ -35,7 +35,9 @@ class Run:
 
 
 def play(guest, script, timeout=300):
-    return Run(guest.run(PRELUDE + script, timeout))
+    run = Run(guest.run(PRELUDE + script, timeout))
+    print(run.profile, run.summary, sep="\n")  # shown if the test fails
+    return run
 
 
 def assert_all(profile, *frames, **conditions):
