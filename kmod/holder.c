@@ -34,7 +34,7 @@ unsigned long wts_holder_mutex(const struct wts_snapshot *snapshot)
 	u32 command = snapshot->arguments[1] & FUTEX_CMD_MASK, expected = snapshot->arguments[2];
 	bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
 	unsigned long address = snapshot->arguments[0];
-	struct glibc_mutex mutex;
+	struct glibc_mutex mutex = {};
 
 	if (wts_arch_call_kind(snapshot) != WTS_CALL_FUTEX)
 		return 0;
@@ -50,7 +50,7 @@ unsigned long wts_holder_mutex(const struct wts_snapshot *snapshot)
 
 static pid_t read_owner(unsigned long address)
 {
-	struct glibc_mutex mutex;
+	struct glibc_mutex mutex = {};
 
 	if (!read_mutex(&mutex, address))
 		return 0;
