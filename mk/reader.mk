@@ -18,12 +18,13 @@ FUZZERS := $(patsubst tests/%.c,build/%,$(wildcard tests/fuzz/fuzz_*.c))
 wtread: $(READER_SOURCES:%.c=build/obj/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
 
+COMPILE_READER = $(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+ECHO_UNLESS_SILENT = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(info $(1)))
+
 # Warnings are shown, and kept for "make lint".
 build/obj/%.o: %.c VERSION
-	@mkdir -p $(@D)
-	$(CC) $(READER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $< 2>$@.warnings || \
-		{ cat $@.warnings >&2; exit 1; }
-	@cat $@.warnings >&2
+	@mkdir -p $(@D) $(call ECHO_UNLESS_SILENT,$(COMPILE_READER))
+	@$(COMPILE_READER) 2>$@.warnings; status=$$?; cat $@.warnings >&2; exit $$status
 
 build/obj-unit/%.o: %.c VERSION
 	@mkdir -p $(@D)

@@ -45,10 +45,20 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("machine", [machine_parameter(k, s) for k in kernels for s in shapes])
 
 
+def machine_of(item):
+    return item.callspec.params.get("machine") if hasattr(item, "callspec") else None
+
+
+def pytest_itemcollected(item):
+    """A file's host tests go to one worker too, so that its fixtures are built once."""
+    if not item.get_closest_marker("xdist_group"):
+        item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: repr(item.callspec.params.get("machine", ""))
-               if hasattr(item, "callspec") else "")
+    """Guests come first: the shorter groups of host tests then even out the workers' ends."""
+    items.sort(key=lambda item: (machine_of(item) is None, repr(machine_of(item))))
 
 
 @pytest.fixture(scope="session")
@@ -58,6 +68,13 @@ def booted():
     yield guests
     for running in guests.values():
         running.close()
+
+
+@pytest.fixture(autouse=True)
+def no_idle_guest(request, booted):
+    """The last guest would otherwise run on beside the host's tests."""
+    while booted and not machine_of(request.node):
+        booted.popitem()[1].close()
 
 
 @pytest.fixture
