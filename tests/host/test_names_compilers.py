@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+from pathlib import Path
 
 import pytest
 
@@ -173,6 +174,14 @@ def test_a_stripped_function_never_gets_a_neighbours_name(tmp_path):
     assert [chain[0].name for chain in chains] == [f"libsample.so+{a:#x}" for a in addresses]
     assert str(library) in advice and "-dbgsym" in advice
     assert names(known["exported"][-1], library) == ["exported"]
+
+
+def test_the_loaders_entry_point_has_a_name():
+    loader = Path("/lib64/ld-linux-x86-64.so.2").resolve()
+    entry = int(re.search(r"Entry point address: +(\w+)", run("readelf", "-h", loader).stdout)[1], 16)
+    chains, advice = resolve([entry, entry + 7, entry + 8], loader)
+    assert [chain[0].name for chain in chains] == ["_start", "_start", "_dl_start_user"]
+    assert advice == ""
 
 
 def test_assembly_without_sizes(tmp_path):

@@ -184,6 +184,11 @@ void binary_find(struct binary *binary, uint64_t address, const struct symbols_o
 	}
 }
 
+bool binary_has_debug_file(const struct binary *binary)
+{
+	return has_dwarf(&binary->separate) || has_dwarf(&binary->downloaded);
+}
+
 const char *binary_problem(const struct binary *binary)
 {
 	return binary->problem;

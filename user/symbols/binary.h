@@ -19,6 +19,9 @@ void binary_destroy(struct binary *binary);
 void binary_find(struct binary *binary, uint64_t address, const struct symbols_options *options,
 		 struct downloader *downloader, struct chain *chain, bool *is_stub);
 
+/* Whether a look-up has found its full debug file, so that there is nothing left to install. */
+bool binary_has_debug_file(const struct binary *binary);
+
 /* A constant line on why some of its debug information is out of reach, or NULL. */
 const char *binary_problem(const struct binary *binary);
 

@@ -108,7 +108,8 @@ static void resolve_elf(struct symbols *symbols, struct object *object, uint64_t
 	}
 	if (binary_problem(binary))
 		note_gap(symbols, object->path, binary_problem(binary), !outer->name);
-	else if (!outer->name && !is_stub && object->kind != OBJECT_VDSO)
+	else if (!outer->name && !is_stub && object->kind != OBJECT_VDSO &&
+		 !binary_has_debug_file(binary))
 		note_gap(symbols, object->path, advice_for(object), true);
 }
 
@@ -124,7 +125,9 @@ size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t 
 		resolve_jit(symbols, object, address);
 	} else if (object->kind == OBJECT_OPAQUE) {
 		chain_push(chain, NULL, NULL, 0);
-		note_gap(symbols, object->path, advice_for(object), true);
+		/* A 32-bit process's vDSO is no file that anyone could mend. */
+		if (strcmp(object->path, "[vdso]") != 0)
+			note_gap(symbols, object->path, advice_for(object), true);
 	} else {
 		resolve_elf(symbols, object, address);
 	}

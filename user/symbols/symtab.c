@@ -48,6 +48,20 @@ bool symtab_read_entry(struct section *table, uint64_t index, struct elf_symbol 
 	return bytes;
 }
 
+/* Linking glibc's loader turns its entry points into local labels, and each program starts there.
+ */
+static void promote_entry_point(const struct symtab *symtab, struct elf_symbol *symbol)
+{
+	const char *name;
+
+	if (symbol->info != ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE) || symbol->size ||
+	    section_size(symtab->strings) > EAGER_STRINGS)
+		return;
+	name = section_string(symtab->strings, symbol->name);
+	if (name && (!strcmp(name, "_start") || !strcmp(name, "_dl_start_user")))
+		symbol->info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE);
+}
+
 static bool is_code(struct sections *file, const struct elf_symbol *symbol)
 {
 	int type = ELF64_ST_TYPE(symbol->info);
@@ -89,6 +103,7 @@ static bool collect(struct symtab *symtab, struct section *table)
 		while ((bytes = cursor_take(&in, size))) {
 			struct elf_symbol symbol = decode(bytes, is_64_bit);
 
+			promote_entry_point(symtab, &symbol);
 			if (!is_code(table->file, &symbol))
 				continue;
 			has_locals |= ELF64_ST_BIND(symbol.info) == STB_LOCAL;
