@@ -39,7 +39,7 @@ _wtread_value()
 			flock fsync futex io_uring_enter ioctl nanosleep openat poll ppoll pread64
 			pselect6 pwrite64 read recvfrom recvmsg select sendmsg sendto wait4 write writev'
 		;;
-	--format) _wtread_offer -W 'folded report flamegraph pprof firefox script waits recording' ;;
+	--format) _wtread_offer -W 'folded report flamegraph pprof firefox script waits once recording' ;;
 	--unwinder) _wtread_offer -W 'libdw libunwind' ;;
 	--user) _wtread_offer -u ;;
 	--cgroup)

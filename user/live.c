@@ -42,6 +42,7 @@ struct live {
 	char host[HOST_NAME_MAX + 1];
 
 	bool wants_progress;
+	bool warned_of_threads;
 	bool stopping;
 	uint64_t last_beat_ns;
 	uint64_t last_heard_ns; /* the last record, or the stop if that came later */
@@ -206,10 +207,20 @@ static void show_progress(struct live *live)
 		     stats->lost_ring || stats->lost_budget ? ", some lost" : "");
 }
 
+static void warn_early(struct live *live)
+{
+	struct error ignored;
+
+	if (live->options->outputs.every_ns && !live->warned_of_threads &&
+	    !device_stats(&live->device, &live->stats, &ignored))
+		live->warned_of_threads = summary_warn_of_missing_threads(&live->stats);
+}
+
 static int beat(struct live *live, struct error *err)
 {
 	pipeline_flush(live->pipeline);
 	follow_cgroup(live);
+	warn_early(live);
 	show_progress(live);
 	return pipeline_has_failed(live->pipeline) ? stop(live, err) : 0;
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* wtread: the user-space half of the wtsample wall-clock profiler. */
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "cli/help.h"
 #include "cli/options.h"
 #include "cli/say.h"
@@ -30,6 +32,22 @@ static int print(const char *text)
 	return STATUS_FAILURE;
 }
 
+/* An unknown ending gets folded text, which these would hide until after the incident. */
+static void warn_of_ending(const struct output_request *request)
+{
+	static const char *const misleading[] = { ".svg", ".png",  ".pdf", ".htm", ".json",
+						  ".csv", ".data", ".pb",  ".prof" };
+	const char *ending = request->path && !request->format ? strrchr(request->path, '.') : NULL;
+
+	if (!ending || format_ending_length(request->path))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(misleading); i++) {
+		if (!strcasecmp(ending, misleading[i]))
+			say("warning: no format ends in %s, so %s gets folded text; use .html for a flame graph, or see wtread --help",
+			    ending, request->path);
+	}
+}
+
 static int run(const struct options *options)
 {
 	switch (options->action) {
@@ -38,6 +56,8 @@ static int run(const struct options *options)
 	case ACTION_VERSION:
 		return print("wtread " WTREAD_VERSION "\n");
 	default:
+		vec_for_each(request, &options->requests)
+			warn_of_ending(request);
 		return options->input ? replay_run(options) : live_run(options);
 	}
 }

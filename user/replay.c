@@ -2,6 +2,9 @@
 #include "replay.h"
 
 #include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/say.h"
 #include "cli/status.h"
@@ -24,12 +27,33 @@ static int replay_into(struct recording *recording, struct outputs *outputs,
 	return 0;
 }
 
+static int protect_input(const struct options *options, struct error *err)
+{
+	struct stat input, output;
+
+	if (strcmp(options->input, "-") ? stat(options->input, &input) :
+					  fstat(STDIN_FILENO, &input))
+		return 0;
+	vec_for_each(request, &options->requests) {
+		const char *path = output_request_path(request);
+
+		if (path && S_ISREG(input.st_mode) && !stat(path, &output) &&
+		    output.st_dev == input.st_dev && output.st_ino == input.st_ino)
+			return error_set(
+				err, "%s is the recording that is being read; give -o another name",
+				path);
+	}
+	return 0;
+}
+
 static int replay(struct recording *recording, const struct options *options, struct error *err)
 {
 	struct outputs_options wanted = options->outputs;
 	struct outputs *outputs;
 	int result;
 
+	if (protect_input(options, err))
+		return -1;
 	wanted.once |= recording_session(recording)->once;
 	wanted.replayed = true;
 	outputs = outputs_open(&wanted, err);

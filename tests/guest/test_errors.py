@@ -79,6 +79,8 @@ def test_signature_rejected_then_locked_down(guest):
     ("--pid 1,4000000", 1, ["no such process: 4000000"]),
     ("--pid 2", 1, ["pid 2 is a kernel thread", "--kernel-threads"]),
     ("--cgroup absent.slice", 1, ["absent.slice"]),
+    ("--cgroup nginx.service", 1, ["systemctl show -P ControlGroup nginx.service"]),
+    ("--cgroup .", 1, ["not a cgroup v2"]),
     ("--cgroup /tmp", 1, ["not a cgroup v2"]),
     ("--pid 1 -F 10001", 2, ["--frequency"]),
     ("--pid 1 --buffer-size 4G", 1, ["max_ring_mb", "--buffer-size"]),
@@ -104,6 +106,24 @@ def test_limit_on_threads_is_not_silent(guest):
     """)
     assert run.profile.total == 5 * 20
     assert re.fullmatch("wtread: warning: some threads were left out.*max_threads\n", run.summary)
+
+
+def test_a_run_without_an_end_tells_of_missing_threads_at_once(guest):
+    job = succeed(guest, f"""
+        echo 1 >{PARAMETERS}/max_threads
+        start crowd 0 2 0
+        attach {QUICK} -p $pid --every 1h -o %s.folded 2>messages
+        sleep 1; cat messages
+    """)
+    assert re.fullmatch("wtread: warning: some threads were left out.*\n", job.stdout)
+
+
+def test_a_recording_is_not_replaced_by_its_own_view(guest):
+    succeed(guest, "wtread --kernel-threads -d 0.1 -o run.wt")
+    before = guest.read("run.wt")
+    for source in "run.wt", "- <run.wt":
+        assert_refused(attempt(guest, f"wtread --format folded -o ./run.wt -i {source}"), 1, "run.wt")
+    assert guest.read("run.wt") == before
 
 
 FULL_DISK = """

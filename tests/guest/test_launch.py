@@ -20,7 +20,7 @@ def test_command_from_its_first_instruction(guest):
     profile = play(guest, f"echo 90 >/sys/module/wtsample/parameters/cpu_percent;"
                           f"{WTREAD} -F 10000 -- compile").profile
     assert list(profile.by_thread()) == ["compile"]
-    assert profile.where("_dl_start") or profile.where("*ld-linux*"), profile
+    assert profile.where("_start", "_dl_start", mark="complete"), profile
     assert profile.count(*MAIN, "translate") == approx(250, abs=10), profile
     assert profile.count(*MAIN, "store") == approx(250, abs=10), profile
 
@@ -96,6 +96,17 @@ def test_sigterm_is_passed_on(guest):
     job = attempt(guest, f"attach {QUICK} -- sleep 100; sleep 0.5; kill $reader; wait $reader")
     assert job.returncode == 128 + 15, job
     assert Profile.parse(job.stdout).total == approx(50, abs=3)
+
+
+def test_ctrl_c_on_a_terminal_ends_the_profile_and_reaches_the_command(guest):
+    guest.write("counter", b"trap 'echo INT >>got' INT; touch up; sleep 100; sleep 1; exit 3\n")
+    job = attempt(guest, f"""
+        (until [ -e up ]; do sleep 0.1; done; sleep 0.5; printf '\\3'; sleep 5) |
+            /usr/bin/script -qec "exec {WTREAD} -o out -- sh counter" /dev/null
+    """)
+    assert job.returncode == 3 and "0% lost" in job.stdout, job
+    assert guest.read("got") == b"INT\n"
+    assert Profile.parse(guest.read("out")).count(thread="sleep") >= 50
 
 
 def test_several_pids_until_the_last_exits(guest):

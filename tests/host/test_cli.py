@@ -143,6 +143,21 @@ def test_a_failed_run_keeps_the_existing_output():
     assert [path.read_text() for path in Path().iterdir()] == ["precious\n"]
 
 
+@pytest.mark.parametrize("arguments, warned", [
+    ("-o missing/a.SVG", True), ("-o missing/a.json", True), ("-o missing/a.firefox.json", False),
+    ("--format firefox -o missing/a.json", False), ("-o missing/out.1", False),
+])
+def test_a_misleading_ending_is_pointed_out(arguments, warned):
+    assert ("gets folded text" in wtread("-p", "1", *arguments.split()).stderr) == warned
+
+
+def test_help_manual_and_completion_know_every_format():
+    formats = set(re.findall(r'^\t\{ "(\w+)",', (TOP / "user/formats/format.c").read_text(), re.M))
+    assert complete("--format", "") == formats
+    assert set(re.findall(r"^  (\w+) +\.", wtread("--help").stdout, re.M)) == formats
+    assert set(re.findall(r'^\.BR (\w+) " \(\.', (TOP / "docs/wtread.1").read_text(), re.M)) == formats
+
+
 def test_a_directory_is_not_a_cgroup(tmp_path):
     assert_refused(wtread("--cgroup", tmp_path), 1, "cgroup v2")
 

@@ -80,7 +80,8 @@ int cgroup_open(struct cgroup *cgroup, const char *path, struct error *err)
 	if (!attach(cgroup, path))
 		return 0;
 	error = errno;
-	if (rooted && !attach(cgroup, rooted))
+	/* "." means the working directory, and must not select the whole hierarchy. */
+	if (rooted && path[0] != '.' && !attach(cgroup, rooted))
 		return 0;
 
 	if (!rooted)
@@ -88,6 +89,11 @@ int cgroup_open(struct cgroup *cgroup, const char *path, struct error *err)
 			err,
 			"cannot use cgroup '%s': no cgroup v2 hierarchy is mounted; mount one, or use --pid with --follow",
 			path);
+	if (error == ENOENT && strstr(path, ".service"))
+		return error_set(
+			err,
+			"there is no cgroup '%s'; if the service is running, systemctl show -P ControlGroup %s prints its path",
+			path, strrchr(rooted, '/') + 1);
 	if (error == EMEDIUMTYPE || error == ENOTDIR)
 		return error_set(
 			err,

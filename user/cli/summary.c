@@ -175,6 +175,15 @@ static void print_cost(const struct summary *summary)
 	    value_show_size(cost_peak_bytes()).text);
 }
 
+bool summary_warn_of_missing_threads(const struct wts_stats *module)
+{
+	if (module->threads_refused)
+		say("warning: some threads were left out, for want of memory or past the module's limit; narrow the target, or raise /sys/module/wtsample/parameters/max_threads");
+	if (module->births_missed)
+		say("warning: processes were created too fast to track, so a descendant whose parent had exited may be missing; raise -F, or use --cgroup");
+	return module->threads_refused || module->births_missed;
+}
+
 static void warn_of_capture(const struct summary_capture *capture)
 {
 	const struct intake_counts *intake = capture->intake;
@@ -183,10 +192,7 @@ static void warn_of_capture(const struct summary_capture *capture)
 		say("warning: 32-bit processes get states and kernel frames, but their user stacks are marked [incomplete]; profile a 64-bit build for those");
 	if (intake->unnamed_kernel_frames)
 		say("warning: the kernel had no name for some of its code, which is shown as [kernel]");
-	if (capture->module->threads_refused)
-		say("warning: some threads were left out, for want of memory or past the module's limit; narrow the target, or raise /sys/module/wtsample/parameters/max_threads");
-	if (capture->module->births_missed)
-		say("warning: processes were created too fast to track, so a descendant whose parent had exited may be missing; raise -F, or use --cgroup");
+	summary_warn_of_missing_threads(capture->module);
 	if (intake->malformed_records)
 		say("warning: %" PRIu64
 		    " of the module's records made no sense, so stacks may be missing or wrong; load the module that came with this wtread",

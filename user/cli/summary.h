@@ -24,4 +24,10 @@ struct summary {
 /* The warnings; then the summary, unless --quiet; then the counters, with --stats. */
 void summary_print(const struct summary *summary);
 
+/*
+ * Part of the summary, but no file shows it, so a run without an end says it at once too. Returns
+ * whether there was anything to say.
+ */
+bool summary_warn_of_missing_threads(const struct wts_stats *module);
+
 #endif
