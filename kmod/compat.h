@@ -97,7 +97,43 @@ static inline void wts_vm_flags_mod(struct vm_area_struct *vma, unsigned long se
 #endif
 }
 
-/* Takes a reference to a page that is in memory, even if NUMA balancing hid it. Needs mmap_lock. */
+#if !HAVE_GUP_NOFAULT
+/* Without FOLL_NOFAULT, an absent page would be faulted in. mmap_lock keeps the tables in place. */
+static inline struct page *wts_walk_to_hidden_page(struct mm_struct *mm, unsigned long address)
+{
+	pgd_t *pgd = pgd_offset(mm, address);
+	p4d_t *p4d = pgd_none(*pgd) ? NULL : p4d_offset(pgd, address);
+	pud_t *pud = !p4d || p4d_none(*p4d) ? NULL : pud_offset(p4d, address);
+	struct page *page = NULL;
+	spinlock_t *lock;
+	bool is_table;
+	pmd_t *pmd;
+	pte_t *pte;
+
+	if (!pud || pud_none(*pud) || pud_bad(*pud))
+		return NULL;
+	pmd = pmd_offset(pud, address);
+	lock = pmd_lock(mm, pmd);
+	is_table = pmd_present(*pmd) && !pmd_bad(*pmd);
+	if (pmd_trans_huge(*pmd) && pmd_protnone(*pmd)) {
+		page = pmd_page(*pmd) + pte_index(address);
+		get_page(page);
+	}
+	spin_unlock(lock);
+	if (page || !is_table)
+		return page;
+
+	pte = pte_offset_map_lock(mm, pmd, address, &lock);
+	if (pte_protnone(*pte) && !pte_special(*pte)) {
+		page = pte_page(*pte);
+		get_page(page);
+	}
+	pte_unmap_unlock(pte, lock);
+	return page;
+}
+#endif
+
+/* Takes a reference to a page of anonymous memory that NUMA balancing hid. Needs mmap_lock. */
 static inline bool wts_get_hidden_page(struct mm_struct *mm, unsigned long address,
 				       struct page **page)
 {
@@ -107,7 +143,8 @@ static inline bool wts_get_hidden_page(struct mm_struct *mm, unsigned long addre
 	return get_user_pages_remote(mm, address, 1, FOLL_NOFAULT | FOLL_FORCE, page, NULL, NULL) ==
 	       1;
 #else
-	return false; /* it could only be had by a fault */
+	*page = wts_walk_to_hidden_page(mm, address);
+	return *page;
 #endif
 }
 

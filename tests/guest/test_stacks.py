@@ -135,9 +135,10 @@ def test_b7_32_bit_process(guest):
 
 @two_nodes
 def test_b8_stack_swapped_out(guest):
+    # On one CPU, since pages that wait in another CPU's batch cannot be paged out.
     run = play(guest, f"""
         swapon /dev/vdb
-        start hidden_stack swap; asleep
+        start taskset 1 hidden_stack swap; asleep
         wtread {QUICK} --pid $pid -d 0.5
         cue; fact faults "$(cat <&3)"
     """)

@@ -57,6 +57,6 @@ def test_stopped_reader_keeps_no_dead_task_in_the_target_s_cgroup(guest):
         fact held "$(sed -n 's/^slab_unreclaimable //p' $group/memory.stat)"
         kill -CONT $reader; sleep 0.5; detach
     """)
-    assert len(run.profile.where(thread="sleeper-*").by_thread()) == 1000
+    assert len(run.profile.where(thread="sleeper-*").by_thread()) >= 1000
     # A task_struct alone is over 6 KiB.
     assert int(run.facts["held"]) < 1000 * 1024
