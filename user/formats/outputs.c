@@ -113,7 +113,7 @@ static void start_interval(struct outputs *outputs)
 
 static int write_profile(struct output *output, struct error *err)
 {
-	if (output->writer)
+	if (!output->format->write)
 		return recording_writer_finish(output->writer, err);
 	return output->format->write(tally_close(output->tally), output_file_stream(output->file),
 				     err);

@@ -5,7 +5,6 @@
 #include "base/intern.h"
 #include "base/memory.h"
 #include "base/values.h"
-#include "base/vec.h"
 #include "formats/format.h"
 #include "formats/prose.h"
 #include "profile/filter.h"
@@ -56,7 +55,8 @@ static int largest_first(const void *left, const void *right)
 static void print_totals(const struct view *view, FILE *out)
 {
 	struct intern titles = {};
-	VEC(struct total) totals = {};
+	AUTO_FREE struct total *totals = xcalloc(view->wait_count, sizeof(*totals));
+	size_t count;
 
 	for (size_t i = 0; i < view->wait_count; i++) {
 		const struct view_wait *wait = &view->waits[i];
@@ -65,27 +65,27 @@ static void print_totals(const struct view *view, FILE *out)
 			xasprintf("%s: %s", view->threads[wait->thread].label, what);
 		uint32_t id = intern_string(&titles, title);
 
-		if (id == totals.count)
-			*vec_extend(&totals, 1) = (struct total){ id, .longest = wait->ticks };
-		totals.items[id].count++;
-		totals.items[id].ticks += wait->ticks;
+		if (!totals[id].count)
+			totals[id] = (struct total){ id, .longest = wait->ticks };
+		totals[id].count++;
+		totals[id].ticks += wait->ticks;
 	}
-	qsort(totals.items, totals.count, sizeof(*totals.items), largest_first);
+	count = intern_count(&titles);
+	qsort(totals, count, sizeof(*totals), largest_first);
 	fputs("\n       total  waits     longest", out);
 	if (view->wait_count < view->waits_seen)
 		fprintf(out, "  (of the longest %zu)", view->wait_count);
 	fputc('\n', out);
-	for (size_t i = 0; i < totals.count && i < MAX_TOTALS; i++) {
-		const struct total *total = &totals.items[i];
+	for (size_t i = 0; i < count && i < MAX_TOTALS; i++) {
+		const struct total *total = &totals[i];
 
 		fprintf(out, "%10.*f s %6" PRIu64 " %9.*f s  %s\n", decimals(view),
 			seconds(view, total->ticks), total->count, decimals(view),
 			seconds(view, total->longest),
 			(const char *)intern_data(&titles, total->title));
 	}
-	if (totals.count > MAX_TOTALS)
-		fprintf(out, "%33s(%zu more)\n", "", totals.count - MAX_TOTALS);
-	vec_free(&totals);
+	if (count > MAX_TOTALS)
+		fprintf(out, "%33s(%zu more)\n", "", count - MAX_TOTALS);
 	intern_free(&titles);
 }
 

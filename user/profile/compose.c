@@ -46,9 +46,10 @@ static uint32_t add_frame(struct composer *composer, const struct catalog_frame 
 		frame.file = catalog_string(catalog, raw->file);
 		frame.line = raw->line;
 	}
-	if (composer->options->lines && raw->file != CATALOG_NO_STRING && raw->line)
-		frame.label = label =
-			xasprintf("%s (%s:%u)", name, basename(frame.file), raw->line);
+	if (composer->options->lines && raw->file != CATALOG_NO_STRING && raw->line) {
+		label = xasprintf("%s (%s:%u)", name, basename(frame.file), raw->line);
+		frame.label = label;
+	}
 	if (composer->needs & VIEW_MODULES) {
 		frame.module = catalog_string(catalog, raw->module);
 		frame.build_id = catalog_string(catalog, raw->build_id);

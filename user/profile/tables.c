@@ -47,8 +47,8 @@ uint32_t tables_string_id(struct tables *tables, const char *text)
 	while (*at >= ' ' && *at <= '~')
 		at++;
 	if (*at)
-		text = clean = text_clean(text);
-	return intern_string(&tables->strings, text);
+		clean = text_clean(text);
+	return intern_string(&tables->strings, clean ? clean : text);
 }
 
 const char *tables_string(struct tables *tables, const char *text)
