@@ -46,7 +46,8 @@ extern const char flamegraph_after_data[] __attribute__((visibility("hidden")));
 enum {
 	KIND_USER,
 	KIND_KERNEL,
-	KIND_NOTE
+	KIND_NOTE,
+	KIND_THREAD
 };
 
 /* What the page weighs and filters: a stack of one thread under one name. */
@@ -92,6 +93,8 @@ static int page_frame_kind(const struct view_frame *frame)
 {
 	if (frame->kind == VIEW_FRAME_USER)
 		return KIND_USER;
+	if (frame->kind == VIEW_FRAME_HOLDER)
+		return KIND_THREAD; /* another thread's stack starts here */
 	return frame->kind == VIEW_FRAME_KERNEL ? KIND_KERNEL : KIND_NOTE;
 }
 

@@ -176,6 +176,7 @@ def test_blame_continues_the_waiters_stack(page, server):
     page.open(server.view(".html", "--blame"))
     assert page.total() == server.scene.total
     assert page.hover("[held by worker]")[1:] == ["total 5.00 s 17.9%", "sleeping 5.00 s 17.9%"]
+    assert page.colour("[held by worker]") == page.colour("worker")
 
 
 def test_filtered_views(page, server):
