@@ -17,6 +17,9 @@
 /* Past this many thread ticks, one sample stands for several equal ones in a row. */
 #define SAMPLE_BUDGET 1000000
 
+/* The profiler drops weights when it merges threads, so such a profile's title says this. */
+#define WEIGHTS_CAUTION "(totals hold for one selected thread at a time) "
+
 /* The profiler needs a grey category, which it also gives to samples without a stack. */
 static const char *const category_colours[FIREFOX_CATEGORY_COUNT] = {
 	[STATE_RUNNING] = "orange",	[STATE_RUNNABLE] = "yellow",
@@ -251,11 +254,13 @@ static void firefox_write_facts(const struct view *view, FILE *out)
 static void firefox_write_meta(const struct firefox *firefox)
 {
 	const struct view *view = firefox->view;
+	AUTO_FREE char *title = xasprintf("%s%s", firefox->stride > 1 ? WEIGHTS_CAUTION : "",
+					  view->session->command);
 	FILE *out = firefox->out;
 
 	fprintf(out, "\"meta\":{\"version\":%d,\"preprocessedProfileVersion\":%d", GECKO_VERSION,
 		PROCESSED_VERSION);
-	json_string(out, ",\"product\":", view->session->command);
+	json_string(out, ",\"product\":", title);
 	fprintf(out, ",\"interval\":%" PRIu64 ".%06" PRIu64 ",\"startTime\":%" PRIu64,
 		view->period_ns / 1000000, view->period_ns % 1000000, view->start_ns / 1000000);
 	firefox_write_time(firefox, ",\"profilingStartTime\":", view->first_tick);

@@ -100,8 +100,8 @@ def test_firefox_timeline_and_markers(server, firefox):
 
 
 def test_firefox_gaps_weigh_nothing(server, firefox):
-    firefox.load(server.view(".firefox.json", "--state", "runnable"))
-    assert +firefox.categories() == {"runnable": 100}
+    firefox.load(server.view(".firefox.json", "--state", "runnable,stopped"))
+    assert +firefox.categories() == {"runnable": 100, "stopped": 20}
 
 
 def test_firefox_size_is_bounded_for_idle_threads(record, firefox):
@@ -113,6 +113,7 @@ def test_firefox_size_is_bounded_for_idle_threads(record, firefox):
     # One thread at a time: the profiler drops weights when it merges threads.
     thread = firefox.load(path)[100]["threadHandle"]
     assert firefox.categories(thread) == {"sleeping": 1_000_000}
+    assert "one selected thread at a time" in firefox.run("profile", "info")
 
 
 def test_script_totals(either, firefox):
