@@ -11,17 +11,17 @@ OWN_TARGET_SUITES = tests/real tests/bench tests/packaging
 .PHONY: test test-programs test-kernels test-setup fuzz
 test-programs: wtread workloads build/vm/control
 
+# dpkg uses one core, so the kernels are fetched meanwhile. guest-KERNEL reports a failed fetch.
 test-setup:
-	@scripts/install-packages tests/packages/*.txt
-	@$(MAKE) -s $(PARALLEL) test-programs $(TEST_SETUP)
+	@scripts/install-packages tests/packages/vm.txt
+	@for kernel in $(patsubst guest-%,%,$(filter guest-%,$(TEST_SETUP))); do \
+		tests/vm/kernel $$kernel >/dev/null; done & \
+		scripts/install-packages tests/packages/*.txt; status=$$?; wait; exit $$status
+	@$(MAKE) -s $(PARALLEL) $(TEST_SETUP) test-programs
 
 test: TEST_SETUP = $(UNIT_TESTS) guest-6.1 guest-6.12
 test: test-setup ## lint, unit, host and guest tests; installs what they need
-	@$(MAKE) -s $(PARALLEL) test-run
-
-.PHONY: test-run
-test-run:
-	+@scripts/run-tests $(PYTEST_PARALLEL) --kernels $(TEST_KERNELS) -m 'not long' \
+	@scripts/run-tests $(PYTEST_PARALLEL) --kernels $(TEST_KERNELS) -m 'not long' \
 		$(OWN_TARGET_SUITES:%=--ignore=%) tests
 
 test-kernels: TEST_SETUP = $(addprefix guest-,$(shell echo $(ALL_KERNELS) | tr , ' '))
