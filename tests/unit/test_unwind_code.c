@@ -32,14 +32,32 @@ static bool contradicts(const struct rule *inferred, const struct rule *truth)
 	return inferred->cfa_reg == truth->cfa_reg && inferred->cfa_offset != truth->cfa_offset;
 }
 
+/* An earlier address may have left its rule in the cache for a whole range. */
+static void check_cached(struct object *object, uint64_t pc, bool interrupted,
+			 const struct rule *truth)
+{
+	struct rule found = rule_find(object, pc, interrupted);
+
+	if (!(found.flags & RULE_TRAMPOLINE))
+		assert_int_equal(found.kind, truth->kind);
+	if (found.kind == RULE_OFFSETS) {
+		assert_int_equal(found.cfa_reg, truth->cfa_reg);
+		assert_int_equal(found.cfa_offset, truth->cfa_offset);
+		assert_memory_equal(found.slots, truth->slots, sizeof(found.slots));
+	}
+	rule_clear(&found);
+}
+
 static void compare_at(struct object *object, const struct fde *fde, uint64_t pc, bool interrupted,
 		       struct tally *tally)
 {
 	struct rule truth, inferred;
 	struct code_site site;
+	uint64_t end;
 
 	code_site_init(&site, object, pc, interrupted);
-	assert_true(cfi_rule(fde, pc - !interrupted, &truth));
+	assert_true(cfi_rule(fde, pc - !interrupted, &truth, &end));
+	check_cached(object, pc, interrupted, &truth);
 	if (!interrupted)
 		assert_true(arch_follows_call(&site));
 	if (truth.kind == RULE_OFFSETS) {

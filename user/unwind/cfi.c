@@ -162,7 +162,7 @@ static bool convert(Dwarf_Frame *frame, bool is_signal_frame, struct rule *rule)
 	       make_general(frame, &cfa, rule);
 }
 
-bool cfi_rule(const struct fde *fde, uint64_t address, struct rule *rule)
+bool cfi_rule(const struct fde *fde, uint64_t address, struct rule *rule, uint64_t *end)
 {
 	Dwarf_Frame *frame = NULL;
 	byte_vec image = {};
@@ -179,6 +179,8 @@ bool cfi_rule(const struct fde *fde, uint64_t address, struct rule *rule)
 		convert(frame, fde->cie.is_signal_frame, rule);
 	if (!found)
 		rule_clear(rule);
+	else if (dwarf_frame_info(frame, NULL, end, NULL) < 0 || *end - fde->start > fde->size)
+		*end = address + 1;
 	free(frame);
 	dwarf_cfi_end(cfi);
 	elf_end(elf);

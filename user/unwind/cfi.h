@@ -5,7 +5,10 @@
 #include "unwind/fde.h"
 #include "unwind/rule.h"
 
-/* Has libdw interpret @fde up to @address. On failure @rule is a RULE_NONE. */
-bool cfi_rule(const struct fde *fde, uint64_t address, struct rule *rule);
+/*
+ * Has libdw interpret @fde up to @address. On failure @rule is a RULE_NONE. On success it holds
+ * from there up to @end.
+ */
+bool cfi_rule(const struct fde *fde, uint64_t address, struct rule *rule, uint64_t *end);
 
 #endif

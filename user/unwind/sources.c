@@ -4,12 +4,14 @@
 #include "unwind/cfi.h"
 #include "unwind/frame_table.h"
 #include "unwind/go.h"
+#include "unwind/row_cache.h"
 #include "unwind/sources.h"
 
 struct sources {
 	struct frame_table *eh_frame;
 	struct frame_table *debug_frame;
 	struct go_table *go;
+	struct row_cache eh_rows;
 	bool tried_debug_frame;
 	bool tried_go;
 };
@@ -21,6 +23,7 @@ static void destroy_sources(void *data)
 	frame_table_destroy(sources->eh_frame);
 	frame_table_destroy(sources->debug_frame);
 	go_table_destroy(sources->go);
+	row_cache_deinit(&sources->eh_rows);
 	free(sources);
 }
 
@@ -63,16 +66,29 @@ bool sources_find_fde(struct object *object, uint64_t address, struct fde *fde)
 }
 
 static bool rule_from_table(const struct frame_table *table, const struct object *object,
-			    uint64_t address, struct rule *rule)
+			    uint64_t address, struct rule *rule, uint64_t *end)
 {
 	struct fde fde;
 	bool found;
 
 	if (!frame_table_find(table, object, address, &fde))
 		return false;
-	found = cfi_rule(&fde, address, rule);
+	found = cfi_rule(&fde, address, rule, end);
 	fde_deinit(&fde);
 	return found;
+}
+
+static bool rule_from_eh_frame(struct object *object, uint64_t address, struct rule *rule)
+{
+	struct sources *sources = get_sources(object);
+	uint64_t end;
+
+	if (row_cache_find(&sources->eh_rows, address, rule))
+		return true;
+	if (!rule_from_table(sources->eh_frame, object, address, rule, &end))
+		return false;
+	row_cache_add(&sources->eh_rows, &(struct row){ address, end, *rule });
+	return true;
 }
 
 /*
@@ -82,11 +98,11 @@ static bool rule_from_table(const struct frame_table *table, const struct object
 static bool rule_from_tables(struct object *object, uint64_t pc, bool interrupted,
 			     struct rule *rule)
 {
-	uint64_t address = pc - !interrupted;
+	uint64_t address = pc - !interrupted, end;
 
-	return rule_from_table(get_sources(object)->eh_frame, object, address, rule) ||
+	return rule_from_eh_frame(object, address, rule) ||
 	       go_table_rule(get_go(object), object, pc, interrupted, rule) ||
-	       rule_from_table(get_debug_frame(object), object, address, rule);
+	       rule_from_table(get_debug_frame(object), object, address, rule, &end);
 }
 
 /* A runtime plants the return address of a stack's first function without making a call. */

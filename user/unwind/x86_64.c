@@ -114,6 +114,8 @@ void arch_trampoline_rule(const struct code_site *site, struct rule *rule)
  */
 static bool find_clone(const struct code_site *site, int *test, int *child)
 {
+	if (!memmem(site->bytes, SITE_REACH, SYSCALL, LENGTH(SYSCALL)))
+		return false;
 	for (*test = 0; *test > -SITE_REACH; (*test)--) {
 		if (!has_code(site, *test - LENGTH(SYSCALL), SYSCALL TEST_EAX) &&
 		    !has_code(site, *test - LENGTH(SYSCALL), SYSCALL TEST_RAX))
