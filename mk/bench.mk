@@ -12,7 +12,7 @@ bench: ## cost beside perf, offcputime and eu-stack (BENCH='--help' for rows and
 
 build/bench/bin/job: tests/bench/job.c tests/workloads/workload.h
 	@mkdir -p $(@D)
-	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+	$(CC) $(WORKLOAD_FLAGS) -g -o $@ $<
 
 build/bench/bin/go-job: tests/bench/job.go
 	@mkdir -p $(@D)

@@ -72,7 +72,9 @@ class Redis(Job):
         server = self.spawn("./redis-server", "--bind", address[0], "--port", port, "--save", "")
         self.pid = server.pid
         wait_until(lambda: self.connect(address), "redis-server", server)
-        client = self.spawn("redis-benchmark", "-p", port, "-q", "-t", "set", "-n", "2000000000")
+        # With more connections, the sizes of their batches vary the rate more than wtread does.
+        client = self.spawn("redis-benchmark", "-p", port, "-q", "-t", "set", "-c", "1",
+                            "-n", "2000000000")
         wait_until(lambda: self.units() > 1000, "redis-benchmark", server, client)
 
     def connect(self, address):

@@ -17,10 +17,12 @@ RESOLUTION = 0.0001
 CACHE_LINE = 64
 
 
-def print_wtread(report, tool, cost, limit):
+def print_wtread(report, tool, cost, limit, noise):
     stats, slowdown = cost["stats"], cost["slowdown"]
     flaws = [f"{stats[name]} {name}" for name in ("lost", "truncated", "incomplete") if stats[name]]
-    if limit:
+    if limit and abs(slowdown - limit) < noise:
+        report.figure(LABELS[tool], percent(slowdown), f"goal: at most {limit:.1%}: too noisy to say")
+    elif limit:
         report.goal(LABELS[tool], percent(slowdown), f"at most {limit:.1%}, nothing lost",
                     slowdown <= limit and not stats["lost"])
     else:
@@ -40,9 +42,10 @@ def print_counters(report, stats):
 def slowdowns(machine, report, wanted, job, limit):
     tools = [tool for tool in ["nothing", *WTREAD, *PEERS] if tool in wanted]
     costs = machine.measure(job, tools)
+    noise = abs(costs["nothing"]["slowdown"]) if "nothing" in costs else 0
     for tool, cost in costs.items():
         if tool in WTREAD:
-            print_wtread(report, tool, cost, limit if tool == "folded" else None)
+            print_wtread(report, tool, cost, limit if tool == "folded" else None, noise)
         else:
             report.figure("no tool (the noise)" if tool == "nothing" else tool,
                           percent(cost["slowdown"]),

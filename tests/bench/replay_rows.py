@@ -56,14 +56,18 @@ def print_run(report, label, run):
     return run["seconds"] / run["snapshots"]
 
 
+def compare(report, *options):
+    ours = print_run(report, " ".join(["wtread's pipeline", *options]),
+                     replay("deep.records", *options))
+    return print_run(report, " ".join(["perf script", *options]), perf_script(*options)) / ours
+
+
 def pipeline(machine, report, _):
     """From samples to named stacks: CPU time from exec to exit"""
     collect(machine, DEEP_JOB, SAMPLES, "deep.records", "perf.data")
-    ours = print_run(report, "wtread's pipeline", replay("deep.records"))
-    print_run(report, "  with --no-inline", replay("deep.records", "--no-inline"))
-    theirs = print_run(report, "perf script --no-inline", perf_script("--no-inline"))
-    report.goal("perf against wtread, a sample", f"{theirs / ours:.0f}x", "at least 50x",
-                theirs >= 50 * ours)
+    ratio = compare(report)
+    report.goal("perf against wtread, a sample", f"{ratio:.0f}x", "at least 50x", ratio >= 50)
+    report.figure("perf against wtread, a sample", f"{compare(report, '--no-inline'):.0f}x")
     (RESULTS / "perf.data").unlink()
 
 
