@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from meter import PEERS, WTREAD
+from meter import ONCE, PEERS, WTREAD
 from report import megabytes, milliseconds, percent
 
 LABELS = {
@@ -87,9 +87,10 @@ def go(machine, report, wanted):
 
 def once(machine, report, _):
     """One look at 1,000 threads, with names: CPU time from exec to exit"""
-    costs = machine.measure("idle-1k", ["once", "once-eu-stack", "once-eu-stack-q"])
-    ours, theirs, unnamed = (cost["seconds"] for cost in costs.values())
+    costs = machine.measure("idle-1k", list(ONCE))
+    ours, no_inline, theirs, unnamed = (cost["seconds"] for cost in costs.values())
     report.figure("wtread --once", milliseconds(ours))
+    report.figure("wtread --once --no-inline", milliseconds(no_inline))
     report.figure("eu-stack", milliseconds(theirs))
     report.figure("eu-stack -q, without names", milliseconds(unnamed))
     report.goal("eu-stack against wtread", f"{theirs / ours:.0f}x", "at least 50x",

@@ -39,6 +39,7 @@ PEERS = {
 }
 ONCE = {
     "once": "wtread --once -p {pid}",
+    "once-no-inline": "wtread --once --no-inline -p {pid}",
     "once-eu-stack": "eu-stack -p {pid}",
     "once-eu-stack-q": "eu-stack -q -p {pid}",
 }
@@ -135,13 +136,13 @@ class Meter:
         time.sleep(AFTERMATH)
         return result
 
-    def wtread(self, options):
+    def wtread(self, options, seconds):
         start = self.mark()
         with Tool(f"wtread -q --stats -p {self.job.pid} {options}") as tool:
             tool.await_attached()
             tool.await_quiet()
             tool.set_nice(0)
-            first, last = self.window(self.seconds)
+            first, last = self.window(seconds)
             tool.interrupt()
             tool.finish()
         end = self.mark()
@@ -181,7 +182,7 @@ class Meter:
 
     def measure(self, name):
         if name in WTREAD:
-            return self.wtread(WTREAD[name])
+            return self.wtread(WTREAD[name], self.seconds * (STEP if name == "1khz" else 1))
         if name in PEERS:
             return self.peer(name)
         if name in ONCE:
@@ -192,8 +193,8 @@ class Meter:
 def warm_up():
     """Reads the files that naming needs, which a guest would fetch from its host the first time."""
     with jobs.start("busy") as job:
-        for command in ONCE.values():
-            with Tool(command.format(pid=job.pid)) as tool:
+        for name in ("once", "once-eu-stack"):
+            with Tool(ONCE[name].format(pid=job.pid)) as tool:
                 tool.finish()
 
 
