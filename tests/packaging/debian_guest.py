@@ -10,6 +10,12 @@ from initramfs import output_of
 HERE = Path(__file__).resolve().parent
 
 
+def precompile(builds):
+    """Builds each (wtsample-dkms package, kernel) on the host. Returns where the modules are."""
+    (directory,) = {output_of(HERE / "precompile", package, kernel) for package, kernel in builds}
+    return directory
+
+
 class DebianGuest(Guest):
     """It shares only /results with the host, and its disk survives a reboot."""
 
@@ -20,16 +26,14 @@ class DebianGuest(Guest):
         super().__init__("of the Debian system", shape, module=False, results=results,
                          lifetime=4 * 3600)
 
-    def run(self, script, timeout=1800, check=True):
+    def run(self, script, timeout=3600, check=True):
         """The time limit allows for DKMS and dpkg, which are slow under emulation."""
         return super().run(script, timeout, check)
 
-    def precompile(self, *builds):
-        """Fills the guest's compiler cache for each (wtsample-dkms package, kernel)."""
-        for package, kernel in builds:
-            cache = output_of(HERE / "precompile", package, kernel)
-        output_of("tar", "-cf", self.results / "ccache.tar", "-C", cache, ".")
-        self.run("mkdir -p /var/cache/ccache && tar -xf /results/ccache.tar -C /var/cache/ccache")
+    def use_precompiled(self, directory):
+        shutil.copytree(directory, self.results / "modules")
+        shutil.copy(HERE / "caching-make", self.results)
+        self.run("cp -r /results/modules /var/cache && cp /results/caching-make /usr/sbin/make")
 
     def reboot_into(self, release):
         """Boots a kernel that has been installed in the guest."""

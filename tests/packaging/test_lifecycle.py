@@ -1,10 +1,11 @@
 """One Debian machine's life with wtsample. The tests are its steps, and run in order."""
 
 import gzip
+import os
 import shutil
 
 import pytest
-from debian_guest import DebianGuest
+from debian_guest import DebianGuest, precompile
 
 TRACES = "find / -xdev -name '*wtsample*' -o -name '*wtread*'; ls -d /sys/module/wtsample; true"
 
@@ -20,7 +21,8 @@ def debian(dist, unpack, make, version, tmp_path_factory):
     shutil.copytree(newer / "build/dist", results / "new")
     (old,), (new,) = (results.glob(f"{age}/wtsample-dkms_*.deb") for age in ("old", "new"))
     with DebianGuest(results) as guest:
-        guest.precompile((old, "6.1."), (new, "6.1."), (new, "6.12."))
+        if os.environ.get("WTSAMPLE_PRECOMPILE") != "no":
+            guest.use_precompiled(precompile([(old, "6.1."), (new, "6.1."), (new, "6.12.")]))
         yield guest
 
 
