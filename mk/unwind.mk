@@ -7,6 +7,8 @@ build/unwind/tracer: build/obj-unit/tests/host/unwind/tracer.o build/obj-unit/re
 
 test-programs: build/unwind/tracer
 
+build/unit/test_unwind_go: | build/workloads/lang_go-bare
+
 build/obj/tests/bench/unwind_replay.o: CPPFLAGS += -Itests/unit
 
 build/unwind/replay: $(patsubst %.c,build/obj/%.o,tests/bench/unwind_replay.c \
@@ -22,6 +24,7 @@ UNWIND_SEED = gcc -nostdlib -Wl,-z,noseparate-code,-z,norelro,-z,noexecstack,-x 
 
 run-fuzz_unwind: build/fuzz/fuzz_unwind.corpus/seed-header
 run-fuzz_code: build/fuzz/fuzz_code.corpus/seed
+run-fuzz_cfi: build/fuzz/fuzz_cfi.corpus/seed
 
 build/fuzz/fuzz_unwind.corpus/seed-header: tests/fuzz/unwind_seed.S
 	@mkdir -p $(@D)
@@ -35,3 +38,8 @@ build/fuzz/fuzz_unwind.corpus/seed-header: tests/fuzz/unwind_seed.S
 build/fuzz/fuzz_code.corpus/seed: build/fuzz/fuzz_unwind.corpus/seed-header
 	@mkdir -p $(@D)
 	objcopy -O binary -j .text $< $@
+
+# Expressions for the CFA, for where rbx is saved, and for the return address.
+build/fuzz/fuzz_cfi.corpus/seed:
+	@mkdir -p $(@D)
+	printf '\0\17\3\167\20\6\102\20\3\2\166\0\102\26\20\6\167\0\6\61\26\42' >$@

@@ -149,6 +149,12 @@ static bool is_injected(const char *name)
 	       !strcmp(name, "runtime.sigpanic0");
 }
 
+/* Signals have a stack of their own. Its other first function, sigtramp, is flagged as one. */
+static bool ends_signal(const char *name)
+{
+	return !strncmp(name, "runtime.sigreturn", strlen("runtime.sigreturn"));
+}
+
 static bool is_program_entry(const char *name)
 {
 	return !strncmp(name, "_rt0_", strlen("_rt0_")) && !strstr(name, "_lib");
@@ -209,6 +215,8 @@ bool go_table_rule(const struct go_table *table, const struct object *object, ui
 
 	if (flags & FLAG_TOP_FRAME || is_program_entry(name))
 		*rule = (struct rule){ .kind = RULE_OUTERMOST };
+	else if (ends_signal(name))
+		*rule = (struct rule){ .kind = RULE_STACK_SWITCH, .flags = RULE_TRAMPOLINE };
 	else if (flags & FLAG_WRITES_SP)
 		switch_rule(object, pc, interrupted, start, end, rule);
 	else

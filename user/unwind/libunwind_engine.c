@@ -15,8 +15,11 @@ int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *t
 /* Where libunwind is told that its table lies: no process can have memory there. */
 #define TABLE_ADDRESS 0x8000000000000000ULL
 
-/* It fetches each byte of an expression through us, so this also ends one that loops. */
-#define MAX_READS_PER_STEP (1 << 20)
+/*
+ * Reads in one step, beyond two for each byte of the table. It fetches each byte of an expression
+ * through us, so this also ends one that loops.
+ */
+#define SPARE_READS 8192
 
 #define CACHE_SIZE 4096
 
@@ -78,7 +81,7 @@ static int access_mem(unw_addr_space_t address_space, unw_word_t address, unw_wo
 	uint64_t offset = address - TABLE_ADDRESS;
 
 	(void)address_space;
-	if (write || ++engine->reads > MAX_READS_PER_STEP)
+	if (write || ++engine->reads > 2 * engine->table.count + SPARE_READS)
 		return -UNW_EINVAL;
 	if (offset < engine->table.count && engine->table.count - offset >= sizeof(*value)) {
 		memcpy(value, engine->table.items + offset, sizeof(*value));

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A place in Go's runtime where no tracer can stop a thread, but the module finds them. */
+#include <fcntl.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+#include <cmocka.h>
+
+#include "base/memory.h"
+#include "support/lone_object.h"
+#include "unwind/unwind.h"
+
+#define PROGRAM "build/workloads/lang_go-bare"
+/* mov $15,%rax; syscall */
+#define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
+
+static void test_inside_sigreturn_is_the_base_of_the_signal_stack(void **state)
+{
+	static const uint8_t stack[1024];
+	struct snapshot snapshot = { .stack = stack, .stack_size = sizeof(stack) };
+	struct unwinder *unwinder = unwinder_create(UNWIND_LIBDW);
+	int fd = open(PROGRAM, O_RDONLY);
+	struct spaces *spaces;
+	struct object *object = lone_object(&spaces, MAP_KIND_FILE, fd, PROGRAM, -1, 0);
+	const struct object_segment *text = object_segment_at(object, object->entry);
+	struct space *space = spaces_find(spaces, 1);
+	AUTO_FREE char *code = NULL;
+	const char *found;
+	struct walk walk;
+
+	(void)state;
+	assert_non_null(text);
+	code = xmalloc(text->size);
+	found = memmem(code, object_read(object, text->address, code, text->size), SIGRETURN,
+		       sizeof(SIGRETURN) - 1);
+	assert_non_null(found);
+	snapshot.regs[DWARF_PC] = space_find(space, 1ULL << 40)->bias + text->address +
+				  (found - code) + sizeof(SIGRETURN) - 1;
+	unwinder_walk(unwinder, space, &snapshot, &walk);
+	assert_int_equal(walk.end, WALK_END_STACK_SWITCH);
+	assert_int_equal(walk.count, 1);
+	unwinder_destroy(unwinder);
+	spaces_destroy(spaces);
+	close(fd);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_inside_sigreturn_is_the_base_of_the_signal_stack),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
