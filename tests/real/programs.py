@@ -17,6 +17,10 @@ class Program:
     up: str = HTTP_UP  # repeated until it succeeds
     load: str = HTTP_LOAD  # until it is killed
 
+    @property
+    def key(self):
+        return self.name.split()[0].lower()
+
 
 NGINX_CONFIGURATION = """
 daemon off; worker_processes 2; user nobody nogroup; pid /tmp/nginx.pid; events {}
@@ -41,7 +45,7 @@ PROGRAMS = [
         prepare=f"mkdir site; seq 3000 >site/index.html; echo '{NGINX_CONFIGURATION}' >nginx.conf",
         server="nginx -e stderr -c /tmp/nginx.conf",
         load=HTTP_LOAD + " -H 'Accept-Encoding: gzip'",
-        frame="ngx_http_process_request*",
+        frame="ngx_http_core_run_phases",
     ),
     Program(
         "PostgreSQL",

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Real programs under load have complete stacks, and eu-stack sees the same frames."""
 
+import dataclasses
 from pathlib import Path
 
 import pytest
@@ -9,18 +10,29 @@ from guest import Shape
 from programs import PROGRAMS
 from scenario import QUICK, captured, play
 
-SERVERS = Path(__file__).resolve().parents[2] / "build/real/root"
-SECONDS = 20
+OUTPUT = Path(__file__).resolve().parents[2] / "build/real"
+SERVERS = OUTPUT / "root"
+SHAPE = Shape(memory=3072, shares=(str(SERVERS),))
+SAMPLING = "-F 250 -d 20"
 SETUP = f"""
     servers={SERVERS}
     PATH=$servers/usr/bin:$servers/usr/sbin:$(echo $servers/usr/lib/postgresql/*/bin)
     PATH=$PATH:/opt/bin:/usr/bin:/usr/sbin:/busybox
     group=/sys/fs/cgroup/real
 """
+GO_STACK_BASES = {f"runtime.{name}" for name in
+                  ("goexit", "mstart", "mcall", "systemstack", "morestack")}
 
 
 def under_load(guest, program):
+    """Leaves the program stopped in the middle of its work."""
     return play(guest, SETUP + f"""
+        moving() {{
+            for tid in $(cat $group/cgroup.threads); do cat /proc/$tid/stat; done |
+                grep -qv ') [TZ] '
+        }}
+        # Emulation makes each tick dear.
+        echo 50 >/sys/module/wtsample/parameters/cpu_percent
         {{ {program.prepare}; }} >&2
         mkdir $group
         (echo 0 >$group/cgroup.procs; exec {program.server}) >&2 &
@@ -28,50 +40,57 @@ def under_load(guest, program):
         until {program.up} >/dev/null 2>&1; do kill -0 $server; sleep 1; done
         {program.load} >/dev/null &
         client=$!
-        sleep 3
-        wtread {QUICK} --per-thread --cgroup $group -d {SECONDS}
+        sleep 2
+        wtread {QUICK} --per-thread --cgroup $group {SAMPLING}
+        while moving; do kill -STOP $(cat $group/cgroup.procs) || true; sleep 0.5; done
         kill $client
-    """, timeout=1200).profile
+    """, timeout=1800)
 
 
 def parked(guest):
     """Each thread's stack as wtread and as eu-stack see it, while it cannot move."""
     ours = play(guest, SETUP + f"""
-        moving() {{
-            for tid in $(cat $group/cgroup.threads); do cat /proc/$tid/stat; done |
-                grep -qv ') [TZ] '
-        }}
-        sleep 2
-        while moving; do kill -STOP $(cat $group/cgroup.procs) || true; sleep 0.5; done
-        wtread {reference.WTREAD_OPTIONS} --cgroup $group -d 1
+        wtread {reference.WTREAD_OPTIONS} --cgroup $group -d 2
         for pid in $(cat $group/cgroup.procs); do
             {reference.EU_STACK} $pid || true
         done >eu-stack
-    """, timeout=1200).profile
-    return (reference.by_tid(captured(ours)),
-            reference.parse_eu_stack(guest.read("eu-stack").decode()))
+    """, timeout=1800).profile
+    text = guest.read("eu-stack").decode().replace(".abi0 - ", " - ")
+    return reference.by_tid(captured(ours)), reference.parse_eu_stack(text)
 
 
-@pytest.mark.shape(Shape(memory=3072, shares=(str(SERVERS),)))
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.name.split()[0])
+def agree(stack, frames):
+    """Go's DWARF does not say where a stack begins, so eu-stack reads on into stale words."""
+    def start(names):
+        return max((i for i, name in enumerate(names) if name in GO_STACK_BASES), default=0)
+
+    stack = dataclasses.replace(stack, frames=stack.frames[start(stack.frames):])
+    return reference.agree(stack, frames[start(frame.name for frame in frames):])
+
+
+@pytest.mark.shape(SHAPE)
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.key)
 def test_coverage(guest, program, record_property):
-    everything = under_load(guest, program)
-    profile = captured(everything)
+    run = under_load(guest, program)
+    profile = captured(run.profile)
+    (OUTPUT / f"{program.key}.folded").write_text("".join(f"{stack.line}\n" for stack in profile))
     running = profile.where(state="running")
     ours, theirs = parked(guest)
     differences = [f"{ours[tid].heaviest.line}\n{frames}" for tid, frames in theirs.items()
-                   if not reference.agree(ours[tid].heaviest, frames)]
+                   if not agree(ours[tid].heaviest, frames)]
     record_property("row", {
         "Program": program.name,
-        "Kernel": guest.kernel,
         "Samples": f"{profile.total:,}",
         "Complete": f"{profile.percent(mark='complete'):.2f}%",
         "Running samples": f"{running.total:,}",
         "Complete, of those": f"{running.percent(mark='complete'):.2f}%",
-        "Lost": f"{everything.percent(mark='lost'):.2f}%",
-        "Threads that agree with eu-stack": f"{len(theirs) - len(differences)} of {len(theirs)}",
+        "Lost": f"{run.profile.percent(mark='lost'):.0f}%",
+        "Threads that agree with `eu-stack`": f"{len(theirs) - len(differences)} of {len(theirs)}",
     })
     assert profile.where(program.frame), running
-    assert profile.percent(mark="complete") >= 99.5, profile.without(mark="complete")
+    # Idle threads alone could make up the share, so the running ones must reach it too.
+    for samples in (profile, running):
+        assert samples.percent(mark="complete") >= 99.5, \
+            f"{samples.without(mark='complete')}\n{run.summary[-1000:]}"
     assert theirs and ours.keys() == theirs.keys()
     assert not differences, "\n\n".join(differences)
