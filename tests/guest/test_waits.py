@@ -254,14 +254,16 @@ def test_recording_survives_a_full_disk(guest):
 
 @pytest.mark.long
 @counted
-def test_an_hour_of_1000_mostly_idle_threads_is_small(guest):
+def test_size_of_a_recording_of_1000_mostly_idle_threads(guest):
+    """Two minutes stand for the hour, which is too slow to emulate. The start counts 30 times."""
     played = play(guest, """
         start dozers 1000 5000
-        wtread -p $pid -d 60m -o hour.wt
-        fact bytes "$(wc -c <hour.wt)"
-        wtread -q -i hour.wt --thread dozer
-    """, timeout=3000)
-    print(f"{played.facts['bytes']} bytes; {played.summary}")
-    assert played.profile.total == 1000 * 3600 * 100
+        wtread -p $pid -d 2m -o idle.wt
+        fact bytes "$(wc -c <idle.wt)"
+        wtread -q -i idle.wt --thread dozer
+    """, timeout=600)
+    hour = 30 * int(played.facts["bytes"])
+    print(f"{hour} bytes an hour; {played.summary}")
+    assert played.profile.total == 1000 * 120 * 100
     assert played.profile.percent("doze", mark="complete") > 99.9
-    assert int(played.facts["bytes"]) < 5_000_000
+    assert hour < 5_000_000
