@@ -119,15 +119,16 @@ def test_upgrade_with_the_old_module_in_use(debian, version):
     assert loaded_version(debian) == f"{version}.1"
 
 
-def test_an_unsupported_kernel_is_skipped(debian):
+def test_an_unsupported_kernel_or_architecture_is_skipped(debian):
     job = debian.run("""set -e
         release=4.19.0-1-amd64
         mkdir /lib/modules/$release
         ln -s /lib/modules/$(uname -r)/build /lib/modules/$release
         /etc/kernel/postinst.d/dkms $release
-        test -z "$(find /lib/modules/$release -name 'wtsample*')"
+        dkms autoinstall -k "$(uname -r)" -a aarch64
+        test -z "$(find /lib/modules/$release -name 'wtsample*'; dkms status | grep aarch64)"
         rm -r /lib/modules/$release""")
-    assert "BUILD_EXCLUSIVE" in job.stdout + job.stderr
+    assert "running auto installation service" in job.stdout
 
 
 def test_signature_and_lockdown_are_told_apart(debian):
