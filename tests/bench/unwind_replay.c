@@ -227,6 +227,7 @@ static void run_libunwind(void)
 }
 
 /* libunwind blocks signals around each look in its cache. This takes the C library's place. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): its names are reserved
 int sigprocmask(int how, const sigset_t *set, sigset_t *old)
 {
 	return skip_signal_masks ? 0 : pthread_sigmask(how, set, old);
