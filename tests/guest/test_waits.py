@@ -240,8 +240,8 @@ def test_recording_survives_a_full_disk(guest):
         mount -t tmpfs -o size=8k tmpfs small
         trap 'umount small' EXIT
         echo old >small/run.wt
-        start naps
-        wtread -p $pid -F 200 -d 3000 -o small/run.wt -o live.folded || fact status $?
+        start dozers 19 300
+        wtread -p $pid -d 300 -o small/run.wt -o live.folded || fact status $?
         fact old "$(cat small/run.wt)"
         fact live "$(awk '{ ticks += $NF } END { print ticks }' live.folded)"
         wtread -i small/run.wt.part
@@ -249,7 +249,7 @@ def test_recording_survives_a_full_disk(guest):
     assert (played.facts["status"], played.facts["old"]) == ("1", "old")
     assert "No space left on device; what was written is in small/run.wt.part" in played.summary
     assert "run.wt.part is cut short" in played.summary
-    assert 0 < int(played.facts["live"]) - played.profile.total <= 4 * 200
+    assert 0 < int(played.facts["live"]) - played.profile.total <= 4 * 100 * 20
 
 
 @pytest.mark.long
