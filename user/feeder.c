@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/syscalls.h"
 
+#define PREFETCH_AHEAD 4 /* events */
+
 struct thread {
 	struct event_thread identity;
 	bool announced; /* a thread lives from its first sample, not from its naming */
@@ -155,8 +157,14 @@ static void take_event(struct feeder *feeder, const struct event *event)
 
 void feeder_batch(struct feeder *feeder, struct batch *batch)
 {
-	for (size_t i = 0; i < batch->count; i++)
+	for (size_t i = 0; i < batch->count; i++) {
+		size_t ahead = i + PREFETCH_AHEAD;
+
+		/* The other thread was the last to write to it. */
+		if (ahead < batch->count && batch->events[ahead].kind == EVENT_SAMPLE)
+			__builtin_prefetch(batch->events[ahead].sample.stack, 1);
 		take_event(feeder, &batch->events[i]);
+	}
 	feeder->settled = batch->settled;
 	feed_advance(feeder->naming.feed, batch->settled);
 }

@@ -90,7 +90,7 @@ static void push_resolved(struct naming *naming, const struct raw_frame *raw)
 	}
 }
 
-static void add_place(struct naming *naming, const struct raw_frame *raw, uint64_t hash)
+static struct place *add_place(struct naming *naming, const struct raw_frame *raw, uint64_t hash)
 {
 	size_t depth = naming->stack.count, start = naming->chains.count;
 
@@ -99,20 +99,25 @@ static void add_place(struct naming *naming, const struct raw_frame *raw, uint64
 	else
 		push_named(naming, raw);
 	vec_append(&naming->chains, naming->stack.items + depth, naming->stack.count - depth);
-	vec_push(&naming->places, (struct place){ *raw, start, naming->chains.count });
+	naming->stack.count = depth;
+	vec_push(&naming->places,
+		 (struct place){ *raw, start, naming->chains.count, FEED_EMPTY_STACK });
 	map_insert(&naming->place_by_hash, hash)->value = naming->places.count;
+	return &naming->places.items[naming->places.count - 1];
 }
 
-static inline void push_place(struct naming *naming, const struct raw_frame *raw)
+/* Valid until the next call. */
+static inline struct place *find_place(struct naming *naming, const struct raw_frame *raw)
 {
 	uint64_t hash = raw->address ^ (uintptr_t)raw->object << 16;
 	const struct map_entry *entry = map_find(&naming->place_by_hash, hash);
-	const struct place *place = entry ? &naming->places.items[entry->value - 1] : NULL;
+	struct place *place = entry ? &naming->places.items[entry->value - 1] : NULL;
 
-	if (!place || !raw_frame_equal(&place->raw, raw)) {
-		add_place(naming, raw, hash);
-		return;
-	}
+	return place && raw_frame_equal(&place->raw, raw) ? place : add_place(naming, raw, hash);
+}
+
+static inline void push_place(struct naming *naming, const struct place *place)
+{
 	for (uint32_t i = place->start; i < place->end; i++)
 		vec_push(&naming->stack, naming->chains.items[i]);
 }
@@ -140,31 +145,48 @@ static uint32_t name_stack(struct naming *naming, struct raw_stack *stack)
 		if (raw->object_id && raw->object->kind == OBJECT_JIT)
 			push_resolved(naming, raw);
 		else
-			push_place(naming, raw);
+			push_place(naming, find_place(naming, raw));
 	}
 	stack->feed_id = feed_stack(naming->feed, naming->stack.items, naming->stack.count);
+	stack->last_leaf = FEED_EMPTY_STACK;
 	stack->epoch = naming->epoch;
 	return stack->feed_id;
 }
 
-uint32_t naming_stack(struct naming *naming, struct raw_stack *stack, const struct walk_frame *leaf)
+static uint32_t name_with_leaf(struct naming *naming, struct raw_stack *stack,
+			       const struct walk_frame *leaf)
 {
+	struct raw_frame raw = {
+		.object_id = leaf->object->id,
+		.object = leaf->object,
+		.address = leaf->address,
+	};
+	uint32_t callers_id = name_stack(naming, stack);
+	struct place *place = find_place(naming, &raw);
 	struct catalog_stack callers;
 
+	if (place->alone == FEED_EMPTY_STACK)
+		place->alone = feed_stack(naming->feed, naming->chains.items + place->start,
+					  place->end - place->start);
+	if (stack->last_leaf == place->alone)
+		return stack->with_last_leaf;
+
+	callers = catalog_stack(feed_catalog(naming->feed), callers_id);
+	naming->stack.count = 0;
+	vec_append(&naming->stack, callers.frames, callers.depth);
+	push_place(naming, place);
+	stack->last_leaf = place->alone;
+	stack->with_last_leaf = feed_stack(naming->feed, naming->stack.items, naming->stack.count);
+	return stack->with_last_leaf;
+}
+
+uint32_t naming_stack(struct naming *naming, struct raw_stack *stack, const struct walk_frame *leaf)
+{
 	if (!stack->depth)
 		return FEED_EMPTY_STACK;
 	if (leaf->object || stack->epoch != naming->epoch)
 		make_room(naming);
-	if (!leaf->object)
-		return name_stack(naming, stack);
-
-	callers = catalog_stack(feed_catalog(naming->feed), name_stack(naming, stack));
-	naming->stack.count = 0;
-	vec_append(&naming->stack, callers.frames, callers.depth);
-	push_place(naming, &(struct raw_frame){ .object_id = leaf->object->id,
-						.object = leaf->object,
-						.address = leaf->address });
-	return feed_stack(naming->feed, naming->stack.items, naming->stack.count);
+	return leaf->object ? name_with_leaf(naming, stack, leaf) : name_stack(naming, stack);
 }
 
 static enum futex_use judge_place(struct naming *naming, const struct raw_frame *raw)

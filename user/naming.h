@@ -16,6 +16,7 @@ struct naming_options {
 struct place {
 	struct raw_frame raw;
 	uint32_t start, end;
+	uint32_t alone; /* the feed's stack of just those frames, once it has been a leaf */
 };
 
 struct naming {

@@ -33,8 +33,9 @@ struct raw_stack {
 	struct object **objects; /* each once */
 
 	/* The naming thread's own, and zero at first. */
-	uint64_t epoch; /* in which feed_id is valid */
+	uint64_t epoch; /* in which the three ids are valid */
 	uint32_t feed_id;
+	uint32_t last_leaf, with_last_leaf; /* most callers keep calling the same function */
 	enum futex_use futex_use;
 
 	struct raw_frame frames[]; /* innermost first */

@@ -20,12 +20,15 @@ struct folder {
 /* The format has no way to escape its separator. */
 static void append_name(struct folder *folder, const char *name)
 {
-	size_t start = folder->text.count;
+	for (;;) {
+		const char *end = strchrnul(name, ';');
 
-	vec_append(&folder->text, name, strlen(name));
-	for (size_t i = start; i < folder->text.count; i++)
-		if (folder->text.items[i] == ';')
-			folder->text.items[i] = ':';
+		vec_append(&folder->text, name, end - name);
+		if (!*end)
+			return;
+		vec_push(&folder->text, ':');
+		name = end + 1;
+	}
 }
 
 /* flamegraph.pl would take the end of "worker 2" for a second count. */
