@@ -4,7 +4,11 @@
 import json
 import re
 
+import pytest
 from scenario import PRELUDE
+
+# For what wtread does alike on every kernel.
+reader_only = pytest.mark.kernels("6.12")
 
 
 def attempt(guest, script):

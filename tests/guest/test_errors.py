@@ -5,7 +5,7 @@ import re
 
 import pytest
 from folded import Profile
-from invoke import assert_refused, attempt, counters, succeed
+from invoke import assert_refused, attempt, counters, reader_only, succeed
 from scenario import MAIN, QUICK, assert_all, play
 
 pytestmark = pytest.mark.shape("icount")
@@ -39,6 +39,7 @@ def test_device_missing_in_a_container(guest):
     assert_refused(job, 1, "loaded, but", "container")
 
 
+@reader_only
 def test_abi_mismatch(guest):
     job = attempt(guest, "LD_PRELOAD=/opt/bin/libfuture_abi.so wtread --pid 1")
     assert_refused(job, 1, "ABI mismatch", "upgrade wtread")
@@ -108,6 +109,7 @@ def test_limit_on_threads_is_not_silent(guest):
     assert re.fullmatch("wtread: warning: some threads were left out.*max_threads\n", run.summary)
 
 
+@reader_only
 def test_a_run_without_an_end_tells_of_missing_threads_at_once(guest):
     job = succeed(guest, f"""
         echo 1 >{PARAMETERS}/max_threads
@@ -118,6 +120,7 @@ def test_a_run_without_an_end_tells_of_missing_threads_at_once(guest):
     assert re.fullmatch("wtread: warning: some threads were left out.*\n", job.stdout)
 
 
+@reader_only
 def test_a_recording_is_not_replaced_by_its_own_view(guest):
     succeed(guest, "wtread --kernel-threads -d 0.1 -o run.wt")
     before = guest.read("run.wt")
@@ -138,6 +141,7 @@ FULL_DISK = """
 
 
 @pytest.mark.parametrize("name, limit", [("out.folded", "-d 1"), ("out.wt", "")])
+@reader_only
 def test_full_disk(guest, name, limit):
     """A recording is written as it goes, so its failure ends a run that has no other end."""
     job = attempt(guest, FULL_DISK.format(name=name, limit=limit))
@@ -146,6 +150,7 @@ def test_full_disk(guest, name, limit):
     assert Profile.parse(guest.read("spare.folded")).total >= 100
 
 
+@reader_only
 def test_standard_output_that_cannot_be_written(guest):
     job = attempt(guest, f"wtread {QUICK} -p 1 -d 0.1 >/dev/full")
     assert_refused(job, 1, "standard output", "No space")
@@ -170,6 +175,7 @@ def test_signals_write_the_whole_profile(guest, signal):
     assert run.facts["files"] == "out.folded 600"
 
 
+@reader_only
 def test_nohup_is_respected(guest):
     run = play(guest, f"""
         trap '' HUP
@@ -180,6 +186,7 @@ def test_nohup_is_respected(guest):
     assert run.profile.total == 100
 
 
+@reader_only
 def test_summary_and_quiet(guest):
     run = play(guest, f"start crowd 0 2 0; asleep; wtread {QUICK} --pid $pid -F 50 -d 1")
     totals, cost = run.summary.splitlines()
@@ -190,6 +197,7 @@ def test_summary_and_quiet(guest):
     assert play(guest, f"wtread {QUICK} -q --pid 1 -d 0.1").summary == ""
 
 
+@reader_only
 def test_a_terminal_gets_progress_and_a_report(guest):
     screen = succeed(guest, f"""
         start parked

@@ -3,7 +3,7 @@
 
 import pytest
 from folded import Profile
-from invoke import assert_refused, attempt, succeed
+from invoke import assert_refused, attempt, reader_only, succeed
 from pytest import approx
 from scenario import MAIN, QUICK, assert_all, play
 
@@ -39,6 +39,7 @@ def test_command_with_all_its_descendants(guest):
 @pytest.mark.parametrize("script, status", [
     ("exit 0", 0), ("exit 2", 2), ("exit 127", 127), ("kill -SEGV $$", 139), ("kill -PIPE $$", 141),
 ])
+@reader_only
 def test_status_is_the_commands(guest, script, status):
     job = attempt(guest, f"{WTREAD} -- sh -c 'sleep 0.1; {script}'")
     assert job.returncode == status, job
@@ -57,6 +58,7 @@ def test_command_that_cannot_start(guest, arguments, status, word):
     assert succeed(guest, "ls; cat out.folded").stdout == "out.folded\nprecious\n"
 
 
+@reader_only
 def test_standard_output_carries_only_the_profile(guest):
     script = "sh -c 'cat; sleep 0.1'"
     run = play(guest, f"echo hello | {WTREAD} -q -- {script}")
@@ -65,6 +67,7 @@ def test_standard_output_carries_only_the_profile(guest):
     assert (job.stdout, job.stderr) == ("hello\n", "")
 
 
+@reader_only
 def test_command_inherits_nothing_of_ours(guest):
     report = "sh -c 'ls /proc/self/fd; grep ^Sig[BI] /proc/self/status; ulimit -n'"
     direct = succeed(guest, report).stdout
@@ -98,6 +101,7 @@ def test_sigterm_is_passed_on(guest):
     assert Profile.parse(job.stdout).total == approx(50, abs=3)
 
 
+@reader_only
 def test_ctrl_c_on_a_terminal_ends_the_profile_and_reaches_the_command(guest):
     guest.write("counter", b"trap 'echo INT >>got' INT; touch up; sleep 100; sleep 1; exit 3\n")
     job = attempt(guest, f"""
@@ -218,6 +222,7 @@ def test_once(guest):
     assert ticks_by_thread(profile) == {"crowd": 1, "sleeper": 5}
 
 
+@reader_only
 def test_no_kernel_hides_frames_that_a_recording_keeps(guest):
     profile = play(guest, f"""
         start parked; asleep

@@ -3,7 +3,7 @@
 
 import pytest
 from folded import Profile
-from invoke import counters, succeed
+from invoke import counters, reader_only, succeed
 from scenario import MAIN, QUICK, assert_all
 
 pytestmark = pytest.mark.shape("icount")
@@ -14,6 +14,7 @@ def files_in(guest, directory):
     return {name: guest.read(f"{directory}/{name}") for name in names}
 
 
+@reader_only
 def test_each_tick_is_in_exactly_one_file(guest):
     job = succeed(guest, f"""
         mkdir folded recorded replayed
@@ -33,6 +34,7 @@ def test_each_tick_is_in_exactly_one_file(guest):
     assert counters(job.stderr)["files"] == 2 * len(files) >= 10
 
 
+@reader_only
 def test_files_appear_whole_and_only_the_newest_stay(guest):
     job = succeed(guest, f"""
         mkdir out

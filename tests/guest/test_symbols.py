@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from folded import Profile
+from invoke import reader_only
 from scenario import QUICK, assert_all, captured, play
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "host"))
@@ -72,6 +73,7 @@ def samples(tmp_path_factory):
 
 # Counted time would race past the download's limit while libcurl is read from the host.
 @pytest.mark.shape("smp2")
+@reader_only
 def test_c7_every_kind_of_debug_file(guest, samples):
     guest.write("samples.tar", samples)
     result = play(guest, SAMPLES + f"""
@@ -87,6 +89,7 @@ def test_c7_every_kind_of_debug_file(guest, samples):
     assert re.findall(r"(/tmp/\S+): some functions have no symbol", result.summary) == ["/tmp/bare"]
 
 
+@reader_only
 def test_frame_options(guest, samples):
     guest.write("samples.tar", samples)
     play(guest, SAMPLES + """
@@ -103,6 +106,7 @@ def test_frame_options(guest, samples):
     assert not outer.where("middle*")
 
 
+@reader_only
 def test_no_demangle(guest):
     readable = play(guest, f"""
         start lang_cxx; asleep
@@ -114,17 +118,19 @@ def test_no_demangle(guest):
     assert mangled.where("_Z*") and not mangled.where("*::*")
 
 
+@reader_only
 def test_a_stalled_debuginfod_server_loses_no_tick(guest, samples):
     guest.write("samples.tar", samples)
-    # The ring holds far less than the 2 s that the look-up waits.
     result = play(guest, SAMPLES + f"""
         start ./naps
         serve; kill -STOP $server
-        export DEBUGINFOD_TIMEOUT=2
-        wtread {QUICK} --pid $pid -F 1000 -d 3 --stack-size 16K --buffer-size 256K
+        export DEBUGINFOD_TIMEOUT=4
+        wtread {QUICK} --pid $pid -d 5 --buffer-size 64K --stats
     """)
     assert "debuginfod server was too slow" in result.summary
-    assert result.profile.total == 3000
+    # The ring could not have held what came while the look-up waited.
+    assert result.stats["stack_bytes_copied"] * 4 / 5 > result.stats["ring_size"]
+    assert result.profile.total == 500
     assert_all(result.profile, "__libc_start_main", "naps+0x*", mark="complete")
 
 
@@ -178,6 +184,7 @@ def test_c9_inside_a_container(guest):
     ("cp planted $map; chown 1234 $map", "belongs to neither"),
     ("cp planted $map; truncate -s 100G $map", "too large"),
 ], ids=["fifo", "link", "foreign", "huge"])
+@reader_only
 def test_bad_perf_maps_cost_only_their_names(guest, plant, advice):
     result = play(guest, f"""
         start jitted no-map; asleep
@@ -189,6 +196,7 @@ def test_bad_perf_maps_cost_only_their_names(guest, plant, advice):
     assert advice in result.summary
 
 
+@reader_only
 def test_bad_debug_files_cost_only_their_names(guest, samples):
     guest.write("samples.tar", samples)
     profile = play(guest, SAMPLES + """
