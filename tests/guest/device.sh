@@ -13,7 +13,7 @@ workers() {
 
 # Repeats a command until it succeeds. The test's time limit is the only one.
 eventually() {
-	until "$@" 2>/dev/null; do sleep 0.05; done
+	until "$@" 2>/dev/null; do sleep 0.2; done
 }
 
 # The command must fail. "! COMMAND" would not end the script.
@@ -26,12 +26,10 @@ refuse() {
 
 # Starts "wtcheck watch" as $watcher and waits until it is sampling.
 observe() {
-	sh -c 'exec wtcheck watch "$@" >watch.$$' sh "$@" &
+	[ -e watching ] || mkfifo watching
+	sh -c 'exec wtcheck watch tell=5 "$@" >watch.$$' sh "$@" 5>watching &
 	watcher=$!
-	until grep -qs ready "watch.$watcher"; do
-		kill -0 "$watcher"
-		sleep 0.02
-	done
+	read -r _ <watching
 }
 
 # Waits for the watcher $1 to end well, and prints its counts.

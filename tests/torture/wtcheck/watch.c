@@ -6,6 +6,7 @@
  *	pid=N  cgroup=PATH  all=1  follow=1  kthreads=1  once=1	    the target
  *	hz=N  ring=KIB  stack=KIB  ticks=N			    the request
  *	samples=N	stop after so many
+ *	tell=FD		where to print "ready"
  *	lag=MS		dawdle between reads
  */
 #include "client.h"
@@ -92,7 +93,7 @@ void watch(char **arguments)
 
 	signal(SIGTERM, terminate);
 	client_start(&client, parse_request(arguments, &pid));
-	ready();
+	dprintf((int)number_of(arguments, "tell", STDOUT_FILENO), "ready\n");
 	while (client_read(&client) && !terminated &&
 	       client.stream.counts[WTS_RECORD_SAMPLE] < samples)
 		if (lag_ms)

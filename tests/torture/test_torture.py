@@ -1,0 +1,290 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make test-torture. A kernel warning, a time-out or a breach of the ABI fails a test.
+
+Each test runs until it has done a set amount of work, so a busy host makes it slower, not weaker.
+"""
+
+import random
+import re
+import subprocess
+
+import pytest
+
+from device import STORMS, reports, run
+from folded import Profile
+
+pytestmark = [pytest.mark.long, pytest.mark.shape("smp4")]
+
+TIMEOUT = 900
+EVERY_STORM = "storm " + " ".join(STORMS)
+CPUS = "/sys/devices/system/cpu"
+
+
+@pytest.fixture(autouse=True)
+def leaves_nothing(guest):
+    # An emulated CPU is so slow that the default cap would leave few ticks to go wrong.
+    run(guest, "parameter cpu_percent 80")
+    yield
+    if guest.alive:
+        run(guest, "kill -KILL -1 || true; nothing_left", TIMEOUT)
+        # Lockdep turns itself off after a complaint or when its tables are full.
+        if guest.kernel == "debug":
+            run(guest, "grep 'debug_locks: *1' /proc/lockdep_stats")
+
+
+def torture(guest, script):
+    results = reports(guest, script, TIMEOUT)
+    print(*results, sep="\n")
+    return results
+
+
+# Targets
+
+
+@pytest.mark.parametrize("kind, evidence", [
+    ("threads", "exits"), ("forks", "space_exits"), ("execs", "space_exits"),
+    ("exits", "space_exits"), ("maps", "unmaps"), ("stacks", "running"), ("waits", "running"),
+])
+def test_storm(guest, kind, evidence):
+    """From a file system that can be unmounted only if every file and root has been let go."""
+    prompt, slow = torture(guest, f"""
+        mkdir disk
+        mount -t tmpfs disk disk
+        cp /opt/bin/storm disk
+        start disk/storm {kind}
+        observe pid=$pid follow=1 ring=64 lag=100
+        wtcheck watch pid=$pid follow=1 samples=1000
+        kill -KILL $pid
+        collect $watcher
+        eventually umount disk""")
+    assert prompt[evidence] and slow["gone"]
+
+
+def test_pid_reuse(guest):
+    counts, = torture(guest, """
+        wtcheck pid-reuse
+        limit=/proc/sys/kernel/pid_max
+        trap "echo $(cat $limit) >$limit" EXIT
+        echo 400 >$limit # numbers start again from 300
+        start storm threads forks
+        wtcheck watch pid=$pid follow=1 samples=1500""")
+    assert counts["exits"] > 100
+
+
+def test_oom_killer(guest):
+    counts, = torture(guest, """
+        group=/sys/fs/cgroup/small
+        echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+        mkdir $group
+        echo 8M >$group/memory.max
+        observe cgroup=$group
+        for _ in 1 2 3; do
+            refuse sh -c "echo \\$\\$ >$group/cgroup.procs; exec storm hog maps" >/dev/null
+        done
+        grep -q 'oom_kill [1-9]' $group/memory.events
+        dismiss $watcher""")
+    assert counts["space_exits"] >= 3
+
+
+def test_cgroup_frozen_left_and_removed(guest):
+    counts, = torture(guest, f"""
+        group=/sys/fs/cgroup/cold
+        mkdir $group
+        observe cgroup=$group
+        start {EVERY_STORM}
+        for _ in 1 2 3; do
+            echo $pid >$group/cgroup.procs
+            echo 1 >$group/cgroup.freeze
+            eventually grep -q 'frozen 1' $group/cgroup.events
+            wtcheck watch cgroup=$group once=1 | grep -q '"stopped": [1-9]'
+            echo 0 >$group/cgroup.freeze
+            echo $pid >/sys/fs/cgroup/cgroup.procs
+        done
+        echo $pid >$group/cgroup.procs
+        echo 1 >$group/cgroup.freeze
+        kill -KILL $pid
+        eventually sh -c "echo 1 >$group/cgroup.kill; rmdir $group"
+        dismiss $watcher""")
+    assert counts["stopped"] and counts["exits"]
+
+
+def test_target_under_gdb(guest):
+    counts, = torture(guest, """
+        start crowd 0 2 2
+        observe pid=$pid hz=100
+        # Without its Python modules or any symbols, which take minutes to read here.
+        gdb -nx -q -batch -readnever -D /nonexistent -iex 'set auto-solib-add off' -p $pid \\
+            -ex 'thread 5' -ex 'stepi 30' -ex kill >gdb.log 2>&1
+        grep -q 'killed' gdb.log || { cat gdb.log >&2; false; }
+        collect $watcher""")
+    assert counts["stopped"] and counts["gone"] and counts["exits"] == 5
+
+
+def test_wtread_profiles_itself(guest):
+    job = run(guest, "sh -c 'exec wtread --pid $$ -F 10000 -d 2 --no-inline'", TIMEOUT)
+    assert Profile.parse(job.stdout).count("main", thread="wtread")
+
+
+def test_wtread_profiles_everything(guest):
+    job = run(guest, f"""
+        start {EVERY_STORM}
+        observe all=1 kthreads=1 samples=1500
+        attach --all --kernel-threads -F 10000 --no-inline
+        collect $watcher >&2
+        kill $pid
+        detach""", TIMEOUT)
+    profile = Profile.parse(job.stdout)
+    assert profile.count("repeat", thread="storm") and profile.count(thread="kthreadd")
+    assert "made no sense" not in job.stderr
+
+
+def test_ten_thousand_threads_at_ten_kilohertz(guest):
+    """At the default cap. test_small_machine.py measures what a bystander feels."""
+    job = run(guest, """
+        parameter cpu_percent 10
+        echo 20000 >/proc/sys/kernel/threads-max
+        start crowd 0 10000 2
+        attach --pid $pid -F 10000 --no-inline >/dev/null
+        for _ in $(seq 20); do sleep 0.1; done
+        detach""", TIMEOUT)
+    print(job.stderr)
+    assert re.search(r"10003 threads, .* [0-9.]+ Hz achieved of 10000", job.stderr)
+
+
+# The machine and the module
+
+
+def test_cpus_go_offline(guest):
+    """Each time with a new capture's worker and timer on that CPU, and threads to interrupt."""
+    *pinned, counts = torture(guest, f"""
+        start storm threads stacks
+        observe pid=$pid
+        bystander=$watcher
+        for _ in 1 2; do
+            for cpu in 1 2 3; do
+                observe pid=$pid
+                taskset -pc $cpu "$(grep -lsx wtsample/$watcher /proc/[0-9]*/comm | cut -d/ -f3)" >&2
+                echo 0 >{CPUS}/cpu$cpu/online
+                dismiss $watcher
+            done
+            wtcheck watch pid=$pid samples=50 >/dev/null
+            for cpu in 1 2 3; do echo 1 >{CPUS}/cpu$cpu/online; done
+        done
+        dismiss $bystander""")
+    assert len(pinned) == 6 and counts["running"]
+
+
+def test_thousand_loads(guest, tmp_path):
+    # Most of the file is debug information, which each load would read.
+    subprocess.run(["strip", "--strip-debug", "-o", tmp_path / "lean.ko", guest.module], check=True)
+    guest.write("/tmp/lean.ko", (tmp_path / "lean.ko").read_bytes())
+    torture(guest, "wtcheck cycles lean.ko 1000")
+
+
+def test_ring_memory_comes_back(guest):
+    """kmemleak does not follow pages."""
+    available = "grep MemAvailable /proc/meminfo | tr -dc '0-9\\n'"
+    before, after = map(int, run(guest, f"""
+        {available}
+        for _ in $(seq 12); do wtcheck watch pid=1 once=1 ring=16384 >/dev/null; done
+        {available}""", TIMEOUT).stdout.split())
+    assert before - after < 12 * 16384 / 2
+
+
+FAULTS = """
+    faults() {
+        for pool in failslab fail_page_alloc; do echo "$2" >/sys/kernel/debug/$pool/$1; done
+    }
+    faults verbose 0
+    faults ignore-gfp-wait N
+    echo 0 >/sys/kernel/debug/fail_page_alloc/min-order
+"""
+
+
+@pytest.mark.kernels("debug")
+def test_each_allocation_of_start_fails(guest):
+    counts, = torture(guest, FAULTS + "wtcheck allocations")
+    assert counts["refused"] > 20
+
+
+@pytest.mark.kernels("debug")
+def test_allocations_of_the_worker_fail(guest):
+    counts, = torture(guest, FAULTS + f"""
+        observe pid=$$ follow=1 samples=1500
+        echo 1 >/proc/$(workers)/make-it-fail
+        trap 'faults probability 0' EXIT
+        faults task-filter Y
+        faults times -1
+        faults probability 20
+        start {EVERY_STORM}
+        collect $watcher""")
+    assert counts["refused"] and counts["exits"]
+
+
+# Readers
+
+
+def test_readers_killed_and_stopped_at_random(guest):
+    dice = random.Random(5)
+    readers = ["wtread --pid $pid --follow -F 10000 --no-inline --buffer-size 256K",
+               "wtcheck watch pid=$pid follow=1 ring=64", "wtcheck watch all=1 ring=16384"]
+    script = "start storm execs maps\nobserve pid=$pid follow=1 hz=1000\n"
+    for _ in range(12):
+        script += f"{dice.choice(readers)} >/dev/null &\n"
+        # Half are hit while they start, and half once they have.
+        if dice.random() < 0.5:
+            script += "eventually grep -q /dev/wtsample /proc/$!/maps\n"
+        for signal in [*dice.choices(["STOP", "CONT"], k=dice.randrange(3)), "KILL"]:
+            script += f"sleep {dice.random() / 5:.3f}; kill -{signal} $!\n"
+        script += "wait $! || [ $? = 137 ]\n"
+    counts, = torture(guest, script + "dismiss $watcher")
+    assert counts["exits"]
+
+
+def test_as_many_readers_as_allowed(guest):
+    counts = torture(guest, """
+        start storm threads forks
+        for number in $(seq 16); do
+            observe pid=$pid follow=$((number % 2)) hz=$((number * 625)) ring=64
+            watchers="$watchers $watcher"
+        done
+        refuse wtread --pid $pid -d 1 2>refusal
+        grep -q 'limit of 16 captures' refusal
+        kill $pid
+        for watcher in $watchers; do collect $watcher; done""")
+    assert len(counts) == 16 and all(c["gone"] for c in counts)
+    assert all(c["samples"] for c in counts[:-1])
+
+
+@pytest.mark.parametrize("cases", ["requests", "mappings", "consumer 300", "capabilities",
+                                   "sharing 8"])
+def test_misuse(guest, cases):
+    torture(guest, f"wtcheck {cases}")
+
+
+def test_random_calls(guest):
+    counts, = torture(guest, "parameter max_ring_mb 8; wtcheck random 2 10000")
+    assert counts["starts"] > 20 and counts["handles"] and counts["mappings"] > 100
+
+
+# These two come last: the first judges all that went before, and the second ends the guest.
+
+
+@pytest.mark.kernels("debug")
+def test_no_memory_has_leaked(guest):
+    """kmemleak reports what is five seconds old, and unchanged between two scans."""
+    job = run(guest, """
+        rmmod wtsample
+        sleep 5
+        for _ in 1 2; do echo scan >/sys/kernel/debug/kmemleak; done
+        insmod /wtsample.ko
+        cat /sys/kernel/debug/kmemleak""", TIMEOUT)
+    assert not job.stdout, job.stdout
+
+
+def test_lockdown(guest):
+    try:
+        torture(guest, "wtcheck lockdown")
+        guest.check_kernel()
+    finally:
+        guest.stop()
