@@ -12,6 +12,7 @@
 #define FIRST_GAP_NS (50 * NSEC_PER_USEC)
 #define MAX_GAP_SHIFT 7
 #define MAX_RETRIES 16
+#define MAX_REST_NS NSEC_PER_MSEC
 
 static void find_hosts(struct cpumask *hosts)
 {
@@ -47,10 +48,20 @@ static void account(struct wts_capture *capture)
 	capture->stats.threads = capture->threads.count;
 }
 
+/* The budget allows a burst. Without a pause after each round, that would be one long stall. */
+static u64 rested_ns(const struct wts_capture *capture)
+{
+	u64 ended_ns = capture->budget.filled_ns;
+
+	if (!capture->round)
+		return 0;
+	return ended_ns + min_t(u64, (ended_ns - capture->round_ns) / 4, MAX_REST_NS);
+}
+
 static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel)
 {
 	check_placement(capture);
-	if (!wts_ticker_wait(&capture->ticker, due_ns, cancel))
+	if (!wts_ticker_wait(&capture->ticker, max(due_ns, rested_ns(capture)), cancel))
 		return false;
 	wts_budget_add_interrupt(&capture->budget, capture->ticker.interrupt_ns);
 	wts_budget_add_wakeup(&capture->budget, ktime_get_ns() - capture->round_ns);
