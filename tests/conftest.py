@@ -21,7 +21,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group(name): also known without pytest-xdist")
     config.addinivalue_line("markers", "long: left out of make test")
-    config.addinivalue_line("markers", "shape(*shapes): names in guest.SHAPES, or Shape objects")
+    config.addinivalue_line("markers", "shape(*shapes): names in guest.SHAPES, Shape objects, "
+                            "or functions that choose one for a kernel")
     config.addinivalue_line("markers", "kernels(*names): run on these, whatever --kernels says")
 
 
@@ -31,6 +32,7 @@ def marked(node, name, default):
 
 
 def machine_parameter(kernel, shape):
+    shape = shape(kernel) if callable(shape) else shape
     name = f"{kernel}-{shape if isinstance(shape, str) else 'custom'}"
     # In a parallel run, all the tests of one machine go to one worker.
     return pytest.param((kernel, SHAPES.get(shape, shape)), id=name,
