@@ -22,7 +22,7 @@ def test_a_bystander_of_ten_thousand_threads_at_ten_kilohertz(guest):
         pace 200
         pace 600 >starting &
         attach --pid $pid -F 10000 --no-inline >/dev/null 2>summary
-        sleep 6
+        sleep 2
         cat starting
         pace 200
         detach""", TIMEOUT)

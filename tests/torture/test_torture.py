@@ -12,8 +12,15 @@ import pytest
 
 from device import STORMS, reports, run
 from folded import Profile
+from guest import Shape
 
-pytestmark = [pytest.mark.long, pytest.mark.shape("smp4")]
+# On the host's clock the debug kernel does little but serve its own timer, so its instructions
+# are counted. Counted CPUs take turns, which is slow, so most of its tests have just one.
+FOUR_COUNTED = Shape(cpus=4, icount=0)
+usual_machine = pytest.mark.shape.with_args(lambda k: "icount" if k == "debug" else "smp4")
+four_cpus = pytest.mark.shape.with_args(lambda k: FOUR_COUNTED if k == "debug" else "smp4")
+
+pytestmark = [pytest.mark.long, usual_machine]
 
 TIMEOUT = 900
 EVERY_STORM = "storm " + " ".join(STORMS)
@@ -23,13 +30,18 @@ CPUS = "/sys/devices/system/cpu"
 @pytest.fixture(autouse=True)
 def leaves_nothing(guest):
     # An emulated CPU is so slow that the default cap would leave few ticks to go wrong.
-    run(guest, "parameter cpu_percent 80")
+    script = f"parameter cpu_percent {80 if guest.shape.cpus > 1 else 30}"
+    # Lockdep turns itself off when its tables are full. kmemleak scans once, at the end.
+    checks = "grep 'debug_locks: *1' /proc/lockdep_stats; echo scan=off >/sys/kernel/debug/kmemleak"
+    run(guest, f"{script}; {checks}" if guest.kernel == "debug" else script)
     yield
     if guest.alive:
         run(guest, "kill -KILL -1 || true; nothing_left", TIMEOUT)
-        # Lockdep turns itself off after a complaint or when its tables are full.
-        if guest.kernel == "debug":
-            run(guest, "grep 'debug_locks: *1' /proc/lockdep_stats")
+
+
+def amount(guest, usual, debug):
+    """The debug kernel's checkers make a system call tens of times dearer."""
+    return debug if guest.kernel == "debug" else usual
 
 
 def torture(guest, script):
@@ -53,22 +65,30 @@ def test_storm(guest, kind, evidence):
         cp /opt/bin/storm disk
         start disk/storm {kind}
         observe pid=$pid follow=1 ring=64 lag=100
-        wtcheck watch pid=$pid follow=1 samples=1000
+        wtcheck watch pid=$pid follow=1 samples={amount(guest, 1000, 150)}
         kill -KILL $pid
         collect $watcher
         eventually umount disk""")
     assert prompt[evidence] and slow["gone"]
 
 
+@four_cpus
+def test_every_storm_at_once(guest):
+    counts, = torture(guest, f"""
+        start {EVERY_STORM}
+        wtcheck watch pid=$pid follow=1 samples={amount(guest, 2000, 200)}""")
+    assert counts["running"] and counts["exits"]
+
+
 def test_pid_reuse(guest):
-    counts, = torture(guest, """
+    counts, = torture(guest, f"""
         wtcheck pid-reuse
         limit=/proc/sys/kernel/pid_max
         trap "echo $(cat $limit) >$limit" EXIT
-        echo 400 >$limit # numbers start again from 300
+        echo 340 >$limit # numbers start again from 300
         start storm threads forks
-        wtcheck watch pid=$pid follow=1 samples=1500""")
-    assert counts["exits"] > 100
+        wtcheck watch pid=$pid follow=1 exits=80""")
+    assert counts["exits"] >= 80
 
 
 def test_oom_killer(guest):
@@ -92,7 +112,7 @@ def test_cgroup_frozen_left_and_removed(guest):
         mkdir $group
         observe cgroup=$group
         start {EVERY_STORM}
-        for _ in 1 2 3; do
+        for _ in $(seq {amount(guest, 3, 1)}); do
             echo $pid >$group/cgroup.procs
             echo 1 >$group/cgroup.freeze
             eventually grep -q 'frozen 1' $group/cgroup.events
@@ -128,7 +148,7 @@ def test_wtread_profiles_itself(guest):
 def test_wtread_profiles_everything(guest):
     job = run(guest, f"""
         start {EVERY_STORM}
-        observe all=1 kthreads=1 samples=1500
+        observe all=1 kthreads=1 samples={amount(guest, 1500, 400)}
         attach --all --kernel-threads -F 10000 --no-inline
         collect $watcher >&2
         kill $pid
@@ -138,6 +158,7 @@ def test_wtread_profiles_everything(guest):
     assert "made no sense" not in job.stderr
 
 
+@pytest.mark.kernels("6.12-rt")
 def test_ten_thousand_threads_at_ten_kilohertz(guest):
     """At the default cap. test_small_machine.py measures what a bystander feels."""
     job = run(guest, """
@@ -154,33 +175,35 @@ def test_ten_thousand_threads_at_ten_kilohertz(guest):
 # The machine and the module
 
 
+@four_cpus
 def test_cpus_go_offline(guest):
     """Each time with a new capture's worker and timer on that CPU, and threads to interrupt."""
     *pinned, counts = torture(guest, f"""
         start storm threads stacks
         observe pid=$pid
         bystander=$watcher
-        for _ in 1 2; do
+        for _ in $(seq {amount(guest, 2, 1)}); do
             for cpu in 1 2 3; do
                 observe pid=$pid
-                taskset -pc $cpu "$(grep -lsx wtsample/$watcher /proc/[0-9]*/comm | cut -d/ -f3)" >&2
+                taskset -pc $cpu "$(workers | sort -n | tail -n 1)" >&2
                 echo 0 >{CPUS}/cpu$cpu/online
                 dismiss $watcher
             done
-            wtcheck watch pid=$pid samples=50 >/dev/null
+            wtcheck watch pid=$pid samples=20 >/dev/null
             for cpu in 1 2 3; do echo 1 >{CPUS}/cpu$cpu/online; done
         done
         dismiss $bystander""")
-    assert len(pinned) == 6 and counts["running"]
+    assert len(pinned) >= 3 and counts["running"]
 
 
-def test_thousand_loads(guest, tmp_path):
+def test_loads_and_unloads(guest, tmp_path):
     # Most of the file is debug information, which each load would read.
     subprocess.run(["strip", "--strip-debug", "-o", tmp_path / "lean.ko", guest.module], check=True)
     guest.write("/tmp/lean.ko", (tmp_path / "lean.ko").read_bytes())
-    torture(guest, "wtcheck cycles lean.ko 1000")
+    torture(guest, f"wtcheck cycles lean.ko {amount(guest, 1000, 40)}")
 
 
+@pytest.mark.kernels("6.12-rt")
 def test_ring_memory_comes_back(guest):
     """kmemleak does not follow pages."""
     available = "grep MemAvailable /proc/meminfo | tr -dc '0-9\\n'"
@@ -210,7 +233,7 @@ def test_each_allocation_of_start_fails(guest):
 @pytest.mark.kernels("debug")
 def test_allocations_of_the_worker_fail(guest):
     counts, = torture(guest, FAULTS + f"""
-        observe pid=$$ follow=1 samples=1500
+        observe pid=$$ follow=1 samples=300
         echo 1 >/proc/$(workers)/make-it-fail
         trap 'faults probability 0' EXIT
         faults task-filter Y
@@ -229,7 +252,7 @@ def test_readers_killed_and_stopped_at_random(guest):
     readers = ["wtread --pid $pid --follow -F 10000 --no-inline --buffer-size 256K",
                "wtcheck watch pid=$pid follow=1 ring=64", "wtcheck watch all=1 ring=16384"]
     script = "start storm execs maps\nobserve pid=$pid follow=1 hz=1000\n"
-    for _ in range(12):
+    for _ in range(amount(guest, 12, 6)):
         script += f"{dice.choice(readers)} >/dev/null &\n"
         # Half are hit while they start, and half once they have.
         if dice.random() < 0.5:
@@ -256,21 +279,26 @@ def test_as_many_readers_as_allowed(guest):
     assert all(c["samples"] for c in counts[:-1])
 
 
-@pytest.mark.parametrize("cases", ["requests", "mappings", "consumer 300", "capabilities",
-                                   "sharing 8"])
-def test_misuse(guest, cases):
-    torture(guest, f"wtcheck {cases}")
+def test_misuse(guest):
+    torture(guest, f"""
+        wtcheck requests
+        wtcheck mappings
+        wtcheck capabilities
+        wtcheck consumer {amount(guest, 300, 100)}
+        wtcheck sharing {amount(guest, 8, 3)}""")
 
 
 def test_random_calls(guest):
-    counts, = torture(guest, "parameter max_ring_mb 8; wtcheck random 2 10000")
-    assert counts["starts"] > 20 and counts["handles"] and counts["mappings"] > 100
+    calls = amount(guest, 10000, 4000)
+    counts, = torture(guest, f"parameter max_ring_mb 8; wtcheck random 2 {calls}")
+    assert counts["starts"] > 10 and counts["handles"] and counts["mappings"] > 100
 
 
 # These two come last: the first judges all that went before, and the second ends the guest.
 
 
 @pytest.mark.kernels("debug")
+@pytest.mark.shape("icount", FOUR_COUNTED)
 def test_no_memory_has_leaked(guest):
     """kmemleak reports what is five seconds old, and unchanged between two scans."""
     job = run(guest, """

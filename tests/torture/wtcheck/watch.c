@@ -5,7 +5,7 @@
  *
  *	pid=N  cgroup=PATH  all=1  follow=1  kthreads=1  once=1	    the target
  *	hz=N  ring=KIB  stack=KIB  ticks=N			    the request
- *	samples=N	stop after so many
+ *	samples=N  exits=N	stop after so many
  *	tell=FD		where to print "ready"
  *	lag=MS		dawdle between reads
  */
@@ -87,6 +87,7 @@ static void print_counts(const struct client *client)
 void watch(char **arguments)
 {
 	uint64_t samples = number_of(arguments, "samples", LONG_MAX);
+	uint64_t exits = number_of(arguments, "exits", LONG_MAX);
 	long lag_ms = number_of(arguments, "lag", 0);
 	struct client client;
 	pid_t pid;
@@ -95,7 +96,8 @@ void watch(char **arguments)
 	client_start(&client, parse_request(arguments, &pid));
 	dprintf((int)number_of(arguments, "tell", STDOUT_FILENO), "ready\n");
 	while (client_read(&client) && !terminated &&
-	       client.stream.counts[WTS_RECORD_SAMPLE] < samples)
+	       client.stream.counts[WTS_RECORD_SAMPLE] < samples &&
+	       client.stream.counts[WTS_RECORD_EXIT] < exits)
 		if (lag_ms)
 			sleep_ns(lag_ms * MS);
 	client_finish(&client);
