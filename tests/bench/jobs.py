@@ -19,7 +19,7 @@ COMMANDS = {
     "idle-10k": "job -i 10000",
     "go": "go-job",
     "busy-4": "job -b 4",
-    "deep-4": "job -b 4 -k 240",
+    "deep": "job -k 240",
 }
 
 

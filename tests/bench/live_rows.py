@@ -27,6 +27,9 @@ def print_wtread(report, tool, cost, limit, noise):
                     slowdown <= limit and not stats["lost"])
     else:
         report.figure(LABELS[tool], percent(slowdown))
+    if tool == "folded":
+        report.figure("  of it, in wtread", percent(cost["reader"]),
+                      f"and {percent(cost['worker'])} in the module's thread")
     report.figure("  start and end, once", milliseconds(cost["one_off"]))
     if flaws:
         report.figure("  of the thread-ticks", f"{stats['samples']:,}", ", ".join(flaws))
@@ -85,6 +88,11 @@ def go(machine, report, wanted):
     slowdowns(machine, report, wanted, "go", 0.005)
 
 
+def deep(machine, report, wanted):
+    """One busy thread with 240 KiB of stack: nearly the most that an interrupt copies"""
+    slowdowns(machine, report, {"folded"} & set(wanted), "deep", None)
+
+
 def once(machine, report, _):
     """One look at 1,000 threads, with names: CPU time from exec to exit"""
     costs = machine.measure("idle-1k", list(ONCE))
@@ -131,9 +139,6 @@ def cpus(machine, report, wanted):
     tools = [tool for tool in ("folded", "1khz") if tool in wanted]
     # Instruction-counted CPUs share one clock, so a share of their work is a share of one CPU.
     scale = 1 if machine.counts_instructions else 4
-    for job, title in (("busy-4", "shallow stacks"), ("deep-4", "240 KiB stacks")):
-        for tool, cost in machine.measure(job, tools if job == "busy-4" else tools[:1], 4).items():
-            stats = cost["stats"]
-            report.figure(LABELS[tool], percent(scale * cost["slowdown"]),
-                          f"of one CPU; {title}; {stats['lost']} of {stats['samples']} lost")
-            report.figure("  longest interrupt handler", f"{stats['max_irq_ns'] / 1000:.1f} us")
+    for tool, cost in machine.measure("busy-4", tools, 4).items():
+        report.figure(LABELS[tool], percent(scale * cost["slowdown"]),
+                      f"of one CPU; {cost['stats']['lost']} of {cost['stats']['samples']} lost")

@@ -15,6 +15,8 @@ sys.path.append(str(TOP / "tests/vm"))
 from guest import Guest, GuestError, Shape, build_module  # noqa: E402
 
 TIME_LIMIT = 1800  # for one script, in the host's seconds
+# khugepaged would take milliseconds of one window in ten.
+CALM = "echo 1000000000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs"
 FAILURES = (GuestError, subprocess.SubprocessError)
 
 
@@ -30,6 +32,8 @@ class Machine:
 
     def measure(self, job, tools, cpus=1):
         """What meter.py finds, by tool."""
+        if not tools:
+            return {}
         lines = self.python("meter.py", f"--seconds={self.seconds}", f"--cpus={cpus}", job, *tools,
                             cpus=cpus)
         return {tool: cost for line in lines.splitlines() for tool, cost in json.loads(line).items()}
@@ -57,6 +61,7 @@ class Emulated(Machine):
         if self.guest is None or self.guest.shape != shape:
             self.close()
             self.guest = Guest(self.kernel, shape, results=RESULTS, lifetime=4 * TIME_LIMIT)
+            self.guest.run(CALM)
         output = self.guest.run(script, TIME_LIMIT).stdout
         self.guest.check_kernel()
         return output

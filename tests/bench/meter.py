@@ -7,6 +7,7 @@ in any process, kernel thread or interrupt, shows as work that the job did not d
 import argparse
 import collections
 import contextlib
+import gc
 import json
 import os
 import resource
@@ -53,6 +54,15 @@ def rate(first, last):
 
 def cpu_seconds(pid):
     return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() gives
+
+
+def worker_of(pid):
+    """The module's thread for this wtread."""
+    for comm in Path("/proc").glob("[0-9]*/comm"):
+        with contextlib.suppress(OSError):
+            if comm.read_bytes().strip() in (b"wtsample/%d" % pid, (b"wtsample/%d" % pid)[:15]):
+                return int(comm.parent.name)
+    raise RuntimeError("the module has no thread for wtread")
 
 
 class Tool(contextlib.AbstractContextManager):
@@ -125,7 +135,11 @@ class Meter:
         return last.time - first.time - (last.units - first.units) / self.alone
 
     def nothing(self):
-        return {"slowdown": self.slowdown(*self.window(self.seconds))}
+        """The faster of the two windows becomes the baseline, so that noise never flatters."""
+        window = self.window(self.seconds)
+        result = {"slowdown": self.slowdown(*window)}
+        self.alone = max(self.alone, rate(*window))
+        return result
 
     def unloaded(self):
         """Only in a test guest."""
@@ -137,19 +151,23 @@ class Meter:
         return result
 
     def wtread(self, options, seconds):
-        start = self.mark()
+        start, own_start = self.mark(), time.process_time()
         with Tool(f"wtread -q --stats -p {self.job.pid} {options}") as tool:
             tool.await_attached()
+            pids = [tool.process.pid, worker_of(tool.process.pid)]
             tool.await_quiet()
             tool.set_nice(0)
+            before = [cpu_seconds(pid) for pid in pids]
             first, last = self.window(seconds)
+            reader, worker = (cpu_seconds(pid) - was for pid, was in zip(pids, before))
             tool.interrupt()
             tool.finish()
-        end = self.mark()
+        taken = self.taken(start, self.mark()) - (time.process_time() - own_start)
         stats = json.loads(Path("stderr").read_text().splitlines()[-1])
         share = self.taken(first, last) / (last.time - first.time)
         return {"slowdown": self.slowdown(first, last), "stats": stats,
-                "one_off": self.taken(start, end) - share * stats["ticks"] / stats["frequency"]}
+                "reader": reader / seconds, "worker": worker / seconds,
+                "one_off": taken - share * stats["ticks"] / stats["frequency"]}
 
     def peer(self, name):
         with Tool(PEERS[name].format(pid=self.job.pid)) as tool:
@@ -209,6 +227,7 @@ def main():
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.cpus:])
     os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
     resource.setrlimit(resource.RLIMIT_NOFILE, (1 << 16, 1 << 16))  # perf: two for each thread
+    gc.disable()
     os.environ.pop("DEBUGINFOD_URLS", None)
     with tempfile.TemporaryDirectory(dir="/dev/shm") as directory, contextlib.chdir(directory):
         warm_up()
