@@ -14,8 +14,15 @@
 
 static_assert(MAX_IDS <= WTS_MAX_KSYMS);
 
+/*
+ * An interrupt seldom finds the same instruction twice, so a slot holds a whole function. It is
+ * filed under the block of code that was asked about.
+ */
+#define BLOCK_SHIFT 10
+
 struct wts_ksym_slot {
-	unsigned long address;
+	unsigned long start;
+	u32 size; /* 0 in a free slot */
 	u32 id;
 };
 
@@ -62,17 +69,39 @@ void wts_ksyms_deinit(struct wts_ksyms *ksyms)
 	vfree(ksyms->slots);
 }
 
-static bool announce(struct wts_ksyms *ksyms, struct wts_ring *ring, unsigned long address)
+/* Leaves "function" or "function [module]" in name, or nothing. */
+static struct wts_ksym_slot look_up(char *name, unsigned long address)
 {
+	unsigned long offset, size;
+	char *plus, *rest;
+
+	/* "function+0x1f/0x80 [module]", or the raw address. */
+	sprint_symbol(name, address);
+	plus = strchr(name, '+');
+	if (!plus) {
+		name[0] = '\0';
+		return (struct wts_ksym_slot){ address, 1 };
+	}
+	offset = simple_strtoul(plus + 1, &rest, 16);
+	size = *rest == '/' ? simple_strtoul(rest + 1, &rest, 16) : 0;
+	memmove(plus, rest, strlen(rest) + 1);
+	if (offset >= size || size > U32_MAX)
+		return (struct wts_ksym_slot){ address, 1 };
+	return (struct wts_ksym_slot){ address - offset, size };
+}
+
+static bool announce(struct wts_ksyms *ksyms, struct wts_ring *ring, unsigned long address,
+		     struct wts_ksym_slot *slot)
+{
+	struct wts_ksym_slot found = look_up(ksyms->name, address);
 	struct wts_ksym record = { .id = ksyms->count };
 
-	sprint_symbol_no_offset(ksyms->name, address);
-	if (ksyms->name[0] == '0')
-		ksyms->name[0] = '\0'; /* unknown, and printed as a raw address */
 	if (!wts_ring_write(ring, WTS_RECORD_KSYM, ksyms->reset ? WTS_KSYM_RESET : 0, &record,
 			    sizeof(record), ksyms->name))
 		return false;
 	ksyms->reset = false;
+	found.id = ksyms->count++;
+	*slot = found;
 	return true;
 }
 
@@ -86,17 +115,15 @@ bool wts_ksyms_intern(struct wts_ksyms *ksyms, struct wts_ring *ring,
 		renew(ksyms);
 
 	for (i = 0; i < count; i++) {
-		unsigned long address = addresses[i] ?: 1;
-		u32 at = hash_long(address, SLOT_BITS);
+		unsigned long address = addresses[i];
+		u32 at = hash_long(address >> BLOCK_SHIFT, SLOT_BITS);
+		struct wts_ksym_slot *slot = &ksyms->slots[at];
 
-		while (ksyms->slots[at].address && ksyms->slots[at].address != address)
-			at = (at + 1) % SLOTS;
-		if (!ksyms->slots[at].address) {
-			if (!announce(ksyms, ring, address))
-				return false;
-			ksyms->slots[at] = (struct wts_ksym_slot){ address, ksyms->count++ };
-		}
-		ids[i] = ksyms->slots[at].id;
+		while (slot->size && address - slot->start >= slot->size)
+			slot = &ksyms->slots[++at % SLOTS];
+		if (!slot->size && !announce(ksyms, ring, address, slot))
+			return false;
+		ids[i] = slot->id;
 	}
 	return true;
 }
