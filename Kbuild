@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := wtsample.o
-wtsample-y := $(addprefix kmod/, main.o device.o capture.o worker.o ticker.o budget.o sweep.o \
-	serve.o ledger.o sample.o oncpu.o threads.o cold.o target.o events.o space.o maps.o held.o \
-	ksym.o snapshot.o umem.o ustack.o object.o holder.o ring.o arch/x86_64.o)
+wtsample-y := $(addprefix kmod/, main.o device.o capture.o worker.o placement.o ticker.o budget.o \
+	sweep.o serve.o ledger.o sample.o oncpu.o threads.o cold.o target.o events.o space.o \
+	maps.o held.o ksym.o snapshot.o umem.o ustack.o object.o holder.o ring.o arch/x86_64.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
 CFLAGS_kmod/main.o := -DWTS_VERSION='"$(shell cat $(src)/VERSION)"'

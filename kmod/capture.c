@@ -50,6 +50,7 @@ static void init(struct wts_capture *capture, struct wts_start *request)
 	capture->stack_size = request->stack_size;
 	capture->ring.size = request->ring_size;
 	capture->better_cpu = -1;
+	capture->late_tick = WTS_NO_TICK;
 	INIT_LIST_HEAD(&capture->debts);
 	INIT_LIST_HEAD(&capture->due);
 	wts_ticker_init(&capture->ticker, request, wts_sweep_interrupt);
@@ -97,8 +98,10 @@ struct wts_capture *wts_capture_create(struct wts_start *request, wait_queue_hea
 
 void wts_capture_stop(struct wts_capture *capture)
 {
-	if (!xchg(&capture->stopping, true))
-		wake_up_process(capture->worker);
+	if (xchg(&capture->stopping, true))
+		return;
+	wts_placement_demote(&capture->placement);
+	wake_up_process(capture->worker);
 }
 
 void wts_capture_detach(struct wts_capture *capture)

@@ -4,7 +4,8 @@
  *
  * Its state has no lock, since it has one owner at a time: the creator, then the worker, then the
  * destroyer. The worker lends it to the timer's interrupt while it sleeps in wts_ticker_wait. The
- * exceptions guard themselves: events, held, the slots of oncpu, the offered cgroup, and stopping.
+ * exceptions guard themselves: events, held, the slots of oncpu, the offered cgroup, placement, and
+ * stopping.
  */
 #ifndef WTS_CAPTURE_H
 #define WTS_CAPTURE_H
@@ -17,6 +18,7 @@
 #include "ksym.h"
 #include "object.h"
 #include "oncpu.h"
+#include "placement.h"
 #include "space.h"
 #include "target.h"
 #include "threads.h"
@@ -28,12 +30,12 @@ struct wts_capture {
 	int stopping;
 	struct task_struct *worker;
 	struct completion started; /* by the worker, once it has set the ticker's start */
-	struct cpumask hosts; /* where the worker, and so the timer, may run */
 	int better_cpu; /* or -1 */
 
 	/* A tick takes one round, and more if some thread has to be tried again. */
 	u64 tick;
 	u64 unswept; /* the tick after the one swept before this: below tick if some were skipped */
+	u64 late_tick; /* the last one whose rounds ended long after it */
 	u64 round; /* counts from 1 over the whole capture */
 	unsigned int retries; /* rounds of this tick before this one */
 	u64 round_ns;
@@ -45,9 +47,11 @@ struct wts_capture {
 	struct list_head debts; /* threads with ticks not yet reported, by hold */
 	struct list_head due; /* those to try in this tick's rounds */
 
+	u64 copied_bytes; /* of stacks, also for samples that were thrown away */
 	struct wts_stats stats;
 	struct wts_ring ring;
 	struct wts_ticker ticker;
+	struct wts_placement placement;
 	struct wts_budget budget;
 	struct wts_target target;
 	struct wts_events events;

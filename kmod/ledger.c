@@ -112,9 +112,21 @@ static void open_debt(struct wts_capture *capture, struct wts_subject *thread,
 	thread->extends = thread->same_wait = false;
 }
 
+static bool has_changed(const struct wts_capture *capture, const struct wts_subject *thread,
+			const struct wts_glance *glance)
+{
+	const struct wts_glance *known = thread->owing ? &thread->owed : &thread->told;
+
+	if (!thread->owing && !thread->reported)
+		return thread->task->start_time > capture->ticker.start_ns;
+	return glance->switches != known->switches || glance->state != known->state;
+}
+
 void wts_ledger_owe(struct wts_capture *capture, struct wts_subject *thread,
 		    const struct wts_glance *glance)
 {
+	if (has_changed(capture, thread, glance))
+		thread->changed_tick = capture->tick;
 	if (thread->owing) {
 		lose(capture, thread, thread->owed_tick, capture->tick, thread->cause);
 	} else {
@@ -168,6 +180,7 @@ bool wts_ledger_restate(struct wts_capture *capture, struct wts_subject *thread,
 		return true;
 	if (!wts_ring_write(&capture->ring, WTS_RECORD_STATE, 0, &record, sizeof(record), NULL))
 		return false;
+	thread->changed_tick = capture->tick;
 	thread->told.state = state;
 	thread->holder = holder;
 	return true;

@@ -180,11 +180,14 @@ static int add_text(struct wts_spaces *spaces, struct wts_vm *space, const struc
 	return 0;
 }
 
-/* If we were preempted while holding the lock, the target would wait: readers get no boost. */
+/*
+ * If we were preempted while holding the lock, the target would wait: readers get no boost. Not
+ * mmap_read_trylock(), whose trace events take a lock that sleeps on RT.
+ */
 static bool try_lock(struct mm_struct *mm)
 {
 	preempt_disable();
-	if (mmap_read_trylock(mm))
+	if (down_read_trylock(&mm->mmap_lock))
 		return true;
 	preempt_enable();
 	return false;
@@ -192,7 +195,7 @@ static bool try_lock(struct mm_struct *mm)
 
 static void unlock(struct mm_struct *mm)
 {
-	mmap_read_unlock(mm);
+	up_read(&mm->mmap_lock);
 	preempt_enable();
 }
 
@@ -261,6 +264,7 @@ static int scan(struct wts_spaces *spaces, struct wts_vm *space, const struct wt
 		if (!space->scan_cursor) {
 			space->unfound_pages = space->scanned_exec_vm = mm->exec_vm;
 			space->scanned_total_vm = mm->total_vm;
+			space->scan_overtaken = false;
 			space->scan_cost_ns = (u64)mm->map_count * NS_PER_VMA;
 		}
 		collect(mm, space->scan_cursor, &batch);
@@ -278,7 +282,7 @@ static int scan(struct wts_spaces *spaces, struct wts_vm *space, const struct wt
 	}
 	space->scan_cursor = 0;
 	space->scanned_ns = query->now_ns;
-	space->incomplete = false;
+	space->incomplete = space->scan_overtaken;
 	++*query->scans;
 	return 0;
 }
@@ -335,7 +339,7 @@ static int verify(struct wts_spaces *spaces, struct wts_vm *space)
 		unlock(mm);
 		if (gone) {
 			text = remove_text(spaces, space, text);
-			space->incomplete = true;
+			space->incomplete = space->scan_overtaken = true;
 		}
 		cond_resched();
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "sample.h"
 
+#include <linux/kthread.h>
 #include <linux/sched/mm.h>
 
 #include "arch.h"
@@ -61,6 +62,8 @@ void wts_sample_map_large_spaces(struct wts_capture *capture)
 	list_for_each_entry(thread, &capture->threads.hot, heat) {
 		struct mm_struct *mm;
 
+		if (kthread_should_stop())
+			return;
 		if (thread->dormant || data_race(thread->task->mm) == previous)
 			continue;
 		previous = mm = get_task_mm(thread->task);
@@ -185,8 +188,10 @@ static enum wts_outcome publish(struct wts_capture *capture, struct draft *draft
 
 	at = append(record + 1, capture->kernel_ids, ids_size);
 	at = append(at, &capture->object, draft->object_size);
-	if (snapshot->mm)
+	if (snapshot->mm) {
 		at = append_stack(at, draft);
+		capture->copied_bytes += draft->stack->size;
+	}
 	if (!draft->bytes && !wts_task_unmoved(thread->task, draft->unmoved))
 		return WTS_TORN;
 	write_head(record, draft);

@@ -5,7 +5,7 @@
 #include "sample.h"
 
 #define SLICE_NS (4 * NSEC_PER_MSEC)
-#define MIN_WORK 32 /* attempts, of which a large copy counts as several */
+#define MIN_WORK 32 /* attempts before the clock is read */
 #define MIN_BACKLOG 8 /* attempts that need nothing to spare, so that old ticks do settle */
 #define LAST_TRIES 100
 
@@ -140,21 +140,25 @@ static enum wts_outcome serve(struct wts_capture *capture, struct wts_subject *t
 
 struct slice {
 	u64 deadline_ns;
-	u64 stack_bytes; /* copied before it */
+	u64 earlier_work;
 	unsigned int attempts;
 };
 
+/* Large copies and scans of mappings, each as the number of ordinary attempts that it costs. */
+static u64 heavy_work(const struct wts_capture *capture)
+{
+	return capture->copied_bytes / SZ_32K + capture->stats.map_scans * 4;
+}
+
 static struct slice begin_slice(const struct wts_capture *capture, u64 length_ns)
 {
-	return (struct slice){ capture->round_ns + length_ns, capture->stats.stack_bytes };
+	return (struct slice){ capture->round_ns + length_ns, heavy_work(capture) };
 }
 
 /* Counts an attempt. Some work is done even if the round began late. */
 static bool in_time(const struct wts_capture *capture, struct slice *slice)
 {
-	u64 copied = capture->stats.stack_bytes - slice->stack_bytes;
-
-	return slice->attempts++ + copied / SZ_32K < MIN_WORK ||
+	return slice->attempts++ + heavy_work(capture) - slice->earlier_work < MIN_WORK ||
 	       ktime_get_ns() < slice->deadline_ns;
 }
 

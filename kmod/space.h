@@ -25,6 +25,7 @@ struct wts_vm {
 	u64 changed_flushes; /* when a file's mapping was last found new or gone */
 	bool verified;
 	bool incomplete; /* a text is known to be missing */
+	bool scan_overtaken; /* a text has gone since the scan began */
 	unsigned long scan_cursor; /* 0 unless a scan was cut short */
 	unsigned long scanned_exec_vm, scanned_total_vm;
 	unsigned long unfound_pages; /* of scanned_exec_vm, by the scan */

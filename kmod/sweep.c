@@ -101,6 +101,10 @@ static bool is_covered(struct wts_capture *capture, struct wts_subject *thread,
 {
 	u64 holder = 0;
 
+	/* The worker was held up, so what it saw may have begun at any of the skipped ticks. */
+	if (capture->unswept != capture->tick && capture->late_tick + 1 == capture->unswept &&
+	    thread->changed_tick == capture->late_tick)
+		return false;
 	if (thread->owing && now->switches == thread->owed.switches) {
 		/* If its CPU has yet to take our interrupt, it has not moved either. */
 		if (now->state == WTS_RUNNING || thread->owed.state == WTS_RUNNING)

@@ -78,7 +78,7 @@ struct wts_subject *wts_threads_add(struct wts_threads *threads, struct task_str
 	thread->task = get_task_struct(task);
 	thread->id = ++threads->last_id;
 	thread->named = named;
-	thread->lost_from = WTS_NO_TICK;
+	thread->lost_from = thread->changed_tick = WTS_NO_TICK;
 	INIT_LIST_HEAD(&thread->debt);
 	INIT_LIST_HEAD(&thread->turn);
 	hlist_add_head(&thread->hash, bucket(threads, task));

@@ -42,6 +42,7 @@ struct wts_subject {
 	bool redo; /* that SAMPLE lacked mappings, which may yet come */
 	struct wts_glance told;
 	u64 holder;
+	u64 changed_tick; /* when it was last found to have changed, or been born */
 	unsigned long mutex; /* that it seems to wait for, or 0 */
 	struct wts_vm *space;
 

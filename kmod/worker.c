@@ -13,30 +13,13 @@
 #define MAX_GAP_SHIFT 7
 #define MAX_RETRIES 16
 #define MAX_REST_NS NSEC_PER_MSEC
+#define LATE_NS (5 * NSEC_PER_MSEC) /* more than a round's own work */
 
-static void find_hosts(struct cpumask *hosts)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		if (wts_cpu_keeps_house(cpu))
-			__cpumask_set_cpu(cpu, hosts);
-}
-
-/*
- * Timer and worker share a CPU, so the interrupt sees the one thread that the worker displaces. No
- * pinning is needed for that: a real-time thread wakes where it slept, unless another one is there.
- */
 static void check_placement(struct wts_capture *capture)
 {
-	int better = capture->better_cpu;
-
+	if (capture->better_cpu >= 0)
+		wts_placement_move(&capture->placement, capture->better_cpu);
 	capture->better_cpu = -1;
-	if (better >= 0 && better != raw_smp_processor_id() &&
-	    cpumask_test_cpu(better, &capture->hosts) && !kthread_should_stop()) {
-		set_cpus_allowed_ptr(current, cpumask_of(better));
-		set_cpus_allowed_ptr(current, &capture->hosts);
-	}
 	wts_oncpu_prepare(&capture->oncpu, raw_smp_processor_id());
 }
 
@@ -67,6 +50,8 @@ static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel
 	wts_budget_add_wakeup(&capture->budget, ktime_get_ns() - capture->round_ns);
 	wts_sweep_round(capture);
 	account(capture);
+	if (capture->budget.filled_ns - capture->tick_ns > 2 * capture->ticker.period_ns + LATE_NS)
+		capture->late_tick = capture->tick;
 	return true;
 }
 
@@ -139,7 +124,7 @@ static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 	while (!kthread_should_stop()) {
 		if (list_empty(&capture->debts)) {
 			/* Nothing that is left is urgent. This also books our last round's time. */
-			sched_set_normal(current, 0);
+			wts_placement_demote(&capture->placement);
 			account(capture);
 			if (wts_ring_write(&capture->ring, WTS_RECORD_END, 0, &end, sizeof(end),
 					   NULL))
@@ -159,10 +144,8 @@ static int work(void *data)
 {
 	struct wts_capture *capture = data;
 
-	set_cpus_allowed_ptr(current, &capture->hosts);
 	wts_sample_map_large_spaces(capture);
-	/* Above every ordinary thread, and below every real-time one and every interrupt thread. */
-	sched_set_fifo_low(current);
+	wts_placement_promote(&capture->placement);
 	wts_budget_join(&capture->budget);
 	capture->ticker.start_ns = capture->tick_ns = ktime_get_ns();
 	complete(&capture->started);
@@ -182,7 +165,7 @@ int wts_worker_start(struct wts_capture *capture)
 	if (IS_ERR(worker))
 		return PTR_ERR(worker);
 	capture->worker = get_task_struct(worker);
-	find_hosts(&capture->hosts);
+	wts_placement_init(&capture->placement, worker);
 	init_completion(&capture->started);
 	wake_up_process(worker);
 	return wait_for_completion_killable(&capture->started);
@@ -192,9 +175,7 @@ void wts_worker_stop(struct wts_capture *capture)
 {
 	if (!capture->worker)
 		return;
-	/* Behind a real-time thread that spins, only ordinary threads are promised some time. */
-	sched_set_normal(capture->worker, 0);
-	set_cpus_allowed_ptr(capture->worker, &capture->hosts);
+	wts_placement_demote(&capture->placement);
 	kthread_stop(capture->worker);
 	put_task_struct(capture->worker);
 }

@@ -60,3 +60,18 @@ def test_stopped_reader_keeps_no_dead_task_in_the_target_s_cgroup(guest):
     assert len(run.profile.where(thread="sleeper-*").by_thread()) >= 1000
     # A task_struct alone is over 6 KiB.
     assert int(run.facts["held"]) < 1000 * 1024
+
+
+@counted
+def test_change_while_the_sampler_is_held_up_is_not_dated_back(guest):
+    # A real-time thread takes the only CPU for 50 ticks, and only then wakes the sleeper.
+    run = play(guest, f"""
+        start held_up
+        attach {QUICK} --pid $pid -d 2; sleep 0.5
+        cue; wait $reader
+    """)
+    sleeper = run.profile.where(thread="sleeper")
+    assert sleeper.total == 200
+    assert sleeper.count("a") == approx(50, abs=2), sleeper
+    assert sleeper.count(mark="lost") == approx(50, abs=2), sleeper
+    assert sleeper.count("b") == approx(100, abs=3), sleeper

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "placement.h"
+
+#include "compat.h"
+
+#define RESCUE_DELAY (HZ / 10)
+
+static void set_free(struct wts_placement *placement)
+{
+	sched_set_normal(placement->worker, 0);
+	set_cpus_allowed_ptr(placement->worker, &placement->hosts);
+}
+
+static void rescue(struct work_struct *work)
+{
+	set_free(container_of(work, struct wts_placement, rescue.work));
+}
+
+void wts_placement_init(struct wts_placement *placement, struct task_struct *worker)
+{
+	int cpu;
+
+	placement->worker = worker;
+	INIT_DELAYED_WORK(&placement->rescue, rescue);
+	for_each_possible_cpu(cpu)
+		if (wts_cpu_keeps_house(cpu))
+			__cpumask_set_cpu(cpu, &placement->hosts);
+}
+
+void wts_placement_promote(struct wts_placement *placement)
+{
+	set_cpus_allowed_ptr(current, &placement->hosts);
+	if (READ_ONCE(placement->demoted))
+		return;
+	sched_set_fifo_low(current);
+	/* The runqueue's lock orders this after a demotion that it has just undone. */
+	if (READ_ONCE(placement->demoted))
+		set_free(placement);
+}
+
+/* The worker must run there before it can unpin itself, which a real-time thread may prevent. */
+void wts_placement_move(struct wts_placement *placement, int cpu)
+{
+	if (cpu == raw_smp_processor_id() || !cpumask_test_cpu(cpu, &placement->hosts) ||
+	    READ_ONCE(placement->demoted))
+		return;
+	schedule_delayed_work(&placement->rescue, RESCUE_DELAY);
+	set_cpus_allowed_ptr(current, cpumask_of(cpu));
+	set_cpus_allowed_ptr(current, &placement->hosts);
+	if (!cancel_delayed_work_sync(&placement->rescue))
+		wts_placement_promote(placement);
+}
+
+void wts_placement_demote(struct wts_placement *placement)
+{
+	WRITE_ONCE(placement->demoted, true);
+	set_free(placement);
+}
