@@ -27,7 +27,7 @@ deb: dist ## wtread and wtsample-dkms for Debian, in build/dist (MAINTAINER)
 		'Version $(VERSION).' '$(MAINTAINER)' "$$(date -uR -d @$(SOURCE_DATE_EPOCH))" \
 		>build/deb/$(NAME)/debian/changelog
 	cd build/deb/$(NAME) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage -b --no-sign
-	cp build/deb/*.deb build/dist
+	cp build/deb/wtread_*.deb build/deb/wtsample-dkms_*.deb build/dist
 
 # Only an RPM system's database knows the build dependencies.
 rpm: dist ## the same as RPM packages

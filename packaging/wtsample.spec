@@ -57,6 +57,7 @@ dkms install wtsample/%{version} || [ $? = 77 ] ||
 %preun dkms
 dkms remove wtsample/%{version} --all || :
 if [ "$1" = 0 ] && [ -d /sys/module/wtsample ]; then
+	[ ! -d /run/systemd/system ] || systemctl stop 'wtread@*.service' || :
 	rmmod wtsample || :
 fi
 
