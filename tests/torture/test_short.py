@@ -11,7 +11,7 @@ def test_everything_at_once(guest):
         observe all=1 kthreads=1 ring=64
         bystander=$watcher
         start storm {" ".join(STORMS)}
-        observe pid=$pid follow=1 samples=1000
+        observe pid=$pid follow=1 samples=1000 exits=10
         attach --pid $pid --follow -F 10000 --no-inline >/dev/null
         echo 0 >/sys/devices/system/cpu/cpu1/online
         echo 1 >/sys/devices/system/cpu/cpu1/online

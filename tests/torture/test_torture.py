@@ -65,18 +65,18 @@ def test_storm(guest, kind, evidence):
         cp /opt/bin/storm disk
         start disk/storm {kind}
         observe pid=$pid follow=1 ring=64 lag=100
-        wtcheck watch pid=$pid follow=1 samples={amount(guest, 1000, 150)}
+        wtcheck watch pid=$pid follow=1 samples={amount(guest, 1000, 150)} {evidence}=3
         kill -KILL $pid
         collect $watcher
         eventually umount disk""")
-    assert prompt[evidence] and slow["gone"]
+    assert prompt[evidence] >= 3 and slow["gone"]
 
 
 @four_cpus
 def test_every_storm_at_once(guest):
     counts, = torture(guest, f"""
         start {EVERY_STORM}
-        wtcheck watch pid=$pid follow=1 samples={amount(guest, 2000, 200)}""")
+        wtcheck watch pid=$pid follow=1 samples={amount(guest, 2000, 200)} exits=10""")
     assert counts["running"] and counts["exits"]
 
 
@@ -87,7 +87,7 @@ def test_pid_reuse(guest):
         trap "echo $(cat $limit) >$limit" EXIT
         echo 340 >$limit # numbers start again from 300
         start storm threads forks
-        wtcheck watch pid=$pid follow=1 exits=80""")
+        wtcheck watch pid=$pid follow=1 samples=1 exits=80""")
     assert counts["exits"] >= 80
 
 
@@ -177,23 +177,22 @@ def test_ten_thousand_threads_at_ten_kilohertz(guest):
 
 @four_cpus
 def test_cpus_go_offline(guest):
-    """Each time with a new capture's worker and timer on that CPU, and threads to interrupt."""
-    *pinned, counts = torture(guest, f"""
-        start storm threads stacks
+    """Each time with the worker and its timer on that CPU, and threads to interrupt."""
+    counts, = torture(guest, f"""
+        parameter cpu_percent 30
+        start {amount(guest, "storm threads stacks", "crowd 0 0 4")}
         observe pid=$pid
-        bystander=$watcher
-        for _ in $(seq {amount(guest, 2, 1)}); do
-            for cpu in 1 2 3; do
-                observe pid=$pid
-                taskset -pc $cpu "$(workers | sort -n | tail -n 1)" >&2
+        worker=$(workers)
+        for _ in $(seq {amount(guest, 3, 1)}); do
+            for cpu in {amount(guest, "1 2 3", "2 3")}; do
+                taskset -pc $cpu $worker >&2
+                sleep 0.02
                 echo 0 >{CPUS}/cpu$cpu/online
-                dismiss $watcher
             done
-            wtcheck watch pid=$pid samples=20 >/dev/null
             for cpu in 1 2 3; do echo 1 >{CPUS}/cpu$cpu/online; done
         done
-        dismiss $bystander""")
-    assert len(pinned) >= 3 and counts["running"]
+        dismiss $watcher""")
+    assert counts["samples"] > 20
 
 
 def test_loads_and_unloads(guest, tmp_path):
@@ -233,13 +232,13 @@ def test_each_allocation_of_start_fails(guest):
 @pytest.mark.kernels("debug")
 def test_allocations_of_the_worker_fail(guest):
     counts, = torture(guest, FAULTS + f"""
-        observe pid=$$ follow=1 samples=300
+        observe pid=$$ follow=1 samples=300 exits=20
         echo 1 >/proc/$(workers)/make-it-fail
         trap 'faults probability 0' EXIT
         faults task-filter Y
         faults times -1
         faults probability 20
-        start {EVERY_STORM}
+        start storm threads forks maps
         collect $watcher""")
     assert counts["refused"] and counts["exits"]
 

@@ -5,7 +5,8 @@
  *
  *	pid=N  cgroup=PATH  all=1  follow=1  kthreads=1  once=1	    the target
  *	hz=N  ring=KIB  stack=KIB  ticks=N			    the request
- *	samples=N  exits=N	stop after so many
+ *	samples=N	stop after so many, but not before these too have been reached:
+ *	running=N  exits=N  space_exits=N  unmaps=N
  *	tell=FD		where to print "ready"
  *	lag=MS		dawdle between reads
  */
@@ -84,10 +85,19 @@ static void print_counts(const struct client *client)
 	puts("}");
 }
 
+static bool has_enough(const struct stream *stream, char **arguments)
+{
+	return (long)stream->counts[WTS_RECORD_SAMPLE] >=
+		       number_of(arguments, "samples", LONG_MAX) &&
+	       (long)stream->states[WTS_RUNNING] >= number_of(arguments, "running", 0) &&
+	       (long)stream->counts[WTS_RECORD_EXIT] >= number_of(arguments, "exits", 0) &&
+	       (long)stream->counts[WTS_RECORD_SPACE_EXIT] >=
+		       number_of(arguments, "space_exits", 0) &&
+	       (long)stream->counts[WTS_RECORD_UNMAP] >= number_of(arguments, "unmaps", 0);
+}
+
 void watch(char **arguments)
 {
-	uint64_t samples = number_of(arguments, "samples", LONG_MAX);
-	uint64_t exits = number_of(arguments, "exits", LONG_MAX);
 	long lag_ms = number_of(arguments, "lag", 0);
 	struct client client;
 	pid_t pid;
@@ -95,9 +105,7 @@ void watch(char **arguments)
 	signal(SIGTERM, terminate);
 	client_start(&client, parse_request(arguments, &pid));
 	dprintf((int)number_of(arguments, "tell", STDOUT_FILENO), "ready\n");
-	while (client_read(&client) && !terminated &&
-	       client.stream.counts[WTS_RECORD_SAMPLE] < samples &&
-	       client.stream.counts[WTS_RECORD_EXIT] < exits)
+	while (client_read(&client) && !terminated && !has_enough(&client.stream, arguments))
 		if (lag_ms)
 			sleep_ns(lag_ms * MS);
 	client_finish(&client);
