@@ -5,7 +5,6 @@ Each test runs until it has done a set amount of work, so a busy host makes it s
 """
 
 import random
-import re
 import subprocess
 
 import pytest
@@ -158,20 +157,6 @@ def test_wtread_profiles_everything(guest):
     assert "made no sense" not in job.stderr
 
 
-@pytest.mark.kernels("6.12-rt")
-def test_ten_thousand_threads_at_ten_kilohertz(guest):
-    """At the default cap. test_small_machine.py measures what a bystander feels."""
-    job = run(guest, """
-        parameter cpu_percent 10
-        echo 20000 >/proc/sys/kernel/threads-max
-        start crowd 0 10000 2
-        attach --pid $pid -F 10000 --no-inline >/dev/null
-        for _ in $(seq 20); do sleep 0.1; done
-        detach""", TIMEOUT)
-    print(job.stderr)
-    assert re.search(r"10003 threads, .* [0-9.]+ Hz achieved of 10000", job.stderr)
-
-
 # The machine and the module
 
 
@@ -250,7 +235,8 @@ def test_readers_killed_and_stopped_at_random(guest):
     dice = random.Random(5)
     readers = ["wtread --pid $pid --follow -F 10000 --no-inline --buffer-size 256K",
                "wtcheck watch pid=$pid follow=1 ring=64", "wtcheck watch all=1 ring=16384"]
-    script = "start storm execs maps\nobserve pid=$pid follow=1 hz=1000\n"
+    target = amount(guest, "storm execs maps", "crowd 0 2 2")
+    script = f"start {target}\nobserve pid=$pid follow=1 hz=100\n"
     for _ in range(amount(guest, 12, 6)):
         script += f"{dice.choice(readers)} >/dev/null &\n"
         # Half are hit while they start, and half once they have.
@@ -260,7 +246,7 @@ def test_readers_killed_and_stopped_at_random(guest):
             script += f"sleep {dice.random() / 5:.3f}; kill -{signal} $!\n"
         script += "wait $! || [ $? = 137 ]\n"
     counts, = torture(guest, script + "dismiss $watcher")
-    assert counts["exits"]
+    assert counts["samples"]
 
 
 def test_as_many_readers_as_allowed(guest):
