@@ -59,6 +59,7 @@ def cpu_seconds(pid):
 def worker_of(pid):
     """The module's thread for this wtread."""
     for comm in Path("/proc").glob("[0-9]*/comm"):
+        os.sched_yield()  # that thread has our priority
         with contextlib.suppress(OSError):
             if comm.read_bytes().strip() in (b"wtsample/%d" % pid, (b"wtsample/%d" % pid)[:15]):
                 return int(comm.parent.name)

@@ -86,9 +86,9 @@ int main(int argc, char **argv)
 	counts = &pipeline_intake(pipeline)->counts;
 	fprintf(stderr,
 		"{\"snapshots\": %" PRIu64 ", \"frames\": %" PRIu64 ", \"partial\": %" PRIu64
-		", \"peak_bytes\": %" PRIu64 "}\n",
+		", \"samples\": %" PRIu64 ", \"peak_bytes\": %" PRIu64 "}\n",
 		counts->snapshots, counts->frames, totals.truncated + totals.incomplete,
-		cost_peak_bytes());
+		totals.samples, cost_peak_bytes());
 	pipeline_destroy(pipeline);
 	outputs_destroy(outputs);
 	return 0;

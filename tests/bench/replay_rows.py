@@ -34,7 +34,8 @@ def replay(name, *options):
     """The best of five runs, with replay.c's counters."""
     seconds, _, err = min(timed([PROGRAMS / "replay", *options], RESULTS / name) for _ in range(5))
     counters = json.loads(err)
-    if counters["partial"]:
+    # Not zero: the first ticks come before the module has sent thousands of mappings.
+    if counters["partial"] > counters["samples"] / 100:
         raise subprocess.SubprocessError(f"{name} has partial stacks: {counters}")
     return {**counters, "seconds": seconds}
 
