@@ -12,8 +12,8 @@ LABELS = {
     "recording": "wtread, recording",
     "1khz": "wtread, folded at 1 kHz",
 }
-# One unit of work more or less at the edge of a window is about 0.002%.
-RESOLUTION = 0.0001
+# Two windows of the switching job, with no tool, differ by up to half of this.
+RESOLUTION = 0.0003
 CACHE_LINE = 64
 
 
