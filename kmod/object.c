@@ -159,7 +159,7 @@ int wts_object_find(struct wts_found_object *found, const struct wts_snapshot *s
 {
 	const unsigned long *arguments = snapshot->arguments;
 	struct wts_object *object = (void *)found->words;
-	struct pollfd polled;
+	struct pollfd polled = {};
 	int error = 0;
 
 	*object = (struct wts_object){ .fd = -1 };

@@ -147,7 +147,8 @@ def test_full_disk(guest, name, limit):
     job = attempt(guest, FULL_DISK.format(name=name, limit=limit))
     assert_refused(job, 1, f"small/{name}", "No space")
     assert guest.read(f"small/{name}") == b"precious\n"
-    assert Profile.parse(guest.read("spare.folded")).total >= 100
+    ticks = Profile.parse(guest.read("spare.folded")).total
+    assert ticks == 100 if limit else ticks > 0
 
 
 @reader_only

@@ -16,34 +16,34 @@ threading.Event().wait()
 """
 
 
-def compare(guest, command):
-    """Returns the profile, once each thread's commonest stack has agreed with eu-stack's."""
+def compare(guest, command, state):
+    """Returns the profile, once each thread's commonest stack in a state agrees with eu-stack's."""
     # A stopped thread is where it slept, and stays there however long eu-stack takes.
     profile = captured(play(guest, f"""
         start {command}; asleep
-        wtread {reference.WTREAD_OPTIONS} --pid $pid -d 2
-        asleep; kill -STOP $pid
+        attach {reference.WTREAD_OPTIONS} --pid $pid; sleep 2
+        asleep; kill -STOP $pid; sleep 1; detach
         {reference.EU_STACK} $pid >eu-stack
     """).profile)
     theirs = reference.parse_eu_stack(guest.read("eu-stack").decode())
     ours = reference.by_tid(profile)
     assert ours.keys() == theirs.keys()
     for tid, frames in theirs.items():
-        stack = ours[tid].heaviest
-        assert stack.state == "sleeping"
+        stack = ours[tid].where(state=state).heaviest
         assert reference.agree(stack, frames), f"{stack.line}\n{frames}"
     assert not profile.without(mark="complete")
-    return profile
+    return profile.without(state="stopped")
 
 
 def test_ping(guest):
-    profile = compare(guest, "/usr/bin/ping 127.0.0.1")
+    # It sleeps now in poll() and now in recvmsg(), so only the last place can be compared.
+    profile = compare(guest, "/usr/bin/ping 127.0.0.1", "stopped")
     assert profile.percent("__libc_start_main", "ping+0x*", state="sleeping") >= 90, profile
 
 
 def test_python(guest):
     guest.write("waits.py", PYTHON)
-    profile = compare(guest, "/usr/bin/python3 -S waits.py")
+    profile = compare(guest, "/usr/bin/python3 -S waits.py", "sleeping")
     assert len(profile.by_thread()) == 5
     for call in ("do_nanosleep_[k]", "futex_wait*", "inet_csk_accept_[k]", "do_select*"):
         assert profile.where("_PyEval_EvalFrameDefault", call), profile

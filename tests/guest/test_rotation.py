@@ -62,7 +62,8 @@ def churn(guest, rounds, processes, options):
         mkdir out /sys/fs/cgroup/churn
         attach {QUICK} --cgroup churn --every 1s --keep 2 {options} --stats
         for _ in $(seq {rounds}); do
-            sh -c 'echo $$ >/sys/fs/cgroup/churn/cgroup.procs; exec churn {processes}'
+            # Not BusyBox's, which has no unwind information.
+            /bin/sh -c 'echo $$ >/sys/fs/cgroup/churn/cgroup.procs; exec churn {processes}'
             sleep 2
             echo $(ls /proc/$reader/fd | wc -l) $(awk '/VmHWM|SUnreclaim/ {{ print $2 }}' \\
                 /proc/$reader/status /proc/meminfo)

@@ -213,10 +213,10 @@ def test_a11_attach_during_an_mmap_lock_stall(guest):
 
 @with_disk
 def test_a12_fsync_on_a_slow_disk(guest):
-    # 12 MiB at 4 MiB/s. The first dd keeps the loading of dd itself out of the profile.
+    # 12 MiB at 4 MiB/s. dd itself and its locale would be waits too, on the host's file system.
     profile = captured(play(guest, f"""
-        /usr/bin/dd if=/dev/zero of=/dev/null count=1 status=none
-        wtread {QUICK} -- /usr/bin/dd if=/dev/zero of=/mnt/disk/file bs=1M count=12 conv=fsync \\
+        cp /usr/bin/dd .; export LC_ALL=C
+        wtread {QUICK} -- ./dd if=/dev/zero of=/mnt/disk/file bs=1M count=12 conv=fsync \\
             status=none
     """).profile)
     waits = profile.without(state="running").without(state="runnable")
