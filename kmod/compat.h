@@ -30,12 +30,6 @@ typedef u64 wts_clone_flags_t;
 typedef unsigned long wts_clone_flags_t;
 #endif
 
-#if HAVE_UNIX_PEER_GET && IS_BUILTIN(CONFIG_UNIX)
-#define wts_unix_peer_get(sk) unix_peer_get(sk)
-#else
-#define wts_unix_peer_get(sk) NULL
-#endif
-
 /* Visits the mappings that end above from. Comes straight after declarations; needs mmap_lock. */
 #if HAVE_VMA_ITERATOR
 #define wts_for_each_vma(vma, mm, from)   \

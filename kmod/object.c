@@ -29,15 +29,14 @@ static bool copy_unix_name(struct wts_object *object, struct sock *sk)
 
 static void describe_unix(struct wts_object *object, struct sock *sk)
 {
-	struct sock *peer;
+	struct unix_sock *self = unix_sk(sk);
 
-	if (copy_unix_name(object, sk))
+	/* The lock keeps the socket's own reference to its peer. */
+	if (copy_unix_name(object, sk) || !spin_trylock(&self->lock))
 		return;
-	peer = wts_unix_peer_get(sk);
-	if (peer) {
-		copy_unix_name(object, peer);
-		sock_put(peer);
-	}
+	if (self->peer)
+		copy_unix_name(object, self->peer);
+	spin_unlock(&self->lock);
 }
 
 static void describe_socket(struct wts_object *object, struct socket *socket)

@@ -103,7 +103,7 @@ static enum wts_outcome send_mappings(struct wts_capture *capture, struct draft 
 	if (verdict >= WTS_MAPS_UNFINISHED && can_wait(capture, thread))
 		return WTS_BLOCKED;
 	/* A running thread went on after its sample, and may since have replaced that code. */
-	if (verdict == WTS_MAPS_SUSPECT ||
+	if (verdict == WTS_MAPS_SUSPECT || RB_EMPTY_ROOT(&thread->space->texts) ||
 	    (draft->bytes && snapshot->flushes < thread->space->changed_flushes))
 		snapshot->flags |= WTS_SAMPLE_UNVERIFIED;
 	draft->redo = verdict != WTS_MAPS_FRESH;

@@ -24,6 +24,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "shape(*shapes): names in guest.SHAPES, Shape objects, "
                             "or functions that choose one for a kernel")
     config.addinivalue_line("markers", "kernels(*names): run on these, whatever --kernels says")
+    config.addinivalue_line("markers", "not_on(*names): kernels that lack what is tested")
 
 
 def marked(node, name, default):
@@ -43,6 +44,7 @@ def pytest_generate_tests(metafunc):
     if "machine" not in metafunc.fixturenames:
         return
     kernels = marked(metafunc.definition, "kernels", metafunc.config.option.kernels.split(","))
+    kernels = [k for k in kernels if k not in marked(metafunc.definition, "not_on", [])]
     shapes = marked(metafunc.definition, "shape", ["smp2"])
     metafunc.parametrize("machine", [machine_parameter(k, s) for k in kernels for s in shapes])
 

@@ -102,14 +102,6 @@ void probe(void *any)
 }
 #endif
 
-#ifdef PROBE_UNIX_PEER_GET
-#include <net/af_unix.h>
-void probe(void *any)
-{
-	unix_peer_get(any);
-}
-#endif
-
 #ifdef PROBE_CLONE_FLAGS_U64
 #include <linux/sched.h>
 #include <trace/events/task.h>

@@ -104,7 +104,7 @@ def test_b6_go(guest, program):
     profile = captured(play(guest, script).profile)
     assert_all(profile, mark="complete")
     assert profile.where("runtime.main", "main.main", "main.(*queue).pop", "syscall.read",
-                         "pipe_read_[k]", state="sleeping"), profile
+                         "*pipe_read_[k]", state="sleeping"), profile
     assert_all(profile.where("main.fibonacci"), "runtime.goexit*", "main.compute", "main.fibonacci")
     assert not profile.where(f"{program}+0x*")
 
@@ -149,6 +149,7 @@ def test_b8_stack_swapped_out(guest):
 
 
 @two_nodes
+@pytest.mark.not_on("6.12-rt")  # PREEMPT_RT has no NUMA balancing
 def test_b9_stack_hidden_by_numa_balancing(guest):
     run = play(guest, f"""
         hidden() {{ sed -n 's/^numa_pte_updates //p' /proc/vmstat; }}

@@ -3,7 +3,7 @@
 
 import pytest
 from pytest import approx
-from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
+from scenario import MAIN, QUICK, THREAD, assert_all, play
 
 counted = pytest.mark.shape("icount")
 
@@ -34,14 +34,18 @@ def test_long_sleepers_are_stopped_and_resumed(guest, halt, resume):
 
 
 def test_real_time_spinner_on_the_sampler_s_cpu(guest):
+    # On PREEMPT_RT the spinner also starves that CPU's timers and RCU, so the shell keeps away.
     profile = play(guest, f"""
         start crowd 1 0 0
         attach {QUICK} --pid $pid -F 50
         cpu=$(cut -d ' ' -f 39 /proc/$(pgrep wtsample/)/stat)
-        taskset -p $((1 << cpu)) $pid >/dev/null; /usr/bin/chrt -f -p 99 $pid
-        sleep 2; detach
+        taskset -p $((1 << cpu)) $pid >/dev/null; taskset -p $((2 >> cpu)) $$ >/dev/null
+        cp /usr/bin/chrt .
+        ./chrt -f -p 99 $pid; sleep 2; ./chrt -o -p 0 $pid
+        detach
     """).profile
-    assert captured(profile).count(*MAIN, "spinner", state="running") >= 50, profile
+    # Starved, the sampler would lose 100 ticks in a row.
+    assert profile.count(mark="lost") < 90 and profile.count(*MAIN, "spinner") >= 50, profile
 
 
 @counted

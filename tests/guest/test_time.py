@@ -18,7 +18,10 @@ def assert_no_sampler_frames(profile):
         assert not profile.where(frame)
     # Only an earlier interrupt can show: one that has gone on to softirqs or to the scheduler.
     for entry in ("*sysvec_apic_timer*", "*sysvec_call_function*"):
-        assert not profile.where(entry).without(entry, "*softirq*").without(entry, "irqentry_exit*")
+        ours = profile.where(entry)
+        for sequel in ("*softirq*", "irqentry_exit*", "preempt_schedule_irq*"):
+            ours = ours.without(entry, sequel)
+        assert not ours
 
 
 @counted
@@ -190,8 +193,8 @@ def test_a11_mmap_lock_stalls_during_the_profile(guest):
     stuck = run.profile.where(state="uninterruptible")
     assert_all(stuck.where("ext4_page_mkwrite_[k]"), thread="faulter")
     assert stuck.count(*THREAD, "faulter", "ext4_page_mkwrite_[k]") >= 90, stuck
-    assert stuck.count(*THREAD, "adviser", "madvise", "rwsem_down_write*") >= 90, stuck
-    assert stuck.count(*THREAD, "mapper", "rwsem_down_write*") >= 2 * 90, stuck
+    assert stuck.count(*THREAD, "adviser", "madvise", "down_write*") >= 90, stuck
+    assert stuck.count(*THREAD, "mapper", "down_write*") >= 2 * 90, stuck
 
 
 @with_disk
@@ -204,11 +207,12 @@ def test_a11_attach_during_an_mmap_lock_stall(guest):
     assert run.facts["stuck"] == "4"
     assert [thread.total for thread in run.profile.by_thread().values()] == [100] * 5
     profile = captured(run.profile)
-    for name, wait in (("faulter", "ext4_page_mkwrite_[k]"), ("adviser", "rwsem_down_write*"),
-                       ("mapper", "rwsem_down_write*")):
+    for name, wait in (("faulter", "ext4_page_mkwrite_[k]"), ("adviser", "down_write*"),
+                       ("mapper", "down_write*")):
         thread = profile.where(thread=f"{name}-*")
         assert_all(thread, wait, state="uninterruptible")
         assert not thread.where(mark="complete").without(*THREAD, name)
+    assert "mappings were locked" in run.summary
 
 
 @with_disk

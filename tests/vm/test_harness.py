@@ -1,5 +1,7 @@
 """The harness must fail when it should, or no other guest test means anything."""
 
+import time
+
 import pytest
 from guest import GuestError
 
@@ -27,7 +29,10 @@ def test_reset_leaves_no_process_or_file(guest):
 def test_a_kernel_warning_is_a_failure(guest):
     guest.run("echo '<4>WARNING: planted by the test' >/dev/kmsg")
     with pytest.raises(GuestError, match="planted by the test"):
-        guest.check_kernel()
+        # Newer kernels leave the console to a thread.
+        for _ in range(100):
+            guest.check_kernel()
+            time.sleep(0.1)
 
 
 @pytest.mark.shape("numa")
