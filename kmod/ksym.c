@@ -85,7 +85,8 @@ static struct wts_ksym_slot look_up(char *name, unsigned long address)
 	offset = simple_strtoul(plus + 1, &rest, 16);
 	size = *rest == '/' ? simple_strtoul(rest + 1, &rest, 16) : 0;
 	memmove(plus, rest, strlen(rest) + 1);
-	if (offset >= size || size > U32_MAX)
+	/* A BPF program's range can pass to another at any time. */
+	if (offset >= size || size > U32_MAX || str_has_prefix(name, "bpf_"))
 		return (struct wts_ksym_slot){ address, 1 };
 	return (struct wts_ksym_slot){ address - offset, size };
 }

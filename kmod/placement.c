@@ -44,7 +44,9 @@ void wts_placement_move(struct wts_placement *placement, int cpu)
 	if (cpu == raw_smp_processor_id() || !cpumask_test_cpu(cpu, &placement->hosts) ||
 	    READ_ONCE(placement->demoted))
 		return;
-	schedule_delayed_work(&placement->rescue, RESCUE_DELAY);
+	/* On the CPU that we leave, where no such thread is. */
+	schedule_delayed_work_on(get_cpu(), &placement->rescue, RESCUE_DELAY);
+	put_cpu();
 	set_cpus_allowed_ptr(current, cpumask_of(cpu));
 	set_cpus_allowed_ptr(current, &placement->hosts);
 	if (!cancel_delayed_work_sync(&placement->rescue))

@@ -89,6 +89,8 @@ static void cool_if_quiet(struct wts_capture *capture, struct wts_subject *threa
 			  const struct wts_glance *now)
 {
 	capture->stats.idle_checks++;
+	if (thread->changed_tick == capture->tick)
+		return; /* this tick may yet turn out late */
 	if (thread->quiet < COOL_AFTER)
 		thread->quiet++;
 	else if (now->state != WTS_RUNNABLE && (thread->owing || !(thread->mutex || thread->redo)))
