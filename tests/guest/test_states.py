@@ -34,18 +34,16 @@ def test_long_sleepers_are_stopped_and_resumed(guest, halt, resume):
 
 
 def test_real_time_spinner_on_the_sampler_s_cpu(guest):
-    # On PREEMPT_RT the spinner also starves that CPU's timers and RCU, so the shell keeps away.
+    # It stops by itself: on PREEMPT_RT it starves that CPU's timers and interrupt threads too.
     profile = play(guest, f"""
-        start crowd 1 0 0
-        attach {QUICK} --pid $pid -F 50
+        start held_up
+        attach {QUICK} --pid $pid
         cpu=$(cut -d ' ' -f 39 /proc/$(pgrep wtsample/)/stat)
-        taskset -p $((1 << cpu)) $pid >/dev/null; taskset -p $((2 >> cpu)) $$ >/dev/null
-        cp /usr/bin/chrt .
-        ./chrt -f -p 99 $pid; sleep 2; ./chrt -o -p 0 $pid
-        detach
+        taskset -p $((1 << cpu)) $pid >/dev/null
+        cue; sleep 1; detach
     """).profile
-    # Starved, the sampler would lose 100 ticks in a row.
-    assert profile.count(mark="lost") < 90 and profile.count(*MAIN, "spinner") >= 50, profile
+    # Of 50 ticks, a starved sampler would catch one.
+    assert profile.count(*MAIN, thread="held_up", state="running") >= 10, profile
 
 
 @counted
