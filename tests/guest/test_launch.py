@@ -115,13 +115,15 @@ def test_ctrl_c_on_a_terminal_ends_the_profile_and_reaches_the_command(guest):
 
 def test_several_pids_until_the_last_exits(guest):
     run = play(guest, f"""
-        sleep 1 & first=$!
-        sleep 2 & second=$!
+        start parked; first=$pid
+        start parked; second=$pid
         start parked
-        {WTREAD} --per-thread --pid "$first, $second" -p $first
+        attach {QUICK} --per-thread --pid "$first, $second" -p $first
+        sleep 1; kill $first; sleep 1; kill $second
+        wait $reader
         fact first $first; fact second $second
     """)
-    first, second = (f"sleep-{pid}/{pid}" for pid in (run.facts["first"], run.facts["second"]))
+    first, second = (f"parked-{pid}/{pid}" for pid in (run.facts["first"], run.facts["second"]))
     ticks = ticks_by_thread(run.profile)
     assert set(ticks) == {first, second}
     assert ticks[second] - ticks[first] == approx(100, abs=2)
