@@ -27,11 +27,19 @@ def addresses_by_name(module, build_id):
     return addresses
 
 
+def disassembly(module, offset):
+    """eu-stack has no names for PLT stubs, but objdump labels them."""
+    return subprocess.run(["objdump", "-d", f"--start-address={offset}",
+                           f"--stop-address={offset + 1}", module],
+                          capture_output=True, text=True, check=True).stdout
+
+
 class Frame:
     def __init__(self, address, name, module, build_id, base, offset):
         self.name = name.split("@")[0]
         self.module = module
         self.build_id = build_id
+        self.offset = int(offset or "0", 16)
         # Relative to the load address, or absolute in a program that has a fixed one.
         self.places = {int(offset or "0", 16), int(address, 16), int(address, 16) - 1}
 
@@ -39,6 +47,8 @@ class Frame:
         return self.name or f"{Path(self.module).name}+{min(self.places):#x}"
 
     def agrees_with(self, ours):
+        if not self.name and ours.endswith("@plt"):
+            return f"<{ours}" in disassembly(self.module, self.offset)
         if not self.name:
             found = re.fullmatch(r"(.*)\+0x([0-9a-f]+)", ours)
             return bool(found) and found[1] == Path(self.module).name and \
