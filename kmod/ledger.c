@@ -96,7 +96,9 @@ static u64 first_skipped(const struct wts_capture *capture, const struct wts_sub
 {
 	u64 born_ns = thread->task->start_time;
 
-	if (capture->unswept == capture->tick || born_ns < capture->ticker.start_ns)
+	/* A tick can fire in the next period, and so report a thread for one before its birth. */
+	if (thread->reported || capture->unswept == capture->tick ||
+	    born_ns < capture->ticker.start_ns)
 		return capture->unswept;
 	return max(capture->unswept, wts_ticker_tick_at(&capture->ticker, born_ns) + 1);
 }

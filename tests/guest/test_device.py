@@ -133,8 +133,18 @@ def test_stream_on_one_cpu(guest):
     """Here the checker can also tell that no running thread's sample covers a second tick."""
     counts, = reports(guest, f"""
         start storm {" ".join(STORMS)}
-        wtcheck watch pid=$pid follow=1 hz=1000 ring=64 samples=600 lag=30""")
+        wtcheck watch pid=$pid follow=1 hz=1000 ring=64 samples=600 exits=1 unmaps=1 lag=30""")
     assert counts["running"] and counts["exits"] and counts["unmaps"] and counts["lost_ring"]
+
+
+@pytest.mark.shape("icount3")
+def test_a_newborns_sample_does_not_cover_skipped_ticks(guest):
+    """Just over the cap, ticks fire late and are skipped by turns."""
+    counts, = reports(guest, """
+        parameter cpu_percent 20
+        start storm births
+        wtcheck watch pid=$pid hz=1300 samples=4000""")
+    assert counts["running"] and counts["skipped"]
 
 
 @pytest.mark.shape("icount3")

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Usage: storm KIND... Does these things as fast as it can, each in two threads, until it is
- * killed: threads, forks, execs, exits, maps, stacks, waits. "hog" takes memory without end.
+ * killed: threads, births, forks, execs, exits, maps, stacks, waits. "hog" takes memory without
+ * end.
  */
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -48,6 +50,24 @@ static void threads(void)
 	pthread_setname_np(brood[0], "renamed"); /* fails if it has gone */
 	for (int i = 0; i < 4; i++)
 		pthread_join(brood[i], NULL);
+}
+
+static void *run_then_linger(void *has_run)
+{
+	burn_until(now_ns() + 300 * US);
+	sem_post(has_run);
+	sleep_ns(10 * MS);
+	return NULL;
+}
+
+/* Whichever thread is running has only just been born, and will live for some ticks more. */
+static void births(void)
+{
+	sem_t has_run;
+
+	sem_init(&has_run, 0, 0);
+	pthread_detach(start_thread(run_then_linger, &has_run));
+	sem_wait(&has_run);
 }
 
 /* Not fork(): another thread may hold the lock of random(), which the child would wait for. */
@@ -196,8 +216,9 @@ static struct kind {
 	const char *name;
 	void (*step)(void);
 } kinds[] = {
-	{ "threads", threads }, { "forks", forks },   { "execs", execs }, { "exits", exits },
-	{ "maps", maps },	{ "stacks", stacks }, { "waits", waits }, { "hog", hog },
+	{ "threads", threads }, { "births", births }, { "forks", forks },
+	{ "execs", execs },	{ "exits", exits },   { "maps", maps },
+	{ "stacks", stacks },	{ "waits", waits },   { "hog", hog },
 };
 
 static void *repeat(void *data)
