@@ -152,11 +152,14 @@ def test_b8_stack_swapped_out(guest):
 @pytest.mark.not_on("6.12-rt")  # PREEMPT_RT has no NUMA balancing
 def test_b9_stack_hidden_by_numa_balancing(guest):
     run = play(guest, f"""
-        hidden() {{ sed -n 's/^numa_pte_updates //p' /proc/vmstat; }}
         echo 1 >/proc/sys/kernel/numa_balancing
-        start hidden_stack numa
-        enough=$(($(hidden) + 32))
-        until [ "$(hidden)" -ge $enough ]; do sleep 0.2; done
+        # A page that compaction moves is no longer hidden.
+        for knob in compaction_proactiveness watermark_boost_factor; do
+            undo="$undo echo $(cat /proc/sys/vm/$knob) >/proc/sys/vm/$knob;"
+            echo 0 >/proc/sys/vm/$knob
+        done
+        trap "$undo" EXIT
+        start hidden_stack numa; asleep
         wtread {QUICK} --pid $pid -d 0.5
         cue; fact faults "$(cat <&3)"
     """)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Usage: hidden_stack swap|numa. A thread sleeps under 32 pages of frames, which the main thread
- * has swapped out, or keeps NUMA balancing busy hiding. At the cue the sleeper returns through them
- * and prints how many faulted: proof that they were hidden, and that nothing brought them back.
+ * has swapped out, or has had NUMA balancing hide. At the cue the sleeper returns through them and
+ * prints how many faulted: proof that they were hidden, and that nothing brought them back.
  */
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -12,7 +12,10 @@
 #define PAGES 32
 #define PAGE 4096
 
-static char stack[(PAGES + 16) * PAGE] __attribute__((aligned(PAGE)));
+static struct {
+	char stack[(PAGES + 16) * PAGE];
+	volatile char probe; /* a scan comes to this page after the stack's */
+} memory __attribute__((aligned(PAGE)));
 static pthread_barrier_t at_bottom;
 static long faults_at_bottom;
 
@@ -48,6 +51,20 @@ FRAME void *sleeper(void *unused)
 	return unused;
 }
 
+/* A scan is this thread's own work, done when it has run for long enough. */
+static void run_until_hidden(void)
+{
+	long before;
+
+	memory.probe = 1;
+	do {
+		burn_until(now_ns() + 10 * MS);
+		faults(); /* which may fault itself */
+		before = faults();
+		memory.probe = 1;
+	} while (faults() == before);
+}
+
 int main(int argc, char **argv)
 {
 	pthread_attr_t attributes;
@@ -57,15 +74,13 @@ int main(int argc, char **argv)
 	expect_cue();
 	pthread_barrier_init(&at_bottom, NULL, 2);
 	pthread_attr_init(&attributes);
-	pthread_attr_setstack(&attributes, stack, sizeof(stack));
+	pthread_attr_setstack(&attributes, memory.stack, sizeof(memory.stack));
 	CHECK(!pthread_create(&thread, &attributes, sleeper, NULL));
 	pthread_barrier_wait(&at_bottom);
-	if (!strcmp(argv[1], "swap")) {
-		CHECK(!madvise(stack, sizeof(stack), MADV_PAGEOUT));
-		ready();
-		park();
-	}
+	if (!strcmp(argv[1], "swap"))
+		CHECK(!madvise(memory.stack, sizeof(memory.stack), MADV_PAGEOUT));
+	else
+		run_until_hidden();
 	ready();
-	for (;;)
-		burn();
+	park();
 }
