@@ -11,6 +11,10 @@ workers() {
 	grep -ls '^wtsample/' /proc/[0-9]*/comm | cut -d/ -f3
 }
 
+no_workers() {
+	[ -z "$(workers)" ]
+}
+
 # Repeats a command until it succeeds. The test's time limit is the only one.
 eventually() {
 	until "$@" 2>/dev/null; do sleep 0.2; done
@@ -47,7 +51,7 @@ dismiss() {
 # Waits until no file is open, and then requires that no capture has left anything behind.
 nothing_left() {
 	eventually grep -qx 0 /sys/module/wtsample/refcnt
-	[ -z "$(workers)" ]
+	eventually no_workers # one that has been stopped leaves /proc a moment later
 	refuse grep -F '[wtsample]' /proc/vmallocinfo >&2
 	# All of the quota is back, if the smallest limits still admit a capture that fills them.
 	parameter max_captures 1

@@ -39,6 +39,11 @@ attach() {
 	done
 }
 
+# On the host's clock, a stall of the host is charged to the module, which repays it in skipped ticks.
+forgive_stalls() {
+	echo 90 >/sys/module/wtsample/parameters/cpu_percent
+}
+
 # Ctrl-C.
 detach() {
 	kill -INT "$reader"

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every kind of target: a command, pids, descendants, a cgroup, everything, the kernel."""
 
+import re
+
 import pytest
 from folded import Profile
 from invoke import assert_refused, attempt, reader_only, succeed
@@ -105,7 +107,7 @@ def test_sigterm_is_passed_on(guest):
 def test_ctrl_c_on_a_terminal_ends_the_profile_and_reaches_the_command(guest):
     guest.write("counter", b"trap 'echo INT >>got' INT; touch up; sleep 100; sleep 1; exit 3\n")
     job = attempt(guest, f"""
-        (until [ -e up ]; do sleep 0.1; done; sleep 0.5; printf '\\3'; sleep 5) |
+        (until [ -e up ]; do sleep 0.1; done; sleep 0.53; printf '\\3'; sleep 5) |
             /usr/bin/script -qec "exec {WTREAD} -o out -- sh counter" /dev/null
     """)
     assert job.returncode == 3 and "0% lost" in job.stdout, job
@@ -208,12 +210,14 @@ def test_empty_cgroup_says_so(guest):
     ("--kernel-threads --pid $pid", {"parked", "kthreadd"}, {"control"}),
 ])
 def test_all_and_kernel_threads(guest, options, present, absent):
-    profile = play(guest, f"start parked; asleep; {WTREAD} {options} -d 0.5").profile
-    ticks = ticks_by_thread(profile)
+    profile = play(guest, f"start parked; asleep; {WTREAD} {options} --per-thread -d 0.5").profile
+    # Leaders only: a new thread has its creator's name until it takes its own.
+    ticks = {leader[1]: total for name, total in ticks_by_thread(profile).items()
+             if (leader := re.fullmatch(r"(.*)-(\d+)/\2", name))}
     assert {name: ticks.get(name) for name in present} == dict.fromkeys(present, 50), ticks
     assert not absent & set(ticks)
     if "kthreadd" in present:
-        assert_all(profile.where(thread="kthreadd"), "kthreadd_[k]", "schedule_[k]",
+        assert_all(profile.where(thread="kthreadd-*"), "kthreadd_[k]", "schedule_[k]",
                    state="sleeping", mark="complete")
 
 

@@ -26,7 +26,7 @@ def test_c1_files_replaced_on_disk(guest, replace, attach):
     assert_all(profile, *MAIN, "use_first", "plugin_run", "alpha_wait", mark="complete")
 
 
-@pytest.mark.parametrize("rounds, ms", [(1, 1000), (200, 5)], ids=["once", "often"])
+@pytest.mark.parametrize("rounds, ms", [(1, 1000), (600, 5)], ids=["once", "often"])
 def test_c2_another_library_at_the_same_address(guest, rounds, ms):
     # The workload fails unless the addresses are the same. At 5 ms, both fit between two ticks.
     profile = play(guest, f"""

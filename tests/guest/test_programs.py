@@ -21,8 +21,10 @@ def compare(guest, command, state):
     # A stopped thread is where it slept, and stays there however long eu-stack takes.
     profile = captured(play(guest, f"""
         start {command}; asleep
-        attach {reference.WTREAD_OPTIONS} --pid $pid; sleep 2
-        asleep; kill -STOP $pid; sleep 1; detach
+        wtread {reference.WTREAD_OPTIONS} --pid $pid -d 2
+        asleep; kill -STOP $pid
+        until [ "$(threads_in '[^T]')" = 0 ]; do sleep 0.02; done
+        wtread {reference.WTREAD_OPTIONS} --pid $pid --once --format folded
         {reference.EU_STACK} $pid >eu-stack
     """).profile)
     theirs = reference.parse_eu_stack(guest.read("eu-stack").decode())

@@ -31,7 +31,7 @@ SAMPLES = """
     tar xf samples.tar
     sample() {
         unshare -m sh -c 'mount --bind /tmp/usr/lib/debug /usr/lib/debug && exec "$@"' \\
-            sh "/tmp/$1" "$(seq 100)" &
+            sh "/tmp/$1" "$(seq 10000)" &
         pid=$!
         until [ "$(cat /proc/$pid/comm)" = "$1" ]; do sleep 0.02; done
         asleep

@@ -8,6 +8,7 @@ from pytest import approx
 from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 
 counted = pytest.mark.shape("icount")
+counted_with_disk = pytest.mark.shape("icount-disk")
 with_disk = pytest.mark.shape("numa")
 
 SAMPLER_FRAMES = ("wts_*", "*wtsample*", "*hrtimer_interrupt*", "*smp_call_function*")
@@ -182,7 +183,7 @@ STALL = """
 """
 
 
-@with_disk
+@counted_with_disk
 def test_a11_mmap_lock_stalls_during_the_profile(guest):
     run = play(guest, STALL + f"""
         attach {QUICK} --pid $pid; sleep 1
@@ -197,7 +198,7 @@ def test_a11_mmap_lock_stalls_during_the_profile(guest):
     assert stuck.count(*THREAD, "mapper", "down_write*") >= 2 * 90, stuck
 
 
-@with_disk
+@counted_with_disk
 def test_a11_attach_during_an_mmap_lock_stall(guest):
     run = play(guest, STALL + f"""
         hang
@@ -219,6 +220,7 @@ def test_a11_attach_during_an_mmap_lock_stall(guest):
 def test_a12_fsync_on_a_slow_disk(guest):
     # 12 MiB at 4 MiB/s. dd itself and its locale would be waits too, on the host's file system.
     profile = captured(play(guest, f"""
+        forgive_stalls
         cp /usr/bin/dd .; export LC_ALL=C
         wtread {QUICK} -- ./dd if=/dev/zero of=/mnt/disk/file bs=1M count=12 conv=fsync \\
             status=none

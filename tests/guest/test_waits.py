@@ -85,7 +85,9 @@ def test_each_kind_of_object_and_no_false_holder(guest):
 def test_descriptor_closed_and_reused(guest):
     text, _ = run(guest, f"""
         start reused_fd
-        wtread {QUICK} -p $pid -d 3 --thread reused_fd --slower-than 20ms --format waits
+        # Or wtread's own work would lengthen a wait.
+        /usr/bin/chrt --idle 0 \\
+            wtread {QUICK} -p $pid -d 3 --thread reused_fd --slower-than 20ms --format waits
     """)
     waits = parse_waits(text)
     assert len(waits) == approx(100, abs=3)

@@ -54,6 +54,7 @@ class Shape:
 SHAPES = {
     "icount": Shape(cpus=1, icount=0),
     "icount3": Shape(cpus=1, icount=3),
+    "icount-disk": Shape(cpus=1, icount=0, disk=4 << 20),
     "smp2": Shape(),
     "smp4": Shape(cpus=4),
     "numa": Shape(numa=True, disk=4 << 20),
@@ -274,8 +275,7 @@ class Guest:
             readonly = "on" if options.startswith("ro") else "off"
             command += ["-virtfs", f"local,path={source},mount_tag=share{number},"
                         f"security_model=none,multidevs=remap,readonly={readonly}"]
-        initramfs.write(self.directory / "initramfs", kernel, self.module, mounts,
-                        bool(self.shape.disk))
+        initramfs.write(self.directory / "initramfs", kernel, self.module, mounts, self.shape)
         return command + (self._disks() if self.shape.disk else [])
 
     def _disks(self):

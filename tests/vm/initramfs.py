@@ -14,6 +14,7 @@ TOP = HERE.parents[1]
 DRIVERS = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p"]
 DISK_DRIVERS = ["virtio_blk", "crc32c_generic", "ext4"]
 COMMON_PROGRAMS = ["sh", "cat", "sleep", "env", "timeout", "taskset"]
+DEBUG_FILES = "/usr/lib/debug"
 
 
 class Archive:
@@ -70,7 +71,13 @@ def with_libraries(programs):
     return sorted(path for path in paths if path.startswith("/usr/"))
 
 
-def add_programs(archive):
+def debug_files(paths):
+    identities = re.findall(r"Build ID: (\w+)", output_of("readelf", "-n", *paths))
+    names = (f"{DEBUG_FILES}/.build-id/{i[:2]}/{i[2:]}.debug" for i in identities)
+    return [name for name in names if os.path.exists(name)]
+
+
+def add_programs(archive, counted):
     programs = [f"/usr/bin/{name}" for name in COMMON_PROGRAMS]
     if (TOP / "wtread").exists():
         archive.copy("/opt/bin/wtread", TOP / "wtread")
@@ -82,6 +89,11 @@ def add_programs(archive):
     copies = with_libraries(programs)
     for path in copies:
         archive.copy(f"/copies{path}", path)
+    # The whole directory is covered, since looking for a file that is not there waits too.
+    if counted and (found := debug_files(copies)):
+        for path in found:
+            archive.copy(f"/copies{path}", path)
+        copies.append(DEBUG_FILES)
     archive.add("/etc/copies", "".join(f"{path}\n" for path in copies).encode())
 
 
@@ -96,11 +108,11 @@ def add_boot(archive, init, kernel, disk):
                     lzma.decompress(data) if driver.suffix == ".xz" else data)
 
 
-def write(path, kernel, module, shares, disk):
+def write(path, kernel, module, shares, shape):
     """shares: (9p tag, mount options, guest path) for each host directory."""
     with open(path, "wb") as file:
         archive = Archive(file)
-        add_boot(archive, HERE / "init", kernel, disk)
+        add_boot(archive, HERE / "init", kernel, bool(shape.disk))
         archive.copy("/control", control_program())
         archive.add("/opt/bin/modprobe", b'#!/bin/sh\nexec /usr/sbin/modprobe -d /kernel "$@"\n',
                     stat.S_IFREG | 0o755)
@@ -110,5 +122,5 @@ def write(path, kernel, module, shares, disk):
             archive.copy(f"/etc/{name}", f"/etc/{name}")
         archive.add("/etc/hosts", b"127.0.0.1 localhost guest\n")
         archive.add("/etc/shares", "".join(" ".join(share) + "\n" for share in shares).encode())
-        add_programs(archive)
+        add_programs(archive, shape.icount is not None)
         archive.finish()

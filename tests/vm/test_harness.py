@@ -44,5 +44,6 @@ def test_two_nodes_a_disk_and_swap(guest):
 @pytest.mark.shape("icount")
 def test_a_time_out_is_a_failure(guest):
     guest.run("sleep 1")
-    with pytest.raises(GuestError, match="(?s)timed out.*so far"):
-        guest.run("echo so far; while :; do :; done", timeout=2)
+    job = guest.start("echo so far; while :; do :; done").wait_for("so far")
+    with pytest.raises(GuestError, match="(?s)timed out.*--- stdout\nso far"):
+        job.wait(timeout=2)

@@ -11,13 +11,21 @@ FRAME void *sleeper(void *name)
 	return NULL;
 }
 
-FRAME void *napper(void *leader)
+FRAME void *napper(void *unused)
 {
 	name_thread("napper");
-	pthread_join(*(pthread_t *)leader, NULL);
-	start_thread(sleeper, "latecomer");
 	for (;;)
 		sleep_ns(5 * MS);
+	return unused;
+}
+
+/* A thread of its own, since the latecomer is born with this one's name. */
+static void *starter(void *leader)
+{
+	name_thread("starter");
+	pthread_join(*(pthread_t *)leader, NULL);
+	start_thread(sleeper, "latecomer");
+	park();
 	return NULL;
 }
 
@@ -28,7 +36,8 @@ int main(void)
 	leader = pthread_self();
 	expect_cue();
 	start_thread(sleeper, "sleeper");
-	start_thread(napper, &leader);
+	start_thread(napper, NULL);
+	start_thread(starter, &leader);
 	ready();
 	await_cue();
 	/* pthread_exit() would load libgcc_s, and wait for the host's disk. */
