@@ -3,9 +3,11 @@
 import gzip
 import os
 import shutil
+import subprocess
 
 import pytest
 from debian_guest import DebianGuest, precompile
+from initramfs import TOP
 
 TRACES = "find / -xdev -name '*wtsample*' -o -name '*wtread*'; ls -d /sys/module/wtsample; true"
 
@@ -75,7 +77,17 @@ def test_install_load_and_profile(debian, version):
     assert_refused(debian, "no permission", "setpriv --reuid nobody")
 
 
+def install_with_a_debug_link(debian):
+    """Only a look-up in the target's root can name the function outer() of /usr/local/bin/parked."""
+    subprocess.run(f"""gcc -O2 -D_GNU_SOURCE -o parked {TOP}/tests/workloads/parked.c &&
+        objcopy --only-keep-debug parked parked.debug &&
+        objcopy --strip-all --add-gnu-debuglink=parked.debug parked""",
+                   shell=True, check=True, cwd=debian.results)
+    debian.run("cp /results/parked /results/parked.debug /usr/local/bin")
+
+
 def test_unit_follows_a_service_through_a_restart(debian):
+    install_with_a_debug_link(debian)
     debian.write("/etc/systemd/system/shop.service",
                  "[Service]\nDynamicUser=yes\nExecStart=/usr/local/bin/shop\n")
     debian.write("/etc/systemd/system/wtread@shop.service.d/test.conf",
@@ -94,7 +106,7 @@ def test_unit_follows_a_service_through_a_restart(debian):
     wait_for_profile("clock_nanosleep")
     started = start_time()
 
-    debian.write("/usr/local/bin/shop", "#!/bin/sh\nsleep 9999 | cat\n", 0o755)
+    debian.write("/usr/local/bin/shop", "#!/bin/sh\nparked | cat\n", 0o755)
     debian.run("systemctl stop shop && sleep 3 && systemctl start shop")
     wait_for_profile("pipe_read")
     assert start_time() == started
@@ -105,7 +117,7 @@ def test_unit_follows_a_service_through_a_restart(debian):
     assert len(names) == 3 and all(name.endswith(".pb.gz") for name in names)
     profile = gzip.decompress(debian.read(names[1]))
     assert b"service" in profile and b"__libc_start_main" in profile
-    assert b"[incomplete]" not in profile
+    assert b"[incomplete]" not in profile and b"\x05outer" in profile
     debian.run("rm -r /etc/systemd/system/wtread@shop.service.d && systemctl daemon-reload")
 
 
