@@ -115,6 +115,16 @@ def test_ctrl_c_on_a_terminal_ends_the_profile_and_reaches_the_command(guest):
     assert Profile.parse(guest.read("out")).count(thread="sleep") >= 50
 
 
+@reader_only
+def test_ctrl_c_reaches_a_command_with_a_process_group_of_its_own(guest):
+    job = attempt(guest, f"""
+        (until [ -e up ]; do sleep 0.1; done; sleep 0.5; printf '\\3'; sleep 5) |
+            /usr/bin/script -qec "exec {WTREAD} -o out -- \\
+                /usr/bin/timeout 100 sh -c 'touch up; exec sleep 200'" /dev/null
+    """)
+    assert job.returncode == 128 + 2, job
+
+
 def test_several_pids_until_the_last_exits(guest):
     run = play(guest, f"""
         start parked; first=$pid

@@ -146,7 +146,10 @@ int launch_check(struct launch *launch, struct error *err)
 void launch_forward(const struct launch *launch, const struct signal_event *event)
 {
 	/* Until we have waited for it, the pid cannot be another process's. */
-	if (launch->pid && !launch->exited && event->number != SIGCHLD && !event->from_terminal)
+	if (!launch->pid || launch->exited || event->number == SIGCHLD)
+		return;
+	/* The terminal signals our whole process group, which timeout(1), for one, leaves. */
+	if (!event->from_terminal || getpgid(launch->pid) != getpgrp())
 		kill(launch->pid, event->number);
 }
 
