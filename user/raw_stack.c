@@ -6,6 +6,8 @@
 /* A stack that was dropped costs only one cached look-up a frame when it comes back. */
 #define TABLE_BYTES (2U << 20)
 
+static _Atomic size_t live_bytes;
+
 static uint64_t hash_frames(const struct raw_frame *frames, size_t depth)
 {
 	uint64_t hash = depth;
@@ -44,6 +46,7 @@ static struct raw_stack *create(struct raw_stacks *table, const struct raw_frame
 	}
 
 	stack = xmalloc(stack_size(depth, table->distinct.count));
+	live_bytes += stack_size(depth, table->distinct.count);
 	*stack = (struct raw_stack){
 		.depth = depth,
 		.object_count = table->distinct.count,
@@ -58,8 +61,10 @@ static struct raw_stack *create(struct raw_stacks *table, const struct raw_frame
 static void put(struct raw_stack *stack)
 {
 	/* Pairs with itself on the other thread, whose last use must come before the free. */
-	if (stack && !__atomic_sub_fetch(&stack->references, 1, __ATOMIC_ACQ_REL))
+	if (stack && !__atomic_sub_fetch(&stack->references, 1, __ATOMIC_ACQ_REL)) {
+		live_bytes -= stack_size(stack->depth, stack->object_count);
 		free(stack);
+	}
 }
 
 static struct raw_stack *find_or_add(struct raw_stacks *table, const struct raw_frame *frames,
@@ -101,6 +106,11 @@ void raw_stacks_free(struct raw_stacks *table)
 	map_free(&table->by_hash);
 	vec_free(&table->distinct);
 	table->bytes = 0;
+}
+
+size_t raw_stacks_live_bytes(void)
+{
+	return live_bytes;
 }
 
 void raw_stack_release(struct raw_stack *stack)

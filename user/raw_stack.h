@@ -61,6 +61,9 @@ struct raw_stack *raw_stacks_hold(struct raw_stacks *table, const struct raw_fra
 /* Held stacks stay valid. Leaves an empty table. */
 void raw_stacks_free(struct raw_stacks *table);
 
+/* The memory of all stacks that are held or in a table. On any thread. */
+size_t raw_stacks_live_bytes(void);
+
 /* Ends a hold, on any thread. Accepts NULL. */
 void raw_stack_release(struct raw_stack *stack);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Seeded changes to address spaces, against a table of pages. */
+#include <elf.h>
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 #include <cmocka.h>
 
+#include "space/sections.h"
 #include "support/process.h"
 
 #define PAGE 4096ULL
@@ -106,11 +108,64 @@ static void test_a_file_is_one_object_and_is_closed_with_its_last_process(void *
 	close(program);
 }
 
+/* Maps the file in a process that then exits, and returns the id of its object. */
+static uint64_t visit(struct spaces *spaces, int fd)
+{
+	struct space *space = spaces_add(spaces, 1, &(struct space_info){});
+	uint64_t id;
+
+	map_descriptor(space, fd, "/program", 0, PAGE, 0);
+	id = space_find(space, 0)->object->id;
+	spaces_remove(spaces, 1);
+	return id;
+}
+
+static struct sections *read_a_section_of(uint64_t size)
+{
+	const struct {
+		Elf64_Ehdr header;
+		Elf64_Shdr table[2];
+	} file = { { .e_ident = { ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+		     .e_shoff = sizeof(Elf64_Ehdr),
+		     .e_shentsize = sizeof(Elf64_Shdr),
+		     .e_shnum = 2 },
+		   { [1] = { .sh_type = SHT_PROGBITS, .sh_size = size } } };
+	int fd = memfd_create("large", 0);
+	struct sections *sections;
+
+	assert_int_equal(write(fd, &file, sizeof(file)), sizeof(file));
+	assert_int_equal(ftruncate(fd, (off_t)size), 0);
+	sections = sections_from_fd(fd);
+	section_view(sections_at(sections, 1), 0, size);
+	assert_true(sections_total_bytes() >= size);
+	return sections;
+}
+
+static void test_unused_files_are_forgotten_once_much_has_been_read(void **state)
+{
+	struct spaces *spaces = spaces_create(open_by_descriptor, NULL);
+	int old = open("/proc/self/exe", O_RDONLY), new = open("/bin/sh", O_RDONLY);
+	uint64_t old_id = visit(spaces, old), new_id = visit(spaces, new);
+	struct sections *large;
+
+	(void)state;
+	assert_int_equal(visit(spaces, old), old_id);
+	large = read_a_section_of(257 << 20);
+	assert_int_equal(visit(spaces, new), new_id);
+	assert_int_equal(visit(spaces, new), new_id);
+	assert_int_not_equal(visit(spaces, old), old_id);
+	sections_destroy(large);
+	spaces_destroy(spaces);
+	close(old);
+	close(new);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_address_has_its_latest_mapping),
 		cmocka_unit_test(test_a_file_is_one_object_and_is_closed_with_its_last_process),
+		cmocka_unit_test(test_unused_files_are_forgotten_once_much_has_been_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,8 +11,10 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "space/object_private.h"
+#include "space/sections.h"
 
 #define MAX_IDLE_OBJECTS 128
+#define ROOMY_BYTES (256U << 20)
 
 struct object_table {
 	pthread_mutex_t lock;
@@ -58,13 +60,24 @@ static void unlist(struct object_table *table, struct object_private *object)
 		map_remove(&table->by_hash, hash);
 }
 
+/* Each deployment of a service leaves an old binary behind, which may have much debug data. */
+static size_t idle_limit(const struct object_table *table)
+{
+	if (table->destroyed)
+		return 0;
+	if (table->idle_count > 1 && sections_total_bytes() > ROOMY_BYTES)
+		return table->idle_count - 1;
+	return MAX_IDLE_OBJECTS;
+}
+
 /* Unlocks, and frees the idle objects that are one too many, and then perhaps the table. */
 static void trim_and_unlock(struct object_table *table)
 {
 	struct object_private *evicted = NULL;
+	size_t limit = idle_limit(table);
 	bool finished;
 
-	while (table->idle_count > (table->destroyed ? 0 : MAX_IDLE_OBJECTS)) {
+	while (table->idle_count > limit) {
 		struct object_private *oldest = TAILQ_FIRST(&table->idle);
 
 		leave_idle_list(table, oldest);

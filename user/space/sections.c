@@ -358,6 +358,11 @@ void sections_destroy(struct sections *file)
 	free(file);
 }
 
+uint64_t sections_total_bytes(void)
+{
+	return total_charged;
+}
+
 bool sections_are_64_bit(const struct sections *file)
 {
 	return file->is_64_bit;

@@ -51,6 +51,9 @@ void sections_destroy(struct sections *file);
  */
 void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *context);
 
+/* What counts against SECTIONS_TOTAL_LIMIT now. On any thread. */
+uint64_t sections_total_bytes(void);
+
 bool sections_are_64_bit(const struct sections *file);
 uint16_t sections_machine(const struct sections *file);
 /* Whether a read was refused because of the limits above. */
