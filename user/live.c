@@ -103,6 +103,11 @@ static int prepare(struct live *live, struct error *err)
 	return device_open(&live->device, err);
 }
 
+static uint64_t clock_offset_ns(void)
+{
+	return clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+}
+
 static int start(struct live *live, struct error *err)
 {
 	const struct options *options = live->options;
@@ -122,8 +127,8 @@ static int start(struct live *live, struct error *err)
 		return -1;
 
 	live->session.start_monotonic_ns = request->start_ns;
-	live->session.start_ns =
-		clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + request->start_ns;
+	live->session.start_ns = request->start_ns + clock_offset_ns();
+	outputs_follow_clock(live->outputs, clock_offset_ns);
 	feed_begin(outputs_feed(live->outputs), &live->session);
 	live->pipeline = pipeline_create(&stages, live->outputs, err);
 	if (!live->pipeline)

@@ -8,6 +8,9 @@
 /* About 70 MB: an hour of three busy threads at 100 Hz. */
 #define MAX_QUEUED_EVENTS (1U << 20)
 
+/* Events share their stacks, except where there is JIT code. */
+#define MAX_QUEUED_STACK_BYTES (128U << 20)
+
 /* With this many events waiting, a batch is worth a wake-up however young it is. */
 #define EAGER_FLUSH_EVENTS 4096
 
@@ -142,7 +145,9 @@ bool pipeline_is_full(struct pipeline *pipeline)
 	bool full;
 
 	pthread_mutex_lock(&pipeline->lock);
-	full = pipeline->queued_events > MAX_QUEUED_EVENTS;
+	/* With an empty queue, only more records can settle the ticks that hold the stacks. */
+	full = pipeline->queued_events > MAX_QUEUED_EVENTS ||
+	       (pipeline->first && raw_stacks_live_bytes() > MAX_QUEUED_STACK_BYTES);
 	pthread_mutex_unlock(&pipeline->lock);
 	return full;
 }

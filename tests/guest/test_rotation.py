@@ -56,6 +56,21 @@ def test_files_appear_whole_and_only_the_newest_stay(guest):
     assert len(files) == 2 and min(files) >= f"wall-{int(now) - 3}.folded", files
 
 
+@reader_only
+def test_dates_follow_a_clock_that_is_set(guest):
+    succeed(guest, f"""
+        trap "date -s @$(date +%s) >/dev/null" EXIT
+        date -s 2030-01-01 >/dev/null
+        start parked; asleep
+        attach {QUICK} -p $pid --every 1s -o out/%Y.txt -o out/%Y.wt
+        sleep 0.5; date -s 2031-01-01 >/dev/null; sleep 1.2
+        detach
+    """)
+    for year in 2030, 2031:
+        assert f"{year}-01-01" in guest.read(f"out/{year}.txt").decode()
+        assert f"{year}-01-01" in succeed(guest, f"wtread -i out/{year}.wt --format report").stdout
+
+
 def churn(guest, rounds, processes, options):
     """After each round: the reader's descriptors and peak memory, and the kernel's slabs, in KiB."""
     job = succeed(guest, f"""

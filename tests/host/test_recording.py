@@ -8,6 +8,7 @@ Never make it again: a new version of the format adds a file beside it.
 import hashlib
 import os
 import re
+import resource
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -65,6 +66,15 @@ def test_a_cut_copy_opens_with_a_warning(tmp_path):
     assert counts(folded) <= counts(wtread("-i", SAMPLE)[0])
     wtread("-i", cut, "-o", mended)
     assert wtread("-q", "-i", mended) == (folded, "")
+
+
+def test_recovery_on_a_full_disk_loses_nothing(tmp_path):
+    left = SAMPLE.read_bytes()
+    (tmp_path / "run.wt.part").write_bytes(left)
+    _, message = wtread("-i", "run.wt.part", "-o", "run.wt", status=1, cwd=tmp_path,
+                        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+    assert "is now in run.wt.part.1" in message and "File too large" in message
+    assert (tmp_path / "run.wt.part.1").read_bytes() == left
 
 
 def test_it_can_come_through_a_pipe():

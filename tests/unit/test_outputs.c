@@ -116,6 +116,26 @@ static void test_an_old_file_survives_until_the_new_one_is_whole(void **state)
 	assert_true(status.st_size > 3);
 }
 
+static void test_what_a_dead_run_left_is_set_aside(void **state)
+{
+	(void)state;
+	story_save("a.wt.part.1", "older", 5);
+	story_save("a.wt.part", "old", 3);
+	story_write(&story, ONE_OUTPUT("a.wt"), 1);
+	story_save("a.wt.part", "", 0);
+	story_write(&story, ONE_OUTPUT("a.wt"), 1);
+	assert_files("*", "a.wt a.wt.part.1 a.wt.part.2 ");
+	assert_content("a.wt.part.1", "older");
+	assert_content("a.wt.part.2", "old");
+}
+
+static void test_a_link_to_a_device_is_not_followed(void **state)
+{
+	(void)state;
+	assert_int_equal(symlink("/dev/null", "a.folded"), 0);
+	assert_refused(ONE_OUTPUT("a.folded"), "through a symbolic link");
+}
+
 static void test_a_full_device_costs_only_its_own_output(void **state)
 {
 	const struct output_request requests[] = { { .path = "/dev/full" },
@@ -155,7 +175,7 @@ static void test_keep_deletes_only_what_the_pattern_produced(void **state)
 {
 	static const char *const strangers[] = {
 		"w-0000.txt",	"w-000000.html", "w-000000.old.txt", "w-000000.txt.bak",
-		"w-999999.txt", "w-notes.txt",	 "w-000000.01.txt",
+		"w-999999.txt", "w-notes.txt",	 "w-000000.01.txt",  "w-notes.txt.part",
 	};
 
 	(void)state;
@@ -163,6 +183,7 @@ static void test_keep_deletes_only_what_the_pattern_produced(void **state)
 		make_old_file(strangers[i]);
 	make_old_file("w-235959.txt");
 	make_old_file("w-235959.1.txt");
+	make_old_file("w-235958.txt.part");
 	assert_int_equal(symlink("w-notes.txt", "w-120000.txt"), 0);
 
 	story_write(&story, ONE_OUTPUT("w-%H%M%S.txt", .every_ns = NS_PER_SECOND / 4, .keep = 3),
@@ -172,11 +193,29 @@ static void test_keep_deletes_only_what_the_pattern_produced(void **state)
 	assert_files("*", "w-000001.1.txt w-000001.2.txt w-000001.txt w-120000.txt ");
 }
 
+static void test_keep_makes_room_before_the_first_file(void **state)
+{
+	const struct outputs_options *options =
+		ONE_OUTPUT("%H%M%S.wt", .every_ns = NS_PER_SECOND, .keep = 1);
+	struct error err;
+	struct outputs *other = outputs_open(ONE_OUTPUT("000010.wt"), &err);
+	struct outputs *outputs = outputs_open(options, &err);
+
+	(void)state;
+	make_old_file("000020.wt");
+	make_old_file("000030.wt");
+	feed_begin(outputs_feed(outputs), &story_session);
+	assert_files("*", "000000.wt.part 000010.wt.part 000030.wt ");
+	outputs_destroy(outputs);
+	outputs_destroy(other);
+}
+
 static void test_fields_in_directories(void **state)
 {
 	(void)state;
 	story_write(&story, ONE_OUTPUT("[p]/%S/%s.wt", .every_ns = NS_PER_SECOND, .keep = 1), 1);
 	assert_files("*/*/*", "[p]/01/1704067201.wt ");
+	assert_files("*/00", "");
 }
 
 /* Short-lived threads, each with a socket of its own, at the stacks of a process of its own. */
@@ -259,8 +298,11 @@ int main(void)
 		TEST(test_bad_requests),
 		TEST(test_endings),
 		TEST(test_an_old_file_survives_until_the_new_one_is_whole),
+		TEST(test_what_a_dead_run_left_is_set_aside),
+		TEST(test_a_link_to_a_device_is_not_followed),
 		TEST(test_a_full_device_costs_only_its_own_output),
 		TEST(test_keep_deletes_only_what_the_pattern_produced),
+		TEST(test_keep_makes_room_before_the_first_file),
 		TEST(test_fields_in_directories),
 		TEST(test_memory_does_not_follow_time),
 		TEST(test_labels),

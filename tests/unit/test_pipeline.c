@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Records in, folded lines out, against a plain table of what each thread did at each tick. */
+#include <semaphore.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -309,6 +310,53 @@ static void only_a_mutex_keeps_its_holder(void **state __attribute__((unused)))
 	assert_int_equal(futex_judge_file("libc-client.so"), FUTEX_OTHER);
 }
 
+static sem_t stalled, resumed;
+
+static uint64_t stall(void)
+{
+	sem_post(&stalled);
+	sem_wait(&resumed);
+	return 0;
+}
+
+static void large_stacks_fill_the_queue_of_a_stalled_namer(void **state)
+{
+	static const struct session session = { .frequency = 100 };
+	static struct raw_frame frames[FEED_MAX_DEPTH];
+	static struct run run = { .request.path = "/dev/null" };
+	struct pipeline_options stages = { UNWIND_LIBDW, open_nothing, NULL };
+	struct raw_stacks table = {};
+	struct raw_stack *held[100];
+	struct error err;
+
+	(void)state;
+	sem_init(&stalled, 0, 0);
+	sem_init(&resumed, 0, 0);
+	run.options = (struct outputs_options){ &run.request, 1, .every_ns = 1000000000 };
+	run.outputs = outputs_open(&run.options, &err);
+	outputs_follow_clock(run.outputs, stall);
+	feed_begin(outputs_feed(run.outputs), &session);
+	run.pipeline = pipeline_create(&stages, run.outputs, &err);
+	for (size_t i = 0; i < ARRAY_SIZE(held); i++)
+		held[i] = raw_stacks_hold(&table, frames, ARRAY_SIZE(frames), false);
+
+	PUT(&run, TICK, wts_tick, .ticks = 110, .settled = 110);
+	pipeline_flush(run.pipeline);
+	sem_wait(&stalled);
+	assert_false(pipeline_is_full(run.pipeline));
+	PUT(&run, TICK, wts_tick, .ticks = 120, .settled = 120);
+	pipeline_flush(run.pipeline);
+	assert_true(pipeline_is_full(run.pipeline));
+	for (size_t i = 0; i < ARRAY_SIZE(held); i++)
+		raw_stack_release(held[i]);
+	assert_false(pipeline_is_full(run.pipeline));
+
+	sem_post(&resumed);
+	pipeline_destroy(run.pipeline);
+	outputs_destroy(run.outputs);
+	raw_stacks_free(&table);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -316,6 +364,7 @@ int main(void)
 		cmocka_unit_test(what_is_not_known_is_marked),
 		cmocka_unit_test(a_sleeper_outlasts_the_tables),
 		cmocka_unit_test(only_a_mutex_keeps_its_holder),
+		cmocka_unit_test(large_stacks_fill_the_queue_of_a_stalled_namer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

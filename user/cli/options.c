@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/values.h"
+#include "cli/say.h"
 #include "wtsample.h"
 
 #define DEFAULT_FREQUENCY 100
@@ -386,6 +387,7 @@ static int settle_outputs(struct parser *parser, struct error *err)
 				parser->format->name);
 		options->requests.items[0].format = parser->format;
 	}
+	options->outputs.say = say;
 	options->outputs.requests = options->requests.items;
 	options->outputs.request_count = options->requests.count;
 	return outputs_validate(&options->outputs, err);

@@ -24,6 +24,7 @@
 struct output_file {
 	char *name; /* for messages */
 	char *path, *part; /* NULL when written directly */
+	char *set_aside;
 	int fd;
 	int failure; /* the first errno */
 	bool precious;
@@ -38,15 +39,19 @@ static bool starts_with(const char *text, const char *start)
 	return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* It may be that of a regular file, which must not be replaced. */
+static bool names_descriptor(const char *path)
+{
+	return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
+	       starts_with(path, "/dev/fd/") || starts_with(path, "/proc/self/fd/");
+}
+
 bool output_path_is_direct(const char *path)
 {
 	struct stat status;
 
-	/* These lead to a descriptor, which may be a regular file that must not be replaced. */
-	if (!path || strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
-	    starts_with(path, "/dev/fd/") || starts_with(path, "/proc/self/fd/"))
-		return true;
-	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+	return !path || names_descriptor(path) ||
+	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
 static bool sudo_id(const char *variable, uint64_t *id)
@@ -117,6 +122,11 @@ static int refuse(const struct output_file *file, int failure, struct error *err
 	if (failure == EWOULDBLOCK)
 		return error_set(err, "another wtread is writing %s; give another path with -o",
 				 file->name);
+	if (failure == ELOOP)
+		return error_set(
+			err,
+			"will not write %s through a symbolic link; give -o the name that it leads to",
+			file->name);
 	if (file->precious && file->part)
 		return error_set(err, "cannot write %s: %s; what was written is in %s.part; %s",
 				 file->name, strerror(failure), file->name, remedy(failure));
@@ -124,26 +134,43 @@ static int refuse(const struct output_file *file, int failure, struct error *err
 			 remedy(failure));
 }
 
-/* A FILE.part that nobody holds locked is left from a run that died. */
-static int remove_stale_part(const char *part)
+bool output_part_is_in_use(const char *part)
 {
 	int fd = open(part, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	bool busy = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	bool locked = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 
 	if (fd >= 0)
 		close(fd);
-	errno = EWOULDBLOCK;
-	return busy ? -1 : unlink(part);
+	return locked;
+}
+
+/* What a run that died has left may be the only copy of a recording, or our own input. */
+static int clear_part(struct output_file *file)
+{
+	struct stat status;
+
+	if (output_part_is_in_use(file->part)) {
+		errno = EWOULDBLOCK;
+		return -1;
+	}
+	if (lstat(file->part, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+		return unlink(file->part);
+	for (unsigned int number = 1;; number++) {
+		free(file->set_aside);
+		file->set_aside = xasprintf("%s.%u", file->part, number);
+		if (lstat(file->set_aside, &status) < 0)
+			return rename(file->part, file->set_aside);
+	}
 }
 
 /* Never an existing file: we may be root, in a directory where others can plant links. */
-static int create_part(const char *part)
+static int create_part(struct output_file *file)
 {
 	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
-	int fd = open(part, flags, 0600);
+	int fd = open(file->part, flags, 0600);
 
-	if (fd < 0 && errno == EEXIST && remove_stale_part(part) == 0)
-		fd = open(part, flags, 0600);
+	if (fd < 0 && errno == EEXIST && clear_part(file) == 0)
+		fd = open(file->part, flags, 0600);
 	if (fd >= 0) {
 		flock(fd, LOCK_EX | LOCK_NB);
 		give_to_invoker(fd);
@@ -153,13 +180,18 @@ static int create_part(const char *part)
 
 static int open_path(struct output_file *file, const char *path)
 {
+	const int direct = O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC;
+
 	if (!path)
 		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (names_descriptor(path))
+		return open(path, direct);
+	/* A planted link could lead to a disk. */
 	if (output_path_is_direct(path))
-		return open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+		return open(path, direct | O_NOFOLLOW);
 	file->path = xstrdup(path);
 	file->part = xasprintf("%s.part", path);
-	return create_part(file->part);
+	return create_part(file);
 }
 
 static void write_all(struct output_file *file, const void *data, size_t size)
@@ -220,6 +252,7 @@ static void file_free(struct output_file *file)
 	free(file->name);
 	free(file->path);
 	free(file->part);
+	free(file->set_aside);
 	free(file);
 }
 
@@ -251,6 +284,11 @@ struct output_file *output_file_open(const char *path, bool gzip, struct error *
 FILE *output_file_stream(struct output_file *file)
 {
 	return file->stream;
+}
+
+const char *output_file_set_aside(const struct output_file *file)
+{
+	return file->set_aside;
 }
 
 bool output_file_is_terminal(const struct output_file *file)

@@ -16,6 +16,9 @@ struct output_file;
 /* Whether @path, which is NULL for standard output, would be written directly. */
 bool output_path_is_direct(const char *path);
 
+/* Whether a run is still writing this FILE.part. */
+bool output_part_is_in_use(const char *part);
+
 /* Who owns the files that this process makes. */
 uid_t output_owner(void);
 
@@ -28,6 +31,9 @@ struct output_file *output_file_open(const char *path, bool gzip, struct error *
 
 /* It belongs to @file. */
 FILE *output_file_stream(struct output_file *file);
+
+/* The name that was given to an earlier run's FILE.part, to make room; or NULL. */
+const char *output_file_set_aside(const struct output_file *file);
 
 bool output_file_is_terminal(const struct output_file *file);
 

@@ -108,7 +108,18 @@ static bool is_member(const char *pattern, const char *name)
 	return gives_name(pattern, plain);
 }
 
-/* A glob that finds at least the series: a wildcard for each field, and for the number. */
+static bool is_left_over(const char *pattern, const char *name)
+{
+	const char *ending = strrchr(name, '.');
+	AUTO_FREE char *whole = NULL;
+
+	if (!ending || strcmp(ending, ".part") != 0)
+		return false;
+	whole = xstrndup(name, ending - name);
+	return is_member(pattern, whole) && !output_part_is_in_use(name);
+}
+
+/* A glob that finds at least the series: a wildcard for each field, the number and ".part". */
 static char *to_glob(const char *pattern)
 {
 	const char *ending = pattern + strlen(pattern) - format_ending_length(pattern);
@@ -131,7 +142,7 @@ static char *to_glob(const char *pattern)
 			vec_push(&glob, '\\');
 		vec_push(&glob, *at);
 	}
-	vec_push(&glob, '\0');
+	vec_append(&glob, "*", 2);
 	return glob.items;
 }
 
@@ -153,6 +164,20 @@ static int oldest_first(const void *left, const void *right)
 	return order;
 }
 
+/* Also the directories that the pattern's fields named, once they are empty. */
+static void remove_member(const char *pattern, const char *path)
+{
+	AUTO_FREE char *rest = xstrdup(path);
+	char *named = rest + strcspn(pattern, "%"), *slash;
+
+	unlink(path);
+	while ((slash = strrchr(named, '/'))) {
+		*slash = '\0';
+		if (rmdir(rest) < 0)
+			break;
+	}
+}
+
 void series_prune(const char *pattern, uint64_t keep, const char *newest)
 {
 	AUTO_FREE char *wildcards = to_glob(pattern);
@@ -165,15 +190,16 @@ void series_prune(const char *pattern, uint64_t keep, const char *newest)
 		const char *path = found.gl_pathv[i];
 		struct stat status;
 
-		if (strcmp(path, newest) != 0 && is_member(pattern, path) &&
-		    lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-		    (status.st_uid == owner || status.st_uid == geteuid()))
+		if ((!newest || strcmp(path, newest) != 0) && lstat(path, &status) == 0 &&
+		    S_ISREG(status.st_mode) &&
+		    (status.st_uid == owner || status.st_uid == geteuid()) &&
+		    (is_member(pattern, path) || is_left_over(pattern, path)))
 			vec_push(&older, (struct member){ path, status.st_mtim });
 	}
 	if (older.count)
 		qsort(older.items, older.count, sizeof(struct member), oldest_first);
-	for (size_t i = 0; older.count - i >= keep && i < older.count; i++)
-		unlink(older.items[i].path);
+	for (size_t i = 0; older.count - i > keep - !!newest; i++)
+		remove_member(pattern, older.items[i].path);
 	vec_free(&older);
 	globfree(&found);
 }

@@ -34,6 +34,7 @@ struct outputs {
 	uint64_t intervals; /* that have ended */
 	uint64_t interval_start, interval_end; /* ticks; the end is UINT64_MAX without --every */
 	uint64_t next_flush;
+	uint64_t (*clock_offset_ns)(void); /* or NULL */
 	uint64_t files;
 	bool failed;
 	struct error failure; /* the first */
@@ -180,6 +181,19 @@ static void flush_recordings(struct outputs *outputs, uint64_t tick)
 	}
 }
 
+static void follow_clock(struct outputs *outputs)
+{
+	const struct session *session = feed_session(outputs->feed);
+	uint64_t start_ns;
+
+	if (!outputs->clock_offset_ns)
+		return;
+	start_ns = session->start_monotonic_ns + outputs->clock_offset_ns();
+	/* Any less may be only the time between reading the two clocks. */
+	if ((uint64_t)llabs((int64_t)(start_ns - session->start_ns)) >= NS_PER_SECOND)
+		feed_redate(outputs->feed, start_ns);
+}
+
 static uint64_t on_alarm(void *context, uint64_t tick)
 {
 	struct outputs *outputs = context;
@@ -187,6 +201,7 @@ static uint64_t on_alarm(void *context, uint64_t tick)
 	/* After a failure the run is about to end, and the rest goes into the open files. */
 	while (tick >= outputs->interval_end && !outputs->failed) {
 		end_interval(outputs, outputs->interval_end, false);
+		follow_clock(outputs);
 		vec_for_each(tally, &outputs->tallies)
 			tally_restart(*tally);
 		start_interval(outputs);
@@ -222,6 +237,9 @@ static uint64_t on_begin(void *context)
 		output->format = choose_format(output, once);
 		if (output->format->write)
 			output->tally = find_tally(outputs, output->format->needs);
+		/* Or a lower --keep could not free a disk that is too full for the first file. */
+		if (output->in_series && outputs->options->keep)
+			series_prune(output->path, outputs->options->keep, NULL);
 	}
 	start_interval(outputs);
 	return on_alarm(outputs, feed_tick(outputs->feed));
@@ -297,6 +315,9 @@ static int add_output(struct outputs *outputs, const struct output_request *requ
 	output->in_series = outputs->options->every_ns && !output_path_is_direct(output->path);
 	if (open_file(output, time(NULL), err) < 0)
 		return -1;
+	if (output_file_set_aside(output->file) && outputs->options->say)
+		outputs->options->say("what an earlier run left in %s.part is now in %s",
+				      output->path, output_file_set_aside(output->file));
 	if (output->format->binary && output_file_is_terminal(output->file))
 		return error_set(err,
 				 "the %s format is binary and not for a terminal; add -o FILE%s",
@@ -330,6 +351,11 @@ struct outputs *outputs_open(const struct outputs_options *options, struct error
 		}
 	}
 	return outputs;
+}
+
+void outputs_follow_clock(struct outputs *outputs, uint64_t (*offset_ns)(void))
+{
+	outputs->clock_offset_ns = offset_ns;
 }
 
 struct feed *outputs_feed(struct outputs *outputs)

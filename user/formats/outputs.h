@@ -34,6 +34,8 @@ struct outputs_options {
 	uint64_t keep; /* 0 keeps all */
 	bool once; /* "once" takes the place of the default format, and of .txt's */
 	bool replayed; /* the events come from a recording */
+	/* If not NULL, told what outputs_open() has done that the user did not ask for. */
+	void (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 };
 
 /* Over the whole run. Samples are ticks of one thread, and are counted before filters. */
@@ -51,6 +53,12 @@ int outputs_validate(const struct outputs_options *options, struct error *err);
 
 /* Validates, and opens every output, so that an unwritable one is found now. NULL on failure. */
 struct outputs *outputs_open(const struct outputs_options *options, struct error *err);
+
+/*
+ * Keeps the dates of later intervals right when the clock is set. @offset_ns gives CLOCK_REALTIME
+ * less CLOCK_MONOTONIC, on the thread that feeds.
+ */
+void outputs_follow_clock(struct outputs *outputs, uint64_t (*offset_ns)(void));
 
 /* It belongs to @outputs. */
 struct feed *outputs_feed(struct outputs *outputs);

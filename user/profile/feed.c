@@ -336,6 +336,11 @@ uint64_t feed_tick(const struct feed *feed)
 	return feed->tick;
 }
 
+void feed_redate(struct feed *feed, uint64_t start_ns)
+{
+	feed->session.start_ns = start_ns;
+}
+
 const struct session *feed_session(const struct feed *feed)
 {
 	return &feed->session;

@@ -76,6 +76,9 @@ void feed_settle(struct feed *feed, uint64_t tick);
 
 uint64_t feed_tick(const struct feed *feed);
 const struct session *feed_session(const struct feed *feed);
+
+/* Changes the session's start_ns. Call it between two intervals. */
+void feed_redate(struct feed *feed, uint64_t start_ns);
 const struct catalog *feed_catalog(const struct feed *feed);
 
 /* Of the ticks that have been reported. */

@@ -335,6 +335,7 @@ void tally_restart(struct tally *tally)
 {
 	struct tables old = tally->tables;
 
+	tally->session.start_ns = feed_session(tally->feed)->start_ns;
 	tally->tables = (struct tables){};
 	composer_reset(&tally->composer);
 	vec_for_each(track, &tally->tracks) {
