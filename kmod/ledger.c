@@ -29,6 +29,11 @@ static void read_name(struct wts_capture *capture, struct wts_subject *thread)
 	thread->name_sent = false;
 }
 
+static void need_ticks(struct wts_capture *capture, u64 ticks)
+{
+	capture->threads.ticks_needed = max(capture->threads.ticks_needed, ticks);
+}
+
 static bool announce(struct wts_capture *capture, struct wts_subject *thread, u64 tick)
 {
 	struct wts_thread record;
@@ -44,6 +49,7 @@ static bool announce(struct wts_capture *capture, struct wts_subject *thread, u6
 	if (!wts_ring_write(&capture->ring, WTS_RECORD_THREAD,
 			    thread->kernel ? WTS_THREAD_KERNEL : 0, &record, sizeof(record), NULL))
 		return false;
+	need_ticks(capture, tick + 1);
 	thread->announced = thread->name_sent = true;
 	return true;
 }
@@ -176,12 +182,14 @@ bool wts_ledger_restate(struct wts_capture *capture, struct wts_subject *thread,
 		.thread = thread->id, .tick = capture->tick, .holder = holder, .state = state
 	};
 
-	if (!announce(capture, thread, capture->tick))
+	/* If the STATE does not fit, a LOST for the skipped ticks will follow. */
+	if (!announce(capture, thread, capture->unswept))
 		return false;
 	if (state == thread->told.state && holder == thread->holder)
 		return true;
 	if (!wts_ring_write(&capture->ring, WTS_RECORD_STATE, 0, &record, sizeof(record), NULL))
 		return false;
+	need_ticks(capture, capture->tick + 1);
 	thread->changed_tick = capture->tick;
 	thread->told.state = state;
 	thread->holder = holder;
@@ -201,7 +209,7 @@ void wts_ledger_exit(struct wts_capture *capture, struct wts_subject *thread)
 		read_name(capture, thread);
 	thread->owing = false;
 	thread->owed_tick = tick;
-	capture->threads.last_exit_tick = max(capture->threads.last_exit_tick, tick);
+	need_ticks(capture, tick);
 	wts_space_put(&capture->spaces, thread->space);
 	thread->space = NULL;
 	wts_threads_retire(&capture->threads, thread);
@@ -225,8 +233,9 @@ void wts_ledger_report(struct wts_capture *capture)
 {
 	struct wts_subject *oldest =
 		list_first_entry_or_null(&capture->debts, struct wts_subject, debt);
-	/* With no thread left, END may yet leave this tick out. */
-	u64 ticks = capture->threads.nr_live ? capture->stats.ticks : capture->unswept;
+	/* If its first round finds no thread left, END may yet leave this tick out. */
+	bool certain = capture->threads.nr_live || capture->retries;
+	u64 ticks = certain ? capture->stats.ticks : capture->unswept;
 	struct wts_tick record = { .ticks = ticks, .settled = oldest ? oldest->hold : ticks };
 
 	if (!capture->finishing && capture->round_ns - capture->reported_ns >= REPORT_INTERVAL_NS &&

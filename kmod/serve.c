@@ -68,8 +68,12 @@ static bool serve_slot(struct wts_capture *capture, struct wts_slot *slot,
 
 	if (!slot->hit || !thread->owing || slot->tick < thread->owed_tick)
 		return true;
-	if (slot->tick > thread->owed_tick)
+	if (slot->tick > thread->owed_tick) {
+		if (slot->tick < capture->tick)
+			return true; /* a debt can be opened only for this tick */
 		wts_ledger_owe(capture, thread, &running);
+	}
+	thread->same_wait = false; /* it has run */
 	return note(thread, wts_sample_from_slot(capture, thread, slot)) != WTS_BLOCKED ||
 	       slot->tick < capture->tick;
 }

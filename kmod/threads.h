@@ -73,7 +73,7 @@ struct wts_threads {
 	unsigned int count;
 	unsigned int nr_live, nr_named; /* not gone */
 	u64 last_id;
-	u64 last_exit_tick;
+	u64 ticks_needed; /* the fewest that END can give, after what was written about threads */
 };
 
 int wts_threads_init(struct wts_threads *threads);

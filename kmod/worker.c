@@ -116,9 +116,9 @@ static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 
 	/* A target that was found gone did not live through this tick, unless a thread says so. */
 	if (reason == WTS_END_TARGET_GONE && !capture->threads.nr_live) {
-		end.ticks = max(capture->threads.last_exit_tick, capture->unswept);
+		end.ticks = max(capture->threads.ticks_needed, capture->unswept);
 		capture->stats.ticks = end.ticks;
-		capture->stats.ticks_skipped -= capture->tick - end.ticks;
+		capture->stats.ticks_skipped -= capture->tick - min(end.ticks, capture->tick);
 	}
 	capture->finishing = true;
 	while (!kthread_should_stop()) {
