@@ -184,7 +184,7 @@ def test_loads_and_unloads(guest, tmp_path):
     # Most of the file is debug information, which each load would read.
     subprocess.run(["strip", "--strip-debug", "-o", tmp_path / "lean.ko", guest.module], check=True)
     guest.write("/tmp/lean.ko", (tmp_path / "lean.ko").read_bytes())
-    torture(guest, f"wtcheck cycles lean.ko {amount(guest, 1000, 40)}")
+    run(guest, "wtcheck cycles lean.ko 1000", 2 * TIMEOUT)
 
 
 @pytest.mark.kernels("6.12-rt")
