@@ -57,6 +57,19 @@ def test_files_appear_whole_and_only_the_newest_stay(guest):
 
 
 @reader_only
+def test_a_lower_keep_frees_a_full_disk(guest):
+    job = succeed(guest, f"""
+        mkdir full
+        mount -t tmpfs -o nr_inodes=5 tmpfs full
+        for second in 1 2 3 4; do echo old >full/100000000$second.folded; done
+        wtread {QUICK} -p $$ -d 0.1 --every 1s --keep 2 -o full/%s.folded
+        ls full
+    """)
+    older, newer = job.stdout.split()
+    assert older == "1000000004.folded" and Profile.parse(guest.read(f"full/{newer}")).total == 10
+
+
+@reader_only
 def test_dates_follow_a_clock_that_is_set(guest):
     succeed(guest, f"""
         trap "date -s @$(date +%s) >/dev/null" EXIT

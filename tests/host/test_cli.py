@@ -105,6 +105,7 @@ def test_manual_page_is_clean_and_complete():
     ("--cgroup a --cgroup b", ["twice"]),
     ("-p 1 --user nobody", ["--user", "COMMAND"]),
     ("-p 1 --once -d 1", ["--once", "--duration"]),
+    ("-i a.wt --every 1m --keep 1 -o %M.wt", ["--keep", "--input"]),
     ("-i a.wt -F 10", ["--frequency", "--input"]),
 ], ids=lambda value: value[:40] if isinstance(value, str) else "")
 def test_bad_usage(arguments, words):

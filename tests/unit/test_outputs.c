@@ -166,7 +166,7 @@ static void test_a_full_device_costs_only_its_own_output(void **state)
 
 static void make_old_file(const char *path)
 {
-	story_save(path, "", 0);
+	story_save(path, "old", 3);
 	assert_int_equal(utimensat(AT_FDCWD, path, (struct timespec[]){ { 1, 0 }, { 1, 0 } }, 0),
 			 0);
 }
@@ -174,8 +174,9 @@ static void make_old_file(const char *path)
 static void test_keep_deletes_only_what_the_pattern_produced(void **state)
 {
 	static const char *const strangers[] = {
-		"w-0000.txt",	"w-000000.html", "w-000000.old.txt", "w-000000.txt.bak",
-		"w-999999.txt", "w-notes.txt",	 "w-000000.01.txt",  "w-notes.txt.part",
+		"w-0000.txt",	    "w-000000.html",	"w-000000.old.txt",
+		"w-000000.txt.bak", "w-999999.txt",	"w-notes.txt",
+		"w-000000.01.txt",  "w-notes.txt.part", "w-000000.txt.1",
 	};
 
 	(void)state;
@@ -204,6 +205,7 @@ static void test_keep_makes_room_before_the_first_file(void **state)
 	(void)state;
 	make_old_file("000020.wt");
 	make_old_file("000030.wt");
+	story_save("000040.wt.part", "", 0);
 	feed_begin(outputs_feed(outputs), &story_session);
 	assert_files("*", "000000.wt.part 000010.wt.part 000030.wt ");
 	outputs_destroy(outputs);

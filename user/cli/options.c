@@ -344,6 +344,9 @@ static int check_target(const struct options *options, struct error *err)
 			"nothing to profile; give --pid N, --cgroup PATH, --all, --input FILE or -- COMMAND (see wtread --help)");
 	if (options->user && !options->command)
 		return error_set(err, "--user says who runs a command; add -- COMMAND, or drop it");
+	if (options->outputs.keep && options->input)
+		return error_set(err,
+				 "--keep could delete the recording that --input reads; drop it");
 	if (options->outputs.once && options->command)
 		return error_set(
 			err,

@@ -105,7 +105,8 @@ static bool is_member(const char *pattern, const char *name)
 	if (digits == stem || !digits || name[digits - 1] != '.' || name[digits] == '0')
 		return false;
 	plain = xasprintf("%.*s%s", (int)digits - 1, name, name + stem);
-	return gives_name(pattern, plain);
+	/* A number after the ending is someone else's, as in a backup. */
+	return format_ending_length(plain) == strlen(name) - stem && gives_name(pattern, plain);
 }
 
 static bool is_left_over(const char *pattern, const char *name)
@@ -190,11 +191,15 @@ void series_prune(const char *pattern, uint64_t keep, const char *newest)
 		const char *path = found.gl_pathv[i];
 		struct stat status;
 
-		if ((!newest || strcmp(path, newest) != 0) && lstat(path, &status) == 0 &&
-		    S_ISREG(status.st_mode) &&
-		    (status.st_uid == owner || status.st_uid == geteuid()) &&
-		    (is_member(pattern, path) || is_left_over(pattern, path)))
+		if ((newest && strcmp(path, newest) == 0) || lstat(path, &status) < 0 ||
+		    !S_ISREG(status.st_mode) ||
+		    (status.st_uid != owner && status.st_uid != geteuid()))
+			continue;
+		if (is_member(pattern, path) || (status.st_size && is_left_over(pattern, path)))
 			vec_push(&older, (struct member){ path, status.st_mtim });
+		else if (is_left_over(pattern, path))
+			remove_member(pattern,
+				      path); /* or a crash loop would push out the profiles */
 	}
 	if (older.count)
 		qsort(older.items, older.count, sizeof(struct member), oldest_first);

@@ -21,7 +21,8 @@ char *series_next_name(const char *pattern, time_t time);
 /*
  * Deletes the oldest files of the series, this run's or an earlier one's, until @keep are left,
  * among them @newest unless that is NULL. They are the regular files of our owner whose whole name
- * the pattern gives for some time, and the FILE.part of runs that died. @keep is at least 1.
+ * the pattern gives for some time, and the FILE.part of runs that died; an empty one of those
+ * always goes. @keep is at least 1.
  */
 void series_prune(const char *pattern, uint64_t keep, const char *newest);
 

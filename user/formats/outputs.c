@@ -304,6 +304,17 @@ static const struct feed_listener listener = {
 	.forgot = on_forgot,
 };
 
+static int open_first_file(const struct outputs *outputs, struct output *output, struct error *err)
+{
+	int result = open_file(output, time(NULL), err);
+
+	if (result == 0 || !output->in_series || !outputs->options->keep)
+		return result;
+	/* The disk may be too full even for an empty file. */
+	series_prune(output->path, outputs->options->keep, NULL);
+	return open_file(output, time(NULL), err);
+}
+
 static int add_output(struct outputs *outputs, const struct output_request *request,
 		      struct error *err)
 {
@@ -313,7 +324,7 @@ static int add_output(struct outputs *outputs, const struct output_request *requ
 	output->path = output_request_path(request);
 	output->format = choose_format(output, outputs->options->once);
 	output->in_series = outputs->options->every_ns && !output_path_is_direct(output->path);
-	if (open_file(output, time(NULL), err) < 0)
+	if (open_first_file(outputs, output, err) < 0)
 		return -1;
 	if (output_file_set_aside(output->file) && outputs->options->say)
 		outputs->options->say("what an earlier run left in %s.part is now in %s",

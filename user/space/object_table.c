@@ -66,7 +66,7 @@ static size_t idle_limit(const struct object_table *table)
 	if (table->destroyed)
 		return 0;
 	if (table->idle_count > 1 && sections_total_bytes() > ROOMY_BYTES)
-		return table->idle_count - 1;
+		return table->idle_count / 2;
 	return MAX_IDLE_OBJECTS;
 }
 
