@@ -6,16 +6,14 @@
  */
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "workload.h"
 
 #define PAGES 32
 #define PAGE 4096
 
-static struct {
-	char stack[(PAGES + 16) * PAGE];
-	volatile char probe; /* a scan comes to this page after the stack's */
-} memory __attribute__((aligned(PAGE)));
+static char stack[(PAGES + 16) * PAGE] __attribute__((aligned(PAGE)));
 static pthread_barrier_t at_bottom;
 static long faults_at_bottom;
 
@@ -51,18 +49,27 @@ FRAME void *sleeper(void *unused)
 	return unused;
 }
 
-/* A scan is this thread's own work, done when it has run for long enough. */
+FRAME long faults_in_a_while(void)
+{
+	long before = faults();
+
+	burn_until(now_ns() + 10 * MS);
+	return faults() - before;
+}
+
+/* A scan is this thread's own work, so it is over by the time a page that it hid faults. */
 static void run_until_hidden(void)
 {
 	long before;
+	int none = 0;
 
-	memory.probe = 1;
-	do {
-		burn_until(now_ns() + 10 * MS);
-		faults(); /* which may fault itself */
-		before = faults();
-		memory.probe = 1;
-	} while (faults() == before);
+	/* A scan passes over new pages that wait in a CPU's batch. This flushes every batch. */
+	CHECK(!syscall(SYS_move_pages, 0, 0L, NULL, &none, &none, 0));
+	while (faults_in_a_while())
+		;
+	before = faults();
+	while (faults() == before)
+		faults_in_a_while();
 }
 
 int main(int argc, char **argv)
@@ -74,11 +81,11 @@ int main(int argc, char **argv)
 	expect_cue();
 	pthread_barrier_init(&at_bottom, NULL, 2);
 	pthread_attr_init(&attributes);
-	pthread_attr_setstack(&attributes, memory.stack, sizeof(memory.stack));
+	pthread_attr_setstack(&attributes, stack, sizeof(stack));
 	CHECK(!pthread_create(&thread, &attributes, sleeper, NULL));
 	pthread_barrier_wait(&at_bottom);
 	if (!strcmp(argv[1], "swap"))
-		CHECK(!madvise(memory.stack, sizeof(memory.stack), MADV_PAGEOUT));
+		CHECK(!madvise(stack, sizeof(stack), MADV_PAGEOUT));
 	else
 		run_until_hidden();
 	ready();
