@@ -4,9 +4,12 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <cmocka.h>
 
 #include "base/memory.h"
+#include "space/sections.h"
 #include "support/lone_object.h"
 #include "unwind/unwind.h"
 
@@ -14,12 +17,12 @@
 /* mov $15,%rax; syscall */
 #define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
 
-static void test_inside_sigreturn_is_the_base_of_the_signal_stack(void **state)
+/* Takes @fd. */
+static void assert_sigreturn_is_a_base(int fd)
 {
 	static const uint8_t stack[1024];
 	struct snapshot snapshot = { .stack = stack, .stack_size = sizeof(stack) };
 	struct unwinder *unwinder = unwinder_create(UNWIND_LIBDW);
-	int fd = open(PROGRAM, O_RDONLY);
 	struct spaces *spaces;
 	struct object *object = lone_object(&spaces, MAP_KIND_FILE, fd, PROGRAM, -1, 0);
 	const struct object_segment *text = object_segment_at(object, object->entry);
@@ -28,7 +31,6 @@ static void test_inside_sigreturn_is_the_base_of_the_signal_stack(void **state)
 	const char *found;
 	struct walk walk;
 
-	(void)state;
 	assert_non_null(text);
 	code = xmalloc(text->size);
 	found = memmem(code, object_read(object, text->address, code, text->size), SIGRETURN,
@@ -44,10 +46,31 @@ static void test_inside_sigreturn_is_the_base_of_the_signal_stack(void **state)
 	close(fd);
 }
 
+static void test_inside_sigreturn_is_the_base_of_the_signal_stack(void **state)
+{
+	(void)state;
+	assert_sigreturn_is_a_base(open(PROGRAM, O_RDONLY));
+}
+
+/* As from Go 1.26 on. */
+static void test_a_table_without_the_address_of_the_text(void **state)
+{
+	int original = open(PROGRAM, O_RDONLY), copy = memfd_create("copy", 0);
+	struct sections *file = sections_from_fd(original);
+	off_t field = (off_t)sections_find(file, ".gopclntab")->file_offset + 24;
+
+	(void)state;
+	assert_true(sendfile(copy, original, NULL, 1 << 30) > field);
+	assert_int_equal(pwrite(copy, &(uint64_t){ 0 }, 8, field), 8);
+	sections_destroy(file);
+	assert_sigreturn_is_a_base(copy);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_inside_sigreturn_is_the_base_of_the_signal_stack),
+		cmocka_unit_test(test_a_table_without_the_address_of_the_text),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

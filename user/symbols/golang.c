@@ -141,6 +141,11 @@ void golang_destroy(struct golang *go)
 	free(go);
 }
 
+uint64_t golang_text(const struct golang *go)
+{
+	return go->text;
+}
+
 static uint32_t table_u32(const struct golang *go, uint64_t offset)
 {
 	return read_number(go->table, offset, 4);

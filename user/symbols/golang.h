@@ -12,6 +12,9 @@ struct golang;
 struct golang *golang_create(struct sections *file);
 void golang_destroy(struct golang *go);
 
+/* The address that the table's functions count from. */
+uint64_t golang_text(const struct golang *go);
+
 /*
  * Pushes the inlined calls at @address and then the function that holds them; or nothing. The
  * strings last as long as the file.

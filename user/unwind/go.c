@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "space/sections.h"
+#include "symbols/golang.h"
 #include "unwind/arch.h"
 #include "unwind/function_index.h"
 #include "unwind/go.h"
@@ -91,15 +92,31 @@ static uint64_t find_header(const struct object *object)
 	return address;
 }
 
+/* From Go 1.26 on, only the runtime's own data has it. */
+static uint64_t find_text(const struct object *object)
+{
+	struct sections *file = object_open_sections(object);
+	struct golang *go = golang_create(file);
+	uint64_t text = go ? golang_text(go) : 0;
+
+	golang_destroy(go);
+	sections_destroy(file);
+	return text;
+}
+
 struct go_table *go_table_load(const struct object *object)
 {
 	uint64_t address = find_header(object);
 	struct go_header header;
 	struct go_table *table;
 
-	/* A linker may leave the address of the text for the loader to fill in. */
 	if (!address || object_read(object, address, &header, sizeof(header)) != sizeof(header) ||
-	    !is_header(&header) || !header.text)
+	    !is_header(&header))
+		return NULL;
+	if (!header.text)
+		header.text = find_text(object);
+	/* A linker may leave the address of the text for the loader to fill in. */
+	if (!header.text)
 		return NULL;
 	table = xmalloc(sizeof(*table));
 	table->address = address;
