@@ -6,6 +6,7 @@ import re
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -185,6 +186,19 @@ def test_corrupt_debug_files_cost_only_their_own_names(target):
         path.write_bytes(data if seed % 8 else data[:chance.randrange(len(data))])
         chains, _ = resolve([target.address, target.exported], *target.arguments)
         assert chains[1][0].name == "exported", seed
+
+
+def test_a_file_that_is_overwritten_lends_no_names(target):
+    other = target.program.read_bytes().replace(b"exported", b"stranger")
+    os.utime(target.program, (0, 0))
+    with subprocess.Popen([TOP / "build/host/resolve", *target.arguments], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as resolver:
+        while Path(f"/proc/{resolver.pid}/syscall").read_text().split()[:2] != ["0", "0x0"]:
+            assert resolver.poll() is None
+            time.sleep(0.01)  # until it has opened the file, and reads its standard input
+        target.program.write_bytes(other)
+        answer, _ = resolver.communicate(f"{target.exported:x}\n", 30)
+    assert parse_chain(answer)[0].name == f"sample+{target.exported:#x}"
 
 
 def test_files_that_shrink_between_look_ups(tmp_path):

@@ -120,7 +120,8 @@ static uint64_t visit(struct spaces *spaces, int fd)
 	return id;
 }
 
-static struct sections *read_a_section_of(uint64_t size)
+/* An ELF file whose section 1 is all of it. */
+static int large_file(uint64_t size)
 {
 	const struct {
 		Elf64_Ehdr header;
@@ -131,14 +132,10 @@ static struct sections *read_a_section_of(uint64_t size)
 		     .e_shnum = 2 },
 		   { [1] = { .sh_type = SHT_PROGBITS, .sh_size = size } } };
 	int fd = memfd_create("large", 0);
-	struct sections *sections;
 
 	assert_int_equal(write(fd, &file, sizeof(file)), sizeof(file));
 	assert_int_equal(ftruncate(fd, (off_t)size), 0);
-	sections = sections_from_fd(fd);
-	section_view(sections_at(sections, 1), 0, size);
-	assert_true(sections_total_bytes() >= size);
-	return sections;
+	return fd;
 }
 
 static void test_unused_files_are_forgotten_once_much_has_been_read(void **state)
@@ -150,7 +147,8 @@ static void test_unused_files_are_forgotten_once_much_has_been_read(void **state
 
 	(void)state;
 	assert_int_equal(visit(spaces, old), old_id);
-	large = read_a_section_of(257 << 20);
+	large = sections_from_fd(large_file(257 << 20));
+	assert_false(section_view(sections_at(large, 1), 0, 257 << 20).failed);
 	assert_int_equal(visit(spaces, new), new_id);
 	assert_int_equal(visit(spaces, new), new_id);
 	assert_int_not_equal(visit(spaces, old), old_id);
@@ -160,12 +158,27 @@ static void test_unused_files_are_forgotten_once_much_has_been_read(void **state
 	close(new);
 }
 
+static void test_a_failed_read_costs_nothing(void **state)
+{
+	int fd = large_file(1 << 20);
+	struct sections *sections = sections_from_fd(dup(fd));
+	uint64_t before = sections_total_bytes();
+
+	(void)state;
+	assert_int_equal(ftruncate(fd, 0), 0);
+	assert_true(section_view(sections_at(sections, 1), 0, 1 << 20).failed);
+	assert_int_equal(sections_total_bytes(), before);
+	sections_destroy(sections);
+	close(fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_address_has_its_latest_mapping),
 		cmocka_unit_test(test_a_file_is_one_object_and_is_closed_with_its_last_process),
 		cmocka_unit_test(test_unused_files_are_forgotten_once_much_has_been_read),
+		cmocka_unit_test(test_a_failed_read_costs_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -78,6 +78,20 @@ static void test_names_that_expand_without_end(void **state)
 	assert_null(demangle("_RNvC1a1bINvC1a1bFGzzzzzzzzzz_EuE"));
 }
 
+static void test_a_name_that_would_overflow_the_stack(void **state)
+{
+	char name[4096], *end = stpcpy(name, "_Z1fIFv");
+
+	(void)state;
+	for (int i = 0; i < 600; i++)
+		end = stpcpy(end, "RT_");
+	end = stpcpy(end, "EFv");
+	for (int i = 0; i < 500; i++)
+		end = stpcpy(end, "SaIE");
+	stpcpy(end, "ESXC_S1B9_E");
+	assert_null(demangle(name));
+}
+
 static void test_ranges_agree_with_a_linear_search(void **state)
 {
 	unsigned int seed = 1;
@@ -134,6 +148,7 @@ int main(void)
 		cmocka_unit_test(test_demangling),
 		cmocka_unit_test(test_a_long_name_is_demangled),
 		cmocka_unit_test(test_names_that_expand_without_end),
+		cmocka_unit_test(test_a_name_that_would_overflow_the_stack),
 		cmocka_unit_test(test_ranges_agree_with_a_linear_search),
 		cmocka_unit_test(test_a_full_chain_keeps_its_outermost_frames),
 	};

@@ -263,10 +263,11 @@ static struct mapping find_libc(void)
 
 static int copy_of(const struct object *object)
 {
-	int fd = memfd_create("copy", 0);
+	int fd = memfd_create("copy", 0), original = object_dup_fd(object);
 
-	assert_int_equal(sendfile(fd, object_fd(object), &(off_t){ 0 }, object->file_size),
+	assert_int_equal(sendfile(fd, original, &(off_t){ 0 }, object->file_size),
 			 object->file_size);
+	close(original);
 	return fd;
 }
 
@@ -305,7 +306,9 @@ static size_t with_damaged_libc(unsigned int chains, void (*damage)(struct mappi
 		if (!may_mislead)
 			assert_inner_part(&part);
 		marked += walk_end_mark(part.end) != WALK_COMPLETE;
-		map_in_place_of(libc, object_fd(libc.object));
+		fd = object_dup_fd(libc.object);
+		map_in_place_of(libc, fd);
+		close(fd);
 	}
 	object_put(libc.object);
 	return marked;

@@ -89,10 +89,24 @@ static void test_refusals(void **state)
 	}
 }
 
+static void test_a_walk_has_a_budget(void **unused)
+{
+	const struct expr_op ops[] = { { .atom = DW_OP_lit1 } };
+	struct frame_state state = {};
+	uint64_t result, frames = 0;
+
+	(void)unused;
+	while (frames < 1000000 && expr_evaluate(ops, 1, &state, NULL, &result))
+		frames++;
+	assert_in_range(frames, 100000, 500000);
+	assert_int_equal(state.failure, WALK_END_BAD_FRAME);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = { cmocka_unit_test(test_results),
-					    cmocka_unit_test(test_refusals) };
+					    cmocka_unit_test(test_refusals),
+					    cmocka_unit_test(test_a_walk_has_a_budget) };
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

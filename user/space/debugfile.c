@@ -91,7 +91,7 @@ static int open_again(void *context)
 	struct stat status;
 
 	if (!file->path)
-		return fcntl(object_fd(file->object), F_DUPFD_CLOEXEC, 0);
+		return object_dup_fd(file->object);
 	if (file->is_ours)
 		return open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return rooted_open(object_root_fd(file->object), file->path, true, &status);

@@ -65,6 +65,7 @@ struct object *object_create_file(int fd, const char *path, struct root *root)
 	object->root = root_get(root);
 	if (fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode)) {
 		object->public.file_size = status.st_size;
+		object->modified = status.st_mtim;
 		if (elf_headers_read(&object->public))
 			object->public.kind = OBJECT_ELF;
 	}
@@ -167,13 +168,20 @@ struct sections *object_open_sections(const struct object *object)
 		return sections_from_image(xmemdup(private->image, object->file_size),
 					   object->file_size);
 	if (object->kind == OBJECT_ELF)
-		return sections_from_fd(fcntl(private->fd, F_DUPFD_CLOEXEC, 0));
+		return sections_from_fd(object_dup_fd(object));
 	return NULL;
 }
 
-int object_fd(const struct object *object)
+int object_dup_fd(const struct object *object)
 {
-	return object_private(object)->fd;
+	const struct object_private *private = object_private(object);
+	struct stat now;
+
+	if (fstat(private->fd, &now) || (uint64_t)now.st_size != object->file_size ||
+	    now.st_mtim.tv_sec != private->modified.tv_sec ||
+	    now.st_mtim.tv_nsec != private->modified.tv_nsec)
+		return -1;
+	return fcntl(private->fd, F_DUPFD_CLOEXEC, 0);
 }
 
 int object_root_fd(const struct object *object)

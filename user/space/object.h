@@ -82,8 +82,9 @@ struct Elf *object_open_elf(const struct object *object);
 /* The same through space/sections.h, with a descriptor of its own; NULL if it is not ELF. */
 struct sections *object_open_sections(const struct object *object);
 
-/* Borrowed while the reference is held; -1 if there is none. Use pread(), not read(). */
-int object_fd(const struct object *object);
+/* A descriptor for pread(), to close; -1 if there is none, or the file has been written to since.
+ */
+int object_dup_fd(const struct object *object);
 
 /*
  * The root directory of a process that maps the object, for openat2(RESOLVE_IN_ROOT). Borrowed

@@ -23,6 +23,7 @@ struct object_private {
 	struct object public;
 	atomic_size_t references;
 	int fd;
+	struct timespec modified; /* when it was first opened */
 	const uint8_t *image; /* the vDSO's, in place of a descriptor */
 	struct root *root;
 	struct object_slot_data slots[OBJECT_SLOT_COUNT];

@@ -12,6 +12,10 @@
 
 #define CHUNK 16384ULL
 #define INPUT_SIZE 32768
+/* The unwinder may parse the table again for each new address. */
+#define MAX_COUNT 8192
+#define MAX_NAMES (1U << 20)
+#define MAX_NAME 256
 #define MAX_STRING 65536
 #define MAX_SECTION (16ULL << 30)
 /* Real debug information shrinks to no less than a thirtieth; a bomb to a thousandth. */
@@ -73,10 +77,8 @@ static bool read_file(struct sections *file, uint64_t offset, void *buffer, size
 	return file->fd >= 0 && pread(file->fd, buffer, size, (off_t)offset) == (ssize_t)size;
 }
 
-static bool charge(struct section *section, uint64_t bytes)
+bool sections_charge(struct sections *file, uint64_t bytes)
 {
-	struct sections *file = section->file;
-
 	if (file->charged + bytes > SECTIONS_FILE_LIMIT ||
 	    total_charged + bytes > SECTIONS_TOTAL_LIMIT) {
 		file->hit_limit = true;
@@ -85,6 +87,12 @@ static bool charge(struct section *section, uint64_t bytes)
 	file->charged += bytes;
 	total_charged += bytes;
 	return true;
+}
+
+static void refund(struct sections *file, uint64_t bytes)
+{
+	file->charged -= bytes;
+	total_charged -= bytes;
 }
 
 static void start_inflating(struct section *section, struct section_cache *cache)
@@ -138,7 +146,7 @@ static bool inflate_step(struct section *section, struct section_cache *cache, u
 		size_t size = MIN(INPUT_SIZE, section->file_size - cache->consumed);
 
 		/* Input is charged too: there is no end of ways to encode nothing. */
-		if (!charge(section, size) ||
+		if (!sections_charge(section->file, size) ||
 		    !read_file(section->file, section->file_offset + cache->consumed,
 			       cache->input_buffer, size))
 			return false;
@@ -159,7 +167,7 @@ static bool load_compressed(struct section *section, struct section_cache *cache
 
 	if (end <= cache->inflated)
 		return true;
-	if (!cache->inflater || !charge(section, goal - cache->inflated))
+	if (!cache->inflater || !sections_charge(section->file, goal - cache->inflated))
 		return false;
 	while (cache->inflated < goal && inflate_step(section, cache, goal))
 		;
@@ -181,9 +189,13 @@ static bool load_plain(struct section *section, struct section_cache *cache, uin
 		if (past == first)
 			continue;
 		size = MIN(past * CHUNK, cache->size) - from;
-		if (!charge(section, size) || !read_file(section->file, section->file_offset + from,
-							 cache->data + from, size))
+		if (!sections_charge(section->file, size))
 			return false;
+		if (!read_file(section->file, section->file_offset + from, cache->data + from,
+			       size)) {
+			refund(section->file, size);
+			return false;
+		}
 		memset(cache->has_chunk + first, true, past - first);
 	}
 	return true;
@@ -282,7 +294,10 @@ static void parse_table(struct sections *file, uint64_t offset, size_t count, si
 	for (size_t i = 0; i < count; i++)
 		names[i] = parse_section(file, &in, &file->table[i]);
 	for (size_t i = 0; i < count; i++) {
-		const char *name = section_string(&file->table[names_index], names[i]);
+		struct cursor view =
+			section_view(names[i] < MAX_NAMES ? &file->table[names_index] : NULL,
+				     names[i], MAX_NAME);
+		const char *name = cursor_string(&view);
 
 		file->table[i].name = name ? name : "";
 	}
@@ -309,7 +324,7 @@ static struct sections *parse_file(struct sections *file)
 	cursor_take(&in, 4 + 4 * 2); /* flags, sizes */
 	count = cursor_u16(&in);
 	names_index = cursor_u16(&in);
-	if (names_index < count)
+	if (names_index < count && count <= MAX_COUNT)
 		parse_table(file, offset, count, names_index);
 	return file;
 }
@@ -330,7 +345,7 @@ struct sections *sections_from_image(void *image, size_t size)
 
 	file->fd = -1;
 	file->image = image;
-	file->size = size;
+	file->size = sections_charge(file, size) ? size : 0;
 	return parse_file(file);
 }
 
@@ -352,7 +367,7 @@ void sections_destroy(struct sections *file)
 	sections_rest(file, NULL, NULL);
 	for (size_t i = 0; i < file->count; i++)
 		drop_cache(&file->table[i]);
-	total_charged -= file->charged;
+	refund(file, file->charged);
 	free(file->table);
 	free(file->image);
 	free(file);

@@ -51,6 +51,9 @@ void sections_destroy(struct sections *file);
  */
 void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *context);
 
+/* Counts memory that was derived from the file, until it is destroyed. False past a limit. */
+bool sections_charge(struct sections *file, uint64_t bytes);
+
 /* What counts against SECTIONS_TOTAL_LIMIT now. On any thread. */
 uint64_t sections_total_bytes(void);
 

@@ -22,6 +22,7 @@
 /* libiberty's stack grows with the name. Its own limit, 1 KiB, is too low for real templates. */
 #define MAX_MANGLED 4096
 #define MAX_READABLE 16384
+#define MAX_TEMPLATE_COPIES 32768 /* up to 64 bytes of stack each */
 /* A C++ name this short cannot nest deeply enough to need the timer. */
 #define MAX_UNWATCHED 64
 #define WATCH_SIGNAL SIGVTALRM
@@ -117,6 +118,18 @@ static bool expand_watched(const char *name, struct attempt *attempt)
 	return expanded;
 }
 
+/* libiberty also puts a copy of each template on the stack for each reference to a parameter. */
+static bool fits_the_stack(const char *name)
+{
+	size_t templates = 0, references = 0;
+
+	for (const char *at = name; *at; at++) {
+		templates += *at == 'I';
+		references += (*at == 'R' || *at == 'O') && (at[1] == 'T' || at[1] == 'S');
+	}
+	return templates * references <= MAX_TEMPLATE_COPIES;
+}
+
 char *demangle(const char *name)
 {
 	size_t length = strcspn(name, "@");
@@ -129,6 +142,8 @@ char *demangle(const char *name)
 	/* What follows a dot, such as ".cold" or ".llvm.123", is dropped by both demanglers. */
 	memcpy(mangled, name, length);
 	mangled[length] = '\0';
+	if (name[1] == 'Z' && !fits_the_stack(mangled))
+		return NULL;
 	if (!(name[1] == 'Z' && length <= MAX_UNWATCHED ? expand : expand_watched)(mangled,
 										   &attempt))
 		return NULL;

@@ -106,6 +106,8 @@ static bool collect(struct symtab *symtab, struct section *table)
 			promote_entry_point(symtab, &symbol);
 			if (!is_code(table->file, &symbol))
 				continue;
+			if (!sections_charge(table->file, sizeof(struct range)))
+				return has_locals;
 			has_locals |= ELF64_ST_BIND(symbol.info) == STB_LOCAL;
 			ranges_add(&symtab->functions, symbol.address,
 				   symbol.address + MAX(symbol.size, 1), value_of(&symbol));

@@ -5,6 +5,7 @@
 
 #define MAX_DEPTH 64
 #define MAX_STEPS 512
+#define MAX_WALK_STEPS (1U << 18) /* thousands of signal frames */
 #define BRANCH_SIZE 3
 
 struct machine {
@@ -231,13 +232,14 @@ bool expr_evaluate(const struct expr_op *ops, size_t count, struct frame_state *
 	for (size_t steps = 0; next < count && !machine.failed; steps++) {
 		const struct expr_op *op = &ops[next++];
 
-		if (steps == MAX_STEPS)
+		if (steps == MAX_STEPS || ++state->expression_steps > MAX_WALK_STEPS)
 			return state_fail(state, WALK_END_BAD_FRAME);
 		if (op->atom != DW_OP_skip && op->atom != DW_OP_bra) {
 			if (!execute(&machine, op, state, cfa))
 				return false;
 		} else if (op->atom == DW_OP_skip || pop(&machine)) {
 			next = branch_target(&machine, ops, count, op);
+			state->expression_steps += next; /* the search for it */
 		}
 	}
 	*result = pop(&machine);

@@ -16,6 +16,7 @@ struct frame_state {
 	bool interrupted; /* the pc is the next instruction to run, not a return address */
 	bool other_stack; /* a signal frame led away from the stack that was copied */
 	bool wanted_register; /* a step failed for want of an unknown register */
+	uint32_t expression_steps; /* so far in this walk */
 	enum walk_end failure; /* why the last failed read or step did */
 };
 

@@ -183,6 +183,7 @@ static void begin_walk(struct walker *walker, const struct snapshot *snapshot)
 	memcpy(state->regs, snapshot->regs, sizeof(state->regs));
 	state->known = DWARF_ALL_REGS;
 	state->interrupted = true;
+	state->expression_steps = 0;
 	state->other_stack = state->wanted_register = false;
 }
 
