@@ -320,8 +320,10 @@ int live_run(const struct options *options)
 		.status = options->command ? STATUS_FAILURE_WITH_COMMAND : STATUS_FAILURE,
 	};
 	struct error err;
-	bool failed = prepare(&live, &err) || start(&live, &err) || sample_and_write(&live, &err);
+	bool failed;
 
+	memory_failure_status = live.status;
+	failed = prepare(&live, &err) || start(&live, &err) || sample_and_write(&live, &err);
 	if (failed)
 		say("%s", err.text);
 	end_capture(&live);

@@ -68,6 +68,27 @@ def test_a_cut_copy_opens_with_a_warning(tmp_path):
     assert wtread("-q", "-i", mended) == (folded, "")
 
 
+def ticks(*options):
+    return sum(counts(wtread("-i", SAMPLE, *options)[0]).values())
+
+
+def test_expressions_see_holders():
+    held = ticks("--blame", "--match", "held by")
+    assert held and held + ticks("--blame", "--exclude", "held by") == ticks()
+
+
+def test_two_thresholds_are_alternatives():
+    assert ticks("--slower-than=100ms", "--slower-than=3s") == ticks("--slower-than=100ms")
+    assert ticks("--slower-than=3s") < ticks("--slower-than=100ms")
+
+
+def test_the_total_of_waits_is_what_passed_the_filters():
+    filters = "--blame", "--thread", "contended", "--match", "compute", "--state", "sleeping"
+    text, _ = wtread("-i", SAMPLE, "--format", "waits", *filters)
+    totals = re.findall(r"^ +([0-9.]+) s +\d+ +[0-9.]+ s ", text, re.MULTILINE)
+    assert round(100 * sum(map(float, totals))) == ticks(*filters) > 0
+
+
 def test_recovery_on_a_full_disk_loses_nothing(tmp_path):
     left = SAMPLE.read_bytes()
     (tmp_path / "run.wt.part").write_bytes(left)

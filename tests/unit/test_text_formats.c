@@ -263,6 +263,38 @@ static void test_waits(void **state)
 	      "");
 }
 
+static void tell_busy_holder(struct feed *feed)
+{
+	feed_thread(feed, 0, 1, 10, 10, "client");
+	feed_thread(feed, 0, 2, 10, 11, "busy");
+	feed_thread(feed, 0, 3, 10, 12, "brief");
+	feed_change(feed, 0, 3, &(struct feed_change){ .stack = stack(feed, "log") });
+	lock(feed, 0, 1, "lock", "futex 0x10", 2);
+	for (int tick = 0; tick < 190; tick++)
+		feed_change(
+			feed, tick, 2,
+			&(struct feed_change){ .stack = stack(feed, tick % 3 ? "compute" : "parse"),
+					       .cpu = tick % 2 });
+	feed_change(feed, 190, 1,
+		    &(struct feed_change){ stack(feed, "lock"), STATE_SLEEPING, .syscall = "futex",
+					   .object = "futex 0x10", .holder = 3 });
+}
+
+static void test_a_wait_is_blamed_on_its_largest_share(void **state)
+{
+	(void)state;
+	check(tell_busy_holder, "a.waits", (struct view_options){ .blame = true },
+	      HEADING "\n"
+		      "1 wait, longest first. Each end is good to one tick (10 ms).\n"
+		      "\n"
+		      "2.000 s  client-10/10  sleeping in futex on futex 0x10, held by busy (11)\n"
+		      "    from +0.000 s (00:00:00.000) or earlier, still waiting when last seen\n"
+		      "        lock\n"
+		      "      [held by busy]\n"
+		      "        compute\n",
+	      "");
+}
+
 static void test_many_waits_are_summed(void **state)
 {
 	(void)state;
@@ -420,6 +452,7 @@ int main(void)
 		cmocka_unit_test(test_report_is_brief_about_the_kernel),
 		cmocka_unit_test(test_report_of_a_crowd),
 		cmocka_unit_test(test_waits),
+		cmocka_unit_test(test_a_wait_is_blamed_on_its_largest_share),
 		cmocka_unit_test(test_many_waits_are_summed),
 		cmocka_unit_test(test_once),
 		cmocka_unit_test(test_once_starts_with_who_holds_others_up),

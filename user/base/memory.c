@@ -6,12 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+int memory_failure_status = 1;
+
 static void *checked(void *pointer)
 {
 	if (pointer)
 		return pointer;
 	fputs("wtread: out of memory; profile for less time, or record with -o FILE.wt\n", stderr);
-	_exit(1);
+	_exit(memory_failure_status);
 }
 
 void *xmalloc(size_t size)

@@ -9,6 +9,9 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+/* What the program then exits with. Set it before starting a thread. */
+extern int memory_failure_status;
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Frees a pointer when it leaves its scope. */

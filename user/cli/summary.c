@@ -207,7 +207,7 @@ static void warn(const struct summary *summary)
 		warn_of_capture(summary->capture);
 	if (summary->totals->notice[0])
 		say("%s", summary->totals->notice);
-	else if (summary->capture && !summary->totals->samples)
+	else if (!summary->totals->samples)
 		say("warning: the profile is empty; %s",
 		    options->cgroup ?
 			    "no process was in that cgroup" :

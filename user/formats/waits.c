@@ -68,7 +68,7 @@ static void print_totals(const struct view *view, FILE *out)
 		if (!totals[id].count)
 			totals[id] = (struct total){ id, .longest = wait->ticks };
 		totals[id].count++;
-		totals[id].ticks += wait->ticks;
+		totals[id].ticks += wait->counted;
 	}
 	count = intern_count(&titles);
 	qsort(totals, count, sizeof(*totals), largest_first);

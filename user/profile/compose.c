@@ -86,6 +86,11 @@ static void push_remark(struct composer *composer, enum view_frame_kind kind, co
 	struct view_frame frame = { .name = text, .label = text, .kind = kind };
 
 	vec_push(&composer->line, tables_frame(composer->tables, &frame));
+	/* Or "--match run" would find every runnable thread. */
+	if (kind != VIEW_FRAME_STATE) {
+		composer->matched |= filter_finds(composer->options->filter, FILTER_MATCH, text);
+		composer->excluded |= filter_finds(composer->options->filter, FILTER_EXCLUDE, text);
+	}
 }
 
 static void push_activity(struct composer *composer, const struct activity *activity)
@@ -102,15 +107,11 @@ static void push_activity(struct composer *composer, const struct activity *acti
 		[STATE_IOWAIT] = "[iowait]",
 		[STATE_STOPPED] = "[stopped]",
 	};
-	const struct filter *filter = composer->options->filter;
 	struct catalog_stack stack = catalog_stack(composer->catalog, activity->stack);
 	const char *mark = marks[activity->mark];
 
-	if (mark) {
+	if (mark)
 		push_remark(composer, VIEW_FRAME_MARK, mark);
-		composer->matched |= filter_finds(filter, FILTER_MATCH, mark);
-		composer->excluded |= filter_finds(filter, FILTER_EXCLUDE, mark);
-	}
 	(void)vec_extend(&composer->frames,
 			 intern_count(&composer->catalog->frames) - composer->frames.count);
 	for (size_t i = 0; i < stack.depth; i++) {

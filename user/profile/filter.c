@@ -161,7 +161,9 @@ static int add_shortest_wait(struct filter *filter, const char *value, struct er
 	if (value_parse_time(value, &ns, err) < 0)
 		return -1;
 	/* Even 0 asks for waits alone. */
-	filter->shortest_wait_ns = ns ? ns : 1;
+	ns = ns ? ns : 1;
+	if (!filter->shortest_wait_ns || ns < filter->shortest_wait_ns)
+		filter->shortest_wait_ns = ns;
 	return 0;
 }
 

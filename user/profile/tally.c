@@ -36,7 +36,9 @@ struct track {
 	uint64_t start, ticks;
 	bool after_gap; /* lost ticks, or the profile's start, hide when it began */
 	VEC(struct part) pending; /* copies, until the wait is long enough */
-	struct part longest; /* a copy, of those counted; 0 ticks for none */
+	uint64_t counted; /* of its ticks, into this interval */
+	struct map shares; /* of those: by holder, and by holder and stack */
+	struct part longest; /* a copy, with the share of its stack; 0 ticks for none */
 	uint32_t longest_thread;
 };
 
@@ -93,6 +95,7 @@ static void track_free(struct track *track)
 	drop_pending(track);
 	vec_free(&track->pending);
 	part_free(&track->longest);
+	map_free(&track->shares);
 	map_free(&track->former);
 	*track = (struct track){};
 }
@@ -175,6 +178,7 @@ static struct view_wait describe(const struct tally *tally, const struct track *
 	return (struct view_wait){
 		.start = track->start,
 		.ticks = track->ticks,
+		.counted = track->counted,
 		.thread = thread,
 		.stack = part->span.stack,
 		.object = part->span.object,
@@ -186,6 +190,30 @@ static struct view_wait describe(const struct tally *tally, const struct track *
 	};
 }
 
+static uint64_t *share(struct track *track, uint64_t holder_key, uint32_t stack)
+{
+	return &map_insert(&track->shares, holder_key << 32 | stack)->value;
+}
+
+/* By sums, not by unbroken parts: a holder that runs is somewhere else at every tick. */
+static void weigh_part(struct track *track, const struct part *part, uint32_t thread)
+{
+	const uint32_t any_stack = UINT32_MAX;
+	uint64_t held = *share(track, part->holder_key, any_stack) += part->span.ticks;
+	uint64_t here = *share(track, part->holder_key, part->span.stack) += part->span.ticks;
+	struct part *longest = &track->longest;
+
+	track->counted += part->span.ticks;
+	if (part->holder_key == longest->holder_key ?
+		    here > longest->span.ticks :
+		    held > *share(track, longest->holder_key, any_stack)) {
+		part_free(longest);
+		*longest = part_copy(part);
+		longest->span.ticks = here;
+		track->longest_thread = thread;
+	}
+}
+
 static void count_part(struct tally *tally, struct track *track, const struct part *part)
 {
 	uint32_t thread = list_thread(tally, track, part);
@@ -194,12 +222,8 @@ static void count_part(struct tally *tally, struct track *track, const struct pa
 	tables_count(&tally->tables, thread, part->span.stack, part->span.ticks);
 	if (tally->needs & VIEW_TIMELINE)
 		tables_add_span(&tally->tables, thread, &part->span);
-	if ((tally->needs & VIEW_WAITS) && is_wait(track->state) &&
-	    part->span.ticks > track->longest.span.ticks) {
-		part_free(&track->longest);
-		track->longest = part_copy(part);
-		track->longest_thread = thread;
-	}
+	if ((tally->needs & VIEW_WAITS) && is_wait(track->state))
+		weigh_part(track, part, thread);
 	if (tally->needs & VIEW_LAST_TICK) {
 		struct view_wait wait = describe(tally, track, part, thread);
 
@@ -217,6 +241,8 @@ static void list_wait(struct tally *tally, struct track *track, bool unfinished)
 	wait.unfinished = unfinished;
 	tables_add_wait(&tally->tables, &wait);
 	part_free(&track->longest);
+	map_free(&track->shares);
+	track->counted = 0;
 }
 
 static void extend_stretch(struct tally *tally, struct track *track, const struct activity *now,

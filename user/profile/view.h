@@ -94,8 +94,9 @@ struct view_sample {
 struct view_wait {
 	uint64_t start;
 	uint64_t ticks;
+	uint64_t counted; /* of the ticks, those in this interval that passed the filters */
 	uint32_t thread;
-	uint32_t stack; /* if its holder changed, this and the holder are of the longest part */
+	uint32_t stack; /* if its holder changed, this and the holder are of the largest share */
 	const char *object;
 	const char *holder_name;
 	uint32_t holder_tid; /* 0 without a holder */
