@@ -61,6 +61,16 @@ def test_command_that_cannot_start(guest, arguments, status, word):
 
 
 @reader_only
+def test_running_out_of_memory_is_not_the_commands_status(guest):
+    job = attempt(guest, f"""
+        echo precious >out
+        {WTREAD} -o out -- sh -c 'prlimit --pid $PPID --data=1; crowd 0 1000 0 >/dev/null & sleep 2'
+    """)
+    assert_refused(job, 125, "out of memory")
+    assert guest.read("out") == b"precious\n"
+
+
+@reader_only
 def test_standard_output_carries_only_the_profile(guest):
     script = "sh -c 'cat; sleep 0.1'"
     run = play(guest, f"echo hello | {WTREAD} -q -- {script}")
@@ -211,6 +221,13 @@ def test_cgroup_that_is_made_anew(guest, removed, slack):
 def test_empty_cgroup_says_so(guest):
     job = succeed(guest, "mkdir /sys/fs/cgroup/idle; wtread -q --cgroup idle -d 0.1")
     assert job.stdout == "" and "no process was in that cgroup" in job.stderr
+
+
+@reader_only
+def test_empty_recording_says_so(guest):
+    succeed(guest, "mkdir /sys/fs/cgroup/idle; wtread --cgroup idle -d 0.1 -o idle.wt")
+    job = succeed(guest, "wtread -q -i idle.wt")
+    assert job.stdout == "" and "the profile is empty" in job.stderr
 
 
 @pytest.mark.parametrize("options, present, absent", [

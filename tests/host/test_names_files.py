@@ -167,6 +167,14 @@ def test_a_section_of_gigabytes(target, section):
     assert names(target.exported, *target.arguments)[0] == "exported"
 
 
+@pytest.mark.parametrize("count, named", [(8100, True), (8200, False)])
+def test_the_limit_on_sections(tmp_path, count, named):
+    filler = tmp_path / "filler.s"
+    filler.write_text("".join(f".section .filler{i}\n.byte 0\n" for i in range(count)))
+    target = Target(tmp_path, "-Wa,--noexecstack", filler)
+    assert target.names() == (CHAIN if named else target.unnamed)
+
+
 def test_a_compression_bomb(target, tmp_path):
     (tmp_path / "zeros").write_bytes(bytes(16 << 20))
     run("objcopy", "--update-section", f".debug_info={tmp_path}/zeros", target.program)
