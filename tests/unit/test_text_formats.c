@@ -263,6 +263,13 @@ static void test_waits(void **state)
 	      "");
 }
 
+static void pass_lock(struct feed *feed, uint64_t tick, uint64_t holder)
+{
+	feed_change(feed, tick, 1,
+		    &(struct feed_change){ stack(feed, "lock"), STATE_SLEEPING, .syscall = "futex",
+					   .object = "futex 0x10", .holder = holder });
+}
+
 static void tell_busy_holder(struct feed *feed)
 {
 	feed_thread(feed, 0, 1, 10, 10, "client");
@@ -275,15 +282,40 @@ static void tell_busy_holder(struct feed *feed)
 			feed, tick, 2,
 			&(struct feed_change){ .stack = stack(feed, tick % 3 ? "compute" : "parse"),
 					       .cpu = tick % 2 });
-	feed_change(feed, 190, 1,
-		    &(struct feed_change){ stack(feed, "lock"), STATE_SLEEPING, .syscall = "futex",
-					   .object = "futex 0x10", .holder = 3 });
+	pass_lock(feed, 190, 3);
 }
 
-static void test_a_wait_is_blamed_on_its_largest_share(void **state)
+/* Together they hold it for longer, and each takes the slot of one that has gone. */
+static void tell_many_brief_holders(struct feed *feed)
 {
-	(void)state;
-	check(tell_busy_holder, "a.waits", (struct view_options){ .blame = true },
+	feed_thread(feed, 0, 1, 10, 10, "client");
+	feed_thread(feed, 0, 2, 10, 11, "busy");
+	feed_change(feed, 0, 2, &(struct feed_change){ .stack = stack(feed, "compute") });
+	pass_lock(feed, 0, 2);
+	for (uint32_t tick = 40; tick < 200; tick += 5) {
+		feed_exit(feed, tick, tick - 5);
+		feed_thread(feed, tick, tick, 10, tick, "brief");
+		feed_change(feed, tick, tick, &(struct feed_change){ .stack = stack(feed, "log") });
+		pass_lock(feed, tick, tick);
+	}
+}
+
+/* It takes the lead only on its way out. */
+static void tell_late_holder(struct feed *feed)
+{
+	feed_thread(feed, 0, 1, 10, 10, "client");
+	feed_thread(feed, 0, 2, 10, 11, "busy");
+	feed_thread(feed, 0, 3, 10, 12, "first");
+	feed_change(feed, 0, 2, &(struct feed_change){ .stack = stack(feed, "compute") });
+	feed_change(feed, 0, 3, &(struct feed_change){ .stack = stack(feed, "log") });
+	pass_lock(feed, 0, 3);
+	pass_lock(feed, 99, 2);
+	feed_change(feed, 198, 2, &(struct feed_change){ .stack = stack(feed, "unlock") });
+}
+
+static void assert_busy_is_blamed(teller *tell)
+{
+	check(tell, "a.waits", (struct view_options){ .blame = true },
 	      HEADING "\n"
 		      "1 wait, longest first. Each end is good to one tick (10 ms).\n"
 		      "\n"
@@ -293,6 +325,14 @@ static void test_a_wait_is_blamed_on_its_largest_share(void **state)
 		      "      [held by busy]\n"
 		      "        compute\n",
 	      "");
+}
+
+static void test_a_wait_is_blamed_on_its_largest_share(void **state)
+{
+	(void)state;
+	assert_busy_is_blamed(tell_busy_holder);
+	assert_busy_is_blamed(tell_many_brief_holders);
+	assert_busy_is_blamed(tell_late_holder);
 }
 
 static void test_many_waits_are_summed(void **state)

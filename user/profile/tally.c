@@ -20,6 +20,12 @@ struct part {
 	uint64_t holder_key;
 };
 
+/* The ticks of one wait that had one holder and one stack. */
+struct share {
+	struct part part; /* a copy of the first, with the ticks of all */
+	uint32_t thread;
+};
+
 /* What is kept for a live thread. All zeros at first. */
 struct track {
 	uint64_t filtered_identity; /* .kept holds for this one */
@@ -36,10 +42,8 @@ struct track {
 	uint64_t start, ticks;
 	bool after_gap; /* lost ticks, or the profile's start, hide when it began */
 	VEC(struct part) pending; /* copies, until the wait is long enough */
-	uint64_t counted; /* of its ticks, into this interval */
-	struct map shares; /* of those: by holder, and by holder and stack */
-	struct part longest; /* a copy, with the share of its stack; 0 ticks for none */
-	uint32_t longest_thread;
+	VEC(struct share) shares; /* of the ticks that were counted into this interval */
+	struct map share_index; /* by the holder's tid and the stack, plus 1 */
 };
 
 struct tally {
@@ -90,12 +94,19 @@ static void drop_pending(struct track *track)
 	track->pending.count = 0;
 }
 
+static void drop_shares(struct track *track)
+{
+	vec_for_each(share, &track->shares)
+		part_free(&share->part);
+	vec_free(&track->shares);
+	map_free(&track->share_index);
+}
+
 static void track_free(struct track *track)
 {
 	drop_pending(track);
 	vec_free(&track->pending);
-	part_free(&track->longest);
-	map_free(&track->shares);
+	drop_shares(track);
 	map_free(&track->former);
 	*track = (struct track){};
 }
@@ -178,7 +189,6 @@ static struct view_wait describe(const struct tally *tally, const struct track *
 	return (struct view_wait){
 		.start = track->start,
 		.ticks = track->ticks,
-		.counted = track->counted,
 		.thread = thread,
 		.stack = part->span.stack,
 		.object = part->span.object,
@@ -190,28 +200,42 @@ static struct view_wait describe(const struct tally *tally, const struct track *
 	};
 }
 
-static uint64_t *share(struct track *track, uint64_t holder_key, uint32_t stack)
+/* By tid, since a slot passes to another thread as soon as its own has exited. */
+static void add_share(struct track *track, const struct part *part, uint32_t thread)
 {
-	return &map_insert(&track->shares, holder_key << 32 | stack)->value;
+	struct map_entry *entry = map_insert(&track->share_index,
+					     (uint64_t)part->holder_tid << 32 | part->span.stack);
+
+	if (entry->value) {
+		track->shares.items[entry->value - 1].part.span.ticks += part->span.ticks;
+		return;
+	}
+	vec_push(&track->shares, (struct share){ part_copy(part), thread });
+	entry->value = track->shares.count;
 }
 
-/* By sums, not by unbroken parts: a holder that runs is somewhere else at every tick. */
-static void weigh_part(struct track *track, const struct part *part, uint32_t thread)
+/* The longest holder's commonest stack. By sums: one that runs is somewhere else at every tick. */
+static const struct share *largest_share(const struct track *track)
 {
-	const uint32_t any_stack = UINT32_MAX;
-	uint64_t held = *share(track, part->holder_key, any_stack) += part->span.ticks;
-	uint64_t here = *share(track, part->holder_key, part->span.stack) += part->span.ticks;
-	struct part *longest = &track->longest;
+	const struct share *largest = track->shares.items;
+	struct map held = {};
+	uint64_t most = 0;
 
-	track->counted += part->span.ticks;
-	if (part->holder_key == longest->holder_key ?
-		    here > longest->span.ticks :
-		    held > *share(track, longest->holder_key, any_stack)) {
-		part_free(longest);
-		*longest = part_copy(part);
-		longest->span.ticks = here;
-		track->longest_thread = thread;
+	if (track->shares.count == 1)
+		return largest;
+	vec_for_each(share, &track->shares)
+		map_insert(&held, share->part.holder_tid)->value += share->part.span.ticks;
+	vec_for_each(share, &track->shares) {
+		uint64_t ticks = map_insert(&held, share->part.holder_tid)->value;
+
+		if (ticks > most ||
+		    (ticks == most && share->part.span.ticks > largest->part.span.ticks)) {
+			largest = share;
+			most = ticks;
+		}
 	}
+	map_free(&held);
+	return largest;
 }
 
 static void count_part(struct tally *tally, struct track *track, const struct part *part)
@@ -223,7 +247,7 @@ static void count_part(struct tally *tally, struct track *track, const struct pa
 	if (tally->needs & VIEW_TIMELINE)
 		tables_add_span(&tally->tables, thread, &part->span);
 	if ((tally->needs & VIEW_WAITS) && is_wait(track->state))
-		weigh_part(track, part, thread);
+		add_share(track, part, thread);
 	if (tally->needs & VIEW_LAST_TICK) {
 		struct view_wait wait = describe(tally, track, part, thread);
 
@@ -233,16 +257,18 @@ static void count_part(struct tally *tally, struct track *track, const struct pa
 
 static void list_wait(struct tally *tally, struct track *track, bool unfinished)
 {
+	const struct share *largest;
 	struct view_wait wait;
 
-	if (!track->longest.span.ticks)
+	if (!track->shares.count)
 		return;
-	wait = describe(tally, track, &track->longest, track->longest_thread);
+	largest = largest_share(track);
+	wait = describe(tally, track, &largest->part, largest->thread);
 	wait.unfinished = unfinished;
+	vec_for_each(share, &track->shares)
+		wait.counted += share->part.span.ticks;
 	tables_add_wait(&tally->tables, &wait);
-	part_free(&track->longest);
-	map_free(&track->shares);
-	track->counted = 0;
+	drop_shares(track);
 }
 
 static void extend_stretch(struct tally *tally, struct track *track, const struct activity *now,
