@@ -172,7 +172,9 @@ def test_the_limit_on_sections(tmp_path, count, named):
     filler = tmp_path / "filler.s"
     filler.write_text("".join(f".section .filler{i}\n.byte 0\n" for i in range(count)))
     target = Target(tmp_path, "-Wa,--noexecstack", filler)
-    assert target.names() == (CHAIN if named else target.unnamed)
+    chains, advice = resolve([target.address], *target.arguments)
+    assert [frame.name for frame in chains[0]] == (CHAIN if named else target.unnamed)
+    assert ("too large" in advice) != named
 
 
 def test_a_compression_bomb(target, tmp_path):
@@ -200,13 +202,15 @@ def test_a_file_that_is_overwritten_lends_no_names(target):
     other = target.program.read_bytes().replace(b"exported", b"stranger")
     os.utime(target.program, (0, 0))
     with subprocess.Popen([TOP / "build/host/resolve", *target.arguments], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as resolver:
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+                          env=ENVIRONMENT) as resolver:
         while Path(f"/proc/{resolver.pid}/syscall").read_text().split()[:2] != ["0", "0x0"]:
             assert resolver.poll() is None
             time.sleep(0.01)  # until it has opened the file, and reads its standard input
         target.program.write_bytes(other)
-        answer, _ = resolver.communicate(f"{target.exported:x}\n", 30)
+        answer, advice = resolver.communicate(f"{target.exported:x}\n", 30)
     assert parse_chain(answer)[0].name == f"sample+{target.exported:#x}"
+    assert "was changed" in advice
 
 
 def test_files_that_shrink_between_look_ups(tmp_path):

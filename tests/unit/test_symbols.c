@@ -78,18 +78,24 @@ static void test_names_that_expand_without_end(void **state)
 	assert_null(demangle("_RNvC1a1bINvC1a1bFGzzzzzzzzzz_EuE"));
 }
 
-static void test_a_name_that_would_overflow_the_stack(void **state)
+static void assert_too_deep(const char *reference, int count, const char *parameters)
 {
 	char name[4096], *end = stpcpy(name, "_Z1fIFv");
 
-	(void)state;
-	for (int i = 0; i < 600; i++)
-		end = stpcpy(end, "RT_");
+	for (int i = 0; i < count; i++)
+		end = stpcpy(end, reference);
 	end = stpcpy(end, "EFv");
 	for (int i = 0; i < 500; i++)
 		end = stpcpy(end, "SaIE");
-	stpcpy(end, "ESXC_S1B9_E");
+	stpcpy(end, parameters);
 	assert_null(demangle(name));
+}
+
+static void test_a_name_that_would_overflow_the_stack(void **state)
+{
+	(void)state;
+	assert_too_deep("RT_", 600, "ESXC_S1B9_E");
+	assert_too_deep("RNT_E", 400, "ESM8_S105_E");
 }
 
 static void test_ranges_agree_with_a_linear_search(void **state)

@@ -254,6 +254,35 @@ static void test_a_scrambled_stack_ends(void **state)
 	assert_true(marked > CHAINS / 2);
 }
 
+/* It calls itself, and its rule for rbx counts down from 40. */
+extern const char looping_return[];
+__asm__(".pushsection .text\n"
+	"0: .cfi_startproc\n"
+	".cfi_escape 0x16, 3, 8, 0x08, 40, 0x31, 0x1c, 0x12, 0x28, 0xfa, 0xff\n"
+	"call 0b\n"
+	"looping_return: ret\n"
+	".cfi_endproc\n"
+	".popsection");
+
+static void test_looping_expressions_end_a_walk_early(void **state)
+{
+	static uint64_t words[16384];
+	struct snapshot deep = { .stack = (uint8_t *)words, .stack_size = sizeof(words) };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		words[i] = (uint64_t)looping_return;
+	deep.regs[DWARF_PC] = words[0];
+	deep.regs[DWARF_SP] = deep.stack_base = 1 << 20;
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
+		struct walk walk;
+
+		unwinder_walk(engines[i], process.space, &deep, &walk);
+		assert_int_equal(walk.end, WALK_END_BAD_FRAME);
+		assert_in_range(walk.count, 100, 2000);
+	}
+}
+
 /* ---- The C library's file goes bad ---- */
 
 static struct mapping find_libc(void)
@@ -399,6 +428,7 @@ int main(void)
 		cmocka_unit_test(test_a_short_copy_is_truncated),
 		cmocka_unit_test(test_an_absent_page_is_never_read),
 		cmocka_unit_test(test_a_scrambled_stack_ends),
+		cmocka_unit_test(test_looping_expressions_end_a_walk_early),
 		cmocka_unit_test(test_a_library_that_shrinks),
 		cmocka_unit_test(test_a_corrupt_library),
 		cmocka_unit_test(test_a_huge_library),

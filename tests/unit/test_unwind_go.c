@@ -18,7 +18,7 @@
 #define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
 
 /* Takes @fd. */
-static void assert_sigreturn_is_a_base(int fd)
+static void assert_sigreturn_is_a_base(int fd, bool touch)
 {
 	static const uint8_t stack[1024];
 	struct snapshot snapshot = { .stack = stack, .stack_size = sizeof(stack) };
@@ -31,6 +31,8 @@ static void assert_sigreturn_is_a_base(int fd)
 	const char *found;
 	struct walk walk;
 
+	if (touch)
+		assert_int_equal(futimens(fd, (struct timespec[2]){}), 0);
 	assert_non_null(text);
 	code = xmalloc(text->size);
 	found = memmem(code, object_read(object, text->address, code, text->size), SIGRETURN,
@@ -49,27 +51,42 @@ static void assert_sigreturn_is_a_base(int fd)
 static void test_inside_sigreturn_is_the_base_of_the_signal_stack(void **state)
 {
 	(void)state;
-	assert_sigreturn_is_a_base(open(PROGRAM, O_RDONLY));
+	assert_sigreturn_is_a_base(open(PROGRAM, O_RDONLY), false);
+}
+
+static int copy_of_program(void)
+{
+	int original = open(PROGRAM, O_RDONLY), copy = memfd_create("copy", 0);
+
+	assert_true(sendfile(copy, original, NULL, 1 << 30) > 0);
+	close(original);
+	return copy;
+}
+
+static void test_a_touched_file_keeps_its_frames(void **state)
+{
+	(void)state;
+	assert_sigreturn_is_a_base(copy_of_program(), true);
 }
 
 /* As from Go 1.26 on. */
 static void test_a_table_without_the_address_of_the_text(void **state)
 {
-	int original = open(PROGRAM, O_RDONLY), copy = memfd_create("copy", 0);
-	struct sections *file = sections_from_fd(original);
+	int copy = copy_of_program();
+	struct sections *file = sections_from_fd(dup(copy));
 	off_t field = (off_t)sections_find(file, ".gopclntab")->file_offset + 24;
 
 	(void)state;
-	assert_true(sendfile(copy, original, NULL, 1 << 30) > field);
 	assert_int_equal(pwrite(copy, &(uint64_t){ 0 }, 8, field), 8);
 	sections_destroy(file);
-	assert_sigreturn_is_a_base(copy);
+	assert_sigreturn_is_a_base(copy, false);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_inside_sigreturn_is_the_base_of_the_signal_stack),
+		cmocka_unit_test(test_a_touched_file_keeps_its_frames),
 		cmocka_unit_test(test_a_table_without_the_address_of_the_text),
 	};
 

@@ -168,20 +168,25 @@ struct sections *object_open_sections(const struct object *object)
 		return sections_from_image(xmemdup(private->image, object->file_size),
 					   object->file_size);
 	if (object->kind == OBJECT_ELF)
-		return sections_from_fd(object_dup_fd(object));
+		return sections_from_fd(fcntl(private->fd, F_DUPFD_CLOEXEC, 0));
 	return NULL;
 }
 
-int object_dup_fd(const struct object *object)
+bool object_has_changed(const struct object *object)
 {
 	const struct object_private *private = object_private(object);
 	struct stat now;
 
-	if (fstat(private->fd, &now) || (uint64_t)now.st_size != object->file_size ||
-	    now.st_mtim.tv_sec != private->modified.tv_sec ||
-	    now.st_mtim.tv_nsec != private->modified.tv_nsec)
+	return !fstat(private->fd, &now) && ((uint64_t)now.st_size != object->file_size ||
+					     now.st_mtim.tv_sec != private->modified.tv_sec ||
+					     now.st_mtim.tv_nsec != private->modified.tv_nsec);
+}
+
+int object_dup_fd(const struct object *object)
+{
+	if (object_has_changed(object))
 		return -1;
-	return fcntl(private->fd, F_DUPFD_CLOEXEC, 0);
+	return fcntl(object_private(object)->fd, F_DUPFD_CLOEXEC, 0);
 }
 
 int object_root_fd(const struct object *object)

@@ -82,8 +82,10 @@ struct Elf *object_open_elf(const struct object *object);
 /* The same through space/sections.h, with a descriptor of its own; NULL if it is not ELF. */
 struct sections *object_open_sections(const struct object *object);
 
-/* A descriptor for pread(), to close; -1 if there is none, or the file has been written to since.
- */
+/* Whether the file has been written to, or touched, since it was opened. */
+bool object_has_changed(const struct object *object);
+
+/* A descriptor for pread(), to close; -1 if there is none, or the file has changed. */
 int object_dup_fd(const struct object *object);
 
 /*

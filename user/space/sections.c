@@ -171,6 +171,7 @@ static bool load_compressed(struct section *section, struct section_cache *cache
 		return false;
 	while (cache->inflated < goal && inflate_step(section, cache, goal))
 		;
+	refund(section->file, goal - cache->inflated);
 	if (cache->inflated < goal || goal == cache->size)
 		stop_inflating(cache);
 	return end <= cache->inflated;
@@ -324,7 +325,9 @@ static struct sections *parse_file(struct sections *file)
 	cursor_take(&in, 4 + 4 * 2); /* flags, sizes */
 	count = cursor_u16(&in);
 	names_index = cursor_u16(&in);
-	if (names_index < count && count <= MAX_COUNT)
+	if (count > MAX_COUNT)
+		file->hit_limit = true;
+	else if (names_index < count)
 		parse_table(file, offset, count, names_index);
 	return file;
 }

@@ -182,6 +182,8 @@ void binary_find(struct binary *binary, uint64_t address, const struct symbols_o
 			binary->problem =
 				"its debug information is too large or corrupt, and was read in part; try --no-inline";
 	}
+	if (!chain->frames[chain->count - 1].name && object_has_changed(binary->own.object))
+		binary->problem = "it was changed while it was in use; profile again";
 }
 
 bool binary_has_debug_file(const struct binary *binary)

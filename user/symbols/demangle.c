@@ -125,7 +125,7 @@ static bool fits_the_stack(const char *name)
 
 	for (const char *at = name; *at; at++) {
 		templates += *at == 'I';
-		references += (*at == 'R' || *at == 'O') && (at[1] == 'T' || at[1] == 'S');
+		references += *at == 'R' || *at == 'O';
 	}
 	return templates * references <= MAX_TEMPLATE_COPIES;
 }

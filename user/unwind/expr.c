@@ -5,7 +5,6 @@
 
 #define MAX_DEPTH 64
 #define MAX_STEPS 512
-#define MAX_WALK_STEPS (1U << 18) /* thousands of signal frames */
 #define BRANCH_SIZE 3
 
 struct machine {

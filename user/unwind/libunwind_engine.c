@@ -132,9 +132,12 @@ void libunwind_destroy(struct libunwind_engine *engine)
 	free(engine);
 }
 
-/* Its evaluator traps on some divisions and aborts on some sizes; compilers emit neither. */
-bool libunwind_can_step(const struct rule *rule)
+bool libunwind_can_step(const struct rule *rule, const struct frame_state *state)
 {
+	/* Its reads outnumber our steps, so the rest of a long walk is left to our evaluator. */
+	if (rule->kind == RULE_GENERAL && state->expression_steps > MAX_WALK_STEPS / 2)
+		return false;
+	/* It traps on some divisions and aborts on some sizes; compilers emit neither. */
 	for (size_t i = 0; rule->kind == RULE_GENERAL && i < rule->general->op_count; i++) {
 		uint8_t atom = rule->general->ops[i].atom;
 
@@ -184,6 +187,8 @@ bool libunwind_step(struct libunwind_engine *engine, const struct space *space,
 	if (unw_init_remote(&cursor, engine->address_space, engine) < 0)
 		return false;
 	result = unw_step(&cursor);
+	if (rule->kind == RULE_GENERAL)
+		state->expression_steps += engine->reads;
 	if (result < 0)
 		return false;
 	if (!result)

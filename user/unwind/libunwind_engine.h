@@ -13,7 +13,7 @@ struct libunwind_engine *libunwind_create(void);
 void libunwind_destroy(struct libunwind_engine *engine);
 
 /* Whether the frame that has @rule is one for libunwind_step(). */
-bool libunwind_can_step(const struct rule *rule);
+bool libunwind_can_step(const struct rule *rule, const struct frame_state *state);
 
 /*
  * As step_by_rule(), for a frame in @mapping; of @rule, only the flags are used. The outermost

@@ -8,6 +8,7 @@
 #include "unwind/unwind.h"
 
 #define WORD_SIZE 8
+#define MAX_WALK_STEPS (1U << 18) /* of expressions: thousands of signal frames */
 
 struct frame_state {
 	const struct snapshot *snapshot;

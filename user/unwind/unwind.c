@@ -128,7 +128,7 @@ static bool step(struct walker *walker, const struct mapping *mapping, const str
 	if (rule->flags & RULE_AFTER_CLONE && state_register(state, DWARF_RESULT, &result) &&
 	    !result)
 		return state_fail(state, WALK_END_OUTERMOST);
-	if (libunwind && libunwind_can_step(rule))
+	if (libunwind && libunwind_can_step(rule, state))
 		return libunwind_step(libunwind, walker->space, mapping, rule, state);
 	if (rule->flags & RULE_FROM_CODE)
 		note_tentative_step(walker);
