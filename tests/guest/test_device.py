@@ -143,8 +143,8 @@ def test_a_newborns_sample_does_not_cover_skipped_ticks(guest):
     counts, = reports(guest, """
         parameter cpu_percent 20
         start storm births
-        wtcheck watch pid=$pid hz=1300 samples=4000""")
-    assert counts["running"] and counts["skipped"]
+        wtcheck watch pid=$pid hz=1300 samples=4000 skipped=400""")
+    assert counts["running"] and counts["skipped"] >= 400
 
 
 @pytest.mark.shape("icount3")

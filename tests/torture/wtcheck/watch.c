@@ -6,7 +6,7 @@
  *	pid=N  cgroup=PATH  all=1  follow=1  kthreads=1  once=1	    the target
  *	hz=N  ring=KIB  stack=KIB  ticks=N			    the request
  *	samples=N	stop after so many, but not before these too have been reached:
- *	running=N  exits=N  space_exits=N  unmaps=N
+ *	running=N  exits=N  space_exits=N  unmaps=N  skipped=N
  *	tell=FD		where to print "ready"
  *	lag=MS		dawdle between reads
  */
@@ -85,15 +85,18 @@ static void print_counts(const struct client *client)
 	puts("}");
 }
 
-static bool has_enough(const struct stream *stream, char **arguments)
+static bool has_enough(const struct client *client, char **arguments)
 {
+	const struct stream *stream = &client->stream;
+
 	return (long)stream->counts[WTS_RECORD_SAMPLE] >=
 		       number_of(arguments, "samples", LONG_MAX) &&
 	       (long)stream->states[WTS_RUNNING] >= number_of(arguments, "running", 0) &&
 	       (long)stream->counts[WTS_RECORD_EXIT] >= number_of(arguments, "exits", 0) &&
 	       (long)stream->counts[WTS_RECORD_SPACE_EXIT] >=
 		       number_of(arguments, "space_exits", 0) &&
-	       (long)stream->counts[WTS_RECORD_UNMAP] >= number_of(arguments, "unmaps", 0);
+	       (long)stream->counts[WTS_RECORD_UNMAP] >= number_of(arguments, "unmaps", 0) &&
+	       (long)read_stats(client->fd).ticks_skipped >= number_of(arguments, "skipped", 0);
 }
 
 void watch(char **arguments)
@@ -105,7 +108,7 @@ void watch(char **arguments)
 	signal(SIGTERM, terminate);
 	client_start(&client, parse_request(arguments, &pid));
 	dprintf((int)number_of(arguments, "tell", STDOUT_FILENO), "ready\n");
-	while (client_read(&client) && !terminated && !has_enough(&client.stream, arguments))
+	while (client_read(&client) && !terminated && !has_enough(&client, arguments))
 		if (lag_ms)
 			sleep_ns(lag_ms * MS);
 	client_finish(&client);
