@@ -12,7 +12,7 @@ build/unit/test_unwind_go: | build/workloads/lang_go-bare
 build/obj/tests/bench/unwind_replay.o: CPPFLAGS += -Itests/unit
 
 build/unwind/replay: $(patsubst %.c,build/obj/%.o,tests/bench/unwind_replay.c \
-		tests/unit/support/process.c $(wildcard user/base/*.c user/space/*.c user/unwind/*.c))
+		tests/unit/support/process.c $(READER_LIBRARY))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
 
