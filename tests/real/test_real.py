@@ -21,7 +21,7 @@ SETUP = f"""
     group=/sys/fs/cgroup/real
 """
 GO_STACK_BASES = {f"runtime.{name}" for name in
-                  ("goexit", "mstart", "mcall", "systemstack", "morestack")}
+                  ("goexit", "mstart", "mcall", "systemstack", "morestack", "sigtramp", "sigreturn")}
 
 
 def under_load(guest, program):
