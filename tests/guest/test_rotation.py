@@ -113,10 +113,10 @@ def test_nothing_stays_open_for_processes_that_are_gone(guest):
 @pytest.mark.long
 def test_memory_and_descriptors_stay_flat_under_churn(guest):
     """The reader's caches fill and are emptied within the first half."""
-    totals, descriptors, peak, slabs = churn(guest, 8, 250, "-o out/%s.pb.gz -o out/%s.wt")
+    totals, descriptors, peak, slabs = churn(guest, 24, 250, "-o out/%s.pb.gz -o out/%s.wt")
     print(f"\n{totals['threads']} threads, {totals['files']} files; after each round:"
           f"\ndescriptors {descriptors}\npeak KiB {peak}\nkernel slab KiB {slabs}")
     assert len(set(descriptors)) == 1
-    assert peak[-1] < 1.05 * peak[3]
+    assert peak[-1] < 1.05 * peak[11]
     assert slabs[-1] < slabs[3] + 512
     assert len(files_in(guest, "out")) == 2 * 2
