@@ -112,7 +112,7 @@ static const char *incomplete_advice(unsigned int end)
 {
 	switch (end) {
 	case WALK_END_ABSENT_PAGE:
-		return "stack pages were swapped out, and are never faulted in; turn the target's swap off (memory.swap.max)";
+		return "stack pages were not in memory, and are never faulted in; if the target is swapped out, turn its swap off (memory.swap.max)";
 	case WALK_END_OTHER_STACK:
 		return "callers are on another stack, as under a coroutine or sigaltstack; no option reaches them";
 	case WALK_END_NO_MAPPING:
