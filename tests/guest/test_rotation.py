@@ -106,7 +106,8 @@ def churn(guest, rounds, processes, options):
 
 
 def test_nothing_stays_open_for_processes_that_are_gone(guest):
-    _, descriptors, _, _ = churn(guest, 3, 8, "-o out/%s.folded")
+    """Ticks inside an exec or mmap are rightly marked, so the share needs thousands of samples."""
+    _, descriptors, _, _ = churn(guest, 3, 20, "-F 1000 -o out/%s.folded")
     assert len(set(descriptors)) == 1, descriptors
 
 
