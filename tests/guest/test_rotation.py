@@ -118,6 +118,7 @@ def test_memory_and_descriptors_stay_flat_under_churn(guest):
     print(f"\n{totals['threads']} threads, {totals['files']} files; after each round:"
           f"\ndescriptors {descriptors}\npeak KiB {peak}\nkernel slab KiB {slabs}")
     assert len(set(descriptors)) == 1
+    assert peak[7] < 1.05 * peak[3]
     assert peak[-1] < 1.05 * peak[11]
     assert slabs[-1] < slabs[3] + 512
     assert len(files_in(guest, "out")) == 2 * 2

@@ -149,6 +149,7 @@ static void test_unused_files_are_forgotten_once_much_has_been_read(void **state
 	assert_int_equal(visit(spaces, old), old_id);
 	large = sections_from_fd(large_file(257 << 20));
 	assert_false(section_view(sections_at(large, 1), 0, 257 << 20).failed);
+	assert_true(sections_total_bytes() >= 257 << 20);
 	assert_int_equal(visit(spaces, new), new_id);
 	assert_int_equal(visit(spaces, new), new_id);
 	assert_int_not_equal(visit(spaces, old), old_id);
