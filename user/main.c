@@ -9,8 +9,8 @@
 #include "cli/options.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "live.h"
-#include "replay.h"
+#include "cli/live.h"
+#include "cli/replay.h"
 
 /*
  * If a standard descriptor were closed, an output file would take its number and get our messages.

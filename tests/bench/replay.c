@@ -14,7 +14,7 @@
 
 #include "base/memory.h"
 #include "cli/cost.h"
-#include "pipeline.h"
+#include "pipeline/pipeline.h"
 
 /* As much of the file is resident at a time as of wtread's usual ring. */
 #define WINDOW (4 << 20)
@@ -43,7 +43,7 @@ static void feed_records(struct pipeline *pipeline, struct record *record)
 	data = mmap(NULL, size, PROT_READ, MAP_SHARED, STDIN_FILENO, 0);
 	if (data == MAP_FAILED)
 		err(1, "standard input");
-	while (!pipeline_intake(pipeline)->ended) {
+	while (!pipeline_drain(pipeline)->ended) {
 		if (record_decode(data + position, size - position, record) != RECORD_VALID)
 			errx(1, "no record at byte %zu", position);
 		pipeline_record(pipeline, RECORD_VALID, record);
@@ -63,7 +63,7 @@ int main(int argc, char **argv)
 	struct outputs_options options = { .view.no_inline = argc > 1 };
 	struct record record;
 	struct pipeline_options stages = { UNWIND_LIBDW, open_mapped, &record };
-	const struct intake_counts *counts;
+	const struct drain_counts *counts;
 	struct outputs_totals totals;
 	struct pipeline *pipeline;
 	struct outputs *outputs;
@@ -83,7 +83,7 @@ int main(int argc, char **argv)
 	if (outputs_finish(outputs, &totals, &error))
 		errx(1, "%s", error.text);
 
-	counts = &pipeline_intake(pipeline)->counts;
+	counts = &pipeline_drain(pipeline)->counts;
 	fprintf(stderr,
 		"{\"snapshots\": %" PRIu64 ", \"frames\": %" PRIu64 ", \"partial\": %" PRIu64
 		", \"samples\": %" PRIu64 ", \"peak_bytes\": %" PRIu64 "}\n",

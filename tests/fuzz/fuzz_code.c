@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "unwind/x86_64_decode.h"
+#include "unwind/x86_64/decode.h"
 #include "walks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -6,7 +6,7 @@
 
 #include "../unit/support/lone_object.h"
 #include "base/memory.h"
-#include "space/debugfile.h"
+#include "elf/debugfile.h"
 #include "symbols/dwarf/dwarf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -5,7 +5,7 @@
  */
 #include "base/cursor.h"
 #include "base/memory.h"
-#include "intake.h"
+#include "pipeline/drain.h"
 
 static int open_nothing(void *context __attribute__((unused)),
 			uint64_t handle __attribute__((unused)),
@@ -15,16 +15,16 @@ static int open_nothing(void *context __attribute__((unused)),
 }
 
 /* Each record has an allocation to itself, so a read past its end is caught. */
-static void take(struct intake *intake, const void *data, size_t size)
+static void take(struct drain *drain, const void *data, size_t size)
 {
 	struct record record;
 	enum record_verdict verdict = record_decode(data, size, &record);
 
 	if (verdict != RECORD_UNFRAMED)
-		intake_record(intake, verdict, &record);
+		drain_record(drain, verdict, &record);
 }
 
-static void take_framed(struct intake *intake, struct cursor *input)
+static void take_framed(struct drain *drain, struct cursor *input)
 {
 	struct wts_record head = {};
 	AUTO_FREE uint8_t *record = NULL;
@@ -40,19 +40,19 @@ static void take_framed(struct intake *intake, struct cursor *input)
 		body = input->left;
 	if (body)
 		memcpy(record + sizeof(head), cursor_take(input, body), body);
-	take(intake, record, head.size);
+	take(drain, record, head.size);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE void *aligned = xmemdup(data, size);
 	struct cursor input = cursor_over(data, size);
-	struct intake intake;
+	struct drain drain;
 
-	intake_init(&intake, UNWIND_LIBDW, open_nothing, NULL);
-	take(&intake, aligned, size);
+	drain_init(&drain, UNWIND_LIBDW, open_nothing, NULL);
+	take(&drain, aligned, size);
 	while (input.left)
-		take_framed(&intake, &input);
-	intake_deinit(&intake);
+		take_framed(&drain, &input);
+	drain_deinit(&drain);
 	return 0;
 }

@@ -9,9 +9,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "formats/outputs.h"
-#include "formats/recording.h"
-#include "formats/recording_layout.h"
+#include "output/outputs.h"
+#include "recording/reader.h"
+#include "recording/layout.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

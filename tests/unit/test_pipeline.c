@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
-#include "pipeline.h"
+#include "pipeline/pipeline.h"
 
 #define THREADS 12
 #define TICKS 400
@@ -107,7 +107,7 @@ static void finish(struct run *run, uint64_t ticks)
 	FILE *file;
 
 	PUT(run, END, wts_end, .ticks = ticks);
-	assert_true(pipeline_intake(run->pipeline)->ended);
+	assert_true(pipeline_drain(run->pipeline)->ended);
 	pipeline_finish(run->pipeline);
 	assert_int_equal(outputs_finish(run->outputs, &run->totals, &err), 0);
 	pipeline_destroy(run->pipeline);
@@ -240,8 +240,8 @@ static void what_is_not_known_is_marked(void **state __attribute__((unused)))
 	put_sample(&run, 1, 10, 0, WTS_RUNNING, WTS_SAMPLE_EXITING);
 	put_sample(&run, 1, 15, 0, WTS_STOPPED + 1, 0); /* malformed */
 	put(&run, &(struct wts_record){}, WTS_RECORD_END + 1, sizeof(struct wts_record));
-	assert_int_equal(pipeline_intake(run.pipeline)->counts.malformed_records, 1);
-	assert_int_equal(pipeline_intake(run.pipeline)->counts.unknown_records, 1);
+	assert_int_equal(pipeline_drain(run.pipeline)->counts.malformed_records, 1);
+	assert_int_equal(pipeline_drain(run.pipeline)->counts.unknown_records, 1);
 	finish(&run, 21);
 
 	assert_int_equal(ticks_of(&run, "t1;old_[k]"), 1);

@@ -16,7 +16,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/vec.h"
-#include "formats/recording_layout.h"
+#include "recording/layout.h"
 #include "support/story.h"
 
 #define SECONDS 10

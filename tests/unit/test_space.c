@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <cmocka.h>
 
-#include "space/sections.h"
+#include "elf/sections.h"
 #include "support/process.h"
 
 #define PAGE 4096ULL

@@ -14,7 +14,7 @@
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
 #include "unwind/sources.h"
-#include "unwind/x86_64_decode.h"
+#include "unwind/x86_64/decode.h"
 
 /* One instruction in so many is tried. Set WT_TEST_STRIDE=1 to try them all. */
 #define STRIDE 23

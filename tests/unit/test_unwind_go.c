@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
-#include "space/sections.h"
+#include "elf/sections.h"
 #include "support/lone_object.h"
 #include "unwind/unwind.h"
 

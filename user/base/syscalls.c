@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/syscalls_x86.h"
+#include "base/x86_64/syscall_names.h"
 
 #define UNKNOWN_PREFIX "syscall_"
 

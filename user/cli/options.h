@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "formats/outputs.h"
+#include "output/outputs.h"
 #include "unwind/unwind.h"
 
 enum action {

@@ -80,7 +80,7 @@ static void advise_lost(const struct summary_capture *capture)
 
 static void advise_truncated(const struct summary *summary)
 {
-	const uint64_t *ticks = summary->capture->feeder->ends.ticks;
+	const uint64_t *ticks = summary->capture->namer->ends.ticks;
 	uint32_t size = summary->capture->start->stack_size;
 
 	if (ticks[WALK_END_TOO_DEEP] > ticks[WALK_END_SNAPSHOT])
@@ -158,8 +158,8 @@ static void print_advice(const struct summary *summary)
 	if (summary->totals->truncated)
 		advise_truncated(summary);
 	if (summary->totals->incomplete)
-		advise_incomplete(&summary->capture->feeder->ends);
-	advise_names(summary->capture->feeder->naming.symbols);
+		advise_incomplete(&summary->capture->namer->ends);
+	advise_names(summary->capture->namer->names.symbols);
 }
 
 static void print_cost(const struct summary *summary)
@@ -186,17 +186,17 @@ bool summary_warn_of_missing_threads(const struct wts_stats *module)
 
 static void warn_of_capture(const struct summary_capture *capture)
 {
-	const struct intake_counts *intake = capture->intake;
+	const struct drain_counts *drain = capture->drain;
 
-	if (intake->snapshots_32bit)
+	if (drain->snapshots_32bit)
 		say("warning: 32-bit processes get states and kernel frames, but their user stacks are marked [incomplete]; profile a 64-bit build for those");
-	if (intake->unnamed_kernel_frames)
+	if (drain->unnamed_kernel_frames)
 		say("warning: the kernel had no name for some of its code, which is shown as [kernel]");
 	summary_warn_of_missing_threads(capture->module);
-	if (intake->malformed_records)
+	if (drain->malformed_records)
 		say("warning: %" PRIu64
 		    " of the module's records made no sense, so stacks may be missing or wrong; load the module that came with this wtread",
-		    intake->malformed_records);
+		    drain->malformed_records);
 }
 
 static void warn(const struct summary *summary)
@@ -228,7 +228,7 @@ static void print_counters(const struct counter *counters, size_t count)
 static void print_capture_counters(const struct summary_capture *capture)
 {
 	const struct wts_stats *module = capture->module;
-	const struct intake_counts *intake = capture->intake;
+	const struct drain_counts *drain = capture->drain;
 	const struct counter counters[] = {
 		{ "ring_size", capture->start->ring_size },
 		{ "stack_size", capture->start->stack_size },
@@ -246,13 +246,13 @@ static void print_capture_counters(const struct summary_capture *capture)
 		{ "max_irq_ns", module->max_irq_ns },
 		{ "map_scans", module->map_scans },
 		{ "idle_checks", module->idle_checks },
-		{ "records", intake->records },
-		{ "unknown_records", intake->unknown_records },
-		{ "malformed_records", intake->malformed_records },
-		{ "snapshots", intake->snapshots },
-		{ "frames", intake->frames },
-		{ "stack_bytes_read", intake->stack_bytes },
-		{ "stack_bytes_used", intake->stack_bytes_used },
+		{ "records", drain->records },
+		{ "unknown_records", drain->unknown_records },
+		{ "malformed_records", drain->malformed_records },
+		{ "snapshots", drain->snapshots },
+		{ "frames", drain->frames },
+		{ "stack_bytes_read", drain->stack_bytes },
+		{ "stack_bytes_used", drain->stack_bytes_used },
 	};
 
 	print_counters(counters, ARRAY_SIZE(counters));

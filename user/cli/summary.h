@@ -4,14 +4,14 @@
 #define WT_CLI_SUMMARY_H
 
 #include "cli/options.h"
-#include "pipeline.h"
+#include "pipeline/pipeline.h"
 
 /* What only a live run knows. */
 struct summary_capture {
 	const struct wts_start *start; /* as the module answered */
 	const struct wts_stats *module;
-	const struct intake_counts *intake;
-	const struct feeder *feeder;
+	const struct drain_counts *drain;
+	const struct namer *namer;
 };
 
 struct summary {

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "space/object_private.h"
+#include "elf/object_private.h"
 
 #define RECENT_MAPPINGS 32
 #define RECENT_SHIFT 16

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "space/object.h"
+#include "elf/object.h"
 
 struct spaces;
 struct space;

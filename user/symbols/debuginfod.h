@@ -3,7 +3,7 @@
 #ifndef WT_SYMBOLS_DEBUGINFOD_H
 #define WT_SYMBOLS_DEBUGINFOD_H
 
-#include "space/debugfile.h"
+#include "elf/debugfile.h"
 
 struct downloader;
 

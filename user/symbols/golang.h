@@ -3,7 +3,7 @@
 #ifndef WT_SYMBOLS_GOLANG_H
 #define WT_SYMBOLS_GOLANG_H
 
-#include "space/sections.h"
+#include "elf/sections.h"
 #include "symbols/chain.h"
 
 struct golang;

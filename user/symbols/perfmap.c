@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "space/rooted.h"
+#include "elf/rooted.h"
 #include "symbols/clock.h"
 
 #define MAX_NAME 1024

@@ -4,7 +4,7 @@
 #define WT_SYMBOLS_PLT_H
 
 #include "base/map.h"
-#include "space/sections.h"
+#include "elf/sections.h"
 
 /* All zeros is ready for use. */
 struct plt {

@@ -3,7 +3,7 @@
 #ifndef WT_SYMBOLS_SYMTAB_H
 #define WT_SYMBOLS_SYMTAB_H
 
-#include "space/sections.h"
+#include "elf/sections.h"
 #include "symbols/ranges.h"
 
 struct symtab {

@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "unwind/fde.h"
-#include "unwind/x86_64.h"
+#include "unwind/x86_64/registers.h"
 
 #define FIRST_READ 256
 #define MAX_CIE_SIZE 1024

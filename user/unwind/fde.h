@@ -8,7 +8,7 @@
 #define UNWIND_FDE_H
 
 #include "base/vec.h"
-#include "space/object.h"
+#include "elf/object.h"
 
 typedef VEC(uint8_t) byte_vec;
 

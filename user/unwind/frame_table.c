@@ -2,8 +2,8 @@
 #include <dwarf.h>
 
 #include "base/memory.h"
-#include "space/debugfile.h"
-#include "space/sections.h"
+#include "elf/debugfile.h"
+#include "elf/sections.h"
 #include "unwind/frame_table.h"
 #include "unwind/function_index.h"
 

@@ -6,7 +6,7 @@
 #ifndef UNWIND_FUNCTION_INDEX_H
 #define UNWIND_FUNCTION_INDEX_H
 
-#include "space/object.h"
+#include "elf/object.h"
 
 struct function_entry {
 	int32_t start; /* from the index's base */

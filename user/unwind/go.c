@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
-#include "space/sections.h"
+#include "elf/sections.h"
 #include "symbols/golang.h"
 #include "unwind/arch.h"
 #include "unwind/function_index.h"

@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #include "space/space.h"
-#include "unwind/x86_64.h"
+#include "unwind/x86_64/registers.h"
 
 #define SNAPSHOT_PAGE_SIZE 4096
 

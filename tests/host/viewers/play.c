@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/vec.h"
-#include "formats/outputs.h"
+#include "output/outputs.h"
 
 struct player {
 	struct feed *feed;

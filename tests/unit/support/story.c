@@ -13,7 +13,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "formats/recording.h"
+#include "recording/reader.h"
 
 #define PICK(seed, array) ((array)[story_random(seed, ARRAY_SIZE(array))])
 

@@ -9,7 +9,7 @@
 #ifndef WT_SYMBOLS_DWARF_DWARF_H
 #define WT_SYMBOLS_DWARF_DWARF_H
 
-#include "space/sections.h"
+#include "elf/sections.h"
 #include "symbols/chain.h"
 
 struct debuginfo;

@@ -3,7 +3,7 @@
 #ifndef WT_SYMBOLS_DWARF_UNIT_H
 #define WT_SYMBOLS_DWARF_UNIT_H
 
-#include "space/sections.h"
+#include "elf/sections.h"
 #include "symbols/ranges.h"
 
 /* An attribute as it was stored. A form of 0 means that it is absent. */

@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/live.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/cgroup.h"
+#include "cli/clock.h"
+#include "cli/launch.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "cli/summary.h"
+#include "cli/target.h"
+#include "pipeline/pipeline.h"
+#include "ring/device.h"
+#include "ring/ring.h"
+
+/* A wake-up costs about as much as a tick's work, so the ring is left to fill for this long. */
+#define BEAT_MS 250
+
+/* After a stop, how long the module may stay silent before we write what we have. */
+#define END_PATIENCE_NS (10 * NS_PER_SECOND)
+
+struct live {
+	const struct options *options;
+	struct outputs *outputs;
+	struct signals signals;
+	struct cgroup cgroup;
+	struct launch launch;
+	struct device device;
+	struct ring ring;
+	struct pipeline *pipeline;
+
+	struct wts_start start;
+	struct wts_stats stats;
+	struct session session;
+	char *description;
+	char host[HOST_NAME_MAX + 1];
+
+	bool wants_progress;
+	bool warned_of_threads;
+	bool stopping;
+	uint64_t last_beat_ns;
+	uint64_t last_heard_ns; /* the last record, or the stop if that came later */
+	int status; /* if the run fails */
+};
+
+static int open_handle(void *device, uint64_t handle, bool is_root)
+{
+	(void)is_root;
+	return handle ? device_open_handle(device, handle) : -1;
+}
+
+/* Each mapped file of every live process is held open. A command keeps the limit that it had. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* Everything that can be refused without the module comes first. */
+static int prepare(struct live *live, struct error *err)
+{
+	const struct options *options = live->options;
+	struct launch_request request = {
+		.command = options->command,
+		.user = options->user,
+		.signals = &live->signals,
+	};
+
+	if (options->cgroup && cgroup_open(&live->cgroup, options->cgroup, err))
+		return -1;
+	/* Opening a FIFO waits for its reader, and Ctrl-C should still end that. */
+	live->outputs = outputs_open(&options->outputs, err);
+	if (!live->outputs || signals_take(&live->signals, err))
+		return -1;
+	request.stdout_to_stderr = outputs_use_stdout(live->outputs);
+	if (options->command && launch_prepare(&live->launch, &request, err))
+		return -1;
+	raise_file_limit();
+
+	/* Progress would be mixed with a command's output, or with profiles as they appear. */
+	live->wants_progress = !options->quiet && !options->command && !options->outputs.once &&
+			       !(options->outputs.every_ns && request.stdout_to_stderr);
+	live->description = target_describe(options);
+	gethostname(live->host, sizeof(live->host) - 1);
+	live->session = (struct session){
+		.frequency = options->frequency,
+		.host = live->host,
+		.command = live->description,
+		.labels = options->labels.items,
+		.label_count = options->labels.count,
+		.once = options->outputs.once,
+	};
+	return device_open(&live->device, err);
+}
+
+static uint64_t clock_offset_ns(void)
+{
+	return clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+}
+
+static int start(struct live *live, struct error *err)
+{
+	const struct options *options = live->options;
+	struct pipeline_options stages = { options->engine, open_handle, &live->device };
+	struct wts_start *request = &live->start;
+
+	*request = target_request(options, live->outputs, &live->device.info);
+	request->max_ticks = session_ns_to_ticks(&live->session, options->duration_ns);
+	if (options->cgroup)
+		request->cgroup_fd = live->cgroup.fd;
+	if (options->command) {
+		request->pids = (uintptr_t)&live->launch.pid;
+		request->nr_pids = 1;
+	}
+	if (device_start(&live->device, request, err) ||
+	    ring_map(&live->ring, live->device.fd, request->ring_size, err))
+		return -1;
+
+	live->session.start_monotonic_ns = request->start_ns;
+	live->session.start_ns = request->start_ns + clock_offset_ns();
+	outputs_follow_clock(live->outputs, clock_offset_ns);
+	feed_begin(outputs_feed(live->outputs), &live->session);
+	live->pipeline = pipeline_create(&stages, live->outputs, err);
+	if (!live->pipeline)
+		return -1;
+	if (options->command)
+		launch_release(&live->launch);
+	return 0;
+}
+
+static int stop(struct live *live, struct error *err)
+{
+	if (live->stopping)
+		return 0;
+	live->stopping = true;
+	live->last_heard_ns = clock_ns(CLOCK_MONOTONIC);
+	return device_stop(&live->device, err);
+}
+
+static int take_signals(struct live *live, struct error *err)
+{
+	struct signal_event event;
+
+	while (signals_next(&live->signals, &event)) {
+		launch_forward(&live->launch, &event);
+		if (event.number == SIGCHLD && !launch_has_exited(&live->launch))
+			continue;
+		if (stop(live, err))
+			return -1;
+	}
+	return 0;
+}
+
+static int read_ring(struct live *live, uint64_t now_ns, struct error *err)
+{
+	const struct drain *drain = pipeline_drain(live->pipeline);
+	struct record record;
+
+	ring_begin(&live->ring);
+	if (ring_has_more(&live->ring))
+		live->last_heard_ns = now_ns;
+	while (ring_has_more(&live->ring) && !drain->ended) {
+		enum record_verdict verdict = ring_next(&live->ring, &record);
+
+		if (verdict == RECORD_UNFRAMED)
+			return error_set(
+				err,
+				"the module's ring is corrupt, so the profile ends early; load the module that came with this wtread");
+		pipeline_record(live->pipeline, verdict, &record);
+	}
+	ring_release(&live->ring);
+
+	if (live->stopping && now_ns > live->last_heard_ns + END_PATIENCE_NS)
+		return error_set(
+			err,
+			"the module did not finish, so the last ticks are missing; see the kernel's log (dmesg)");
+	return 0;
+}
+
+/* A cgroup that is gone again already is refused; the next one will be noticed in its turn. */
+static void follow_cgroup(struct live *live)
+{
+	struct error ignored;
+
+	if (live->cgroup.path && cgroup_reopen(&live->cgroup))
+		device_set_cgroup(&live->device, live->cgroup.fd, &ignored);
+}
+
+static void show_progress(struct live *live)
+{
+	const struct wts_stats *stats = &live->stats;
+	uint64_t limit_ns = live->options->duration_ns;
+	struct error ignored;
+
+	if (!live->wants_progress || !say_can_show_progress() ||
+	    device_stats(&live->device, &live->stats, &ignored))
+		return;
+	say_progress("sampling %" PRIu32 " thread%s, %.1f s%s%s%s; Ctrl-C to finish",
+		     stats->threads, stats->threads == 1 ? "" : "s",
+		     (double)stats->ticks / live->session.frequency, limit_ns ? " of " : "",
+		     limit_ns ? value_show_time(limit_ns).text : "",
+		     stats->lost_ring || stats->lost_budget ? ", some lost" : "");
+}
+
+static void warn_early(struct live *live)
+{
+	struct error ignored;
+
+	if (live->options->outputs.every_ns && !live->warned_of_threads &&
+	    !device_stats(&live->device, &live->stats, &ignored))
+		live->warned_of_threads = summary_warn_of_missing_threads(&live->stats);
+}
+
+static int beat(struct live *live, struct error *err)
+{
+	pipeline_flush(live->pipeline);
+	follow_cgroup(live);
+	warn_early(live);
+	show_progress(live);
+	return pipeline_has_failed(live->pipeline) ? stop(live, err) : 0;
+}
+
+static int wait_and_work(struct live *live, struct error *err)
+{
+	/* After a stop no more than one ringful is to come. */
+	bool hold_back = !live->stopping && pipeline_is_full(live->pipeline);
+	enum {
+		RING,
+		SIGNALS,
+		CGROUP
+	};
+	struct pollfd watched[] = {
+		[RING] = { .fd = hold_back ? -1 : live->device.fd, .events = POLLIN },
+		[SIGNALS] = { .fd = live->signals.fd, .events = POLLIN },
+		[CGROUP] = { .fd = live->cgroup.path ? live->cgroup.watch_fd : -1,
+			     .events = POLLIN },
+	};
+	uint64_t now_ns;
+
+	poll(watched, ARRAY_SIZE(watched), BEAT_MS);
+	now_ns = clock_ns(CLOCK_MONOTONIC);
+	if (watched[CGROUP].revents)
+		follow_cgroup(live);
+	if (watched[SIGNALS].revents && take_signals(live, err))
+		return -1;
+	if (!hold_back && read_ring(live, now_ns, err))
+		return -1;
+	if (now_ns - live->last_beat_ns < BEAT_MS * NS_PER_MS)
+		return 0;
+	live->last_beat_ns = now_ns;
+	return beat(live, err);
+}
+
+static int sample(struct live *live, struct error *err)
+{
+	while (!pipeline_drain(live->pipeline)->ended) {
+		if (wait_and_work(live, err))
+			return -1;
+	}
+	return device_stats(&live->device, &live->stats, err);
+}
+
+static void end_capture(struct live *live)
+{
+	ring_unmap(&live->ring);
+	device_close(&live->device);
+	cgroup_close(&live->cgroup);
+}
+
+static void summarize(struct live *live, const struct outputs_totals *totals)
+{
+	struct summary_capture capture = {
+		.start = &live->start,
+		.module = &live->stats,
+		.drain = &pipeline_drain(live->pipeline)->counts,
+		.namer = pipeline_namer(live->pipeline),
+	};
+
+	summary_print(&(struct summary){ live->options, &live->session, totals, &capture });
+}
+
+/* What was sampled before a failure is still written. */
+static int sample_and_write(struct live *live, struct error *err)
+{
+	int result = sample(live, err);
+	struct outputs_totals totals;
+
+	end_capture(live);
+	if (launch_check(&live->launch, err)) {
+		live->status = live->launch.status;
+		return -1;
+	}
+	if (live->wants_progress && say_can_show_progress())
+		say_progress("naming frames and writing the profile; Ctrl-\\ gives up");
+	pipeline_finish(live->pipeline);
+	say_erase_progress();
+	if (result && !pipeline_drain(live->pipeline)->settled)
+		return -1;
+	if (outputs_finish(live->outputs, &totals, err) || result)
+		return -1;
+	summarize(live, &totals);
+	return 0;
+}
+
+int live_run(const struct options *options)
+{
+	struct live live = {
+		.options = options,
+		.device.fd = -1,
+		.status = options->command ? STATUS_FAILURE_WITH_COMMAND : STATUS_FAILURE,
+	};
+	struct error err;
+	bool failed;
+
+	memory_failure_status = live.status;
+	failed = prepare(&live, &err) || start(&live, &err) || sample_and_write(&live, &err);
+	if (failed)
+		say("%s", err.text);
+	end_capture(&live);
+	pipeline_destroy(live.pipeline);
+	outputs_destroy(live.outputs);
+	free(live.description);
+
+	/* The end of the profile, whatever its cause, is not the end of the command. */
+	launch_wait(&live.launch, &live.signals);
+	return failed ? live.status : live.launch.status;
+}

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "elf/debugfile.h"
+
+#include <fcntl.h>
+#include <libelf.h>
+#include <limits.h>
+#include <sys/param.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/memory.h"
+#include "elf/rooted.h"
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+#define MAX_NOTE_SECTIONS 16
+#define MAX_NOTES_SIZE 4096
+#define MAX_CHECKSUMMED (2LL << 30)
+
+/* What a candidate must match: the id, or else the checksum. */
+struct expectation {
+	struct build_id id;
+	bool has_checksum;
+	uint32_t checksum;
+};
+
+static struct build_id take_id(struct cursor *in, uint64_t size)
+{
+	const void *bytes = cursor_take(in, size);
+	struct build_id id = {};
+
+	if (bytes && size <= sizeof(id.bytes)) {
+		memcpy(id.bytes, bytes, size);
+		id.size = size;
+	}
+	return id;
+}
+
+struct build_id debugfile_id_of(const struct object *object)
+{
+	struct cursor in = cursor_over(object->build_id, object->build_id_size);
+
+	return take_id(&in, in.left);
+}
+
+static struct build_id id_in_notes(struct section *notes)
+{
+	struct cursor in = section_view(notes, 0, MAX_NOTES_SIZE);
+
+	while (in.left) {
+		uint64_t name_size = cursor_u32(&in), size = cursor_u32(&in);
+		uint32_t type = cursor_u32(&in);
+		const char *name = cursor_take(&in, roundup(name_size, 4));
+
+		if (name && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4))
+			return take_id(&in, size);
+		cursor_take(&in, roundup(size, 4));
+	}
+	return (struct build_id){};
+}
+
+/* DWARF 5's link. Both ends hold the id; returns the path, which is empty in the supplement. */
+static const char *parse_debug_sup(struct sections *file, bool is_supplement, struct build_id *id)
+{
+	struct cursor in = section_view(sections_find(file, ".debug_sup"), 0, 2ULL * PATH_MAX);
+	const char *path;
+
+	if (cursor_u16(&in) != 5 || cursor_u8(&in) != is_supplement)
+		return NULL;
+	path = cursor_string(&in);
+	*id = take_id(&in, cursor_uleb(&in));
+	return path;
+}
+
+static struct build_id id_in_file(struct sections *file)
+{
+	struct build_id id = {};
+	struct section *section;
+	int seen = 0;
+
+	for (size_t i = 0; !id.size && (section = sections_at(file, i)); i++)
+		if (section->type == SHT_NOTE && seen++ < MAX_NOTE_SECTIONS)
+			id = id_in_notes(section);
+	if (!id.size)
+		parse_debug_sup(file, true, &id);
+	return id;
+}
+
+static int open_again(void *context)
+{
+	const struct debugfile *file = context;
+	struct stat status;
+
+	if (!file->path)
+		return object_dup_fd(file->object);
+	if (file->is_ours)
+		return open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return rooted_open(object_root_fd(file->object), file->path, true, &status);
+}
+
+static bool has_checksum(struct debugfile *file, uint32_t expected)
+{
+	int fd = open_again(file);
+	uLong checksum = crc32(0, NULL, 0);
+	struct stat status;
+	uint8_t buffer[32768];
+	off_t offset = 0;
+	ssize_t size;
+
+	if (fd < 0)
+		return false;
+	if (fstat(fd, &status) || status.st_size > MAX_CHECKSUMMED)
+		status.st_size = 0;
+	while (offset < status.st_size && (size = read(fd, buffer, sizeof(buffer))) > 0) {
+		checksum = crc32(checksum, buffer, size);
+		offset += size;
+	}
+	close(fd);
+	return offset && checksum == expected;
+}
+
+static bool is_expected(struct debugfile *file, const struct expectation *expected)
+{
+	struct build_id id;
+
+	/* A stripped file has the right id as well, and some links lead back to it. */
+	if (!sections_find_type(file->sections, SHT_SYMTAB) &&
+	    !sections_find(file->sections, ".debug_info") &&
+	    !sections_find(file->sections, ".debug_str") &&
+	    !sections_find(file->sections, ".debug_frame"))
+		return false;
+	id = id_in_file(file->sections);
+	if (id.size && expected->id.size)
+		return id.size == expected->id.size &&
+		       !memcmp(id.bytes, expected->id.bytes, id.size);
+	return expected->has_checksum && has_checksum(file, expected->checksum);
+}
+
+/* Takes over @path. */
+static bool try_path(struct debugfile *file, const struct object *object, bool is_ours, char *path,
+		     const struct expectation *expected)
+{
+	*file = (struct debugfile){ .object = object, .is_ours = is_ours };
+	file->path = path;
+	file->sections = sections_from_fd(open_again(file));
+	if (file->sections && is_expected(file, expected))
+		return true;
+	debugfile_deinit(file);
+	return false;
+}
+
+static bool try_build_id(struct debugfile *file, const struct object *object, bool is_ours,
+			 const struct expectation *expected)
+{
+	char hex[2 * OBJECT_BUILD_ID_MAX + 1];
+
+	if (expected->id.size < 2)
+		return false;
+	for (size_t i = 0; i < expected->id.size; i++) {
+		hex[2 * i] = "0123456789abcdef"[expected->id.bytes[i] >> 4];
+		hex[2 * i + 1] = "0123456789abcdef"[expected->id.bytes[i] & 15];
+	}
+	hex[2 * expected->id.size] = '\0';
+	return try_path(file, object, is_ours,
+			xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2),
+			expected);
+}
+
+static char *directory_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return xstrndup(path, slash ? slash - path : 0);
+}
+
+static bool try_debug_link(struct debugfile *file, const struct debugfile *own,
+			   struct expectation expected)
+{
+	static const char *const places[][2] = { { "", "" },
+						 { "", "/.debug" },
+						 { DEBUG_DIRECTORY, "" } };
+	struct cursor in =
+		section_view(sections_find(own->sections, ".gnu_debuglink"), 0, PATH_MAX);
+	AUTO_FREE char *directory = directory_of(own->object->path);
+	const char *name = cursor_string(&in);
+
+	if (!name || strchr(name, '/'))
+		return false;
+	cursor_take(&in, 3 - strlen(name) % 4);
+	expected.checksum = cursor_u32(&in);
+	expected.has_checksum = !in.failed;
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (try_path(file, own->object, false,
+			     xasprintf("%s%s%s/%s", places[i][0], directory, places[i][1], name),
+			     &expected))
+			return true;
+	return false;
+}
+
+/* The vDSO's section headers lie past its one segment, out of object_read()'s reach. */
+static struct sections *copy_image(const struct object *object)
+{
+	Elf *elf = object_open_elf(object);
+	size_t size = 0;
+	const char *image = elf_rawfile(elf, &size);
+	struct sections *copy = image ? sections_from_image(xmemdup(image, size), size) : NULL;
+
+	elf_end(elf);
+	return copy;
+}
+
+bool debugfile_init_own(struct debugfile *file, const struct object *object)
+{
+	*file = (struct debugfile){ .object = object };
+	if (object->kind == OBJECT_VDSO) {
+		file->sections = copy_image(object);
+	} else if (object->kind == OBJECT_ELF) {
+		file->sections = sections_from_fd(open_again(file));
+	}
+	return file->sections;
+}
+
+bool debugfile_init_separate(struct debugfile *file, const struct debugfile *own)
+{
+	struct expectation expected = { .id = debugfile_id_of(own->object) };
+
+	return try_build_id(file, own->object, false, &expected) ||
+	       try_debug_link(file, own, expected) ||
+	       try_build_id(file, own->object, true, &expected);
+}
+
+static const char *parse_supplement_link(struct sections *debug, struct build_id *id)
+{
+	struct cursor in =
+		section_view(sections_find(debug, ".gnu_debugaltlink"), 0, 2ULL * PATH_MAX);
+	const char *path = cursor_string(&in);
+
+	*id = take_id(&in, in.left);
+	return path ? path : parse_debug_sup(debug, false, id);
+}
+
+bool debugfile_init_supplement(struct debugfile *file, const struct debugfile *debug,
+			       struct build_id *id)
+{
+	const char *link = parse_supplement_link(debug->sections, id);
+	struct expectation expected = { .id = *id };
+	AUTO_FREE char *directory = NULL;
+	bool is_trusted;
+
+	if (!link || !id->size)
+		return false;
+	/* Only a file that our own system installed may name a path in our root. */
+	is_trusted = debug->is_ours &&
+		     !strncmp(debug->path, DEBUG_DIRECTORY "/", strlen(DEBUG_DIRECTORY "/"));
+	directory = directory_of(*link == '/' ? "" :
+				 debug->path  ? debug->path :
+						debug->object->path);
+	return try_path(file, debug->object, is_trusted, xasprintf("%s/%s", directory, link),
+			&expected) ||
+	       try_build_id(file, debug->object, false, &expected) ||
+	       try_build_id(file, debug->object, true, &expected);
+}
+
+bool debugfile_init_at(struct debugfile *file, const char *path, const struct build_id *id)
+{
+	return try_path(file, NULL, true, xstrdup(path), &(struct expectation){ .id = *id });
+}
+
+void debugfile_rest(struct debugfile *file)
+{
+	sections_rest(file->sections, open_again, file);
+}
+
+void debugfile_deinit(struct debugfile *file)
+{
+	sections_destroy(file->sections);
+	free(file->path);
+	*file = (struct debugfile){};
+}
+
+int debugfile_open(struct object *object)
+{
+	struct debugfile own, separate = {};
+	int fd = -1;
+
+	debugfile_init_own(&own, object);
+	if (debugfile_init_separate(&separate, &own))
+		fd = open_again(&separate);
+	debugfile_deinit(&separate);
+	debugfile_deinit(&own);
+	return fd;
+}

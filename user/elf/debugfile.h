@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Separate debug files. Paths that come from the target are resolved inside its root, only regular
+ * files are opened, and a file counts only if its build id or checksum is the expected one.
+ *
+ * Nothing here uses the network. All of it is safe on any thread that holds a reference to the
+ * object.
+ */
+#ifndef ELF_DEBUGFILE_H
+#define ELF_DEBUGFILE_H
+
+#include "elf/object.h"
+#include "elf/sections.h"
+
+struct build_id {
+	uint8_t bytes[OBJECT_BUILD_ID_MAX];
+	size_t size;
+};
+
+/* An ELF file and the way back to it. All zeros is none. It must not move once it has rested. */
+struct debugfile {
+	struct sections *sections;
+	const struct object *object;
+	char *path; /* NULL for the object's own file */
+	bool is_ours; /* @path is in our root, not the target's */
+};
+
+/*
+ * Returns a descriptor of @object's debug file for the caller to close, or -1. Looks by build id
+ * and by debug link in the target's root, then by build id in ours.
+ */
+int debugfile_open(struct object *object);
+
+/* Each of these fills in @file, which was empty, and says whether it found anything. */
+bool debugfile_init_own(struct debugfile *file, const struct object *object);
+/* The search of debugfile_open(). */
+bool debugfile_init_separate(struct debugfile *file, const struct debugfile *own);
+/* The symbol table that is packed into @own's .gnu_debugdata. */
+bool debugfile_init_mini(struct debugfile *file, const struct debugfile *own);
+/* The file into which dwz moved parts of @debug. Sets @id, found or not, if @debug names one. */
+bool debugfile_init_supplement(struct debugfile *file, const struct debugfile *debug,
+			       struct build_id *id);
+/* The file at @path in our own root, if it has that @id. */
+bool debugfile_init_at(struct debugfile *file, const char *path, const struct build_id *id);
+
+/* Closes the descriptor; a later read opens it again. */
+void debugfile_rest(struct debugfile *file);
+void debugfile_deinit(struct debugfile *file);
+
+struct build_id debugfile_id_of(const struct object *object);
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An object is one body of code: an executable file shared by every process that maps it, the
+ * vDSO, or one process's anonymous code. Its contents are untrusted.
+ *
+ * Everything here may be used from any thread by the holder of a reference, and goes on working
+ * after the processes that mapped the object are gone.
+ */
+#ifndef ELF_OBJECT_H
+#define ELF_OBJECT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define OBJECT_BUILD_ID_MAX 64
+
+struct Elf;
+struct sections;
+
+enum object_kind {
+	OBJECT_ELF, /* addresses are the file's own virtual addresses */
+	OBJECT_VDSO, /* the same, with the image in memory */
+	OBJECT_JIT, /* the anonymous code of one address space; addresses are absolute */
+	OBJECT_OPAQUE, /* unreadable, corrupt or not ELF; addresses are file offsets */
+};
+
+/* Each stage keeps what it has parsed in a slot that only its own thread touches. */
+enum object_slot {
+	OBJECT_SLOT_UNWIND,
+	OBJECT_SLOT_SYMBOLS,
+	OBJECT_SLOT_COUNT,
+};
+
+/* A PT_LOAD entry. */
+struct object_segment {
+	uint64_t address;
+	uint64_t offset;
+	uint64_t size; /* in the file */
+	bool executable;
+};
+
+/* The fields never change. */
+struct object {
+	uint64_t id; /* from 1, never reused */
+	enum object_kind kind;
+	bool is_32bit;
+	const char *path; /* as the target saw it, less " (deleted)"; or "[vdso]", "[jit]" */
+	const char *name; /* the last component of @path */
+	uint64_t file_size;
+
+	/* OBJECT_ELF and OBJECT_VDSO */
+	uint8_t build_id[OBJECT_BUILD_ID_MAX];
+	size_t build_id_size; /* 0 if there is none */
+	const struct object_segment *segments;
+	size_t segment_count;
+	uint64_t entry;
+	uint64_t eh_frame_hdr; /* address of PT_GNU_EH_FRAME */
+	uint64_t eh_frame_hdr_size; /* 0 if there is none */
+
+	/* OBJECT_JIT */
+	uint32_t pid; /* in the process's own pid namespace */
+	uint32_t uid; /* of its owner */
+};
+
+struct object *object_get(struct object *object);
+
+/*
+ * The last put closes the descriptors, since a held file blocks umount. The slots of the most
+ * recently used files are kept for the next process that maps them. Accepts NULL.
+ */
+void object_put(struct object *object);
+
+/*
+ * A new libelf handle that reads with pread(), so that a shrinking file gives errors and not
+ * SIGBUS; NULL if the object is not ELF or claims an absurd number of sections. The caller checks
+ * a section's size before loading it, and calls elf_end(). The handle borrows the object's
+ * descriptor: one that is kept in a slot must first be cut loose with elf_cntl(ELF_C_FDDONE).
+ */
+struct Elf *object_open_elf(const struct object *object);
+
+/* The same through elf/sections.h, with a descriptor of its own; NULL if it is not ELF. */
+struct sections *object_open_sections(const struct object *object);
+
+/* Whether the file has been written to, or touched, since it was opened. */
+bool object_has_changed(const struct object *object);
+
+/* A descriptor for pread(), to close; -1 if there is none, or the file has changed. */
+int object_dup_fd(const struct object *object);
+
+/*
+ * The root directory of a process that maps the object, for openat2(RESOLVE_IN_ROOT). Borrowed
+ * while the reference is held; -1 if it is not known.
+ */
+int object_root_fd(const struct object *object);
+
+/* The segment whose file contents hold @address, or NULL. */
+const struct object_segment *object_segment_at(const struct object *object, uint64_t address);
+
+/* The file offset of @address; @address itself where no segment holds it. */
+uint64_t object_file_offset(const struct object *object, uint64_t address);
+
+/* Copies up to @size bytes at @address, stopping at the segment's end. Returns how many. */
+size_t object_read(const struct object *object, uint64_t address, void *buffer, size_t size);
+
+/* What object_attach() stored, or NULL. */
+void *object_attachment(const struct object *object, enum object_slot slot);
+
+/* Fills an empty slot. @destroy runs on any thread, once nobody holds a reference. */
+void object_attach(struct object *object, enum object_slot slot, void *data,
+		   void (*destroy)(void *data));
+
+#endif

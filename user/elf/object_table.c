@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A listed object's count of references moves to or from zero only under the lock, so a look-up
+ * on one thread cannot meet a last put on another. At zero the object is idle: it holds no
+ * descriptor, and keeps what was parsed until newer idle objects push it out.
+ */
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "elf/object_private.h"
+#include "elf/sections.h"
+
+#define MAX_IDLE_OBJECTS 128
+#define ROOMY_BYTES (256U << 20)
+
+struct object_table {
+	pthread_mutex_t lock;
+	struct map by_hash; /* chained through same_hash */
+	TAILQ_HEAD(, object_private) idle; /* oldest first */
+	size_t idle_count;
+	bool destroyed;
+};
+
+static uint64_t hash_identity(const struct file_identity *identity)
+{
+	return (identity->device * 0x9e3779b97f4a7c15ULL) ^ identity->inode;
+}
+
+static struct object_private *look_up(const struct object_table *table,
+				      const struct file_identity *identity)
+{
+	struct object_private *object = map_pointer(&table->by_hash, hash_identity(identity));
+
+	while (object && memcmp(&object->identity, identity, sizeof(*identity)) != 0)
+		object = object->same_hash;
+	return object;
+}
+
+static void leave_idle_list(struct object_table *table, struct object_private *object)
+{
+	TAILQ_REMOVE(&table->idle, object, idle);
+	table->idle_count--;
+}
+
+static void unlist(struct object_table *table, struct object_private *object)
+{
+	uint64_t hash = hash_identity(&object->identity);
+	struct map_entry *entry = map_find(&table->by_hash, hash);
+	struct object_private *first = entry->pointer;
+	struct object_private **link = &first;
+
+	while (*link != object)
+		link = &(*link)->same_hash;
+	*link = object->same_hash;
+	entry->pointer = first;
+	if (!first)
+		map_remove(&table->by_hash, hash);
+}
+
+/* Each deployment of a service leaves an old binary behind, which may have much debug data. */
+static size_t idle_limit(const struct object_table *table)
+{
+	if (table->destroyed)
+		return 0;
+	if (table->idle_count > 1 && sections_total_bytes() > ROOMY_BYTES)
+		return table->idle_count / 2;
+	return MAX_IDLE_OBJECTS;
+}
+
+/* Unlocks, and frees the idle objects that are one too many, and then perhaps the table. */
+static void trim_and_unlock(struct object_table *table)
+{
+	struct object_private *evicted = NULL;
+	size_t limit = idle_limit(table);
+	bool finished;
+
+	while (table->idle_count > limit) {
+		struct object_private *oldest = TAILQ_FIRST(&table->idle);
+
+		leave_idle_list(table, oldest);
+		unlist(table, oldest);
+		oldest->same_hash = evicted;
+		evicted = oldest;
+	}
+	finished = table->destroyed && !table->by_hash.count;
+	pthread_mutex_unlock(&table->lock);
+
+	while (evicted) {
+		struct object_private *next = evicted->same_hash;
+
+		object_free(evicted);
+		evicted = next;
+	}
+	if (finished) {
+		pthread_mutex_destroy(&table->lock);
+		map_free(&table->by_hash);
+		free(table);
+	}
+}
+
+struct object_table *object_table_create(void)
+{
+	struct object_table *table = xcalloc(1, sizeof(*table));
+
+	pthread_mutex_init(&table->lock, NULL);
+	TAILQ_INIT(&table->idle);
+	return table;
+}
+
+void object_table_destroy(struct object_table *table)
+{
+	pthread_mutex_lock(&table->lock);
+	table->destroyed = true;
+	trim_and_unlock(table);
+}
+
+struct object *object_table_find(struct object_table *table, const struct file_identity *identity)
+{
+	struct object_private *object;
+	struct object *found = NULL;
+
+	pthread_mutex_lock(&table->lock);
+	object = look_up(table, identity);
+	if (object && atomic_load(&object->references))
+		found = object_get(&object->public);
+	pthread_mutex_unlock(&table->lock);
+	return found;
+}
+
+static struct object *revive(struct object_table *table, const struct file_identity *identity,
+			     int fd, struct root *root)
+{
+	struct object_private *object;
+
+	pthread_mutex_lock(&table->lock);
+	object = look_up(table, identity);
+	if (object) {
+		leave_idle_list(table, object);
+		atomic_store(&object->references, 1);
+	}
+	pthread_mutex_unlock(&table->lock);
+	if (!object)
+		return NULL;
+	if (object->public.kind == OBJECT_ELF) {
+		object->fd = fd;
+		object->root = root_get(root);
+	} else {
+		close(fd);
+	}
+	return &object->public;
+}
+
+struct object *object_table_add(struct object_table *table, const struct map_info *info, int fd,
+				struct root *root)
+{
+	struct object *revived = revive(table, &info->identity, fd, root);
+	struct object_private *object;
+	struct map_entry *entry;
+
+	if (revived)
+		return revived;
+	object = object_private(object_create_file(fd, info->path, root));
+	object->table = table;
+	object->identity = info->identity;
+
+	pthread_mutex_lock(&table->lock);
+	entry = map_insert(&table->by_hash, hash_identity(&info->identity));
+	object->same_hash = entry->pointer;
+	entry->pointer = object;
+	pthread_mutex_unlock(&table->lock);
+	return &object->public;
+}
+
+void object_table_put(struct object_private *object)
+{
+	struct object_table *table = object->table;
+	size_t references = atomic_load(&object->references);
+	struct root *root = NULL;
+	int fd = -1;
+
+	while (references > 1)
+		if (atomic_compare_exchange_weak(&object->references, &references, references - 1))
+			return;
+
+	pthread_mutex_lock(&table->lock);
+	if (atomic_fetch_sub(&object->references, 1) == 1) {
+		fd = object->fd;
+		root = object->root;
+		object->fd = -1;
+		object->root = NULL;
+		TAILQ_INSERT_TAIL(&table->idle, object, idle);
+		table->idle_count++;
+	}
+	trim_and_unlock(table);
+
+	/* Not under the lock: closing a deleted file can take as long as deleting it. */
+	if (fd >= 0)
+		close(fd);
+	root_put(root);
+}

@@ -1,0 +1,433 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "elf/sections.h"
+
+#include <elf.h>
+#include <stdatomic.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "elf/inflater.h"
+
+#define CHUNK 16384ULL
+#define INPUT_SIZE 32768
+/* The unwinder may parse the table again for each new address. */
+#define MAX_COUNT 8192
+#define MAX_NAMES (1U << 20)
+#define MAX_NAME 256
+#define MAX_STRING 65536
+#define MAX_SECTION (16ULL << 30)
+/* Real debug information shrinks to no less than a thirtieth; a bomb to a thousandth. */
+#define MAX_RATIO 128
+#define RATIO_FREE_SIZE (1 << 20)
+
+struct section_cache {
+	uint8_t *data; /* room for all of it; only the pages that were filled take memory */
+	uint64_t size;
+	bool *has_chunk; /* plain sections */
+
+	struct inflater *inflater; /* compressed sections, until the end or an error */
+	uint64_t inflated;
+	uint64_t consumed;
+	uint8_t *input_buffer;
+	struct cursor input;
+};
+
+struct sections {
+	int fd;
+	struct stat identity;
+	sections_reopen_fn *reopen;
+	void *context;
+	uint8_t *image;
+	uint64_t size;
+
+	bool is_64_bit;
+	uint16_t machine;
+	struct section *table;
+	size_t count;
+	uint64_t charged;
+	bool hit_limit;
+};
+
+static _Atomic uint64_t total_charged;
+
+static bool is_unchanged(int fd, const struct stat *was)
+{
+	struct stat now;
+
+	return !fstat(fd, &now) && now.st_dev == was->st_dev && now.st_ino == was->st_ino &&
+	       now.st_size == was->st_size && now.st_mtim.tv_sec == was->st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == was->st_mtim.tv_nsec;
+}
+
+static bool read_file(struct sections *file, uint64_t offset, void *buffer, size_t size)
+{
+	if (offset > file->size || size > file->size - offset)
+		return false;
+	if (file->image) {
+		memcpy(buffer, file->image + offset, size);
+		return true;
+	}
+	if (file->fd < 0 && file->reopen) {
+		file->fd = file->reopen(file->context);
+		if (file->fd >= 0 && !is_unchanged(file->fd, &file->identity))
+			sections_rest(file, file->reopen, file->context);
+	}
+	return file->fd >= 0 && pread(file->fd, buffer, size, (off_t)offset) == (ssize_t)size;
+}
+
+bool sections_charge(struct sections *file, uint64_t bytes)
+{
+	if (file->charged + bytes > SECTIONS_FILE_LIMIT ||
+	    total_charged + bytes > SECTIONS_TOTAL_LIMIT) {
+		file->hit_limit = true;
+		return false;
+	}
+	file->charged += bytes;
+	total_charged += bytes;
+	return true;
+}
+
+static void refund(struct sections *file, uint64_t bytes)
+{
+	file->charged -= bytes;
+	total_charged -= bytes;
+}
+
+static void start_inflating(struct section *section, struct section_cache *cache)
+{
+	size_t word = section->file->is_64_bit ? 8 : 4;
+	uint8_t bytes[sizeof(Elf64_Chdr)];
+	struct cursor header = cursor_over(bytes, 3 * word);
+	uint32_t format;
+	uint64_t size;
+
+	cache->consumed = header.left;
+	if (section->file_size < header.left ||
+	    !read_file(section->file, section->file_offset, bytes, header.left))
+		return;
+	format = cursor_unsigned(&header, word);
+	size = cursor_unsigned(&header, word);
+	if (size > MAX_SECTION || size > RATIO_FREE_SIZE + section->file_size * MAX_RATIO) {
+		section->file->hit_limit = true;
+		return;
+	}
+	cache->inflater = inflater_create(format);
+	cache->input_buffer = xmalloc(INPUT_SIZE);
+	cache->size = cache->inflater ? size : 0;
+}
+
+static struct section_cache *cache_of(struct section *section)
+{
+	if (!section->cache) {
+		section->cache = xcalloc(1, sizeof(*section->cache));
+		if (section->flags & SHF_COMPRESSED)
+			start_inflating(section, section->cache);
+		else
+			section->cache->size = section->file_size;
+	}
+	return section->cache;
+}
+
+static void stop_inflating(struct section_cache *cache)
+{
+	inflater_destroy(cache->inflater);
+	free(cache->input_buffer);
+	cache->inflater = NULL;
+	cache->input_buffer = NULL;
+}
+
+static bool inflate_step(struct section *section, struct section_cache *cache, uint64_t end)
+{
+	long made;
+
+	if (!cache->input.left) {
+		size_t size = MIN(INPUT_SIZE, section->file_size - cache->consumed);
+
+		/* Input is charged too: there is no end of ways to encode nothing. */
+		if (!sections_charge(section->file, size) ||
+		    !read_file(section->file, section->file_offset + cache->consumed,
+			       cache->input_buffer, size))
+			return false;
+		cache->consumed += size;
+		cache->input = cursor_over(cache->input_buffer, size);
+	}
+	made = inflater_run(cache->inflater, &cache->input, cache->data + cache->inflated,
+			    end - cache->inflated);
+	if (made < 0)
+		return false;
+	cache->inflated += made;
+	return true;
+}
+
+static bool load_compressed(struct section *section, struct section_cache *cache, uint64_t end)
+{
+	uint64_t goal = MIN(roundup(end, CHUNK), cache->size);
+
+	if (end <= cache->inflated)
+		return true;
+	if (!cache->inflater || !sections_charge(section->file, goal - cache->inflated))
+		return false;
+	while (cache->inflated < goal && inflate_step(section, cache, goal))
+		;
+	refund(section->file, goal - cache->inflated);
+	if (cache->inflated < goal || goal == cache->size)
+		stop_inflating(cache);
+	return end <= cache->inflated;
+}
+
+static bool load_plain(struct section *section, struct section_cache *cache, uint64_t start,
+		       uint64_t end)
+{
+	if (!cache->has_chunk)
+		cache->has_chunk = xcalloc(cache->size / CHUNK + 1, sizeof(bool));
+	for (uint64_t first = start / CHUNK; first * CHUNK < end; first++) {
+		uint64_t from = first * CHUNK, past = first, size;
+
+		while (past * CHUNK < end && !cache->has_chunk[past])
+			past++;
+		if (past == first)
+			continue;
+		size = MIN(past * CHUNK, cache->size) - from;
+		if (!sections_charge(section->file, size))
+			return false;
+		if (!read_file(section->file, section->file_offset + from, cache->data + from,
+			       size)) {
+			refund(section->file, size);
+			return false;
+		}
+		memset(cache->has_chunk + first, true, past - first);
+	}
+	return true;
+}
+
+uint64_t section_size(struct section *section)
+{
+	return section ? cache_of(section)->size : 0;
+}
+
+struct cursor section_view(struct section *section, uint64_t offset, uint64_t size)
+{
+	const struct cursor failed = { .failed = true };
+	struct section_cache *cache;
+
+	if (!section || offset >= section_size(section))
+		return failed;
+	cache = section->cache;
+	size = MIN(size, cache->size - offset);
+	if (!cache->data)
+		cache->data = malloc(cache->size);
+	if (!cache->data)
+		return failed;
+	if (section->flags & SHF_COMPRESSED ? !load_compressed(section, cache, offset + size) :
+					      !load_plain(section, cache, offset, offset + size))
+		return failed;
+	return cursor_over(cache->data + offset, size);
+}
+
+const char *section_string(struct section *section, uint64_t offset)
+{
+	for (size_t size = 256; size <= MAX_STRING; size *= 16) {
+		struct cursor view = section_view(section, offset, size);
+		const char *text = cursor_string(&view);
+
+		if (text)
+			return text;
+	}
+	return NULL;
+}
+
+struct cursor section_peek(struct section *section, uint64_t offset, void *buffer, size_t size)
+{
+	if (!section || (section->flags & SHF_COMPRESSED) || offset >= section->file_size)
+		return section_view(section, offset, size);
+	size = MIN(size, section->file_size - offset);
+	if (!read_file(section->file, section->file_offset + offset, buffer, size))
+		return (struct cursor){ .failed = true };
+	return cursor_over(buffer, size);
+}
+
+static void drop_cache(struct section *section)
+{
+	struct section_cache *cache = section->cache;
+
+	if (!cache)
+		return;
+	stop_inflating(cache);
+	free(cache->has_chunk);
+	free(cache->data);
+	free(cache);
+}
+
+/* Returns the offset of the section's name. */
+static uint32_t parse_section(struct sections *file, struct cursor *in, struct section *section)
+{
+	size_t word = file->is_64_bit ? 8 : 4;
+	uint32_t name = cursor_u32(in);
+
+	section->file = file;
+	section->type = cursor_u32(in);
+	section->flags = cursor_unsigned(in, word);
+	section->address = cursor_unsigned(in, word);
+	section->file_offset = cursor_unsigned(in, word);
+	section->memory_size = cursor_unsigned(in, word);
+	section->link = cursor_u32(in);
+	cursor_take(in, 4 + word); /* info, alignment */
+	section->entry_size = cursor_unsigned(in, word);
+	if (section->type != SHT_NOBITS && section->file_offset <= file->size &&
+	    section->memory_size <= MIN(file->size - section->file_offset, MAX_SECTION))
+		section->file_size = section->memory_size;
+	return name;
+}
+
+static void parse_table(struct sections *file, uint64_t offset, size_t count, size_t names_index)
+{
+	size_t size = count * (file->is_64_bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
+	AUTO_FREE uint32_t *names = xcalloc(count, sizeof(*names));
+	AUTO_FREE void *bytes = xmalloc(size);
+	struct cursor in = cursor_over(bytes, size);
+
+	if (!read_file(file, offset, bytes, size))
+		return;
+	file->table = xcalloc(count, sizeof(*file->table));
+	file->count = count;
+	for (size_t i = 0; i < count; i++)
+		names[i] = parse_section(file, &in, &file->table[i]);
+	for (size_t i = 0; i < count; i++) {
+		struct cursor view =
+			section_view(names[i] < MAX_NAMES ? &file->table[names_index] : NULL,
+				     names[i], MAX_NAME);
+		const char *name = cursor_string(&view);
+
+		file->table[i].name = name ? name : "";
+	}
+}
+
+static struct sections *parse_file(struct sections *file)
+{
+	uint8_t bytes[sizeof(Elf64_Ehdr)];
+	struct cursor in = cursor_over(bytes, sizeof(bytes));
+	size_t word, count, names_index;
+	uint64_t offset;
+
+	if (!read_file(file, 0, bytes, sizeof(bytes)) || memcmp(bytes, ELFMAG, SELFMAG) != 0 ||
+	    bytes[EI_DATA] != ELFDATA2LSB) {
+		sections_destroy(file);
+		return NULL;
+	}
+	file->is_64_bit = bytes[EI_CLASS] == ELFCLASS64;
+	word = file->is_64_bit ? 8 : 4;
+	cursor_take(&in, EI_NIDENT + 2);
+	file->machine = cursor_u16(&in);
+	cursor_take(&in, 4 + 2 * word); /* version, entry, program headers */
+	offset = cursor_unsigned(&in, word);
+	cursor_take(&in, 4 + 4 * 2); /* flags, sizes */
+	count = cursor_u16(&in);
+	names_index = cursor_u16(&in);
+	if (count > MAX_COUNT)
+		file->hit_limit = true;
+	else if (names_index < count)
+		parse_table(file, offset, count, names_index);
+	return file;
+}
+
+struct sections *sections_from_fd(int fd)
+{
+	struct sections *file = xcalloc(1, sizeof(*file));
+
+	file->fd = fd;
+	if (fd >= 0 && !fstat(fd, &file->identity) && S_ISREG(file->identity.st_mode))
+		file->size = file->identity.st_size;
+	return parse_file(file);
+}
+
+struct sections *sections_from_image(void *image, size_t size)
+{
+	struct sections *file = xcalloc(1, sizeof(*file));
+
+	file->fd = -1;
+	file->image = image;
+	file->size = sections_charge(file, size) ? size : 0;
+	return parse_file(file);
+}
+
+void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *context)
+{
+	if (!file)
+		return;
+	if (file->fd >= 0)
+		close(file->fd);
+	file->fd = -1;
+	file->reopen = reopen;
+	file->context = context;
+}
+
+void sections_destroy(struct sections *file)
+{
+	if (!file)
+		return;
+	sections_rest(file, NULL, NULL);
+	for (size_t i = 0; i < file->count; i++)
+		drop_cache(&file->table[i]);
+	refund(file, file->charged);
+	free(file->table);
+	free(file->image);
+	free(file);
+}
+
+uint64_t sections_total_bytes(void)
+{
+	return total_charged;
+}
+
+bool sections_are_64_bit(const struct sections *file)
+{
+	return file->is_64_bit;
+}
+
+uint16_t sections_machine(const struct sections *file)
+{
+	return file->machine;
+}
+
+bool sections_hit_limit(const struct sections *file)
+{
+	return file && file->hit_limit;
+}
+
+struct section *sections_at(struct sections *file, size_t index)
+{
+	return file && index < file->count ? &file->table[index] : NULL;
+}
+
+struct section *sections_find(struct sections *file, const char *name)
+{
+	struct section *section;
+
+	for (size_t i = 0; (section = sections_at(file, i)); i++)
+		if (section->file_size && !strcmp(section->name, name))
+			return section;
+	return NULL;
+}
+
+struct section *sections_find_type(struct sections *file, uint32_t type)
+{
+	struct section *section;
+
+	for (size_t i = 0; (section = sections_at(file, i)); i++)
+		if (section->file_size && section->type == type)
+			return section;
+	return NULL;
+}
+
+struct section *sections_find_code(struct sections *file, uint64_t address)
+{
+	struct section *section;
+
+	for (size_t i = 0; (section = sections_at(file, i)); i++)
+		if ((section->flags & SHF_EXECINSTR) &&
+		    address - section->address < section->memory_size)
+			return section;
+	return NULL;
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The sections of an untrusted ELF file, read piece by piece.
+ *
+ * libelf reads and inflates a section whole, and debug sections run to gigabytes of which a profile
+ * needs a few units. Here a plain section is read in chunks, and a compressed one is inflated only
+ * as far as it has been asked for. Nothing is mapped, so a file that shrinks gives failed reads.
+ * One thread at a time may use a file.
+ */
+#ifndef ELF_SECTIONS_H
+#define ELF_SECTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+
+/* The most bytes that are kept in memory for one file, and for all files together. */
+#define SECTIONS_FILE_LIMIT (512ULL << 20)
+#define SECTIONS_TOTAL_LIMIT (2048ULL << 20)
+
+struct sections;
+struct section_cache;
+
+struct section {
+	const char *name;
+	uint32_t type;
+	uint32_t link;
+	uint64_t flags;
+	uint64_t address;
+	uint64_t entry_size;
+	uint64_t file_offset;
+	uint64_t file_size; /* 0 if the file lacks the contents */
+	uint64_t memory_size;
+	struct sections *file;
+	struct section_cache *cache;
+};
+
+/* Gives a new descriptor of the same file, or -1. */
+typedef int sections_reopen_fn(void *context);
+
+/* These take over @fd or the allocation @image, and give NULL unless it is little-endian ELF. */
+struct sections *sections_from_fd(int fd);
+struct sections *sections_from_image(void *image, size_t size);
+void sections_destroy(struct sections *file);
+
+/*
+ * Closes the descriptor, which would keep a file system busy. The next read that needs the file
+ * calls @reopen, and fails if the file has changed.
+ */
+void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *context);
+
+/* Counts memory that was derived from the file, until it is destroyed. False past a limit. */
+bool sections_charge(struct sections *file, uint64_t bytes);
+
+/* What counts against SECTIONS_TOTAL_LIMIT now. On any thread. */
+uint64_t sections_total_bytes(void);
+
+bool sections_are_64_bit(const struct sections *file);
+uint16_t sections_machine(const struct sections *file);
+/* Whether a read was refused because of the limits above. */
+bool sections_hit_limit(const struct sections *file);
+
+/* Each gives NULL if there is none. The last two pass over sections without contents. */
+struct section *sections_at(struct sections *file, size_t index);
+struct section *sections_find(struct sections *file, const char *name);
+struct section *sections_find_type(struct sections *file, uint32_t type);
+/* The section of code that holds @address. */
+struct section *sections_find_code(struct sections *file, uint64_t address);
+
+/* In all that follows, a NULL section is an empty one, and offsets count inflated bytes. */
+uint64_t section_size(struct section *section);
+
+/*
+ * At most @size bytes from @offset: fewer at the section's end, and a failed cursor past it or if
+ * they cannot be read. They last until sections_destroy().
+ */
+struct cursor section_view(struct section *section, uint64_t offset, uint64_t size);
+/* NULL if it cannot be read or does not end within 64 KiB. */
+const char *section_string(struct section *section, uint64_t offset);
+/* Like section_view(), into @buffer, without keeping the chunk around the bytes. */
+struct cursor section_peek(struct section *section, uint64_t offset, void *buffer, size_t size);
+
+#endif

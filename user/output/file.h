@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One output. A regular file is written as FILE.part, with mode 0600 and under sudo for the
+ * invoking user, and takes its name only when whole. Devices and pipes are written directly.
+ */
+#ifndef OUTPUT_FILE_H
+#define OUTPUT_FILE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+struct error;
+struct output_file;
+
+/* Whether @path, which is NULL for standard output, would be written directly. */
+bool output_path_is_direct(const char *path);
+
+/* Whether a run is still writing this FILE.part. */
+bool output_part_is_in_use(const char *part);
+
+/* Who owns the files that this process makes. */
+uid_t output_owner(void);
+
+/* Makes the missing directories above @path, for the same owner. Failures show when it is opened.
+ */
+void output_make_parents(const char *path);
+
+/* @path is NULL for standard output. NULL on failure. */
+struct output_file *output_file_open(const char *path, bool gzip, struct error *err);
+
+/* It belongs to @file. */
+FILE *output_file_stream(struct output_file *file);
+
+/* The name that was given to an earlier run's FILE.part, to make room; or NULL. */
+const char *output_file_set_aside(const struct output_file *file);
+
+bool output_file_is_terminal(const struct output_file *file);
+
+/* Flushes @file, and says whether it is a pipe that nobody reads any more. */
+bool output_file_reader_left(struct output_file *file);
+
+/* From now on FILE.part is worth keeping if the file cannot be finished. */
+void output_file_set_precious(struct output_file *file, bool precious);
+
+/* Hands what was written to the kernel. Fails if any write so far has failed. */
+int output_file_flush(struct output_file *file, struct error *err);
+
+/* Both free @file. A file that is not committed leaves an older one of its name as it was. */
+int output_file_commit(struct output_file *file, struct error *err);
+void output_file_abandon(struct output_file *file);
+
+#endif

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All the outputs of a run, from the feed to the files.
+ *
+ *	outputs = outputs_open(&options, &err);		before sampling starts
+ *	feed_begin(outputs_feed(outputs), &session);	then events, and outputs_check() at times
+ *	outputs_finish(outputs, &totals, &err);
+ *	outputs_destroy(outputs);
+ *
+ * One thread at a time. The caller ignores SIGPIPE and SIGXFSZ, so that they become errors.
+ */
+#ifndef OUTPUT_OUTPUTS_H
+#define OUTPUT_OUTPUTS_H
+
+#include "formats/format.h"
+#include "profile/feed.h"
+
+struct outputs;
+
+struct output_request {
+	const char *path; /* NULL or "-" for standard output */
+	const struct format *format; /* NULL to go by the ending, or by what standard output is */
+};
+
+/* The path, or NULL for standard output. */
+const char *output_request_path(const struct output_request *request);
+
+/* It must outlive the outputs, with all that it points to. */
+struct outputs_options {
+	const struct output_request *requests;
+	size_t request_count; /* 0 means standard output */
+	struct view_options view;
+	uint64_t every_ns; /* 0 for one file */
+	uint64_t keep; /* 0 keeps all */
+	bool once; /* "once" takes the place of the default format, and of .txt's */
+	bool replayed; /* the events come from a recording */
+	/* If not NULL, told what outputs_open() has done that the user did not ask for. */
+	void (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+};
+
+/* Over the whole run. Samples are ticks of one thread, and are counted before filters. */
+struct outputs_totals {
+	uint64_t threads;
+	uint64_t ticks;
+	uint64_t samples;
+	uint64_t lost, truncated, incomplete;
+	uint64_t files; /* written whole, not counting standard output */
+	char notice[512]; /* a line for the user, such as that a filter matched nothing; or "" */
+};
+
+/* Finds what is wrong with @options as a command line, touching no file. */
+int outputs_validate(const struct outputs_options *options, struct error *err);
+
+/* Validates, and opens every output, so that an unwritable one is found now. NULL on failure. */
+struct outputs *outputs_open(const struct outputs_options *options, struct error *err);
+
+/*
+ * Keeps the dates of later intervals right when the clock is set. @offset_ns gives CLOCK_REALTIME
+ * less CLOCK_MONOTONIC, on the thread that feeds.
+ */
+void outputs_follow_clock(struct outputs *outputs, uint64_t (*offset_ns)(void));
+
+/* It belongs to @outputs. */
+struct feed *outputs_feed(struct outputs *outputs);
+
+/* Whether any output uses addresses, source lines, or inlined frames; if not, leave them out. */
+bool outputs_need_addresses(const struct outputs *outputs);
+bool outputs_need_lines(const struct outputs *outputs);
+bool outputs_need_inlines(const struct outputs *outputs);
+
+/* --no-kernel alone does not say that kernel frames need not be captured. */
+bool outputs_need_kernel(const struct outputs *outputs);
+
+/* Whether any output uses wait objects, or lock holders; if not, skip capturing them. */
+bool outputs_need_objects(const struct outputs *outputs);
+bool outputs_need_holders(const struct outputs *outputs);
+
+bool outputs_use_stdout(const struct outputs *outputs);
+
+/* -1 once a write has failed. End the run then: outputs_finish() still saves the other outputs. */
+int outputs_check(const struct outputs *outputs, struct error *err);
+
+/* Ends the profile and writes every output that it can. Fills @totals even when it fails. */
+int outputs_finish(struct outputs *outputs, struct outputs_totals *totals, struct error *err);
+
+/*
+ * Accepts NULL. Without outputs_finish() it leaves existing files as they were and removes its
+ * FILE.part files, but for a recording that holds data.
+ */
+void outputs_destroy(struct outputs *outputs);
+
+/* Parses --label's "KEY=VALUE". Free both strings with label_free(). */
+int label_parse(const char *text, struct label *label, struct error *err);
+void label_free(struct label *label);
+
+#endif

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a command line may ask of the outputs. */
+#include <ctype.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/values.h"
+#include "output/file.h"
+#include "output/series.h"
+#include "output/outputs.h"
+
+#define MAX_LABEL_LENGTH 1024
+#define SHORTEST_INTERVAL_NS (NS_PER_SECOND / 10)
+
+const char *output_request_path(const struct output_request *request)
+{
+	return request->path && strcmp(request->path, "-") != 0 ? request->path : NULL;
+}
+
+static int validate_request(const struct outputs_options *options,
+			    const struct output_request *request, struct error *err)
+{
+	const char *path = output_request_path(request);
+	const struct format *format = request->format;
+
+	if (path && !*path)
+		return error_set(err,
+				 "-o has an empty name; give a file, or - for standard output");
+	if (!format)
+		format = format_by_path(path ? path : "");
+	if (!format->write && path && format_path_is_gzip(path))
+		return error_set(err, "a recording is compressed already; leave out the .gz");
+	if (!options->every_ns)
+		return 0;
+	if (!output_path_is_direct(path))
+		return series_validate(path, options->keep > 0, err);
+	if (!format->repeatable)
+		return error_set(
+			err,
+			"--every cannot put several %s profiles into one stream; write files, like -o 'wall-%%Y%%m%%d-%%H%%M%%S%s'",
+			format->name, format->endings[0]);
+	return 0;
+}
+
+static int validate_distinct(const struct output_request *requests, size_t count, struct error *err)
+{
+	const char *last = output_request_path(&requests[count - 1]);
+
+	for (size_t i = 0; i + 1 < count; i++) {
+		const char *path = output_request_path(&requests[i]);
+
+		if (path && last ? strcmp(path, last) == 0 : path == last) {
+			AUTO_FREE char *clean = text_clean(path ? path : "standard output");
+
+			return error_set(err, "two outputs go to %.200s; give each its own file",
+					 clean);
+		}
+	}
+	return 0;
+}
+
+int outputs_validate(const struct outputs_options *options, struct error *err)
+{
+	bool has_files = false;
+
+	if (options->keep && !options->every_ns)
+		return error_set(err, "--keep counts the files of --every; add --every TIME");
+	if (options->every_ns && options->every_ns < SHORTEST_INTERVAL_NS)
+		return error_set(err, "--every is too short; give at least %s",
+				 value_show_time(SHORTEST_INTERVAL_NS).text);
+	for (size_t i = 0; i < options->request_count; i++) {
+		if (validate_request(options, &options->requests[i], err) < 0 ||
+		    validate_distinct(options->requests, i + 1, err) < 0)
+			return -1;
+		has_files |= !output_path_is_direct(output_request_path(&options->requests[i]));
+	}
+	if (options->keep && !has_files)
+		return error_set(
+			err,
+			"--keep has no files to count; add one, like -o 'wall-%%Y%%m%%d-%%H%%M%%S.pb.gz'");
+	return 0;
+}
+
+static char *trimmed(const char *text, size_t length)
+{
+	for (; length && isspace((unsigned char)*text); length--)
+		text++;
+	while (length && isspace((unsigned char)text[length - 1]))
+		length--;
+	return xstrndup(text, length);
+}
+
+int label_parse(const char *text, struct label *label, struct error *err)
+{
+	AUTO_FREE char *clean = text_clean(text);
+	const char *equals = strchr(text, '=');
+
+	*label = (struct label){};
+	if (strlen(text) > MAX_LABEL_LENGTH)
+		return error_set(err, "'%.40s...' is too long; keep a label within %d bytes", clean,
+				 MAX_LABEL_LENGTH);
+	if (equals) {
+		label->key = trimmed(text, equals - text);
+		label->value = trimmed(equals + 1, strlen(equals + 1));
+		if (*label->key && *label->value)
+			return 0;
+		label_free(label);
+	}
+	return error_set(err, "'%.100s' is not a label; write KEY=VALUE, like service=db", clean);
+}
+
+void label_free(struct label *label)
+{
+	free((char *)label->key);
+	free((char *)label->value);
+	*label = (struct label){};
+}

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/series.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/vec.h"
+#include "formats/format.h"
+#include "output/file.h"
+
+/* Two times that differ in every field, and in daylight saving. */
+#define SOME_TIME 1578272461
+#define OTHER_TIME 1629562953
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+struct member {
+	const char *path;
+	struct timespec modified;
+};
+
+/* False if it is empty or too long. */
+static bool expand(const char *pattern, const struct tm *time, char name[PATH_MAX])
+{
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+	return strftime(name, PATH_MAX, pattern, time) > 0;
+#pragma GCC diagnostic pop
+}
+
+static bool expand_local(const char *pattern, time_t when, char name[PATH_MAX])
+{
+	struct tm time;
+
+	return localtime_r(&when, &time) && expand(pattern, &time, name);
+}
+
+/* strptime is lenient about blanks, case and zeros, so what it reads must also write the same. */
+static bool gives_name(const char *pattern, const char *name)
+{
+	struct tm time = { .tm_mday = 1, .tm_year = 100 };
+	const char *end = strptime(name, pattern, &time);
+	char again[PATH_MAX];
+
+	return end && !*end && expand(pattern, &time, again) && strcmp(again, name) == 0;
+}
+
+int series_validate(const char *pattern, bool will_prune, struct error *err)
+{
+	AUTO_FREE char *clean = text_clean(pattern);
+	char some[PATH_MAX], other[PATH_MAX];
+
+	if (!expand_local(pattern, SOME_TIME, some) || !expand_local(pattern, OTHER_TIME, other))
+		return error_set(err, "the name '%.200s' is too long; give a shorter one", clean);
+	if (strcmp(some, other) == 0)
+		return error_set(
+			err,
+			"--every needs a new name for each file, and '%.200s' has no time in it; use strftime fields, like -o 'wall-%%Y%%m%%d-%%H%%M%%S.pb.gz'",
+			clean);
+	if (will_prune && !(gives_name(pattern, some) && gives_name(pattern, other)))
+		return error_set(
+			err,
+			"--keep cannot tell which files '%.200s' produced; use fields like %%Y %%m %%d %%H %%M %%S, %%F, %%T or %%s",
+			clean);
+	return 0;
+}
+
+char *series_next_name(const char *pattern, time_t time)
+{
+	char plain[PATH_MAX];
+	struct stat status;
+	char *name;
+	int stem;
+
+	if (!expand_local(pattern, time, plain))
+		return xstrdup(pattern);
+	stem = (int)(strlen(plain) - format_ending_length(plain));
+	name = xstrdup(plain);
+	for (unsigned int number = 1;; number++) {
+		/* A killed run's recording is as good as a finished one. */
+		AUTO_FREE char *part = xasprintf("%s.part", name);
+
+		if (lstat(name, &status) < 0 && lstat(part, &status) < 0)
+			return name;
+		free(name);
+		name = xasprintf("%.*s.%u%s", stem, plain, number, plain + stem);
+	}
+}
+
+static bool is_member(const char *pattern, const char *name)
+{
+	size_t stem = strlen(name) - format_ending_length(name), digits = stem;
+	AUTO_FREE char *plain = NULL;
+
+	if (gives_name(pattern, name))
+		return true;
+	while (digits && isdigit((unsigned char)name[digits - 1]))
+		digits--;
+	if (digits == stem || !digits || name[digits - 1] != '.' || name[digits] == '0')
+		return false;
+	plain = xasprintf("%.*s%s", (int)digits - 1, name, name + stem);
+	/* A number after the ending is someone else's, as in a backup. */
+	return format_ending_length(plain) == strlen(name) - stem && gives_name(pattern, plain);
+}
+
+static bool is_left_over(const char *pattern, const char *name)
+{
+	const char *ending = strrchr(name, '.');
+	AUTO_FREE char *whole = NULL;
+
+	if (!ending || strcmp(ending, ".part") != 0)
+		return false;
+	whole = xstrndup(name, ending - name);
+	return is_member(pattern, whole) && !output_part_is_in_use(name);
+}
+
+/* A glob that finds at least the series: a wildcard for each field, the number and ".part". */
+static char *to_glob(const char *pattern)
+{
+	const char *ending = pattern + strlen(pattern) - format_ending_length(pattern);
+	VEC(char) glob = {};
+
+	for (const char *at = pattern;; at++) {
+		if (at == ending)
+			vec_push(&glob, '*');
+		if (!*at)
+			break;
+		if (*at == '%' && at[1]) {
+			at += strspn(at + 1, "_-^#EO0123456789");
+			at += at[1] != '\0';
+			if (*at == 'D' || *at == 'x')
+				vec_append(&glob, "*/*/", 4);
+			vec_push(&glob, '*');
+			continue;
+		}
+		if (strchr("*?[\\", *at))
+			vec_push(&glob, '\\');
+		vec_push(&glob, *at);
+	}
+	vec_append(&glob, "*", 2);
+	return glob.items;
+}
+
+/* By age, not by name, which may hold only the time of day, or follow a clock that was set. */
+static int oldest_first(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+	size_t a_stem = strlen(a->path) - format_ending_length(a->path);
+	size_t b_stem = strlen(b->path) - format_ending_length(b->path);
+	int order = COMPARE(a->modified.tv_sec, b->modified.tv_sec);
+
+	order = order ? order : COMPARE(a->modified.tv_nsec, b->modified.tv_nsec);
+	if (!order) {
+		AUTO_FREE char *a_name = xstrndup(a->path, a_stem);
+		AUTO_FREE char *b_name = xstrndup(b->path, b_stem);
+
+		order = strverscmp(a_name, b_name);
+	}
+	return order;
+}
+
+/* Also the directories that the pattern's fields named, once they are empty. */
+static void remove_member(const char *pattern, const char *path)
+{
+	AUTO_FREE char *rest = xstrdup(path);
+	char *named = rest + strcspn(pattern, "%"), *slash;
+
+	unlink(path);
+	while ((slash = strrchr(named, '/'))) {
+		*slash = '\0';
+		if (rmdir(rest) < 0)
+			break;
+	}
+}
+
+void series_prune(const char *pattern, uint64_t keep, const char *newest)
+{
+	AUTO_FREE char *wildcards = to_glob(pattern);
+	VEC(struct member) older = {};
+	uid_t owner = output_owner();
+	glob_t found = {};
+
+	glob(wildcards, GLOB_NOSORT | GLOB_PERIOD, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *path = found.gl_pathv[i];
+		struct stat status;
+
+		if ((newest && strcmp(path, newest) == 0) || lstat(path, &status) < 0 ||
+		    !S_ISREG(status.st_mode) ||
+		    (status.st_uid != owner && status.st_uid != geteuid()))
+			continue;
+		if (is_member(pattern, path) || (status.st_size && is_left_over(pattern, path)))
+			vec_push(&older, (struct member){ path, status.st_mtim });
+		else if (is_left_over(pattern, path))
+			remove_member(pattern,
+				      path); /* or a crash loop would push out the profiles */
+	}
+	if (older.count)
+		qsort(older.items, older.count, sizeof(struct member), oldest_first);
+	for (size_t i = 0; older.count - i > keep - !!newest; i++)
+		remove_member(pattern, older.items[i].path);
+	vec_free(&older);
+	globfree(&found);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The pipeline's first stage: records in, events out. It keeps the address spaces up to date and
+ * unwinds each sample while its bytes are still in the ring, so it must never wait for long.
+ */
+#ifndef PIPELINE_DRAIN_H
+#define PIPELINE_DRAIN_H
+
+#include "base/intern.h"
+#include "pipeline/tick_order.h"
+#include "ring/record.h"
+
+struct drain_counts {
+	uint64_t records;
+	uint64_t unknown_records;
+	uint64_t malformed_records;
+	uint64_t snapshots; /* that were unwound */
+	uint64_t frames;
+	uint64_t stack_bytes;
+	uint64_t stack_bytes_used;
+	uint64_t snapshots_32bit;
+	uint64_t unnamed_kernel_frames;
+	uint64_t ticks; /* that have passed */
+};
+
+/* The pipeline reads the first group; the rest is private. */
+struct drain {
+	struct tick_order order;
+	struct drain_counts counts;
+	uint64_t settled;
+	bool ended;
+	enum wts_end_reason end_reason;
+
+	struct spaces *spaces;
+	struct unwinder *unwinder;
+	struct raw_stacks stacks;
+	struct intern kernel_names; /* raw stacks point into it */
+	VEC(const char *) kernel_symbols; /* by KSYM id; NULL if unknown */
+	VEC(struct raw_frame) frames;
+};
+
+void drain_init(struct drain *drain, enum unwind_engine engine, spaces_open_fn open_file,
+		void *context);
+/* Only once no other stage holds a raw stack. */
+void drain_deinit(struct drain *drain);
+
+/* verdict is not RECORD_UNFRAMED. */
+void drain_record(struct drain *drain, enum record_verdict verdict, const struct record *record);
+
+#endif

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "pipeline/namer.h"
+
+#include "base/memory.h"
+#include "base/syscalls.h"
+
+#define PREFETCH_AHEAD 4 /* events */
+
+struct thread {
+	struct event_thread identity;
+	bool announced; /* a thread lives from its first sample, not from its naming */
+	struct event_sample sample; /* its stack is NULL while the thread is lost */
+	uint64_t since; /* the sample's tick */
+};
+
+static const enum thread_state states[] = {
+	[WTS_RUNNING] = STATE_RUNNING,	 [WTS_RUNNABLE] = STATE_RUNNABLE,
+	[WTS_SLEEPING] = STATE_SLEEPING, [WTS_UNINTERRUPTIBLE] = STATE_UNINTERRUPTIBLE,
+	[WTS_IOWAIT] = STATE_IOWAIT,	 [WTS_STOPPED] = STATE_STOPPED,
+};
+
+void namer_init(struct namer *namer, struct feed *feed, const struct stack_names_options *options)
+{
+	*namer = (struct namer){};
+	stack_names_init(&namer->names, feed, options);
+}
+
+void namer_deinit(struct namer *namer)
+{
+	namer_finish(namer);
+	for (size_t i = 0; i < namer->ends.dead_end_count; i++)
+		free(namer->ends.dead_ends[i].path);
+	stack_names_deinit(&namer->names);
+}
+
+static void count_dead_end(struct stack_ends *ends, const struct raw_stack *stack, uint64_t ticks)
+{
+	const char *path;
+
+	if (!stack->depth || !stack->frames[stack->depth - 1].object_id)
+		return;
+	path = stack->frames[stack->depth - 1].object->path;
+	for (size_t i = 0; i < ends->dead_end_count; i++) {
+		if (!strcmp(ends->dead_ends[i].path, path)) {
+			ends->dead_ends[i].ticks += ticks;
+			return;
+		}
+	}
+	if (ends->dead_end_count < NAMER_MAX_DEAD_ENDS)
+		ends->dead_ends[ends->dead_end_count++] = (struct dead_end){ xstrdup(path), ticks };
+}
+
+static void end_sample(struct namer *namer, struct thread *thread, uint64_t tick)
+{
+	struct event_sample *sample = &thread->sample;
+
+	if (sample->stack && tick > thread->since) {
+		namer->ends.ticks[sample->end] += tick - thread->since;
+		if (sample->end == WALK_END_NO_RULE)
+			count_dead_end(&namer->ends, sample->stack, tick - thread->since);
+	}
+	event_sample_free(sample);
+	thread->since = tick;
+}
+
+static enum stack_mark mark_of(unsigned int end)
+{
+	if (end == STACK_END_UNVERIFIED)
+		return MARK_INCOMPLETE;
+	switch (walk_end_mark(end)) {
+	case WALK_COMPLETE:
+		return MARK_COMPLETE;
+	case WALK_TRUNCATED:
+		return MARK_TRUNCATED;
+	default:
+		return MARK_INCOMPLETE;
+	}
+}
+
+static uint64_t holder_of(struct namer *namer, const struct event_sample *sample)
+{
+	if (!sample->holder ||
+	    !futex_has_holder(stack_names_futex_use(&namer->names, sample->stack),
+			      sample->plain_wait))
+		return 0;
+	return sample->holder;
+}
+
+static void announce(struct namer *namer, struct thread *thread, const struct event *event)
+{
+	const struct event_thread *identity = &thread->identity;
+
+	feed_thread(namer->names.feed, event->tick, event->key, identity->pid, identity->tid,
+		    identity->name);
+	thread->announced = true;
+}
+
+static void send_change(struct namer *namer, struct thread *thread, const struct event *event)
+{
+	struct feed_change change = { .state = STATE_LOST, .mark = MARK_LOST, .cpu = CPU_UNKNOWN };
+	const struct event_sample *sample = &thread->sample;
+	struct syscall_text spare;
+
+	if (!thread->announced)
+		announce(namer, thread, event);
+	if (sample->stack) {
+		change = (struct feed_change){
+			.stack = stack_names_stack(&namer->names, sample->stack, &sample->leaf),
+			.state = states[sample->state],
+			.mark = mark_of(sample->end),
+			.cpu = sample->cpu,
+			.syscall = syscall_name(sample->syscall, sample->is_32bit, &spare),
+			.object = sample->object,
+			.holder = holder_of(namer, sample),
+			.switches = sample->switches,
+		};
+	}
+	feed_change(namer->names.feed, event->tick, event->key, &change);
+}
+
+static void take_event(struct namer *namer, const struct event *event)
+{
+	struct map_entry *entry = map_insert(&namer->threads, event->key);
+	struct thread *thread;
+
+	if (!entry->pointer)
+		entry->pointer = xcalloc(1, sizeof(*thread));
+	thread = entry->pointer;
+
+	switch (event->kind) {
+	case EVENT_THREAD:
+		thread->identity = event->thread;
+		if (thread->announced)
+			announce(namer, thread, event);
+		break;
+	case EVENT_SAMPLE:
+		end_sample(namer, thread, event->tick);
+		thread->sample = event->sample;
+		send_change(namer, thread, event);
+		break;
+	case EVENT_STATE:
+		thread->sample.state = event->sample.state;
+		thread->sample.holder = event->sample.holder;
+		send_change(namer, thread, event);
+		break;
+	case EVENT_LOST:
+		end_sample(namer, thread, event->tick);
+		send_change(namer, thread, event);
+		break;
+	case EVENT_EXIT:
+		end_sample(namer, thread, event->tick);
+		feed_exit(namer->names.feed, event->tick, event->key);
+		map_remove(&namer->threads, event->key);
+		free(thread);
+		break;
+	}
+}
+
+void namer_batch(struct namer *namer, struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		size_t ahead = i + PREFETCH_AHEAD;
+
+		/* The other thread was the last to write to it. */
+		if (ahead < batch->count && batch->events[ahead].kind == EVENT_SAMPLE)
+			__builtin_prefetch(batch->events[ahead].sample.stack, 1);
+		take_event(namer, &batch->events[i]);
+	}
+	namer->settled = batch->settled;
+	feed_advance(namer->names.feed, batch->settled);
+}
+
+void namer_finish(struct namer *namer)
+{
+	map_for_each(entry, &namer->threads) {
+		end_sample(namer, entry->pointer, namer->settled);
+		free(entry->pointer);
+	}
+	map_free(&namer->threads);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The pipeline's second stage: events in tick order go in, and the profile is fed. It remembers
+ * each live thread's last sample, since a change of state alone comes without one.
+ */
+#ifndef PIPELINE_NAMER_H
+#define PIPELINE_NAMER_H
+
+#include "pipeline/tick_order.h"
+#include "pipeline/stack_names.h"
+
+#define NAMER_MAX_DEAD_ENDS 32
+
+/* A file in which walks stopped for want of unwind information. */
+struct dead_end {
+	char *path;
+	uint64_t ticks;
+};
+
+/* Why stacks were marked, in ticks of one thread. */
+struct stack_ends {
+	uint64_t ticks[STACK_END_COUNT];
+	struct dead_end dead_ends[NAMER_MAX_DEAD_ENDS];
+	size_t dead_end_count;
+};
+
+struct namer {
+	struct stack_names names;
+	struct map threads; /* by key */
+	struct stack_ends ends; /* whole after namer_finish() */
+	uint64_t settled;
+};
+
+void namer_init(struct namer *namer, struct feed *feed, const struct stack_names_options *options);
+void namer_deinit(struct namer *namer);
+
+/* Takes over what the events own, and advances the feed. */
+void namer_batch(struct namer *namer, struct batch *batch);
+
+/* After the last batch: lets go of every stack. */
+void namer_finish(struct namer *namer);
+
+#endif

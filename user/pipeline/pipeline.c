@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "pipeline/pipeline.h"
+
+#include <pthread.h>
+
+#include "base/memory.h"
+
+/* About 70 MB: an hour of three busy threads at 100 Hz. */
+#define MAX_QUEUED_EVENTS (1U << 20)
+
+/* Events share their stacks, except where there is JIT code. */
+#define MAX_QUEUED_STACK_BYTES (128U << 20)
+
+/* With this many events waiting, a batch is worth a wake-up however young it is. */
+#define EAGER_FLUSH_EVENTS 4096
+
+struct pipeline {
+	struct drain drain; /* the caller's thread's */
+	bool finished;
+
+	pthread_t thread;
+	struct namer namer; /* these two are the naming thread's */
+	struct outputs *outputs;
+
+	pthread_mutex_t lock; /* covers the rest */
+	pthread_cond_t changed;
+	struct batch *first, **last;
+	size_t queued_events;
+	bool closed;
+	bool failed;
+};
+
+/* NULL once the queue is closed and empty. */
+static struct batch *dequeue(struct pipeline *pipeline)
+{
+	struct batch *batch;
+
+	pthread_mutex_lock(&pipeline->lock);
+	while (!pipeline->first && !pipeline->closed)
+		pthread_cond_wait(&pipeline->changed, &pipeline->lock);
+	batch = pipeline->first;
+	if (batch) {
+		pipeline->first = batch->next;
+		pipeline->queued_events -= batch->count;
+	}
+	if (!pipeline->first)
+		pipeline->last = &pipeline->first;
+	pthread_mutex_unlock(&pipeline->lock);
+	return batch;
+}
+
+static void enqueue(struct pipeline *pipeline, struct batch *batch)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	*pipeline->last = batch;
+	pipeline->last = &batch->next;
+	pipeline->queued_events += batch->count;
+	pthread_mutex_unlock(&pipeline->lock);
+	pthread_cond_signal(&pipeline->changed);
+}
+
+static void raise_flag(struct pipeline *pipeline, bool *flag)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	*flag = true;
+	pthread_mutex_unlock(&pipeline->lock);
+}
+
+static void *name_batches(void *argument)
+{
+	struct pipeline *pipeline = argument;
+	struct batch *batch;
+	struct error ignored;
+
+	pthread_setname_np(pthread_self(), "wtread-names");
+	while ((batch = dequeue(pipeline))) {
+		namer_batch(&pipeline->namer, batch);
+		free(batch);
+		if (outputs_check(pipeline->outputs, &ignored))
+			raise_flag(pipeline, &pipeline->failed);
+	}
+	namer_finish(&pipeline->namer);
+	return NULL;
+}
+
+struct pipeline *pipeline_create(const struct pipeline_options *options, struct outputs *outputs,
+				 struct error *err)
+{
+	struct pipeline *pipeline = xcalloc(1, sizeof(*pipeline));
+	struct stack_names_options wanted = {
+		.symbols.inlines = outputs_need_inlines(outputs),
+		.symbols.lines = outputs_need_lines(outputs),
+		.addresses = outputs_need_addresses(outputs),
+	};
+	int error;
+
+	drain_init(&pipeline->drain, options->engine, options->open_file, options->context);
+	namer_init(&pipeline->namer, outputs_feed(outputs), &wanted);
+	pipeline->outputs = outputs;
+	pipeline->last = &pipeline->first;
+	pthread_mutex_init(&pipeline->lock, NULL);
+	pthread_cond_init(&pipeline->changed, NULL);
+
+	error = pthread_create(&pipeline->thread, NULL, name_batches, pipeline);
+	if (error) {
+		error_set(err, "cannot start a thread: %s; raise the limit on tasks or memory",
+			  strerror(error));
+		pipeline->finished = true;
+		pipeline_destroy(pipeline);
+		return NULL;
+	}
+	return pipeline;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	pipeline_finish(pipeline);
+	namer_deinit(&pipeline->namer);
+	drain_deinit(&pipeline->drain);
+	pthread_cond_destroy(&pipeline->changed);
+	pthread_mutex_destroy(&pipeline->lock);
+	free(pipeline);
+}
+
+void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
+		     const struct record *record)
+{
+	drain_record(&pipeline->drain, verdict, record);
+	if (pipeline->drain.order.pending.count >= EAGER_FLUSH_EVENTS)
+		pipeline_flush(pipeline);
+}
+
+void pipeline_flush(struct pipeline *pipeline)
+{
+	struct drain *drain = &pipeline->drain;
+
+	if (drain->settled > drain->order.taken)
+		enqueue(pipeline, tick_order_take(&drain->order, drain->settled));
+}
+
+bool pipeline_is_full(struct pipeline *pipeline)
+{
+	bool full;
+
+	pthread_mutex_lock(&pipeline->lock);
+	/* With an empty queue, only more records can settle the ticks that hold the stacks. */
+	full = pipeline->queued_events > MAX_QUEUED_EVENTS ||
+	       (pipeline->first && raw_stacks_live_bytes() > MAX_QUEUED_STACK_BYTES);
+	pthread_mutex_unlock(&pipeline->lock);
+	return full;
+}
+
+bool pipeline_has_failed(struct pipeline *pipeline)
+{
+	bool failed;
+
+	pthread_mutex_lock(&pipeline->lock);
+	failed = pipeline->failed;
+	pthread_mutex_unlock(&pipeline->lock);
+	return failed;
+}
+
+void pipeline_finish(struct pipeline *pipeline)
+{
+	if (pipeline->finished)
+		return;
+	pipeline_flush(pipeline);
+	raise_flag(pipeline, &pipeline->closed);
+	pthread_cond_signal(&pipeline->changed);
+	pthread_join(pipeline->thread, NULL);
+	pipeline->finished = true;
+}
+
+const struct drain *pipeline_drain(const struct pipeline *pipeline)
+{
+	return &pipeline->drain;
+}
+
+const struct namer *pipeline_namer(const struct pipeline *pipeline)
+{
+	return &pipeline->namer;
+}

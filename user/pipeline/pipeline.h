@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * From the module's records to the outputs' feed, on two threads.
+ *
+ *	the caller's thread                      the naming thread
+ *	records -> drain -> tick order -> queue -> namer -> naming -> feed
+ *
+ * Debug information, a debuginfod server or a slow disk holds up only the second. The functions
+ * here are all for the first. The records need not come from a ring.
+ */
+#ifndef PIPELINE_PIPELINE_H
+#define PIPELINE_PIPELINE_H
+
+#include "base/error.h"
+#include "pipeline/namer.h"
+#include "output/outputs.h"
+#include "pipeline/drain.h"
+
+struct pipeline;
+
+struct pipeline_options {
+	enum unwind_engine engine;
+	spaces_open_fn open_file;
+	void *context; /* of open_file */
+};
+
+/*
+ * feed_begin() has been called. The outputs belong to the naming thread until pipeline_finish().
+ * That thread inherits the caller's signal mask. NULL on failure.
+ */
+struct pipeline *pipeline_create(const struct pipeline_options *options, struct outputs *outputs,
+				 struct error *err);
+/* Accepts NULL. */
+void pipeline_destroy(struct pipeline *pipeline);
+
+/* verdict is not RECORD_UNFRAMED. Nothing of the record is kept. */
+void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
+		     const struct record *record);
+
+/* Wakes the naming thread for the ticks that are settled. Call it a few times a second. */
+void pipeline_flush(struct pipeline *pipeline);
+
+/*
+ * Whether the naming thread is so far behind that the caller should hold records back. The module
+ * then counts what it cannot write as lost, and our memory stays bounded.
+ */
+bool pipeline_is_full(struct pipeline *pipeline);
+
+/* Whether an output has failed; outputs_finish() will say how. */
+bool pipeline_has_failed(struct pipeline *pipeline);
+
+/* Feeds every settled tick, and waits for the naming thread to end. May be repeated. */
+void pipeline_finish(struct pipeline *pipeline);
+
+const struct drain *pipeline_drain(const struct pipeline *pipeline);
+
+/* Only after pipeline_finish(). */
+const struct namer *pipeline_namer(const struct pipeline *pipeline);
+
+#endif

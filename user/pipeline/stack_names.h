@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns raw stacks into the feed's stacks. Look-ups can be slow: for the naming thread only. */
+#ifndef PIPELINE_STACK_NAMES_H
+#define PIPELINE_STACK_NAMES_H
+
+#include "profile/feed.h"
+#include "pipeline/raw_stack.h"
+#include "symbols/symbols.h"
+
+struct stack_names_options {
+	struct symbols_options symbols;
+	bool addresses; /* without them, all the places in a function are one frame of the feed */
+};
+
+/* A raw frame that has been named. Its frames are chains[start] up to chains[end]. */
+struct place {
+	struct raw_frame raw;
+	uint32_t start, end;
+	uint32_t alone; /* the feed's stack of just those frames, once it has been a leaf */
+};
+
+struct stack_names {
+	struct feed *feed;
+	struct symbols *symbols;
+	bool addresses;
+	uint64_t epoch; /* counts the times that the feed's ids were forgotten, from 1 */
+
+	VEC(struct place) places;
+	struct map place_by_hash; /* index + 1; of two places with one hash, the later */
+	VEC(uint32_t) chains;
+
+	VEC(uint32_t) stack;
+};
+
+void stack_names_init(struct stack_names *names, struct feed *feed,
+		      const struct stack_names_options *options);
+void stack_names_deinit(struct stack_names *names);
+
+/*
+ * The feed's id for a stack that the caller holds, with leaf as one more, innermost, frame unless
+ * its object is NULL. The id is valid until the next call.
+ */
+uint32_t stack_names_stack(struct stack_names *names, struct raw_stack *stack,
+			   const struct walk_frame *leaf);
+
+/* What the frames of a stack that is waiting on a futex say of it. */
+enum futex_use stack_names_futex_use(struct stack_names *names, struct raw_stack *stack);
+
+#endif

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "pipeline/tick_order.h"
+
+#include "base/memory.h"
+
+void tick_order_add(struct tick_order *order, const struct event *event)
+{
+	size_t count = order->pending.count;
+
+	if (count && event->tick < order->pending.items[count - 1].tick)
+		order->unsorted = true;
+	vec_push(&order->pending, *event);
+}
+
+static int compare_events(const void *left, const void *right)
+{
+	const struct event *a = left, *b = right;
+
+	if (a->tick != b->tick)
+		return a->tick < b->tick ? -1 : 1;
+	return a->sequence < b->sequence ? -1 : a->sequence > b->sequence;
+}
+
+static void sort(struct tick_order *order)
+{
+	for (size_t i = 0; i < order->pending.count; i++)
+		order->pending.items[i].sequence = i;
+	qsort(order->pending.items, order->pending.count, sizeof(struct event), compare_events);
+	order->unsorted = false;
+}
+
+struct batch *tick_order_take(struct tick_order *order, uint64_t settled)
+{
+	struct event *events = order->pending.items;
+	struct batch *batch;
+	size_t count = 0;
+
+	if (order->unsorted)
+		sort(order);
+	while (count < order->pending.count && events[count].tick < settled)
+		count++;
+
+	batch = xmalloc(sizeof(*batch) + count * sizeof(*events));
+	*batch = (struct batch){ .settled = settled, .count = count };
+	order->taken = settled;
+	if (count) {
+		order->pending.count -= count;
+		memcpy(batch->events, events, count * sizeof(*events));
+		memmove(events, events + count, order->pending.count * sizeof(*events));
+	}
+	return batch;
+}
+
+void tick_order_free(struct tick_order *order)
+{
+	vec_for_each(event, &order->pending) {
+		if (event->kind == EVENT_SAMPLE)
+			event_sample_free(&event->sample);
+	}
+	vec_free(&order->pending);
+}
+
+void event_sample_free(struct event_sample *sample)
+{
+	raw_stack_release(sample->stack);
+	if (sample->leaf.object)
+		object_put(sample->leaf.object);
+	free(sample->object);
+	*sample = (struct event_sample){};
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the draining thread passes to the naming thread, and how it is put in tick order. */
+#ifndef PIPELINE_TICK_ORDER_H
+#define PIPELINE_TICK_ORDER_H
+
+#include "base/vec.h"
+#include "pipeline/raw_stack.h"
+#include "wtsample.h"
+
+enum event_kind {
+	EVENT_THREAD,
+	EVENT_SAMPLE,
+	EVENT_STATE,
+	EVENT_LOST,
+	EVENT_EXIT,
+};
+
+/* Why a stack ends where it does: an enum walk_end, or this. */
+#define STACK_END_UNVERIFIED WALK_END_COUNT /* the module could not check the mappings */
+#define STACK_END_COUNT (STACK_END_UNVERIFIED + 1)
+
+struct event_thread {
+	uint32_t pid;
+	uint32_t tid;
+	char name[WTS_COMM_SIZE + 1];
+};
+
+/* EVENT_STATE uses only holder and state. */
+struct event_sample {
+	struct raw_stack *stack; /* held */
+	struct walk_frame leaf; /* unless its object, which is held, is NULL: called by stack */
+	char *object; /* owned, or NULL */
+	uint64_t holder;
+	uint64_t switches;
+	int32_t syscall;
+	int32_t cpu;
+	uint8_t state;
+	uint8_t end;
+	bool is_32bit;
+	bool plain_wait; /* see futex_has_holder() */
+};
+
+struct event {
+	uint64_t tick;
+	uint64_t key; /* of the thread */
+	enum event_kind kind;
+	uint32_t sequence; /* keeps the sort stable */
+	union {
+		struct event_thread thread;
+		struct event_sample sample;
+	};
+};
+
+struct batch {
+	struct batch *next; /* in a queue */
+	uint64_t settled; /* no later batch has an event before this tick */
+	size_t count;
+	struct event events[]; /* by tick, then in the order in which they were added */
+};
+
+/* Events that wait for the module's watermark to pass them. All zeros is an empty one. */
+struct tick_order {
+	VEC(struct event) pending;
+	uint64_t taken; /* the last batch's settled */
+	bool unsorted;
+};
+
+/* Takes over what the event owns. */
+void tick_order_add(struct tick_order *order, const struct event *event);
+
+/* Removes the events before settled. The caller frees the batch, and what its events own. */
+struct batch *tick_order_take(struct tick_order *order, uint64_t settled);
+
+/* Drops the events that are left. */
+void tick_order_free(struct tick_order *order);
+
+void event_sample_free(struct event_sample *sample);
+
+#endif

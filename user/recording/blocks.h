@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads the checked, decompressed blocks of a recording. */
+#ifndef RECORDING_BLOCKS_H
+#define RECORDING_BLOCKS_H
+
+#include <stdio.h>
+
+#include "base/cursor.h"
+
+struct error;
+struct blocks;
+
+enum block_result {
+	BLOCK_REFUSED = -1, /* with a message */
+	BLOCK_READ,
+	BLOCK_NONE, /* the file ends, at or within this block */
+	BLOCK_TORN, /* it is damaged, and no block follows it */
+};
+
+/*
+ * Checks the header, and every checksum if @in can be read twice. Borrows @in, and @name for its
+ * messages. NULL on failure.
+ */
+struct blocks *blocks_open(FILE *in, const char *name, struct error *err);
+void blocks_close(struct blocks *blocks);
+
+/* @records lasts until the next call. */
+enum block_result blocks_next(struct blocks *blocks, struct cursor *records, struct error *err);
+
+/* Refuses the file for a @flaw in the current block. Returns -1. */
+int blocks_refuse(const struct blocks *blocks, const char *flaw, struct error *err);
+
+#endif

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "recording/events.h"
+
+#include "base/memory.h"
+#include "recording/layout.h"
+#include "profile/listener.h"
+
+/* What a definition and a live thread are charged against RECORDING_MAX_MEMORY, beside text. */
+#define DEFINITION_COST 64
+#define THREAD_COST 512
+
+struct replayed_thread {
+	struct feed_change change;
+	char *object;
+	uint64_t epoch; /* after a FORGET, the stack and the call in .change are void */
+	size_t memory;
+};
+
+static void fail(struct replay *replay, const char *flaw)
+{
+	if (!replay->flaw)
+		replay->flaw = flaw;
+}
+
+static void exceed(struct replay *replay, const char *limit)
+{
+	replay->over_limit |= !replay->flaw;
+	fail(replay, limit);
+}
+
+/* Whether the record so far can be acted on. */
+static bool is_sound(struct replay *replay, const struct cursor *records)
+{
+	if (records->failed)
+		fail(replay, "a record is cut short");
+	return !replay->flaw;
+}
+
+static uint64_t take_number(struct replay *replay, struct cursor *records, uint64_t max)
+{
+	uint64_t number = cursor_uleb(records);
+
+	if (number <= max)
+		return number;
+	fail(replay, "a number is out of range");
+	return 0;
+}
+
+static const char *take_text(struct replay *replay, struct cursor *records, size_t max)
+{
+	const char *text = cursor_string(records);
+
+	if (text && strlen(text) > max)
+		exceed(replay, "16,384 bytes in a string, and 255 in a thread's name");
+	return text ? text : "";
+}
+
+static const char *take_string(struct replay *replay, struct cursor *records)
+{
+	uint64_t number = take_number(replay, records, replay->strings.count);
+
+	return number ? replay->strings.items[number - 1] : NULL;
+}
+
+static uint32_t take_stack(struct replay *replay, struct cursor *records)
+{
+	uint64_t number = take_number(replay, records, replay->stacks.count);
+
+	return number ? replay->stacks.items[number - 1] : FEED_EMPTY_STACK;
+}
+
+static uint64_t take_thread(struct replay *replay, struct cursor *records)
+{
+	replay->previous_thread += (uint64_t)cursor_sleb(records);
+	if (replay->previous_thread >= RECORDING_MAX_THREADS)
+		exceed(replay, "1,048,576 threads at once");
+	return replay->previous_thread;
+}
+
+static struct replayed_thread *take_live_thread(struct replay *replay, struct cursor *records)
+{
+	struct replayed_thread *thread =
+		map_pointer(&replay->threads, take_thread(replay, records));
+
+	if (is_sound(replay, records) && !thread)
+		fail(replay, "a thread is not known");
+	return replay->flaw ? NULL : thread;
+}
+
+static void read_string(struct replay *replay, struct cursor *records)
+{
+	const char *text = take_text(replay, records, FEED_MAX_STRING);
+
+	if (!is_sound(replay, records))
+		return;
+	vec_push(&replay->strings, xstrdup(text));
+	replay->table_memory += DEFINITION_COST + 2 * strlen(text);
+}
+
+static void read_frame(struct replay *replay, struct cursor *records)
+{
+	struct feed_frame frame;
+
+	frame.name = take_string(replay, records);
+	frame.file = take_string(replay, records);
+	frame.module = take_string(replay, records);
+	frame.build_id = take_string(replay, records);
+	frame.address = cursor_uleb(records);
+	frame.line = take_number(replay, records, UINT32_MAX);
+	frame.flags = take_number(replay, records, UINT32_MAX);
+	if (!is_sound(replay, records))
+		return;
+	vec_push(&replay->frames, feed_frame(replay->feed, &frame));
+	replay->table_memory += DEFINITION_COST;
+}
+
+static void read_stack(struct replay *replay, struct cursor *records)
+{
+	struct catalog_stack base =
+		catalog_stack(feed_catalog(replay->feed), take_stack(replay, records));
+	uint64_t shared = take_number(replay, records, base.depth);
+	uint64_t added = cursor_uleb(records);
+
+	if (added > FEED_MAX_DEPTH - shared)
+		exceed(replay, "65,536 frames in a stack");
+	replay->scratch.count = 0;
+	vec_append(&replay->scratch, base.frames, shared);
+	for (uint64_t i = 0; i < added; i++) {
+		uint64_t number = take_number(replay, records, replay->frames.count);
+
+		if (is_sound(replay, records) && !number)
+			fail(replay, "a frame is not known");
+		if (replay->flaw)
+			return;
+		vec_push(&replay->scratch, replay->frames.items[number - 1]);
+	}
+	if (!is_sound(replay, records))
+		return;
+	vec_push(&replay->stacks,
+		 feed_stack(replay->feed, replay->scratch.items, replay->scratch.count));
+	replay->table_memory += DEFINITION_COST + replay->scratch.count * sizeof(uint32_t);
+}
+
+static void free_tables(struct replay *replay)
+{
+	vec_for_each(text, &replay->strings)
+		free(*text);
+	vec_free(&replay->strings);
+	vec_free(&replay->frames);
+	vec_free(&replay->stacks);
+	replay->table_memory = 0;
+}
+
+static void read_forget(struct replay *replay)
+{
+	free_tables(replay);
+	replay->epoch++;
+	if (feed_should_forget(replay->feed)) {
+		feed_forget(replay->feed);
+		/* Live threads keep their stacks, which must not slip past the limit this way. */
+		replay->table_memory = catalog_size(feed_catalog(replay->feed));
+	}
+}
+
+static void read_tick(struct replay *replay, struct cursor *records)
+{
+	uint64_t ticks = cursor_uleb(records);
+
+	if (ticks > RECORDING_MAX_TICK - replay->tick)
+		exceed(replay, "2^40 ticks");
+	if (!is_sound(replay, records))
+		return;
+	replay->tick += ticks;
+	replay->previous_thread = 0;
+	if (replay->tick >= replay->stop_tick) {
+		replay->tick = replay->stop_tick;
+		replay->stopped = true;
+	}
+	feed_advance(replay->feed, replay->tick);
+}
+
+static void set_object(struct replay *replay, struct replayed_thread *thread, const char *object)
+{
+	free(thread->object);
+	thread->change.object = thread->object = *object ? xstrdup(object) : NULL;
+	replay->thread_memory -= thread->memory;
+	thread->memory = THREAD_COST + 2 * strlen(object);
+	replay->thread_memory += thread->memory;
+}
+
+static void read_thread(struct replay *replay, struct cursor *records)
+{
+	uint64_t number = take_thread(replay, records);
+	uint32_t pid = take_number(replay, records, UINT32_MAX);
+	uint32_t tid = pid + (uint32_t)cursor_sleb(records);
+	const char *name = take_text(replay, records, FEED_MAX_NAME);
+	struct map_entry *entry;
+
+	if (!is_sound(replay, records))
+		return;
+	entry = map_insert(&replay->threads, number);
+	if (!entry->pointer) {
+		struct replayed_thread *thread = xcalloc(1, sizeof(*thread));
+
+		thread->change.state = STATE_LOST;
+		thread->change.mark = MARK_LOST;
+		thread->change.cpu = CPU_UNKNOWN;
+		set_object(replay, thread, "");
+		entry->pointer = thread;
+	}
+	feed_thread(replay->feed, replay->tick, number + 1, pid, tid, name);
+}
+
+static void read_exit(struct replay *replay, struct cursor *records)
+{
+	struct replayed_thread *thread = take_live_thread(replay, records);
+
+	if (!thread)
+		return;
+	feed_exit(replay->feed, replay->tick, replay->previous_thread + 1);
+	map_remove(&replay->threads, replay->previous_thread);
+	replay->thread_memory -= thread->memory;
+	free(thread->object);
+	free(thread);
+}
+
+static void take_state(struct replay *replay, struct cursor *records, struct feed_change *change)
+{
+	uint8_t byte = cursor_u8(records);
+
+	if ((byte & 0xf) >= STATE_COUNT || byte >> 4 >= MARK_COUNT) {
+		fail(replay, "a state is not known");
+		return;
+	}
+	change->state = byte & 0xf;
+	change->mark = byte >> 4;
+}
+
+static void read_change(struct replay *replay, struct cursor *records, unsigned int changes)
+{
+	struct replayed_thread *thread = take_live_thread(replay, records);
+	struct feed_change *change;
+
+	if (!thread)
+		return;
+	change = &thread->change;
+	if (thread->epoch != replay->epoch) {
+		thread->epoch = replay->epoch;
+		change->stack = FEED_EMPTY_STACK;
+		change->syscall = NULL;
+	}
+	if (changes & CHANGED_STACK)
+		change->stack = take_stack(replay, records);
+	if (changes & CHANGED_STATE)
+		take_state(replay, records, change);
+	if (changes & CHANGED_SYSCALL)
+		change->syscall = take_string(replay, records);
+	if (changes & CHANGED_OBJECT)
+		set_object(replay, thread, take_text(replay, records, FEED_MAX_STRING));
+	if (changes & CHANGED_HOLDER)
+		change->holder = take_number(replay, records, RECORDING_MAX_THREADS);
+	if (changes & CHANGED_CPU)
+		change->cpu = (int32_t)cursor_sleb(records);
+	change->switches += changes & CHANGED_SWITCHES ? (uint64_t)cursor_sleb(records) : 1;
+	if (is_sound(replay, records))
+		feed_change(replay->feed, replay->tick, replay->previous_thread + 1, change);
+}
+
+static void read_record(struct replay *replay, struct cursor *records)
+{
+	uint8_t type = cursor_u8(records);
+
+	switch (type) {
+	case RECORD_STRING:
+		return read_string(replay, records);
+	case RECORD_FRAME:
+		return read_frame(replay, records);
+	case RECORD_STACK:
+		return read_stack(replay, records);
+	case RECORD_FORGET:
+		return read_forget(replay);
+	case RECORD_TICK:
+		return read_tick(replay, records);
+	case RECORD_THREAD:
+		return read_thread(replay, records);
+	case RECORD_EXIT:
+		return read_exit(replay, records);
+	case RECORD_END:
+		replay->ended = true;
+		return;
+	default:
+		if (type & RECORD_CHANGE)
+			return read_change(replay, records, type);
+		fail(replay, "a record's type is not known");
+	}
+}
+
+int replay_records(struct replay *replay, struct cursor *records)
+{
+	while (records->left && !replay->flaw && !replay->ended && !replay->stopped) {
+		read_record(replay, records);
+		if (replay->table_memory + replay->thread_memory > RECORDING_MAX_MEMORY)
+			exceed(replay, "512 MiB of names, stacks and threads at once");
+	}
+	return replay->flaw ? -1 : 0;
+}
+
+void replay_free(struct replay *replay)
+{
+	free_tables(replay);
+	map_for_each(entry, &replay->threads) {
+		struct replayed_thread *thread = entry->pointer;
+
+		free(thread->object);
+		free(thread);
+	}
+	map_free(&replay->threads);
+	vec_free(&replay->scratch);
+}

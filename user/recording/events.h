@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Decodes the records that follow a recording's session into a feed. The bytes are untrusted. */
+#ifndef RECORDING_EVENTS_H
+#define RECORDING_EVENTS_H
+
+#include "base/cursor.h"
+#include "base/intern.h"
+#include "base/map.h"
+#include "profile/feed.h"
+
+/* Set the first three fields and leave the rest zero. */
+struct replay {
+	struct feed *feed;
+	uint64_t tick;
+	uint64_t stop_tick; /* replay no further than this */
+
+	bool ended; /* by END */
+	bool stopped; /* at .stop_tick */
+	const char *flaw; /* why decoding failed */
+	bool over_limit; /* .flaw is a limit, not damage */
+
+	/* By number in the file, less 1. */
+	VEC(char *) strings;
+	VEC(uint32_t) frames, stacks; /* ids in the feed */
+	struct map threads; /* by number */
+	uint64_t previous_thread;
+	uint64_t epoch;
+	size_t table_memory, thread_memory;
+	VEC(uint32_t) scratch;
+};
+
+/* Decodes one block's records, up to .ended or .stopped. -1 sets .flaw. */
+int replay_records(struct replay *replay, struct cursor *records);
+
+void replay_free(struct replay *replay);
+
+#endif

@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "recording/writer.h"
+
+#include <zstd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "recording/layout.h"
+
+#define COMPRESSION_LEVEL 3
+
+/* A block is closed at the first record that takes it past this. */
+#define BLOCK_SIZE (128u << 10)
+
+/* For each id in the catalog, its number in the file; 0 until it has been written. */
+struct numbering {
+	VEC(uint32_t) numbers;
+	uint32_t count;
+};
+
+/* What the file last said of a thread. */
+struct written {
+	uint32_t stack; /* in the catalog: the base for its next new stack */
+	uint32_t epoch; /* .stack holds if this is the writer's */
+	uint64_t switches;
+};
+
+struct recording_writer {
+	struct output_file *file;
+	const struct feed *feed;
+	const struct catalog *catalog;
+	ZSTD_CCtx *zstd;
+	const char *failure; /* of compression */
+	VEC(uint8_t) raw, stored;
+	uint32_t sequence;
+	uint64_t first_tick, tick;
+	uint32_t previous_slot;
+	uint32_t epoch;
+	struct numbering strings, frames, stacks;
+	VEC(struct written) threads; /* by slot */
+};
+
+static void put_byte(struct recording_writer *writer, uint8_t byte)
+{
+	vec_push(&writer->raw, byte);
+}
+
+static void put_number(struct recording_writer *writer, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		put_byte(writer, number | 0x80);
+	put_byte(writer, number);
+}
+
+static void put_signed(struct recording_writer *writer, int64_t number)
+{
+	for (; number < -0x40 || number >= 0x40; number >>= 7)
+		put_byte(writer, (number & 0x7f) | 0x80);
+	put_byte(writer, number & 0x7f);
+}
+
+static void put_text(struct recording_writer *writer, const char *text)
+{
+	if (text)
+		vec_append(&writer->raw, text, strlen(text));
+	put_byte(writer, 0);
+}
+
+/* All blocks continue one zstd frame, so that each profits from those before it. */
+static size_t compress_block(struct recording_writer *writer, ZSTD_EndDirective directive)
+{
+	ZSTD_inBuffer in = { writer->raw.items, writer->raw.count, 0 };
+	ZSTD_outBuffer out = { .size = ZSTD_compressBound(in.size) + 64 };
+	size_t left;
+
+	vec_reserve(&writer->stored, out.size);
+	out.dst = writer->stored.items;
+	left = ZSTD_compressStream2(writer->zstd, &out, &in, directive);
+	if (left || in.pos < in.size || in.size > RECORDING_MAX_RAW_BLOCK)
+		writer->failure =
+			ZSTD_isError(left) ? ZSTD_getErrorName(left) : "a block is too large";
+	return out.pos;
+}
+
+static void write_block(struct recording_writer *writer, ZSTD_EndDirective directive)
+{
+	FILE *out = output_file_stream(writer->file);
+	struct block_header header = { .sequence = writer->sequence,
+				       .raw_size = writer->raw.count };
+
+	if (writer->raw.count && !writer->failure)
+		header.stored_size = compress_block(writer, directive);
+	writer->raw.count = 0;
+	if (!header.stored_size || writer->failure)
+		return;
+	header.stored_crc = recording_crc(writer->stored.items, header.stored_size);
+	header.crc = recording_crc(&header, offsetof(struct block_header, crc));
+	fwrite(&header, sizeof(header), 1, out);
+	fwrite(writer->stored.items, header.stored_size, 1, out);
+	writer->sequence++;
+}
+
+static void start_record(struct recording_writer *writer, uint8_t type)
+{
+	if (writer->raw.count >= BLOCK_SIZE)
+		write_block(writer, ZSTD_e_flush);
+	put_byte(writer, type);
+}
+
+static uint32_t *number_of(struct numbering *numbering, uint32_t id)
+{
+	if (id >= numbering->numbers.count)
+		(void)vec_extend(&numbering->numbers, id + 1 - numbering->numbers.count);
+	return &numbering->numbers.items[id];
+}
+
+static uint32_t define_string(struct recording_writer *writer, uint32_t id)
+{
+	uint32_t *number = number_of(&writer->strings, id);
+
+	if (!*number && id != CATALOG_NO_STRING) {
+		start_record(writer, RECORD_STRING);
+		put_text(writer, catalog_string(writer->catalog, id));
+		*number = ++writer->strings.count;
+	}
+	return *number;
+}
+
+static void define_frame(struct recording_writer *writer, uint32_t id)
+{
+	const struct catalog_frame *frame = catalog_frame(writer->catalog, id);
+	uint32_t strings[] = { frame->name, frame->file, frame->module, frame->build_id };
+
+	if (*number_of(&writer->frames, id))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
+		strings[i] = define_string(writer, strings[i]);
+	start_record(writer, RECORD_FRAME);
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
+		put_number(writer, strings[i]);
+	put_number(writer, frame->address);
+	put_number(writer, frame->line);
+	put_number(writer, frame->flags);
+	*number_of(&writer->frames, id) = ++writer->frames.count;
+}
+
+/* A new stack mostly shares its outer frames with @base_id, which has been written. */
+static uint32_t define_stack(struct recording_writer *writer, uint32_t id, uint32_t base_id)
+{
+	struct catalog_stack stack, base;
+	size_t shared = 0;
+
+	if (id == FEED_EMPTY_STACK || *number_of(&writer->stacks, id))
+		return *number_of(&writer->stacks, id);
+	stack = catalog_stack(writer->catalog, id);
+	base = catalog_stack(writer->catalog, base_id);
+	while (shared < stack.depth && shared < base.depth &&
+	       stack.frames[shared] == base.frames[shared])
+		shared++;
+	for (size_t i = shared; i < stack.depth; i++)
+		define_frame(writer, stack.frames[i]);
+	start_record(writer, RECORD_STACK);
+	put_number(writer, *number_of(&writer->stacks, base_id));
+	put_number(writer, shared);
+	put_number(writer, stack.depth - shared);
+	for (size_t i = shared; i < stack.depth; i++)
+		put_number(writer, *number_of(&writer->frames, stack.frames[i]));
+	return *number_of(&writer->stacks, id) = ++writer->stacks.count;
+}
+
+static void move_to(struct recording_writer *writer, uint64_t tick)
+{
+	if (tick <= writer->tick)
+		return;
+	start_record(writer, RECORD_TICK);
+	put_number(writer, tick - writer->tick);
+	writer->tick = tick;
+	writer->previous_slot = 0;
+}
+
+static void start_thread_record(struct recording_writer *writer, uint8_t type, uint64_t tick,
+				const struct thread *thread)
+{
+	move_to(writer, tick);
+	start_record(writer, type);
+	put_signed(writer, (int64_t)thread->slot - writer->previous_slot);
+	writer->previous_slot = thread->slot;
+}
+
+static struct written *written_of(struct recording_writer *writer, const struct thread *thread)
+{
+	if (thread->slot >= writer->threads.count)
+		(void)vec_extend(&writer->threads, thread->slot + 1 - writer->threads.count);
+	return &writer->threads.items[thread->slot];
+}
+
+void recording_writer_thread(struct recording_writer *writer, uint64_t tick,
+			     const struct thread *thread)
+{
+	start_thread_record(writer, RECORD_THREAD, tick, thread);
+	put_number(writer, thread->pid);
+	put_signed(writer, (int64_t)thread->tid - thread->pid);
+	put_text(writer, thread->name);
+}
+
+void recording_writer_change(struct recording_writer *writer, uint64_t tick,
+			     const struct thread *thread, unsigned int changes)
+{
+	struct written *written = written_of(writer, thread);
+	const struct activity *now = &thread->now;
+	uint64_t switched = now->switches - written->switches;
+	uint32_t stack = 0, syscall = 0;
+
+	if (changes & CHANGED_STACK) {
+		bool has_base = written->epoch == writer->epoch;
+
+		stack = define_stack(writer, now->stack,
+				     has_base ? written->stack : FEED_EMPTY_STACK);
+		written->stack = now->stack;
+		written->epoch = writer->epoch;
+	}
+	if (changes & CHANGED_SYSCALL)
+		syscall = define_string(writer, now->syscall);
+	changes = switched == 1 ? changes & ~CHANGED_SWITCHES : changes | CHANGED_SWITCHES;
+	written->switches = now->switches;
+
+	start_thread_record(writer, RECORD_CHANGE | changes, tick, thread);
+	if (changes & CHANGED_STACK)
+		put_number(writer, stack);
+	if (changes & CHANGED_STATE)
+		put_byte(writer, now->mark << 4 | now->state);
+	if (changes & CHANGED_SYSCALL)
+		put_number(writer, syscall);
+	if (changes & CHANGED_OBJECT)
+		put_text(writer, now->object);
+	if (changes & CHANGED_HOLDER)
+		put_number(writer, now->holder ? now->holder->slot + 1ULL : 0);
+	if (changes & CHANGED_CPU)
+		put_signed(writer, now->cpu);
+	if (changes & CHANGED_SWITCHES)
+		put_signed(writer, (int64_t)switched);
+}
+
+void recording_writer_exit(struct recording_writer *writer, uint64_t tick,
+			   const struct thread *thread)
+{
+	start_thread_record(writer, RECORD_EXIT, tick, thread);
+	*written_of(writer, thread) = (struct written){};
+}
+
+static void numbering_free(struct numbering *numbering)
+{
+	vec_free(&numbering->numbers);
+	numbering->count = 0;
+}
+
+/* Numbers mean nothing across a FORGET, so every live thread is described again after one. */
+static void describe_threads(struct recording_writer *writer, bool announce)
+{
+	const unsigned int everything = CHANGED_STACK | CHANGED_STATE | CHANGED_SYSCALL |
+					CHANGED_OBJECT | CHANGED_HOLDER | CHANGED_CPU;
+	const struct thread *thread = NULL;
+	uint64_t tick = feed_tick(writer->feed);
+
+	while ((thread = feed_next_thread(writer->feed, thread))) {
+		if (announce)
+			recording_writer_thread(writer, tick, thread);
+		recording_writer_change(writer, tick, thread,
+					announce ? everything : CHANGED_STACK | CHANGED_SYSCALL);
+	}
+}
+
+void recording_writer_forget(struct recording_writer *writer)
+{
+	start_record(writer, RECORD_FORGET);
+	numbering_free(&writer->strings);
+	numbering_free(&writer->frames);
+	numbering_free(&writer->stacks);
+	writer->epoch++;
+	describe_threads(writer, false);
+}
+
+static void write_session(struct recording_writer *writer, const struct session *session)
+{
+	struct recording_header header = { .version = RECORDING_VERSION };
+
+	memcpy(header.magic, RECORDING_MAGIC, sizeof(header.magic));
+	header.crc = recording_crc(&header, offsetof(struct recording_header, crc));
+	fwrite(&header, sizeof(header), 1, output_file_stream(writer->file));
+
+	start_record(writer, RECORD_SESSION);
+	put_number(writer, session->frequency);
+	put_number(writer, session->start_ns);
+	put_number(writer, session->start_monotonic_ns);
+	put_number(writer, writer->first_tick);
+	put_number(writer, session->once ? SESSION_ONCE : 0);
+	put_text(writer, session->host);
+	put_text(writer, session->command);
+	put_number(writer, session->label_count);
+	for (size_t i = 0; i < session->label_count; i++) {
+		put_text(writer, session->labels[i].key);
+		put_text(writer, session->labels[i].value);
+	}
+	if (session->label_count > RECORDING_MAX_LABELS)
+		writer->failure = "too many labels";
+	write_block(writer, ZSTD_e_flush);
+}
+
+struct recording_writer *recording_writer_create(struct output_file *file, const struct feed *feed)
+{
+	struct recording_writer *writer = xcalloc(1, sizeof(*writer));
+
+	writer->file = file;
+	writer->feed = feed;
+	writer->catalog = feed_catalog(feed);
+	writer->first_tick = writer->tick = feed_tick(feed);
+	writer->zstd = ZSTD_createCCtx();
+	if (writer->zstd) {
+		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_windowLog, RECORDING_WINDOW_LOG);
+	} else {
+		writer->failure = "out of memory";
+	}
+	write_session(writer, feed_session(feed));
+	describe_threads(writer, true);
+	return writer;
+}
+
+void recording_writer_destroy(struct recording_writer *writer)
+{
+	ZSTD_freeCCtx(writer->zstd);
+	vec_free(&writer->raw);
+	vec_free(&writer->stored);
+	numbering_free(&writer->strings);
+	numbering_free(&writer->frames);
+	numbering_free(&writer->stacks);
+	vec_free(&writer->threads);
+	free(writer);
+}
+
+int recording_writer_flush(struct recording_writer *writer, uint64_t tick, struct error *err)
+{
+	move_to(writer, tick);
+	write_block(writer, ZSTD_e_flush);
+	if (writer->tick > writer->first_tick)
+		output_file_set_precious(writer->file, true);
+	if (writer->failure)
+		return error_set(err,
+				 "cannot store the recording: %s; write another format with -o",
+				 writer->failure);
+	return output_file_flush(writer->file, err);
+}
+
+int recording_writer_finish(struct recording_writer *writer, struct error *err)
+{
+	if (recording_writer_flush(writer, feed_tick(writer->feed), err) < 0)
+		return -1;
+	/* In a block of its own, so that damage to any data is known not to be a torn tail. */
+	start_record(writer, RECORD_END);
+	write_block(writer, ZSTD_e_end);
+	return recording_writer_flush(writer, writer->tick, err);
+}

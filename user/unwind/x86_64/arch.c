@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The few instruction sequences that every C library and runtime has, and what they mean. */
+#include "unwind/x86_64/decode.h"
+#include "unwind/x86_64/flow.h"
+
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define SYSCALL "\x0f\x05"
+#define MOV_SIGRETURN_RAX "\x48\xc7\xc0\x0f\x00\x00\x00"
+#define MOV_SIGRETURN_EAX "\xb8\x0f\x00\x00\x00"
+#define TEST_EAX "\x85\xc0"
+#define TEST_RAX "\x48\x85\xc0"
+#define XOR_EBP "\x31\xed"
+#define XOR_RBP "\x48\x31\xed"
+#define MOV_RSP_TO_RDI "\x48\x89\xe7"
+#define MOV_RBX_TO_RSP "\x48\x89\xdc"
+
+#define LENGTH(code) ((int)sizeof(code) - 1)
+#define MAX_CALL_LENGTH 8
+#define MAX_START_SIZE 128
+#define MCONTEXT_OFFSET 40
+
+/* Whether the site has these bytes at @offset from its pc. */
+#define has_code(site, offset, code) has_bytes(site, offset, code, LENGTH(code))
+
+static bool has_bytes(const struct code_site *site, int offset, const char *code, int length)
+{
+	return offset >= -SITE_REACH && offset + length <= SITE_REACH &&
+	       !memcmp(site->bytes + SITE_REACH + offset, code, length);
+}
+
+static struct insn decode_at(const struct code_site *site, int offset)
+{
+	return insn_decode(site->bytes + SITE_REACH + offset, SITE_REACH - offset,
+			   site->pc + offset);
+}
+
+void code_site_init(struct code_site *site, const struct object *object, uint64_t pc,
+		    bool interrupted)
+{
+	const struct object_segment *segment = object_segment_at(object, pc - !interrupted);
+	size_t before = SITE_REACH;
+
+	*site = (struct code_site){ .object = object, .pc = pc, .interrupted = interrupted };
+	if (!segment)
+		return;
+	if (pc - segment->address < before)
+		before = pc - segment->address;
+	object_read(object, pc - before, site->bytes + SITE_REACH - before, before + SITE_REACH);
+}
+
+bool arch_follows_call(const struct code_site *site)
+{
+	for (int length = 2; length <= MAX_CALL_LENGTH; length++) {
+		uint8_t opcode = site->bytes[SITE_REACH - length];
+		struct insn insn;
+
+		if (opcode != 0xe8 && opcode != 0xff)
+			continue;
+		insn = decode_at(site, -length);
+		if (insn.kind == INSN_CALL && insn.length == length &&
+		    (!insn.target || object_segment_at(site->object, insn.target)))
+			return true;
+	}
+	return false;
+}
+
+static bool is_sigreturn(const struct code_site *site)
+{
+	if (has_code(site, 0, MOV_SIGRETURN_RAX SYSCALL) ||
+	    has_code(site, 0, MOV_SIGRETURN_EAX SYSCALL))
+		return true;
+	/* At the system call, or inside it. */
+	for (int back = 0; site->interrupted && back <= LENGTH(SYSCALL); back += LENGTH(SYSCALL))
+		if (has_code(site, -back - LENGTH(MOV_SIGRETURN_RAX), MOV_SIGRETURN_RAX SYSCALL))
+			return true;
+	return false;
+}
+
+/* glibc's __start_context, to which the function of a makecontext() returns. */
+static bool is_context_start(const struct code_site *site)
+{
+	return !site->interrupted && !arch_follows_call(site) &&
+	       (has_code(site, 0, MOV_RBX_TO_RSP) || has_code(site, 0, ENDBR64 MOV_RBX_TO_RSP));
+}
+
+bool arch_is_trampoline(const struct code_site *site)
+{
+	return is_sigreturn(site) || is_context_start(site);
+}
+
+void arch_trampoline_rule(const struct code_site *site, struct rule *rule)
+{
+	/* The kernel's struct sigcontext, inside the ucontext that sp points to. */
+	static const uint8_t saved[] = { DWARF_R8,  DWARF_R9,  DWARF_R10, DWARF_R11, DWARF_R12,
+					 DWARF_R13, DWARF_R14, DWARF_R15, DWARF_RDI, DWARF_RSI,
+					 DWARF_RBP, DWARF_RBX, DWARF_RDX, DWARF_RAX, DWARF_RCX,
+					 DWARF_RSP, DWARF_RIP };
+
+	if (!is_sigreturn(site)) {
+		*rule = (struct rule){ .kind = RULE_OUTERMOST, .flags = RULE_TRAMPOLINE };
+		return;
+	}
+	rule_begin_general(rule);
+	rule->flags = RULE_TRAMPOLINE | RULE_INTERRUPTS;
+	rule_add_register(rule, GENERAL_CFA, RECOVER_VALUE, DWARF_RSP, 0);
+	for (size_t i = 0; i < sizeof(saved); i++)
+		rule_add_register(rule, saved[i], RECOVER_LOAD, DWARF_RSP,
+				  (int64_t)(MCONTEXT_OFFSET + i * WORD_SIZE));
+}
+
+/*
+ * Every clone wrapper makes the system call, tests the result, branches, and has the child clear
+ * rbp. Sets the offsets from the pc of that test and of the child's first instruction.
+ */
+static bool find_clone(const struct code_site *site, int *test, int *child)
+{
+	if (!memmem(site->bytes, SITE_REACH, SYSCALL, LENGTH(SYSCALL)))
+		return false;
+	for (*test = 0; *test > -SITE_REACH; (*test)--) {
+		if (!has_code(site, *test - LENGTH(SYSCALL), SYSCALL TEST_EAX) &&
+		    !has_code(site, *test - LENGTH(SYSCALL), SYSCALL TEST_RAX))
+			continue;
+		*child = *test + decode_at(site, *test).length;
+		while (*child < SITE_REACH) {
+			struct insn insn = decode_at(site, *child);
+
+			if (has_code(site, *child, XOR_EBP))
+				return true;
+			if (insn.kind != INSN_BRANCH && insn.kind != INSN_RETURN)
+				break;
+			*child += insn.length;
+		}
+	}
+	return false;
+}
+
+void arch_note_clone(const struct code_site *site, struct rule *rule)
+{
+	int test, child;
+
+	if (site->interrupted && rule->kind == RULE_OFFSETS && find_clone(site, &test, &child) &&
+	    child > 0)
+		rule->flags |= RULE_AFTER_CLONE;
+}
+
+static bool goes_straight_on(const struct insn *insn)
+{
+	return insn->kind <= INSN_CALL;
+}
+
+/* Whether the code at @address runs on to the site with no jump, or return, on the way. */
+static bool runs_straight_to(const struct code_site *site, uint64_t address)
+{
+	struct code_reader reader = { .object = site->object };
+	uint64_t callee = 0;
+
+	if (site->pc - address > MAX_START_SIZE)
+		return false;
+	while (address < site->pc) {
+		struct insn insn = code_reader_decode(&reader, address);
+
+		if (!goes_straight_on(&insn))
+			return false;
+		if (insn.kind == INSN_CALL && insn.target > address)
+			callee = insn.target;
+		address += insn.length;
+		/* musl's _start is followed by the function that it calls. */
+		if (callee && address >= callee && (site->interrupted || address < site->pc))
+			return false;
+	}
+	return address == site->pc;
+}
+
+static bool in_clone_child(const struct code_site *site)
+{
+	int test, child;
+
+	return find_clone(site, &test, &child) && child <= 0 &&
+	       runs_straight_to(site, site->pc + child);
+}
+
+/*
+ * The entry point of a program or a dynamic loader. A library's header may name any function, so
+ * the code must also begin as an entry point does: by clearing rbp or by passing on sp.
+ */
+static bool in_entry_point(const struct code_site *site)
+{
+	struct code_site entry;
+	int at;
+
+	if (!runs_straight_to(site, site->object->entry))
+		return false;
+	code_site_init(&entry, site->object, site->object->entry, true);
+	at = has_code(&entry, 0, ENDBR64) ? LENGTH(ENDBR64) : 0;
+	return has_code(&entry, at, XOR_EBP) || has_code(&entry, at, XOR_RBP) ||
+	       has_code(&entry, at, MOV_RSP_TO_RDI);
+}
+
+void arch_infer_rule(const struct code_site *site, struct rule *rule)
+{
+	*rule = (struct rule){ .kind = RULE_NONE };
+	if (in_entry_point(site) || in_clone_child(site))
+		rule->kind = RULE_OUTERMOST;
+	else if (flow_to_return(site, rule) || flow_from_entry(site, rule))
+		rule->flags = RULE_FROM_CODE;
+}

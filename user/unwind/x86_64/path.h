@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The effect of a run of instructions on the registers and the stack, in terms of the values that
+ * the registers had where it began.
+ */
+#ifndef UNWIND_X86_64_PATH_H
+#define UNWIND_X86_64_PATH_H
+
+#include "unwind/rule.h"
+#include "unwind/x86_64/decode.h"
+
+#define PATH_MAX_SAVES 16
+
+enum value_kind {
+	VALUE_UNKNOWN,
+	VALUE_SUM, /* the first value of @reg, plus @offset */
+	VALUE_MEMORY, /* the word that was at that sum */
+};
+
+struct value {
+	uint8_t kind;
+	uint8_t reg;
+	int32_t offset;
+};
+
+/* The first value of @reg was put at @address; or something else, if that is INSN_NO_REG. */
+struct save {
+	struct value address;
+	uint8_t reg;
+};
+
+struct path {
+	uint64_t pc;
+	struct value regs[DWARF_RIP];
+	struct save saves[PATH_MAX_SAVES];
+	uint8_t save_count;
+	bool just_restored; /* the last instruction popped a callee-saved register */
+	uint16_t
+		call_alignments; /* bit n: a call was made with sp at its first value + n, mod 16 */
+};
+
+void path_begin(struct path *path, uint64_t pc);
+
+/* Applies the instruction and moves to the one after it. Jumps are left to the caller. */
+void path_apply(struct path *path, const struct insn *insn);
+
+/* The rule for where the path began, given that it now returns with @popped more bytes to pop. */
+bool path_rule_at_start(const struct path *path, int popped, struct rule *rule);
+
+/* The rule for where the path now is, given that it began at a function's entry. */
+bool path_rule_at_end(const struct path *path, struct rule *rule);
+
+#endif
