@@ -23,6 +23,7 @@ struct feed {
 	VEC(uint32_t) free_slots;
 	VEC(struct thread *) unsettled; /* scratch */
 	struct feed_totals totals;
+	struct health health;
 };
 
 static const struct activity lost = { .state = STATE_LOST, .mark = MARK_LOST, .cpu = CPU_UNKNOWN };
@@ -299,6 +300,16 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 	thread->live = false;
 	TAILQ_REMOVE(&feed->live, thread, live_link);
 	thread_drop_if_unused(feed, thread);
+}
+
+void feed_set_health(struct feed *feed, const struct health *health)
+{
+	feed->health = *health;
+}
+
+const struct health *feed_health(const struct feed *feed)
+{
+	return &feed->health;
 }
 
 bool feed_should_forget(const struct feed *feed)

@@ -10,6 +10,7 @@
 #ifndef PROFILE_FEED_H
 #define PROFILE_FEED_H
 
+#include "profile/health.h"
 #include "profile/session.h"
 
 /* Longer strings are cut. Deeper stacks lose their outer frames to a "[truncated]" frame. */
@@ -73,6 +74,15 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key);
  * before the highest tick given to any function here: after ticks 0 to N-1, advance to N.
  */
 void feed_advance(struct feed *feed, uint64_t tick);
+
+/*
+ * Gives the capture's counters so far. A recording stores the latest whenever it is flushed, so
+ * call this a few times a second, before the ticks that it covers, and once more at the end.
+ */
+void feed_set_health(struct feed *feed, const struct health *health);
+
+/* What was last given, live or by a recording; all zeros before that. It belongs to @feed. */
+const struct health *feed_health(const struct feed *feed);
 
 /* Whether so many frames and stacks have piled up that feed_forget() is due. Cheap. */
 bool feed_should_forget(const struct feed *feed);

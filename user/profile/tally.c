@@ -369,6 +369,7 @@ const struct view *tally_close(struct tally *tally)
 		.session = session,
 		.options = tally->options,
 		.filter = filter_text(tally->options->filter),
+		.merged = "",
 		.first_tick = tally->first_tick,
 		.end_tick = feed_tick(tally->feed),
 		.period_ns = session_ticks_to_ns(session, 1),

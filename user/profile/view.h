@@ -114,6 +114,7 @@ struct view {
 	uint64_t duration_ns;
 	uint64_t period_ns; /* one tick, rounded down */
 	uint64_t ticks; /* the sum over all samples */
+	const char *merged; /* for the user: what was merged to meet a budget, or "" */
 
 	const struct view_frame *frames; /* some frames and stacks may be in no sample */
 	size_t frame_count;

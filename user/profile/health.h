@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How well a capture kept up: the counters that the threads' own events do not show. */
+#ifndef PROFILE_HEALTH_H
+#define PROFILE_HEALTH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Recordings store these numbers, so add new ones at the end. docs/recording.md explains each. */
+enum health_counter {
+	HEALTH_TICKS,
+	HEALTH_TICKS_SKIPPED,
+	HEALTH_LOST_RING,
+	HEALTH_LOST_TORN,
+	HEALTH_LOST_BUDGET,
+	HEALTH_THREADS_REFUSED,
+	HEALTH_BIRTHS_MISSED,
+	HEALTH_MALFORMED_RECORDS,
+	HEALTH_COUNT,
+};
+
+#define HEALTH_ALL ((1ULL << HEALTH_COUNT) - 1)
+
+/* All zeros means that nothing was recorded. */
+struct health {
+	uint64_t known; /* a bit for each counter that has a figure: HEALTH_ALL in a live run */
+	uint64_t counts[HEALTH_COUNT];
+};
+
+static inline bool health_knows(const struct health *health, enum health_counter counter)
+{
+	return health->known >> counter & 1;
+}
+
+#endif
