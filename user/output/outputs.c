@@ -108,7 +108,8 @@ static void start_interval(struct outputs *outputs)
 		    open_file(output, (time_t)(start_ns / NS_PER_SECOND), &err) < 0)
 			note_failure(outputs, &err);
 		if (output->file && !output->format->write)
-			output->writer = recording_writer_create(output->file, outputs->feed);
+			output->writer = recording_writer_create(output_file_stream(output->file),
+								 outputs->feed);
 	}
 }
 
@@ -156,9 +157,26 @@ static void finish_file(struct outputs *outputs, struct output *output, bool is_
 		series_prune(output->path, outputs->options->keep, output->name);
 }
 
+static void flush_recordings(struct outputs *outputs, uint64_t tick)
+{
+	struct error err;
+
+	vec_for_each(output, &outputs->list) {
+		if (!output->writer)
+			continue;
+		output_file_set_precious(output->file, tick > outputs->interval_start);
+		if (recording_writer_flush(output->writer, tick, &err) < 0 ||
+		    output_file_flush(output->file, &err) < 0) {
+			note_failure(outputs, &err);
+			abandon(output);
+		}
+	}
+}
+
 static void end_interval(struct outputs *outputs, uint64_t tick, bool is_last)
 {
 	feed_settle(outputs->feed, tick);
+	flush_recordings(outputs, tick);
 	/* Recordings first: every other format can be had from them, and the disk may fill. */
 	vec_for_each(output, &outputs->list)
 		if (output->file && !output->format->write)
@@ -167,18 +185,6 @@ static void end_interval(struct outputs *outputs, uint64_t tick, bool is_last)
 		if (output->file && output->format->write)
 			finish_file(outputs, output, is_last);
 	outputs->intervals++;
-}
-
-static void flush_recordings(struct outputs *outputs, uint64_t tick)
-{
-	struct error err;
-
-	vec_for_each(output, &outputs->list) {
-		if (output->writer && recording_writer_flush(output->writer, tick, &err) < 0) {
-			note_failure(outputs, &err);
-			abandon(output);
-		}
-	}
 }
 
 static void follow_clock(struct outputs *outputs)

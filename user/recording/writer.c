@@ -26,14 +26,14 @@ struct written {
 };
 
 struct recording_writer {
-	struct output_file *file;
+	FILE *out;
 	const struct feed *feed;
 	const struct catalog *catalog;
 	ZSTD_CCtx *zstd;
 	const char *failure; /* of compression */
 	VEC(uint8_t) raw, stored;
 	uint32_t sequence;
-	uint64_t first_tick, tick;
+	uint64_t tick;
 	uint32_t previous_slot;
 	uint32_t epoch;
 	struct numbering strings, frames, stacks;
@@ -84,7 +84,6 @@ static size_t compress_block(struct recording_writer *writer, ZSTD_EndDirective 
 
 static void write_block(struct recording_writer *writer, ZSTD_EndDirective directive)
 {
-	FILE *out = output_file_stream(writer->file);
 	struct block_header header = { .sequence = writer->sequence,
 				       .raw_size = writer->raw.count };
 
@@ -95,8 +94,8 @@ static void write_block(struct recording_writer *writer, ZSTD_EndDirective direc
 		return;
 	header.stored_crc = recording_crc(writer->stored.items, header.stored_size);
 	header.crc = recording_crc(&header, offsetof(struct block_header, crc));
-	fwrite(&header, sizeof(header), 1, out);
-	fwrite(writer->stored.items, header.stored_size, 1, out);
+	fwrite(&header, sizeof(header), 1, writer->out);
+	fwrite(writer->stored.items, header.stored_size, 1, writer->out);
 	writer->sequence++;
 }
 
@@ -286,13 +285,13 @@ static void write_session(struct recording_writer *writer, const struct session 
 
 	memcpy(header.magic, RECORDING_MAGIC, sizeof(header.magic));
 	header.crc = recording_crc(&header, offsetof(struct recording_header, crc));
-	fwrite(&header, sizeof(header), 1, output_file_stream(writer->file));
+	fwrite(&header, sizeof(header), 1, writer->out);
 
 	start_record(writer, RECORD_SESSION);
 	put_number(writer, session->frequency);
 	put_number(writer, session->start_ns);
 	put_number(writer, session->start_monotonic_ns);
-	put_number(writer, writer->first_tick);
+	put_number(writer, writer->tick);
 	put_number(writer, session->once ? SESSION_ONCE : 0);
 	put_text(writer, session->host);
 	put_text(writer, session->command);
@@ -306,14 +305,14 @@ static void write_session(struct recording_writer *writer, const struct session 
 	write_block(writer, ZSTD_e_flush);
 }
 
-struct recording_writer *recording_writer_create(struct output_file *file, const struct feed *feed)
+struct recording_writer *recording_writer_create(FILE *out, const struct feed *feed)
 {
 	struct recording_writer *writer = xcalloc(1, sizeof(*writer));
 
-	writer->file = file;
+	writer->out = out;
 	writer->feed = feed;
 	writer->catalog = feed_catalog(feed);
-	writer->first_tick = writer->tick = feed_tick(feed);
+	writer->tick = feed_tick(feed);
 	writer->zstd = ZSTD_createCCtx();
 	if (writer->zstd) {
 		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
@@ -342,13 +341,11 @@ int recording_writer_flush(struct recording_writer *writer, uint64_t tick, struc
 {
 	move_to(writer, tick);
 	write_block(writer, ZSTD_e_flush);
-	if (writer->tick > writer->first_tick)
-		output_file_set_precious(writer->file, true);
 	if (writer->failure)
 		return error_set(err,
 				 "cannot store the recording: %s; write another format with -o",
 				 writer->failure);
-	return output_file_flush(writer->file, err);
+	return 0;
 }
 
 int recording_writer_finish(struct recording_writer *writer, struct error *err)

@@ -3,13 +3,18 @@
 #ifndef RECORDING_WRITER_H
 #define RECORDING_WRITER_H
 
-#include "output/file.h"
+#include <stdio.h>
+
 #include "profile/listener.h"
 
+struct error;
 struct recording_writer;
 
-/* The recording starts at the feed's tick, with its live threads. Both outlive the writer. */
-struct recording_writer *recording_writer_create(struct output_file *file, const struct feed *feed);
+/*
+ * The recording starts at the feed's tick, with its live threads. @out and @feed outlive the
+ * writer. The caller flushes @out and checks it for errors.
+ */
+struct recording_writer *recording_writer_create(FILE *out, const struct feed *feed);
 void recording_writer_destroy(struct recording_writer *writer);
 
 /* The events of struct feed_listener. A failure shows at the next flush. */
@@ -21,7 +26,7 @@ void recording_writer_exit(struct recording_writer *writer, uint64_t tick,
 			   const struct thread *thread);
 void recording_writer_forget(struct recording_writer *writer);
 
-/* Makes all ticks before @tick readable, whatever becomes of this process. */
+/* Writes out all ticks before @tick, so that a reader needs nothing that comes later. */
 int recording_writer_flush(struct recording_writer *writer, uint64_t tick, struct error *err);
 
 /* Ends the recording at the feed's tick. */
