@@ -11,11 +11,12 @@ OWN_TARGET_SUITES = tests/real tests/bench tests/packaging
 .PHONY: test test-programs test-kernels test-setup fuzz
 test-programs: wtread workloads build/vm/control
 
-# dpkg uses one core, so the kernels are fetched meanwhile. guest-KERNEL reports a failed fetch.
+# dpkg uses one core, so QEMU and the kernels are fetched meanwhile. Their first use reports a
+# failed fetch.
 test-setup:
 	@scripts/install-packages tests/packages/vm.txt
-	@for kernel in $(patsubst guest-%,%,$(filter guest-%,$(TEST_SETUP))); do \
-		tests/vm/kernel $$kernel >/dev/null; done & \
+	@{ tests/vm/qemu; for kernel in $(patsubst guest-%,%,$(filter guest-%,$(TEST_SETUP))); do \
+		tests/vm/kernel $$kernel; done; } >/dev/null & \
 		scripts/install-packages tests/packages/*.txt; status=$$?; wait; exit $$status
 	@$(MAKE) -s $(PARALLEL) $(TEST_SETUP) test-programs
 

@@ -62,6 +62,11 @@ SHAPES = {
 
 
 @functools.cache
+def qemu_program():
+    return output_of(HERE / "qemu")
+
+
+@functools.cache
 def kernel_directory(kernel):
     return Path(output_of(HERE / "kernel", kernel))
 
@@ -229,7 +234,7 @@ class Guest:
         shape = self.shape
         kvm = os.environ.get("WTSAMPLE_ACCEL") == "kvm" and shape.icount is None
         command = [
-            "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
+            qemu_program(), "-nodefaults", "-no-user-config", "-no-reboot",
             "-display", "none", "-nic", "none", "-accel", "kvm" if kvm else "tcg", "-cpu", CPU,
             "-smp", f"{shape.cpus},sockets={shape.cpus}", "-m", str(shape.memory),
             "-serial", f"file:{self.directory}/console",
