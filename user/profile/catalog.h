@@ -4,10 +4,23 @@
 #define PROFILE_CATALOG_H
 
 #include "base/intern.h"
-#include "profile/feed.h"
+#include "profile/session.h"
 
 /* The id of "". */
 #define CATALOG_NO_STRING 0
+
+/* The stack with no frames. It is valid without a call to feed_stack(), and never forgotten. */
+#define FEED_EMPTY_STACK 0
+
+struct feed_frame {
+	const char *name; /* still mangled; or "libfoo.so+0x1a2b"; kernel names without "_[k]" */
+	const char *file; /* source file */
+	const char *module; /* the object's path as the target saw it */
+	const char *build_id; /* in hexadecimal */
+	uint64_t address; /* in the object's own address space; ignored for kernel frames */
+	uint32_t line;
+	uint32_t flags; /* FRAME_ */
+};
 
 struct catalog {
 	struct intern strings;

@@ -86,7 +86,7 @@ static void push_remark(struct composer *composer, enum view_frame_kind kind, co
 	struct view_frame frame = { .name = text, .label = text, .kind = kind };
 
 	vec_push(&composer->line, tables_frame(composer->tables, &frame));
-	/* Or "--match run" would find every runnable thread. */
+	/* States are not searched, or "--match run" would find every runnable thread. */
 	if (kind != VIEW_FRAME_STATE) {
 		composer->matched |= filter_finds(composer->options->filter, FILTER_MATCH, text);
 		composer->excluded |= filter_finds(composer->options->filter, FILTER_EXCLUDE, text);

@@ -87,7 +87,7 @@ void feed_advance(struct feed *feed, uint64_t tick)
 	feed->tick = tick;
 }
 
-/* Says whether @thread was behind. */
+/* Reports @thread's ticks up to now. Returns whether there were any. */
 static bool settle(struct feed *feed, struct thread *thread)
 {
 	uint64_t start = thread->since, ticks = feed->tick - start;
@@ -103,9 +103,9 @@ static bool settle(struct feed *feed, struct thread *thread)
 }
 
 /*
- * A waiter's ticks are described by its holders too, so they are reported before any holder along
- * the chain changes. With follow_holders, all who wait behind a settled thread are settled, which
- * ends the walk early and makes it safe in a cycle.
+ * A waiter's ticks show its holders too, so they must be reported before any holder along the
+ * chain changes. With follow_holders, a thread that is up to date has no waiter that is behind, so
+ * the walk stops at such a thread. That also ends it in a cycle.
  */
 static void settle_with_waiters(struct feed *feed, struct thread *holder)
 {

@@ -10,28 +10,10 @@
 #ifndef PROFILE_FEED_H
 #define PROFILE_FEED_H
 
+#include "profile/catalog.h"
 #include "profile/health.h"
-#include "profile/session.h"
-
-/* Longer strings are cut. Deeper stacks lose their outer frames to a "[truncated]" frame. */
-#define FEED_MAX_STRING 16384
-#define FEED_MAX_NAME 255 /* of a thread */
-#define FEED_MAX_DEPTH 65536
-
-/* The stack with no frames. It is valid without a call to feed_stack(), and never forgotten. */
-#define FEED_EMPTY_STACK 0
 
 struct feed;
-
-struct feed_frame {
-	const char *name; /* still mangled; or "libfoo.so+0x1a2b"; kernel names without "_[k]" */
-	const char *file; /* source file */
-	const char *module; /* the object's path as the target saw it */
-	const char *build_id; /* in hexadecimal */
-	uint64_t address; /* in the object's own address space; ignored for kernel frames */
-	uint32_t line;
-	uint32_t flags; /* FRAME_ */
-};
 
 /* What a thread is doing. It holds until the thread's next change or its exit. */
 struct feed_change {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The far side of a feed. The feed knows what every live thread is doing. When that is about to
+ * How outputs receive a feed's events. The feed knows what every live thread is doing. When that is about to
  * change it tells its listener how long it lasted, so an idle thread costs nothing per tick.
  */
 #ifndef PROFILE_LISTENER_H
@@ -10,9 +10,10 @@
 
 #include "profile/catalog.h"
 
+struct feed;
 struct thread;
 
-/* A feed_change, resolved. */
+/* A feed_change as the feed keeps it: its strings copied, its holder looked up. */
 struct activity {
 	uint32_t stack, syscall; /* in the feed's catalog */
 	enum thread_state state;
@@ -30,8 +31,7 @@ struct thread {
 	bool live;
 	uint32_t pid, tid;
 	char *name;
-	uint64_t
-		identity; /* not 0; a new one for each thread, and for each change of name or ids */
+	uint64_t identity; /* not 0; new for each thread, and for each change of name or ids */
 	uint64_t since; /* earlier ticks have been reported */
 	struct activity now;
 	TAILQ_ENTRY(thread) live_link;

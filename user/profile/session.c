@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "base/values.h"
-#include "profile/feed.h"
 
 const char *state_name(enum thread_state state)
 {

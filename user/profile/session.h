@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The words that the feed, the views and the writers share. */
+/* A run's description, and the constants that the feed, the views and the writers share. */
 #ifndef PROFILE_SESSION_H
 #define PROFILE_SESSION_H
 
@@ -32,6 +32,11 @@ enum stack_mark {
 #define FRAME_PSEUDO 0x4u /* a bracketed remark such as "[kernel]", not a function */
 
 #define CPU_UNKNOWN (-1)
+
+/* Longer strings are cut. Deeper stacks lose their outer frames to a "[truncated]" frame. */
+#define FEED_MAX_STRING 16384
+#define FEED_MAX_NAME 255 /* of a thread */
+#define FEED_MAX_DEPTH 65536
 
 struct label {
 	const char *key;

@@ -26,12 +26,12 @@ struct share {
 	uint32_t thread;
 };
 
-/* What is kept for a live thread. All zeros at first. */
+/* What is kept for a live thread. All zeros at first. For identities, see struct thread. */
 struct track {
-	uint64_t filtered_identity; /* .kept holds for this one */
+	uint64_t filtered_identity; /* the identity that .kept was decided for */
 	bool kept;
 
-	uint64_t listed_identity; /* .listed is its thread in the tables */
+	uint64_t listed_identity; /* the identity whose entry in the tables is .listed */
 	uint32_t listed;
 	uint64_t listed_key;
 	struct map former; /* its entries under other names, plus 1 */
@@ -214,7 +214,10 @@ static void add_share(struct track *track, const struct part *part, uint32_t thr
 	entry->value = track->shares.count;
 }
 
-/* The longest holder's commonest stack. By sums: one that runs is somewhere else at every tick. */
+/*
+ * The commonest stack under the holder that held the lock longest. Holders are compared by the sum
+ * of their shares, since a running holder has another stack, and so another share, at every tick.
+ */
 static const struct share *largest_share(const struct track *track)
 {
 	const struct share *largest = track->shares.items;

@@ -94,7 +94,7 @@ struct view_sample {
 struct view_wait {
 	uint64_t start;
 	uint64_t ticks;
-	uint64_t counted; /* of the ticks, those that passed the filters and no interval has had */
+	uint64_t counted; /* of .ticks, those in this interval that passed the filters */
 	uint32_t thread;
 	uint32_t stack; /* if its holder changed, this and the holder are of the largest share */
 	const char *object;

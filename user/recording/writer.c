@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "profile/feed.h"
 #include "recording/layout.h"
 
 #define COMPRESSION_LEVEL 3
@@ -21,7 +22,7 @@ struct numbering {
 /* What the file last said of a thread. */
 struct written {
 	uint32_t stack; /* in the catalog: the base for its next new stack */
-	uint32_t epoch; /* .stack holds if this is the writer's */
+	uint32_t epoch; /* .stack is valid only while this equals the writer's epoch */
 	uint64_t switches;
 };
 
@@ -35,7 +36,7 @@ struct recording_writer {
 	uint32_t sequence;
 	uint64_t tick;
 	uint32_t previous_slot;
-	uint32_t epoch;
+	uint32_t epoch; /* counts FORGET records */
 	struct numbering strings, frames, stacks;
 	VEC(struct written) threads; /* by slot */
 };
