@@ -20,14 +20,6 @@
 /* The profiler drops weights when it merges threads, so such a profile's title says this. */
 #define WEIGHTS_CAUTION "(totals hold for one selected thread at a time) "
 
-/* The profiler needs a grey category, which it also gives to samples without a stack. */
-static const char *const category_colours[FIREFOX_CATEGORY_COUNT] = {
-	[STATE_RUNNING] = "orange",	[STATE_RUNNABLE] = "yellow",
-	[STATE_SLEEPING] = "lightblue", [STATE_UNINTERRUPTIBLE] = "magenta",
-	[STATE_IOWAIT] = "green",	[STATE_STOPPED] = "purple",
-	[STATE_LOST] = "grey",		[FIREFOX_CATEGORY_KERNEL] = "brown",
-};
-
 static const char marker_schema[] =
 	"{\"name\":\"Wait\",\"display\":[\"marker-chart\",\"marker-table\"],"
 	"\"chartLabel\":\"{marker.data.object}\",\"tableLabel\":\"{marker.data.object}\","
@@ -125,11 +117,6 @@ static void firefox_write_samples(const struct firefox *firefox, const struct la
 	vec_free(&samples.weight);
 }
 
-static bool firefox_is_wait(enum thread_state state)
-{
-	return state != STATE_RUNNING && state != STATE_RUNNABLE && state != STATE_LOST;
-}
-
 /* Each blocked span is a marker, named after its system call. */
 static void firefox_write_markers(const struct firefox *firefox, const struct lane *lane,
 				  struct intern *strings)
@@ -143,7 +130,7 @@ static void firefox_write_markers(const struct firefox *firefox, const struct la
 		const struct view_stack *stack = &firefox->view->stacks[span->stack];
 		const char *state = state_name(stack->state);
 
-		if (!firefox_is_wait(stack->state))
+		if (!thread_states[stack->state].blocked)
 			continue;
 		fprintf(out, "%s{\"type\":\"Wait\",\"state\":\"%s\"", json_comma(name.count),
 			state);
@@ -269,10 +256,11 @@ static void firefox_write_meta(const struct firefox *firefox)
 	      "\"symbolicationNotSupported\":true,\"usesOnlyOneStackType\":true,"
 	      "\"sourceCodeIsNotOnSearchfox\":true,\"categories\":[",
 	      out);
+	/* The profiler needs a grey category, which it also gives to samples without a stack. */
 	for (int i = 0; i < FIREFOX_CATEGORY_COUNT; i++)
 		fprintf(out, "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
 			json_comma(i), i == FIREFOX_CATEGORY_KERNEL ? "kernel" : state_name(i),
-			category_colours[i]);
+			i == FIREFOX_CATEGORY_KERNEL ? "brown" : thread_states[i].firefox_colour);
 	fprintf(out, "],\"markerSchema\":[%s]", marker_schema);
 	firefox_write_facts(view, out);
 	putc('}', out);

@@ -42,6 +42,8 @@ __asm__(".pushsection .rodata\n"
 extern const char flamegraph_before_data[] __attribute__((visibility("hidden")));
 extern const char flamegraph_after_data[] __attribute__((visibility("hidden")));
 
+#define STATES_PLACEHOLDER "\t// flamegraph.c puts the states here.\n"
+
 /* Kind in profile.js. */
 enum {
 	KIND_USER,
@@ -193,6 +195,17 @@ static void page_write_samples(const struct page *page)
 	prefix_tree_free(&tree);
 }
 
+static void page_write_scripts(FILE *out)
+{
+	const char *placeholder = strstr(flamegraph_after_data, STATES_PLACEHOLDER);
+
+	fwrite(flamegraph_after_data, placeholder - flamegraph_after_data, 1, out);
+	for (int i = 0; i < STATE_COUNT; i++)
+		fprintf(out, "\t%s: [%d, %d],\n", state_name(i), thread_states[i].hue,
+			thread_states[i].saturation);
+	fputs(placeholder + strlen(STATES_PLACEHOLDER), out);
+}
+
 int flamegraph_write(const struct view *view, FILE *out, struct error *err)
 {
 	struct page page = { .view = view, .out = out };
@@ -205,7 +218,7 @@ int flamegraph_write(const struct view *view, FILE *out, struct error *err)
 	page_write_threads(&page);
 	page_write_samples(&page);
 	fputs("}\n", out);
-	fputs(flamegraph_after_data, out);
+	page_write_scripts(out);
 
 	intern_free(&page.samples);
 	intern_free(&page.names);

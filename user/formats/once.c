@@ -99,25 +99,15 @@ static void print_deadlocks(struct entry *entries, size_t count, FILE *out)
 	}
 }
 
-/* The likelier to explain a hang, the lower. */
+/* The likelier to explain a hang, the lower. Ranks 0, 1 and 3 fit among the states' own. */
 static int entry_rank(const struct view *view, const struct entry *entry)
 {
-	static const int ranks[STATE_COUNT] = {
-		[STATE_UNINTERRUPTIBLE] = 2,
-		[STATE_IOWAIT] = 2,
-		[STATE_STOPPED] = 4,
-		[STATE_RUNNING] = 5,
-		[STATE_RUNNABLE] = 6,
-		[STATE_SLEEPING] = 7,
-		[STATE_LOST] = 8,
-	};
-
 	if (entry->deadlocked)
 		return 0;
 	if (entry->holder)
 		return 3;
 	/* With waiters and no holder, it is at the head of a chain. */
-	return entry->waiters ? 1 : ranks[view->stacks[entry->wait->stack].state];
+	return entry->waiters ? 1 : thread_states[view->stacks[entry->wait->stack].state].hang_rank;
 }
 
 /* Within a rank the odd ones out come first, before the crowds of idle workers. */

@@ -100,15 +100,9 @@ static void push_activity(struct composer *composer, const struct activity *acti
 		[MARK_INCOMPLETE] = "[incomplete]",
 		[MARK_LOST] = "[lost]",
 	};
-	static const char *const states[STATE_COUNT] = {
-		[STATE_RUNNABLE] = "[runnable]",
-		[STATE_SLEEPING] = "[sleeping]",
-		[STATE_UNINTERRUPTIBLE] = "[uninterruptible]",
-		[STATE_IOWAIT] = "[iowait]",
-		[STATE_STOPPED] = "[stopped]",
-	};
 	struct catalog_stack stack = catalog_stack(composer->catalog, activity->stack);
 	const char *mark = marks[activity->mark];
+	char state[32];
 
 	if (mark)
 		push_remark(composer, VIEW_FRAME_MARK, mark);
@@ -124,8 +118,10 @@ static void push_activity(struct composer *composer, const struct activity *acti
 		if (!frame->hidden)
 			vec_push(&composer->line, frame->id);
 	}
-	if (states[activity->state])
-		push_remark(composer, VIEW_FRAME_STATE, states[activity->state]);
+	if (thread_states[activity->state].waits) {
+		snprintf(state, sizeof(state), "[%s]", state_name(activity->state));
+		push_remark(composer, VIEW_FRAME_STATE, state);
+	}
 }
 
 static void push_holder_name(struct composer *composer, const struct thread *holder)

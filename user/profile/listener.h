@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How outputs receive a feed's events. The feed knows what every live thread is doing. When that is about to
- * change it tells its listener how long it lasted, so an idle thread costs nothing per tick.
+ * How outputs receive a feed's events. The feed knows what every live thread is doing. When that is
+ * about to change it tells its listener how long it lasted, so an idle thread costs nothing per
+ * tick.
  */
 #ifndef PROFILE_LISTENER_H
 #define PROFILE_LISTENER_H

@@ -4,15 +4,6 @@
 #include "base/memory.h"
 #include "base/values.h"
 
-const char *state_name(enum thread_state state)
-{
-	static const char *const names[STATE_COUNT] = {
-		"running", "runnable", "sleeping", "uninterruptible", "iowait", "stopped", "lost",
-	};
-
-	return names[state];
-}
-
 uint64_t session_ticks_to_ns(const struct session *session, uint64_t ticks)
 {
 	unsigned __int128 ns = (unsigned __int128)ticks * NS_PER_SECOND / session->frequency;

@@ -3,22 +3,12 @@
 #ifndef PROFILE_SESSION_H
 #define PROFILE_SESSION_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Recordings store the numbers of these two enumerations and of the FRAME_ flags. */
-enum thread_state {
-	STATE_RUNNING,
-	STATE_RUNNABLE,
-	STATE_SLEEPING,
-	STATE_UNINTERRUPTIBLE,
-	STATE_IOWAIT,
-	STATE_STOPPED,
-	STATE_LOST, /* not captured; always goes with MARK_LOST */
-	STATE_COUNT,
-};
+#include "profile/state.h"
 
+/* Recordings store these numbers, and those of the FRAME_ flags. */
 enum stack_mark {
 	MARK_COMPLETE,
 	MARK_TRUNCATED, /* the snapshot ended */
@@ -54,9 +44,6 @@ struct session {
 	size_t label_count;
 	bool once;
 };
-
-/* "running", "runnable", ..., "lost". */
-const char *state_name(enum thread_state state);
 
 /* How long @ticks ticks last. */
 uint64_t session_ticks_to_ns(const struct session *session, uint64_t ticks);

@@ -178,11 +178,6 @@ static uint32_t list_thread(struct tally *tally, struct track *track, const stru
 	return track->listed;
 }
 
-static bool is_wait(enum thread_state state)
-{
-	return state != STATE_RUNNING && state != STATE_LOST;
-}
-
 static struct view_wait describe(const struct tally *tally, const struct track *track,
 				 const struct part *part, uint32_t thread)
 {
@@ -249,7 +244,7 @@ static void count_part(struct tally *tally, struct track *track, const struct pa
 	tables_count(&tally->tables, thread, part->span.stack, part->span.ticks);
 	if (tally->needs & VIEW_TIMELINE)
 		tables_add_span(&tally->tables, thread, &part->span);
-	if ((tally->needs & VIEW_WAITS) && is_wait(track->state))
+	if ((tally->needs & VIEW_WAITS) && thread_states[track->state].waits)
 		add_share(track, part, thread);
 	if (tally->needs & VIEW_LAST_TICK) {
 		struct view_wait wait = describe(tally, track, part, thread);
@@ -308,7 +303,7 @@ static bool keeps_thread(struct tally *tally, struct track *track, const struct 
 static void hold_back(struct tally *tally, struct track *track, const struct part *part)
 {
 	tally->saw_too_short = true;
-	if (!is_wait(track->state))
+	if (!thread_states[track->state].waits)
 		return;
 	if (track->ticks > tally->longest_wait_too_short)
 		tally->longest_wait_too_short = track->ticks;
@@ -342,7 +337,8 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 		part.holder_tid = holder->tid;
 		part.holder_key = holder->slot + 1ULL;
 	}
-	if (tally->shortest_wait && (!is_wait(track->state) || track->ticks < tally->shortest_wait))
+	if (tally->shortest_wait &&
+	    (!thread_states[track->state].waits || track->ticks < tally->shortest_wait))
 		hold_back(tally, track, &part);
 	else
 		count_part(tally, track, &part);

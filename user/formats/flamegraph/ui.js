@@ -5,13 +5,7 @@ const FONT = "system-ui, sans-serif";
 
 // Hue and saturation of each state.
 const STATE_TINTS = {
-	running: [22, 92],
-	runnable: [47, 90],
-	sleeping: [208, 62],
-	uninterruptible: [338, 68],
-	iowait: [168, 52],
-	stopped: [96, 36],
-	lost: [220, 6],
+	// flamegraph.c puts the states here.
 };
 
 function stateColour(name, lightness = 54, hueShift = 0) {
