@@ -29,6 +29,7 @@ static void grow(struct intern *table)
 {
 	table->capacity = table->capacity ? table->capacity * 2 : 16;
 	free(table->slots);
+	table->slots = NULL; /* for intern_free(), if memory_try() ends the next line */
 	table->slots = xcalloc(table->capacity, sizeof(*table->slots));
 	for (size_t id = 0; id < table->items.count; id++) {
 		size_t i = table->items.items[id].hash & (table->capacity - 1);

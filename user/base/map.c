@@ -15,9 +15,10 @@ static struct map_entry *free_slot(const struct map *map, uint64_t key)
 static void grow(struct map *map)
 {
 	struct map old = *map;
+	size_t capacity = old.capacity ? old.capacity * 2 : 8;
 
-	map->capacity = old.capacity ? old.capacity * 2 : 8;
-	map->slots = xcalloc(map->capacity + 1, sizeof(*map->slots));
+	map->slots = xcalloc(capacity + 1, sizeof(*map->slots));
+	map->capacity = capacity;
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].key)
 			*free_slot(map, old.slots[i].key) = old.slots[i];

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How much memory this process allows itself. Any thread may ask. */
+#ifndef WT_BASE_MEMORY_LIMIT_H
+#define WT_BASE_MEMORY_LIMIT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/*
+ * Three quarters of what was free at the first call: in the machine, in our cgroup and each one
+ * above it, or under ulimit -v, whichever is least. The rest is for the kernel and for neighbours.
+ */
+size_t memory_limit(void);
+
+/* Whether the process would be within the limit after growing by @size. Reads /proc. */
+bool memory_has_room(size_t size);
+
+#endif
