@@ -70,6 +70,24 @@ def test_a_lower_keep_frees_a_full_disk(guest):
 
 
 @reader_only
+def test_the_files_written_last_stay_when_the_clock_is_set_back(guest):
+    job = succeed(guest, f"""
+        trap "date -s @$(date +%s) >/dev/null" EXIT
+        start parked; asleep
+        for hour in 12 11; do
+            date -s "2030-01-01 $hour:00" >/dev/null
+            wtread {QUICK} -p $pid -d 3.5 --every 1s --keep 3 -o out/%H.%M%S.folded
+            echo $(ls out | cut -c 1-2)
+        done
+        attach {QUICK} -p $pid -d 5.5 --every 1s --keep 3 -o out/%H.%M%S.folded
+        sleep 1.5; date -s "2030-01-01 10:00" >/dev/null
+        wait $reader
+        echo $(ls out | cut -c 1-2)
+    """)
+    assert job.stdout.splitlines() == ["12 12 12", "11 11 11", "10 10 10"]
+
+
+@reader_only
 def test_dates_follow_a_clock_that_is_set(guest):
     succeed(guest, f"""
         trap "date -s @$(date +%s) >/dev/null" EXIT

@@ -212,6 +212,38 @@ static void test_keep_makes_room_before_the_first_file(void **state)
 	outputs_destroy(other);
 }
 
+/* As after the clock was set back: the files of earlier runs are ahead in name and in time. */
+static void test_keep_outlasts_files_from_the_future(void **state)
+{
+	const struct outputs_options *options =
+		ONE_OUTPUT("%H%M%S.txt", .every_ns = NS_PER_SECOND, .keep = 3);
+	static const char *const ahead[] = { "010002.txt", "010001.txt", "000001.txt" };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(ahead); i++) {
+		struct timespec then = { time(NULL) + 3600 + (time_t)i, 0 };
+
+		story_save(ahead[i], "old", 3);
+		assert_int_equal(
+			utimensat(AT_FDCWD, ahead[i], (struct timespec[]){ then, then }, 0), 0);
+	}
+	story_write(&story, options, 1);
+	assert_files("*", "000000.txt 000001.1.txt 000001.txt ");
+	assert_content("000001.txt", "old");
+	story_write(&story, options, 1);
+	assert_files("*", "000000.1.txt 000001.1.txt 000001.txt ");
+}
+
+static void test_keep_through_the_hour_that_repeats(void **state)
+{
+	(void)state;
+	/* Summer time ends one second into the story. */
+	setenv("TZ", "WINTER0SUMMER,J300,J1/1:00:01", 1);
+	tzset();
+	story_write(&story, ONE_OUTPUT("%H%M%S.txt", .every_ns = NS_PER_SECOND / 2, .keep = 3), 1);
+	assert_files("*", "000001.1.txt 000001.txt 010000.1.txt ");
+}
+
 static void test_fields_in_directories(void **state)
 {
 	(void)state;
@@ -305,6 +337,8 @@ int main(void)
 		TEST(test_a_full_device_costs_only_its_own_output),
 		TEST(test_keep_deletes_only_what_the_pattern_produced),
 		TEST(test_keep_makes_room_before_the_first_file),
+		TEST(test_keep_outlasts_files_from_the_future),
+		TEST(test_keep_through_the_hour_that_repeats),
 		TEST(test_fields_in_directories),
 		TEST(test_memory_does_not_follow_time),
 		TEST(test_labels),

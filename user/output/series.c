@@ -2,6 +2,7 @@
 #include "output/series.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -18,11 +19,15 @@
 #define SOME_TIME 1578272461
 #define OTHER_TIME 1629562953
 
+/* The coarsest step of a modification time, which is FAT's. */
+#define TIME_STEP_SECONDS 2
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 struct member {
 	const char *path;
 	struct timespec modified;
+	bool redated;
 };
 
 /* False if it is empty or too long. */
@@ -147,15 +152,19 @@ static char *to_glob(const char *pattern)
 	return glob.items;
 }
 
-/* By age, not by name, which may hold only the time of day, or follow a clock that was set. */
+static int compare_times(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? COMPARE(a.tv_sec, b.tv_sec) : COMPARE(a.tv_nsec, b.tv_nsec);
+}
+
+/* By modification time: a name may hold only the time of day, or repeat an hour in autumn. */
 static int oldest_first(const void *left, const void *right)
 {
 	const struct member *a = left, *b = right;
 	size_t a_stem = strlen(a->path) - format_ending_length(a->path);
 	size_t b_stem = strlen(b->path) - format_ending_length(b->path);
-	int order = COMPARE(a->modified.tv_sec, b->modified.tv_sec);
+	int order = compare_times(a->modified, b->modified);
 
-	order = order ? order : COMPARE(a->modified.tv_nsec, b->modified.tv_nsec);
 	if (!order) {
 		AUTO_FREE char *a_name = xstrndup(a->path, a_stem);
 		AUTO_FREE char *b_name = xstrndup(b->path, b_stem);
@@ -179,12 +188,41 @@ static void remove_member(const char *pattern, const char *path)
 	}
 }
 
+/*
+ * After the clock was set back, older files seem newer than @newest, or than now if that is NULL.
+ * They get earlier times, so that every later run sees the true order without a file of state.
+ */
+static void redate(struct member *members, size_t count, const char *newest)
+{
+	struct timespec next;
+	struct stat status;
+
+	clock_gettime(CLOCK_REALTIME, &next);
+	if (newest && lstat(newest, &status) == 0)
+		next = status.st_mtim;
+	for (size_t i = count; i--;) {
+		members[i].redated = compare_times(members[i].modified, next) >= 0;
+		if (members[i].redated)
+			members[i].modified =
+				(struct timespec){ next.tv_sec - TIME_STEP_SECONDS, 0 };
+		next = members[i].modified;
+	}
+	/* Oldest first, so that the order holds if we are killed halfway. */
+	for (size_t i = 0; i < count; i++) {
+		const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, members[i].modified };
+
+		if (members[i].redated)
+			utimensat(AT_FDCWD, members[i].path, times, AT_SYMLINK_NOFOLLOW);
+	}
+}
+
 void series_prune(const char *pattern, uint64_t keep, const char *newest)
 {
 	AUTO_FREE char *wildcards = to_glob(pattern);
 	VEC(struct member) older = {};
 	uid_t owner = output_owner();
 	glob_t found = {};
+	size_t removed = 0;
 
 	glob(wildcards, GLOB_NOSORT | GLOB_PERIOD, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -195,16 +233,20 @@ void series_prune(const char *pattern, uint64_t keep, const char *newest)
 		    !S_ISREG(status.st_mode) ||
 		    (status.st_uid != owner && status.st_uid != geteuid()))
 			continue;
+		/* An empty FILE.part does not count, or a crash loop would push the profiles out.
+		 */
 		if (is_member(pattern, path) || (status.st_size && is_left_over(pattern, path)))
-			vec_push(&older, (struct member){ path, status.st_mtim });
+			vec_push(&older,
+				 (struct member){ .path = path, .modified = status.st_mtim });
 		else if (is_left_over(pattern, path))
-			remove_member(pattern,
-				      path); /* or a crash loop would push out the profiles */
+			remove_member(pattern, path);
 	}
-	if (older.count)
+	if (older.count) {
 		qsort(older.items, older.count, sizeof(struct member), oldest_first);
-	for (size_t i = 0; older.count - i > keep - !!newest; i++)
-		remove_member(pattern, older.items[i].path);
+		while (older.count - removed > keep - !!newest)
+			remove_member(pattern, older.items[removed++].path);
+		redate(older.items + removed, older.count - removed, newest);
+	}
 	vec_free(&older);
 	globfree(&found);
 }

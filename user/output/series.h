@@ -19,10 +19,10 @@ int series_validate(const char *pattern, bool will_prune, struct error *err);
 char *series_next_name(const char *pattern, time_t time);
 
 /*
- * Deletes the oldest files of the series, this run's or an earlier one's, until @keep are left,
- * among them @newest unless that is NULL. They are the regular files of our owner whose whole name
- * the pattern gives for some time, and the FILE.part of runs that died; an empty one of those
- * always goes. @keep is at least 1.
+ * Deletes all but the @keep files of the series that were written last, by this run or an earlier
+ * one. @newest, unless NULL, has just been written. The series is the regular files of our owner
+ * whose whole name the pattern gives for some time, and the FILE.part of runs that died. Files that
+ * a clock set back has left in the future get earlier modification times. @keep is at least 1.
  */
 void series_prune(const char *pattern, uint64_t keep, const char *newest);
 
