@@ -25,6 +25,9 @@ struct output_request {
 /* The path, or NULL for standard output. */
 const char *output_request_path(const struct output_request *request);
 
+/* The format that was given or, failing that, the default. @once is that of outputs_options. */
+const struct format *output_request_format(const struct output_request *request, bool once);
+
 /* It must outlive the outputs, with all that it points to. */
 struct outputs_options {
 	const struct output_request *requests;

@@ -2,6 +2,7 @@
 /* What a command line may ask of the outputs. */
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -17,6 +18,20 @@
 const char *output_request_path(const struct output_request *request)
 {
 	return request->path && strcmp(request->path, "-") != 0 ? request->path : NULL;
+}
+
+const struct format *output_request_format(const struct output_request *request, bool once)
+{
+	const struct format *report = format_by_path(".txt"), *format;
+	const char *path = output_request_path(request);
+
+	if (request->format)
+		return request->format;
+	if (path)
+		format = format_by_path(path);
+	else
+		format = once || isatty(STDOUT_FILENO) ? report : format_by_path("");
+	return once && format == report ? format_by_path(".once") : format;
 }
 
 static int validate_request(const struct outputs_options *options,
