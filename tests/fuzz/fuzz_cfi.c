@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					     1 };
 	struct program program = {
 		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
-					 ELFDATA2LSB },
+					 ELFDATA2LSB, EV_CURRENT },
 			    .e_entry = AT(code),
 			    .e_phoff = AT(segments),
 			    .e_phnum = 2 },

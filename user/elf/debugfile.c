@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "elf/debugfile.h"
 
+#include <elf.h>
 #include <fcntl.h>
-#include <libelf.h>
 #include <limits.h>
-#include <sys/param.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -12,8 +11,6 @@
 #include "elf/rooted.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
-#define MAX_NOTE_SECTIONS 16
-#define MAX_NOTES_SIZE 4096
 #define MAX_CHECKSUMMED (2LL << 30)
 
 /* What a candidate must match: the id, or else the checksum. */
@@ -42,22 +39,6 @@ struct build_id debugfile_id_of(const struct object *object)
 	return take_id(&in, in.left);
 }
 
-static struct build_id id_in_notes(struct section *notes)
-{
-	struct cursor in = section_view(notes, 0, MAX_NOTES_SIZE);
-
-	while (in.left) {
-		uint64_t name_size = cursor_u32(&in), size = cursor_u32(&in);
-		uint32_t type = cursor_u32(&in);
-		const char *name = cursor_take(&in, roundup(name_size, 4));
-
-		if (name && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4))
-			return take_id(&in, size);
-		cursor_take(&in, roundup(size, 4));
-	}
-	return (struct build_id){};
-}
-
 /* DWARF 5's link. Both ends hold the id; returns the path, which is empty in the supplement. */
 static const char *parse_debug_sup(struct sections *file, bool is_supplement, struct build_id *id)
 {
@@ -69,20 +50,6 @@ static const char *parse_debug_sup(struct sections *file, bool is_supplement, st
 	path = cursor_string(&in);
 	*id = take_id(&in, cursor_uleb(&in));
 	return path;
-}
-
-static struct build_id id_in_file(struct sections *file)
-{
-	struct build_id id = {};
-	struct section *section;
-	int seen = 0;
-
-	for (size_t i = 0; !id.size && (section = sections_at(file, i)); i++)
-		if (section->type == SHT_NOTE && seen++ < MAX_NOTE_SECTIONS)
-			id = id_in_notes(section);
-	if (!id.size)
-		parse_debug_sup(file, true, &id);
-	return id;
 }
 
 static int open_again(void *context)
@@ -128,7 +95,9 @@ static bool is_expected(struct debugfile *file, const struct expectation *expect
 	    !sections_find(file->sections, ".debug_str") &&
 	    !sections_find(file->sections, ".debug_frame"))
 		return false;
-	id = id_in_file(file->sections);
+	id = sections_build_id(file->sections);
+	if (!id.size)
+		parse_debug_sup(file->sections, true, &id);
 	if (id.size && expected->id.size)
 		return id.size == expected->id.size &&
 		       !memcmp(id.bytes, expected->id.bytes, id.size);
@@ -151,7 +120,7 @@ static bool try_path(struct debugfile *file, const struct object *object, bool i
 static bool try_build_id(struct debugfile *file, const struct object *object, bool is_ours,
 			 const struct expectation *expected)
 {
-	char hex[2 * OBJECT_BUILD_ID_MAX + 1];
+	char hex[2 * sizeof(expected->id.bytes) + 1];
 
 	if (expected->id.size < 2)
 		return false;
@@ -196,26 +165,11 @@ static bool try_debug_link(struct debugfile *file, const struct debugfile *own,
 	return false;
 }
 
-/* The vDSO's section headers lie past its one segment, out of object_read()'s reach. */
-static struct sections *copy_image(const struct object *object)
-{
-	Elf *elf = object_open_elf(object);
-	size_t size = 0;
-	const char *image = elf_rawfile(elf, &size);
-	struct sections *copy = image ? sections_from_image(xmemdup(image, size), size) : NULL;
-
-	elf_end(elf);
-	return copy;
-}
-
 bool debugfile_init_own(struct debugfile *file, const struct object *object)
 {
 	*file = (struct debugfile){ .object = object };
-	if (object->kind == OBJECT_VDSO) {
-		file->sections = copy_image(object);
-	} else if (object->kind == OBJECT_ELF) {
-		file->sections = sections_from_fd(open_again(file));
-	}
+	if (!object_has_changed(object))
+		file->sections = object_open_sections(object);
 	return file->sections;
 }
 
@@ -275,17 +229,4 @@ void debugfile_deinit(struct debugfile *file)
 	sections_destroy(file->sections);
 	free(file->path);
 	*file = (struct debugfile){};
-}
-
-int debugfile_open(struct object *object)
-{
-	struct debugfile own, separate = {};
-	int fd = -1;
-
-	debugfile_init_own(&own, object);
-	if (debugfile_init_separate(&separate, &own))
-		fd = open_again(&separate);
-	debugfile_deinit(&separate);
-	debugfile_deinit(&own);
-	return fd;
 }

@@ -12,12 +12,7 @@
 #include "elf/object.h"
 #include "elf/sections.h"
 
-struct build_id {
-	uint8_t bytes[OBJECT_BUILD_ID_MAX];
-	size_t size;
-};
-
-/* An ELF file and the way back to it. All zeros is none. It must not move once it has rested. */
+/* An ELF file and how to reopen it. All zeros is none. It must not move after debugfile_rest(). */
 struct debugfile {
 	struct sections *sections;
 	const struct object *object;
@@ -25,15 +20,9 @@ struct debugfile {
 	bool is_ours; /* @path is in our root, not the target's */
 };
 
-/*
- * Returns a descriptor of @object's debug file for the caller to close, or -1. Looks by build id
- * and by debug link in the target's root, then by build id in ours.
- */
-int debugfile_open(struct object *object);
-
 /* Each of these fills in @file, which was empty, and says whether it found anything. */
 bool debugfile_init_own(struct debugfile *file, const struct object *object);
-/* The search of debugfile_open(). */
+/* Looks by build id and by debug link in the target's root, then by build id in ours. */
 bool debugfile_init_separate(struct debugfile *file, const struct debugfile *own);
 /* The symbol table that is packed into @own's .gnu_debugdata. */
 bool debugfile_init_mini(struct debugfile *file, const struct debugfile *own);

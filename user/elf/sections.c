@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "elf/sections.h"
 
-#include <elf.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -9,11 +8,13 @@
 
 #include "base/memory.h"
 #include "elf/inflater.h"
+#include "elf/library.h"
 
 #define CHUNK 16384ULL
 #define INPUT_SIZE 32768
 /* The unwinder may parse the table again for each new address. */
 #define MAX_COUNT 8192
+#define MAX_NOTE_SECTIONS 16
 #define MAX_NAMES (1U << 20)
 #define MAX_NAME 256
 #define MAX_STRING 65536
@@ -44,6 +45,7 @@ struct sections {
 
 	bool is_64_bit;
 	uint16_t machine;
+	struct build_id build_id;
 	struct section *table;
 	size_t count;
 	uint64_t charged;
@@ -260,75 +262,62 @@ static void drop_cache(struct section *section)
 	free(cache);
 }
 
-/* Returns the offset of the section's name. */
-static uint32_t parse_section(struct sections *file, struct cursor *in, struct section *section)
+static struct section section_of(struct sections *file, const GElf_Shdr *header)
 {
-	size_t word = file->is_64_bit ? 8 : 4;
-	uint32_t name = cursor_u32(in);
+	bool has_contents = header->sh_type != SHT_NOBITS && header->sh_offset <= file->size &&
+			    header->sh_size <= MIN(file->size - header->sh_offset, MAX_SECTION);
 
-	section->file = file;
-	section->type = cursor_u32(in);
-	section->flags = cursor_unsigned(in, word);
-	section->address = cursor_unsigned(in, word);
-	section->file_offset = cursor_unsigned(in, word);
-	section->memory_size = cursor_unsigned(in, word);
-	section->link = cursor_u32(in);
-	cursor_take(in, 4 + word); /* info, alignment */
-	section->entry_size = cursor_unsigned(in, word);
-	if (section->type != SHT_NOBITS && section->file_offset <= file->size &&
-	    section->memory_size <= MIN(file->size - section->file_offset, MAX_SECTION))
-		section->file_size = section->memory_size;
-	return name;
+	return (struct section){ .type = header->sh_type,
+				 .link = header->sh_link,
+				 .flags = header->sh_flags,
+				 .address = header->sh_addr,
+				 .entry_size = header->sh_entsize,
+				 .file_offset = header->sh_offset,
+				 .file_size = has_contents ? header->sh_size : 0,
+				 .memory_size = header->sh_size,
+				 .file = file };
 }
 
-static void parse_table(struct sections *file, uint64_t offset, size_t count, size_t names_index)
+static void read_table(struct sections *file, Elf *elf, size_t count, size_t names_index)
 {
-	size_t size = count * (file->is_64_bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
-	AUTO_FREE uint32_t *names = xcalloc(count, sizeof(*names));
-	AUTO_FREE void *bytes = xmalloc(size);
-	struct cursor in = cursor_over(bytes, size);
+	struct build_id *id = &file->build_id;
+	GElf_Shdr header;
+	int notes = 0;
 
-	if (!read_file(file, offset, bytes, size))
-		return;
 	file->table = xcalloc(count, sizeof(*file->table));
-	file->count = count;
-	for (size_t i = 0; i < count; i++)
-		names[i] = parse_section(file, &in, &file->table[i]);
-	for (size_t i = 0; i < count; i++) {
-		struct cursor view =
-			section_view(names[i] < MAX_NAMES ? &file->table[names_index] : NULL,
-				     names[i], MAX_NAME);
+	while (file->count < count && gelf_getshdr(elf_getscn(elf, file->count), &header))
+		file->table[file->count++] = section_of(file, &header);
+	for (size_t i = 0; i < file->count && gelf_getshdr(elf_getscn(elf, i), &header); i++) {
+		/* elf_strptr() would load a table of names of any size. */
+		struct cursor view = section_view(
+			header.sh_name < MAX_NAMES ? sections_at(file, names_index) : NULL,
+			header.sh_name, MAX_NAME);
 		const char *name = cursor_string(&view);
 
 		file->table[i].name = name ? name : "";
+		if (header.sh_type == SHT_NOTE && !id->size && notes++ < MAX_NOTE_SECTIONS)
+			id->size =
+				library_build_id(elf, header.sh_offset, header.sh_size,
+						 header.sh_addralign, id->bytes, sizeof(id->bytes));
 	}
 }
 
 static struct sections *parse_file(struct sections *file)
 {
-	uint8_t bytes[sizeof(Elf64_Ehdr)];
-	struct cursor in = cursor_over(bytes, sizeof(bytes));
-	size_t word, count, names_index;
-	uint64_t offset;
+	Elf *elf = file->size ? library_open(file->fd, file->image, file->size) : NULL;
+	GElf_Ehdr header;
 
-	if (!read_file(file, 0, bytes, sizeof(bytes)) || memcmp(bytes, ELFMAG, SELFMAG) != 0 ||
-	    bytes[EI_DATA] != ELFDATA2LSB) {
+	if (gelf_getehdr(elf, &header)) {
+		file->is_64_bit = gelf_getclass(elf) == ELFCLASS64;
+		file->machine = header.e_machine;
+		file->hit_limit = header.e_shnum > MAX_COUNT;
+		if (!file->hit_limit)
+			read_table(file, elf, header.e_shnum, header.e_shstrndx);
+	} else {
 		sections_destroy(file);
-		return NULL;
+		file = NULL;
 	}
-	file->is_64_bit = bytes[EI_CLASS] == ELFCLASS64;
-	word = file->is_64_bit ? 8 : 4;
-	cursor_take(&in, EI_NIDENT + 2);
-	file->machine = cursor_u16(&in);
-	cursor_take(&in, 4 + 2 * word); /* version, entry, program headers */
-	offset = cursor_unsigned(&in, word);
-	cursor_take(&in, 4 + 4 * 2); /* flags, sizes */
-	count = cursor_u16(&in);
-	names_index = cursor_u16(&in);
-	if (count > MAX_COUNT)
-		file->hit_limit = true;
-	else if (names_index < count)
-		parse_table(file, offset, count, names_index);
+	elf_end(elf);
 	return file;
 }
 
@@ -389,6 +378,11 @@ bool sections_are_64_bit(const struct sections *file)
 uint16_t sections_machine(const struct sections *file)
 {
 	return file->machine;
+}
+
+struct build_id sections_build_id(const struct sections *file)
+{
+	return file->build_id;
 }
 
 bool sections_hit_limit(const struct sections *file)

@@ -2,9 +2,9 @@
 /*
  * The sections of an untrusted ELF file, read piece by piece.
  *
- * libelf reads and inflates a section whole, and debug sections run to gigabytes of which a profile
- * needs a few units. Here a plain section is read in chunks, and a compressed one is inflated only
- * as far as it has been asked for. Nothing is mapped, so a file that shrinks gives failed reads.
+ * libelf reads the table of sections. Their contents are read here, since a profile needs little of
+ * them (docs/names.md has the comparison): a plain section in chunks, and a compressed one only as
+ * far as it has been asked for. Nothing is mapped, so a file that shrinks gives failed reads.
  * One thread at a time may use a file.
  */
 #ifndef ELF_SECTIONS_H
@@ -22,6 +22,11 @@
 
 struct sections;
 struct section_cache;
+
+struct build_id {
+	uint8_t bytes[64];
+	size_t size; /* 0 if there is none */
+};
 
 struct section {
 	const char *name;
@@ -59,6 +64,7 @@ uint64_t sections_total_bytes(void);
 
 bool sections_are_64_bit(const struct sections *file);
 uint16_t sections_machine(const struct sections *file);
+struct build_id sections_build_id(const struct sections *file);
 /* Whether a read was refused because of the limits above. */
 bool sections_hit_limit(const struct sections *file);
 

@@ -98,23 +98,22 @@ static void index_entries(struct frame_table *table, const struct object *object
 						.entries = entries.items };
 }
 
-/* Takes @file, which may be NULL. */
-static struct frame_table *load_section(struct sections *file, const struct object *object,
+/* On success, the table takes over *@file, which becomes NULL. */
+static struct frame_table *load_section(struct sections **file, const struct object *object,
 					bool is_eh_frame)
 {
-	struct section *section = sections_find(file, is_eh_frame ? ".eh_frame" : ".debug_frame");
+	struct section *section = sections_find(*file, is_eh_frame ? ".eh_frame" : ".debug_frame");
 	struct cursor bytes = {};
 	struct frame_table *table;
 
 	if (section_size(section) <= MAX_SECTION_SIZE)
 		bytes = section_view(section, 0, MAX_SECTION_SIZE);
-	if (!bytes.left) {
-		sections_destroy(file);
+	if (!bytes.left)
 		return NULL;
-	}
-	sections_rest(file, NULL, NULL);
+	sections_rest(*file, NULL, NULL);
 	table = xcalloc(1, sizeof(*table));
-	table->file = file;
+	table->file = *file;
+	*file = NULL;
 	table->section = (struct frame_section){
 		.is_eh_frame = is_eh_frame,
 		.address = is_eh_frame ? section->address : 0,
@@ -128,17 +127,25 @@ static struct frame_table *load_section(struct sections *file, const struct obje
 struct frame_table *frame_table_load_eh(const struct object *object)
 {
 	struct frame_table *table = load_header(object);
+	struct sections *file = table ? NULL : object_open_sections(object);
 
-	return table ? table : load_section(object_open_sections(object), object, true);
+	if (file)
+		table = load_section(&file, object, true);
+	sections_destroy(file);
+	return table;
 }
 
 struct frame_table *frame_table_load_debug(struct object *object)
 {
-	struct frame_table *table = load_section(object_open_sections(object), object, false);
+	struct debugfile own = { .sections = object_open_sections(object), .object = object };
+	struct debugfile separate = {};
+	struct frame_table *table = load_section(&own.sections, object, false);
 
-	if (table || object->kind != OBJECT_ELF)
-		return table;
-	return load_section(sections_from_fd(debugfile_open(object)), object, false);
+	if (!table && object->kind == OBJECT_ELF && debugfile_init_separate(&separate, &own))
+		table = load_section(&separate.sections, object, false);
+	debugfile_deinit(&separate);
+	debugfile_deinit(&own);
+	return table;
 }
 
 bool frame_table_find(const struct frame_table *table, const struct object *object,
