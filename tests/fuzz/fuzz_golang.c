@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "symbols/golang.h"
+#include "elf/golang.h"
 
 #define PROGRAM "build/workloads/lang_go-bare"
 #define PARTS 8
@@ -44,6 +44,12 @@ static void load(void)
 	sections_destroy(file);
 }
 
+static void check(const char *text)
+{
+	if (text && strlen(text) > 65536)
+		abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor in = cursor_over(data, size);
@@ -63,14 +69,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	file = sections_from_image(image, original_size);
 	go = golang_create(file);
 	for (uint64_t address = text; go && address < text + 16384; address += 509) {
-		struct chain chain = {};
+		struct go_function function;
+		uint64_t call = address;
 
-		golang_find(go, address, &(struct symbols_options){ true, true }, &chain);
-		for (size_t i = 0; i < chain.count; i++)
-			if (chain.frames[i].name && !strlen(chain.frames[i].name))
-				abort();
+		if (!golang_function(go, address, &function))
+			continue;
+		golang_frame_size(go, &function, address);
+		golang_line(go, &function, address);
+		check(function.name);
+		check(golang_file(go, &function, address));
+		check(golang_leave_inlined(go, &function, &call));
 	}
-	golang_destroy(go);
+	free(go);
 	sections_destroy(file);
 	return 0;
 }

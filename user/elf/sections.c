@@ -39,6 +39,7 @@ struct sections {
 	int fd;
 	struct stat identity;
 	sections_reopen_fn *reopen;
+	sections_read_fn *read;
 	void *context;
 	uint8_t *image;
 	uint64_t size;
@@ -71,6 +72,8 @@ static bool read_file(struct sections *file, uint64_t offset, void *buffer, size
 		memcpy(buffer, file->image + offset, size);
 		return true;
 	}
+	if (file->read)
+		return file->read(file->context, offset, buffer, size) == size;
 	if (file->fd < 0 && file->reopen) {
 		file->fd = file->reopen(file->context);
 		if (file->fd >= 0 && !is_unchanged(file->fd, &file->identity))
@@ -350,6 +353,12 @@ void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *cont
 	file->fd = -1;
 	file->reopen = reopen;
 	file->context = context;
+}
+
+void sections_read_through(struct sections *file, sections_read_fn *read, void *context)
+{
+	sections_rest(file, NULL, context);
+	file->read = read;
 }
 
 void sections_destroy(struct sections *file)

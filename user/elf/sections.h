@@ -45,6 +45,9 @@ struct section {
 /* Gives a new descriptor of the same file, or -1. */
 typedef int sections_reopen_fn(void *context);
 
+/* Copies up to @size bytes from a file offset, and returns how many. */
+typedef size_t sections_read_fn(const void *context, uint64_t offset, void *buffer, size_t size);
+
 /* These take over @fd or the allocation @image, and give NULL unless it is little-endian ELF. */
 struct sections *sections_from_fd(int fd);
 struct sections *sections_from_image(void *image, size_t size);
@@ -55,6 +58,9 @@ void sections_destroy(struct sections *file);
  * calls @reopen, and fails if the file has changed.
  */
 void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *context);
+
+/* Closes the descriptor too, but later reads go through @read, whether the file changes or not. */
+void sections_read_through(struct sections *file, sections_read_fn *read, void *context);
 
 /* Counts memory that was derived from the file, until it is destroyed. False past a limit. */
 bool sections_charge(struct sections *file, uint64_t bytes);

@@ -4,8 +4,8 @@
 #include <elf.h>
 
 #include "base/memory.h"
+#include "elf/golang.h"
 #include "symbols/dwarf/dwarf.h"
-#include "symbols/golang.h"
 #include "symbols/plt.h"
 #include "symbols/symtab.h"
 
@@ -52,7 +52,7 @@ void binary_destroy(struct binary *binary)
 	struct debugfile *files[] = ALL_FILES(binary);
 
 	debuginfo_destroy(binary->dwarf);
-	golang_destroy(binary->go);
+	free(binary->go);
 	plt_deinit(&binary->plt);
 	for (size_t i = 0; i < binary->tables_loaded; i++)
 		symtab_deinit(&binary->tables[i]);
@@ -153,6 +153,27 @@ static void find_function(struct binary *binary, uint64_t address,
 		chain->frames[chain->count - 1].name = name;
 }
 
+static void find_go_function(const struct golang *go, uint64_t address,
+			     const struct symbols_options *options, struct chain *chain)
+{
+	struct go_function function;
+	const char *callee;
+
+	/* A function's line table ends where it does, so foreign code after it is not named. */
+	if (!golang_function(go, address, &function) || !function.name ||
+	    golang_line(go, &function, address) < 0)
+		return;
+	do {
+		int32_t line = options->lines ? golang_line(go, &function, address) : 0;
+		const char *file = line > 0 ? golang_file(go, &function, address) : NULL;
+
+		callee = NULL;
+		if ((options->inlines || options->lines) && chain->count < SYMBOLS_MAX_FRAMES - 1)
+			callee = golang_leave_inlined(go, &function, &address);
+		chain_push(chain, callee ? callee : function.name, file, line);
+	} while (callee);
+}
+
 static const char *find_stub(struct binary *binary, uint64_t address)
 {
 	struct plt_target target;
@@ -172,7 +193,7 @@ void binary_find(struct binary *binary, uint64_t address, const struct symbols_o
 	if (*is_stub)
 		chain_push(chain, find_stub(binary, address), NULL, 0);
 	else if (binary->go)
-		golang_find(binary->go, address, options, chain);
+		find_go_function(binary->go, address, options, chain);
 	if (!chain->count)
 		find_function(binary, address, options, chain);
 

@@ -5,10 +5,12 @@
 #include "elf/debugfile.h"
 #include "elf/sections.h"
 #include "unwind/frame_table.h"
-#include "unwind/function_index.h"
 
 /* The most that is loaded of one section, after inflating. */
 #define MAX_SECTION_SIZE (128U << 20)
+
+/* A larger index is searched in the file, so that memory does not follow what a header claims. */
+#define MAX_LOADED_INDEX (512 << 10)
 
 /* The form of .eh_frame_hdr that every linker writes; the table follows. */
 struct eh_frame_hdr {
@@ -20,18 +22,25 @@ struct eh_frame_hdr {
 	uint32_t count;
 };
 
+/* One entry of the index, which is sorted by @start. */
+struct function_entry {
+	int32_t start;
+	int32_t fde;
+};
+
 struct frame_table {
 	struct frame_section section;
 	struct sections *file; /* holds the section's bytes, within the limits on all such memory */
-	struct function_index index;
-	uint64_t fde_base; /* what the index's values count from */
+	struct function_entry *index; /* NULL if it is read from the object */
+	size_t count;
+	uint64_t start_base, fde_base; /* what an entry's two fields count from */
 };
 
 void frame_table_destroy(struct frame_table *table)
 {
 	if (!table)
 		return;
-	function_index_deinit(&table->index);
+	free(table->index);
 	sections_destroy(table->file);
 	free(table);
 }
@@ -55,9 +64,14 @@ static struct frame_table *load_header(const struct object *object)
 
 	table = xcalloc(1, sizeof(*table));
 	table->section.is_eh_frame = true;
-	table->fde_base = object->eh_frame_hdr;
-	function_index_init(&table->index, object, object->eh_frame_hdr + sizeof(header),
-			    header.count, object->eh_frame_hdr);
+	table->start_base = table->fde_base = object->eh_frame_hdr;
+	table->count = header.count;
+	if (size <= MAX_LOADED_INDEX) {
+		table->index = xmalloc(size);
+		if (object_read(object, object->eh_frame_hdr + sizeof(header), table->index,
+				size) != size)
+			table->count = 0;
+	}
 	return table;
 }
 
@@ -93,9 +107,9 @@ static void index_entries(struct frame_table *table, const struct object *object
 	fde_deinit(&fde);
 	if (entries.count)
 		qsort(entries.items, entries.count, sizeof(*entries.items), compare_entries);
-	table->index = (struct function_index){ .base = base,
-						.count = entries.count,
-						.entries = entries.items };
+	table->start_base = base;
+	table->index = entries.items;
+	table->count = entries.count;
 }
 
 /* On success, the table takes over *@file, which becomes NULL. */
@@ -148,16 +162,42 @@ struct frame_table *frame_table_load_debug(struct object *object)
 	return table;
 }
 
+/* The last entry that starts at or before @address. */
+static bool find_entry(const struct frame_table *table, const struct object *object,
+		       uint64_t address, struct function_entry *found)
+{
+	uint64_t index_address = object->eh_frame_hdr + sizeof(struct eh_frame_hdr);
+	size_t low = 0, high = table->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		struct function_entry entry;
+
+		if (table->index)
+			entry = table->index[middle];
+		else if (object_read(object, index_address + middle * sizeof(entry), &entry,
+				     sizeof(entry)) != sizeof(entry))
+			return false;
+		if (table->start_base + entry.start <= address) {
+			*found = entry;
+			low = middle + 1;
+		} else {
+			high = middle;
+		}
+	}
+	return low;
+}
+
 bool frame_table_find(const struct frame_table *table, const struct object *object,
 		      uint64_t address, struct fde *fde)
 {
-	struct function_entry entry;
+	struct function_entry entry = {};
 	uint64_t next;
 
-	if (!table || !function_index_find(&table->index, object, address, &entry, NULL))
+	if (!table || !find_entry(table, object, address, &entry))
 		return false;
 	*fde = (struct fde){};
-	if (fde_read(fde, &table->section, object, table->fde_base + entry.value, &next) &&
+	if (fde_read(fde, &table->section, object, table->fde_base + entry.fde, &next) &&
 	    address - fde->start < fde->size && fde_is_safe(fde))
 		return true;
 	fde_deinit(fde);

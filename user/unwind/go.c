@@ -1,162 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/param.h>
-
-#include "base/cursor.h"
-#include "base/memory.h"
-#include "elf/sections.h"
-#include "symbols/golang.h"
-#include "unwind/arch.h"
-#include "unwind/function_index.h"
 #include "unwind/go.h"
 
-#define MAGIC_1_18 0xfffffff0
-#define MAGIC_1_20 0xfffffff1
-
-#define FLAG_TOP_FRAME 1
-#define FLAG_WRITES_SP 2
-
-#define MAX_FUNCTIONS (16U << 20)
-#define MAX_SP_TABLE_SIZE 4096
-#define MAX_SEARCHED (64U << 20)
-
-/* The last five fields count from the start of the table. */
-struct go_header {
-	uint32_t magic;
-	uint16_t padding;
-	uint8_t instruction_quantum;
-	uint8_t pointer_size;
-	uint64_t function_count;
-	uint64_t file_count;
-	uint64_t text;
-	uint64_t names;
-	uint64_t units;
-	uint64_t files;
-	uint64_t pc_tables;
-	uint64_t functions;
-};
-
-struct go_function {
-	uint32_t entry;
-	uint32_t name;
-	uint32_t unused[2];
-	uint32_t sp_table;
-	uint32_t unused_too[4];
-	uint8_t tail[8]; /* Go 1.20 put a line number before the id and the flags */
-};
+#include "base/memory.h"
+#include "elf/golang.h"
+#include "unwind/arch.h"
 
 struct go_table {
-	uint64_t address;
-	struct go_header header;
-	struct function_index index; /* its values count from header.functions */
+	struct sections *file;
+	struct golang *go;
 };
 
-static bool is_header(const struct go_header *header)
+/* Go's table lies in a loaded segment, and so does all that is read with it. */
+static size_t read_object(const void *context, uint64_t offset, void *buffer, size_t size)
 {
-	return (header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20) && !header->padding &&
-	       header->pointer_size == WORD_SIZE && header->function_count < MAX_FUNCTIONS &&
-	       header->names < header->units;
-}
+	const struct object *object = context;
 
-/* The system's linker, which cgo uses, merges the table into a larger section. */
-static uint64_t search_header(struct section *section)
-{
-	uint64_t size = MIN(section_size(section), MAX_SEARCHED);
-	struct go_header header;
-	uint8_t piece[16384];
+	for (size_t i = 0; i < object->segment_count; i++) {
+		uint64_t into = offset - object->segments[i].offset;
 
-	for (uint64_t base = 0; base < size; base += sizeof(piece) - sizeof(header)) {
-		struct cursor in = section_peek(section, base, piece, sizeof(piece));
-
-		for (size_t at = 0; at + sizeof(header) <= in.left; at += WORD_SIZE) {
-			memcpy(&header, in.at + at, sizeof(header));
-			if (is_header(&header))
-				return section->address + base + at;
-		}
+		if (into < object->segments[i].size)
+			return object_read(object, object->segments[i].address + into, buffer,
+					   size);
 	}
 	return 0;
 }
 
-static uint64_t find_header(const struct object *object)
+struct go_table *go_table_load(struct object *object)
 {
-	struct sections *file = object_open_sections(object);
-	struct section *section = sections_find(file, ".gopclntab");
-	uint64_t address = 0;
+	struct go_table table = { .file = object_open_sections(object) };
 
-	if (!section)
-		section = sections_find(file, ".data.rel.ro.gopclntab");
-	if (section)
-		address = section->address;
-	else if (sections_find(file, ".go.buildinfo"))
-		address = search_header(sections_find(file, ".data.rel.ro"));
-	sections_destroy(file);
-	return address;
-}
-
-/* From Go 1.26 on, only the runtime's own data has it. */
-static uint64_t find_text(const struct object *object)
-{
-	struct sections *file = object_open_sections(object);
-	struct golang *go = golang_create(file);
-	uint64_t text = go ? golang_text(go) : 0;
-
-	golang_destroy(go);
-	sections_destroy(file);
-	return text;
-}
-
-struct go_table *go_table_load(const struct object *object)
-{
-	uint64_t address = find_header(object);
-	struct go_header header;
-	struct go_table *table;
-
-	if (!address || object_read(object, address, &header, sizeof(header)) != sizeof(header) ||
-	    !is_header(&header))
+	table.go = golang_create(table.file);
+	if (!table.go) {
+		sections_destroy(table.file);
 		return NULL;
-	if (!header.text)
-		header.text = find_text(object);
-	/* A linker may leave the address of the text for the loader to fill in. */
-	if (!header.text)
-		return NULL;
-	table = xmalloc(sizeof(*table));
-	table->address = address;
-	table->header = header;
-	/* A last entry marks the end of the code. */
-	function_index_init(&table->index, object, address + header.functions,
-			    header.function_count + 1, header.text);
-	return table;
+	}
+	sections_read_through(table.file, read_object, object);
+	return xmemdup(&table, sizeof(table));
 }
 
 void go_table_destroy(struct go_table *table)
 {
-	if (table)
-		function_index_deinit(&table->index);
+	if (!table)
+		return;
+	free(table->go);
+	sections_destroy(table->file);
 	free(table);
-}
-
-/*
- * How far sp is below its value at entry, @offset bytes into the function; negative if not known.
- * The table is pairs of numbers: a zigzag-coded change, and how many bytes of code it holds for.
- */
-static int64_t frame_size(const struct go_table *table, const struct object *object,
-			  const struct go_function *function, uint64_t offset)
-{
-	uint64_t position = table->address + table->header.pc_tables + function->sp_table;
-	uint8_t bytes[MAX_SP_TABLE_SIZE];
-	struct cursor cursor =
-		cursor_over(bytes, object_read(object, position, bytes, sizeof(bytes)));
-	int64_t size = -1;
-	uint64_t end = 0;
-
-	do {
-		uint32_t change = cursor_uleb(&cursor);
-
-		size += (int32_t)((change >> 1) ^ -(change & 1));
-		end += cursor_uleb(&cursor) * table->header.instruction_quantum;
-		if (!change || cursor.failed)
-			return -1;
-	} while (end <= offset);
-	return size;
 }
 
 /* A signal handler makes the goroutine seem to have called these from wherever it was. */
@@ -214,30 +102,21 @@ static bool ordinary_rule(int64_t size, bool interrupted, const char *name, stru
 bool go_table_rule(const struct go_table *table, const struct object *object, uint64_t pc,
 		   bool interrupted, struct rule *rule)
 {
-	uint64_t address = pc - !interrupted, start, end;
-	struct function_entry entry;
+	uint64_t address = pc - !interrupted;
 	struct go_function function;
-	char name[32] = "";
-	uint8_t flags;
+	const char *name;
 
-	if (!table || !function_index_find(&table->index, object, address, &entry, &end) || !end ||
-	    object_read(object, table->address + table->header.functions + entry.value, &function,
-			sizeof(function)) != sizeof(function) ||
-	    !function.sp_table)
+	if (!table || !golang_function(table->go, address, &function) || !function.size_table)
 		return false;
-	object_read(object, table->address + table->header.names + function.name, name,
-		    sizeof(name) - 1);
-	flags = function.tail[table->header.magic == MAGIC_1_18 ? 1 : 5];
-	start = table->header.text + entry.start;
-
-	if (flags & FLAG_TOP_FRAME || is_program_entry(name))
+	name = function.name ? function.name : "";
+	if (function.flags & GO_TOP_FRAME || is_program_entry(name))
 		*rule = (struct rule){ .kind = RULE_OUTERMOST };
 	else if (ends_signal(name))
 		*rule = (struct rule){ .kind = RULE_STACK_SWITCH, .flags = RULE_TRAMPOLINE };
-	else if (flags & FLAG_WRITES_SP)
-		switch_rule(object, pc, interrupted, start, end, rule);
+	else if (function.flags & GO_WRITES_SP)
+		switch_rule(object, pc, interrupted, function.entry, function.end, rule);
 	else
-		return ordinary_rule(frame_size(table, object, &function, address - start),
-				     interrupted, name, rule);
+		return ordinary_rule(golang_frame_size(table->go, &function, address), interrupted,
+				     name, rule);
 	return true;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime package. */
-#include "symbols/golang.h"
+#include "elf/golang.h"
 
 #include <elf.h>
 #include <sys/param.h>
@@ -34,16 +34,6 @@ struct golang {
 	uint64_t names, units, files, values, functions;
 	uint64_t text;
 	uint64_t funcdata; /* the address that inline trees count from, or 0 */
-};
-
-struct function {
-	uint64_t entry;
-	uint32_t name;
-	uint32_t file_table;
-	uint32_t line_table;
-	uint32_t unit;
-	uint32_t inline_table;
-	uint32_t inline_tree;
 };
 
 /* All ones if it cannot be read. */
@@ -136,35 +126,37 @@ struct golang *golang_create(struct sections *file)
 	return go.text ? xmemdup(&go, sizeof(go)) : NULL;
 }
 
-void golang_destroy(struct golang *go)
-{
-	free(go);
-}
-
-uint64_t golang_text(const struct golang *go)
-{
-	return go->text;
-}
-
 static uint32_t table_u32(const struct golang *go, uint64_t offset)
 {
 	return read_number(go->table, offset, 4);
 }
 
-static bool parse_function(const struct golang *go, uint64_t offset, struct function *function)
+/* NULL unless a name starts there. This also catches an inline tree at a wrong address. */
+static const char *name_at(const struct golang *go, uint32_t offset)
+{
+	if (go->names + offset >= go->units ||
+	    (offset && read_number(go->table, go->names + offset - 1, 1)))
+		return NULL;
+	return section_string(go->table, go->names + offset);
+}
+
+static bool parse_function(const struct golang *go, uint64_t offset, struct go_function *function)
 {
 	size_t size = go->is_1_20 ? 44 : 40;
 	struct cursor in = section_view(go->table, offset, size);
 	uint64_t pcdata_count, funcdata_count;
 
 	function->entry = go->text + cursor_u32(&in);
-	function->name = cursor_u32(&in);
-	cursor_take(&in, 12); /* arguments, deferreturn, the table of frame sizes */
+	function->name = name_at(go, cursor_u32(&in));
+	cursor_take(&in, 8); /* arguments, deferreturn */
+	function->size_table = cursor_u32(&in);
 	function->file_table = cursor_u32(&in);
 	function->line_table = cursor_u32(&in);
 	pcdata_count = cursor_u32(&in);
 	function->unit = cursor_u32(&in);
-	cursor_take(&in, go->is_1_20 ? 7 : 3); /* first line, id, flags */
+	cursor_take(&in, go->is_1_20 ? 5 : 1); /* first line (from 1.20), id */
+	function->flags = cursor_u8(&in);
+	cursor_take(&in, 1); /* padding */
 	funcdata_count = cursor_u8(&in);
 
 	function->inline_table = 0;
@@ -178,7 +170,7 @@ static bool parse_function(const struct golang *go, uint64_t offset, struct func
 }
 
 /* The index is pairs of (entry, offset of the description), and then the end of the code. */
-static bool find_function(const struct golang *go, uint64_t address, struct function *function)
+bool golang_function(const struct golang *go, uint64_t address, struct go_function *function)
 {
 	uint64_t low = 0, high = go->function_count, wanted = address - go->text;
 
@@ -193,6 +185,7 @@ static bool find_function(const struct golang *go, uint64_t address, struct func
 		else
 			high = middle;
 	}
+	function->end = go->text + table_u32(go, go->functions + 8 * high);
 	return parse_function(go, go->functions + table_u32(go, go->functions + 8 * low + 4),
 			      function);
 }
@@ -214,8 +207,8 @@ static uint32_t value_within(const struct golang *go, struct cursor *in, uint64_
 	return value;
 }
 
-static uint32_t value_at(const struct golang *go, const struct function *function, uint32_t table,
-			 uint64_t address)
+static uint32_t value_at(const struct golang *go, const struct go_function *function,
+			 uint32_t table, uint64_t address)
 {
 	for (size_t size = 1024; table && size <= MAX_VALUE_TABLE; size *= 16) {
 		struct cursor in = section_view(go->table, go->values + table, size);
@@ -225,15 +218,6 @@ static uint32_t value_at(const struct golang *go, const struct function *functio
 			return value;
 	}
 	return ABSENT;
-}
-
-/* NULL unless a name starts there, which is also the check that an inline tree is one. */
-static const char *name_at(const struct golang *go, uint32_t offset)
-{
-	if (go->names + offset >= go->units ||
-	    (offset && read_number(go->table, go->names + offset - 1, 1)))
-		return NULL;
-	return section_string(go->table, go->names + offset);
 }
 
 static struct section *data_at(const struct golang *go, uint64_t address)
@@ -246,8 +230,7 @@ static struct section *data_at(const struct golang *go, uint64_t address)
 	return NULL;
 }
 
-/* If *@address is in inlined code, returns the callee's name and moves it to the call. */
-static const char *leave_inlined(const struct golang *go, const struct function *function,
+const char *golang_leave_inlined(const struct golang *go, const struct go_function *function,
 				 uint64_t *address)
 {
 	uint64_t index = value_at(go, function, function->inline_table, *address);
@@ -267,42 +250,23 @@ static const char *leave_inlined(const struct golang *go, const struct function 
 	return name;
 }
 
-static void push(const struct golang *go, const struct function *function, const char *name,
-		 uint64_t address, bool lines, struct chain *chain)
+int32_t golang_frame_size(const struct golang *go, const struct go_function *function,
+			  uint64_t address)
 {
-	uint64_t number = lines ? value_at(go, function, function->file_table, address) : ABSENT;
-	uint32_t file = ABSENT, line = ABSENT;
-
-	if (number != ABSENT) {
-		file = table_u32(go, go->units + 4 * (function->unit + number));
-		line = value_at(go, function, function->line_table, address);
-	}
-	if (file == ABSENT || line == ABSENT)
-		chain_push(chain, name, NULL, 0);
-	else
-		chain_push(chain, name, section_string(go->table, go->files + file), line);
+	return (int32_t)value_at(go, function, function->size_table, address);
 }
 
-void golang_find(struct golang *go, uint64_t address, const struct symbols_options *options,
-		 struct chain *chain)
+int32_t golang_line(const struct golang *go, const struct go_function *function, uint64_t address)
 {
-	struct function function;
-	const char *name;
+	return (int32_t)value_at(go, function, function->line_table, address);
+}
 
-	if (!find_function(go, address, &function))
-		return;
-	name = name_at(go, function.name);
-	/* A function's line table ends where it does, so foreign code after it is not named. */
-	if (!name || value_at(go, &function, function.line_table, address) == ABSENT)
-		return;
-	while ((options->inlines || options->lines) && chain->count < SYMBOLS_MAX_FRAMES - 1) {
-		uint64_t call = address;
-		const char *callee = leave_inlined(go, &function, &call);
+const char *golang_file(const struct golang *go, const struct go_function *function,
+			uint64_t address)
+{
+	uint64_t number = value_at(go, function, function->file_table, address);
+	uint32_t file = number == ABSENT ? ABSENT :
+					   table_u32(go, go->units + 4 * (function->unit + number));
 
-		if (!callee)
-			break;
-		push(go, &function, callee, address, options->lines, chain);
-		address = call;
-	}
-	push(go, &function, name, address, options->lines, chain);
+	return file == ABSENT ? NULL : section_string(go->table, go->files + file);
 }
