@@ -32,7 +32,7 @@ static void put_file(FILE *out, const uint8_t *data, size_t size)
 {
 	static const uint8_t session[] = { RECORD_SESSION, 100, 0, 0, 0, 0, 0, 0, 0 };
 	static const uint8_t end[] = { RECORD_TICK, 1, RECORD_END };
-	struct recording_header header = { .version = RECORDING_VERSION };
+	struct recording_header header = { .version = 1 };
 	bool has_session = data[0] == RECORD_SESSION;
 
 	if (data[0] == (uint8_t)RECORDING_MAGIC[0]) {

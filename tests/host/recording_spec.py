@@ -14,27 +14,37 @@ from pathlib import Path
 
 STATES = ("running", "runnable", "sleeping", "uninterruptible", "iowait", "stopped", "lost")
 MARKS = (None, "truncated", "incomplete", "lost")
-STRING, FRAME, STACK, FORGET, TICK, THREAD, EXIT, END = range(2, 10)
+COUNTERS = ("module_ticks", "ticks_skipped", "lost_ring", "lost_torn", "lost_budget",
+            "threads_refused", "births_missed", "malformed_records")
+SESSION, STRING, FRAME, STACK, FORGET, TICK, THREAD, EXIT, END, HEALTH = range(1, 11)
+
+
+def zstd(data, *options):
+    return subprocess.run(["zstd", *options], input=data, capture_output=True, check=True).stdout
+
+
+def header_is_intact(data, at):
+    return data[at + 16:at + 20] == struct.pack("<I", zlib.crc32(data[at:at + 16]))
 
 
 def blocks(data):
     """The raw bytes of each block."""
-    assert struct.unpack_from("<8sII", data) == (b"\x89WTS\r\n\x1a\n", 1, zlib.crc32(data[:12]))
+    assert struct.unpack_from("<8s4xI", data) == (b"\x89WTS\r\n\x1a\n", zlib.crc32(data[:12]))
     at, stored, sizes = 16, b"", []
     while at < len(data):
-        sequence, size, raw_size, stored_crc, crc = struct.unpack_from("<5I", data, at)
+        sequence, size, raw_size, stored_crc = struct.unpack_from("<4I", data, at)
         piece = data[at + 20:at + 20 + size]
         assert (sequence, stored_crc) == (len(sizes), zlib.crc32(piece))
-        assert crc == zlib.crc32(data[at:at + 16])
+        assert header_is_intact(data, at)
         at, stored = at + 20 + size, stored + piece
         sizes.append(raw_size)
-    raw = subprocess.run(["zstd", "-d"], input=stored, capture_output=True, check=True).stdout
+    raw = zstd(stored, "-d")
     assert len(raw) == sum(sizes)
     stream = io.BytesIO(raw)
     return [stream.read(size) for size in sizes]
 
 
-class Records(io.BytesIO):
+class Fields(io.BytesIO):
     def byte(self):
         return self.read(1)[0]
 
@@ -52,13 +62,34 @@ class Records(io.BytesIO):
         return bytes(iter(self.byte, 0)).decode()
 
 
-def read_change(records, bits, thread, stacks):
+def has_size(kind, version):
+    return version > 1 and kind != TICK and kind < 128
+
+
+def records(raw, version):
+    """Each record's type and fields. Fields without a size must be read before the next."""
+    stream = Fields(raw)
+    while stream.tell() < len(raw):
+        kind = stream.byte()
+        yield kind, Fields(stream.read(stream.u())) if has_size(kind, version) else stream
+
+
+def end_tick(data):
+    """From the last block alone."""
+    at = next(at for at in range(len(data) - 21, 0, -1) if header_is_intact(data, at))
+    (kind, fields), = records(zstd(data[at + 20:], "-d"), data[8])
+    tick, offset = fields.u(), fields.u()
+    assert (kind, offset) == (END, at)
+    return tick
+
+
+def read_change(fields, bits, thread, stacks):
     if bits & 1:
-        thread["frames"] = stacks[records.u()]
+        thread["frames"] = stacks[fields.u()]
     if bits & 2:
-        thread["mark"], thread["state"] = divmod(records.byte(), 16)
-    for bit, skip in ((4, records.u), (8, records.text), (16, records.u), (32, records.s),
-                      (64, records.s)):
+        thread["mark"], thread["state"] = divmod(fields.byte(), 16)
+    for bit, skip in ((4, fields.u), (8, fields.text), (16, fields.u), (32, fields.s),
+                      (64, fields.s)):
         if bits & bit:
             skip()
 
@@ -69,39 +100,41 @@ def folded_line(thread):
                      *([] if state in ("running", "lost") else [f"[{state}]"])])
 
 
-def folded(data):
-    """Ticks by line, as wtread --no-demangle gives them."""
-    records = Records(b"".join(blocks(data)[1:]))
+def decode(data):
+    """Ticks by line, as wtread --no-demangle gives them; and the health, by --stats key."""
     strings, frames, stacks = [""], [None], [[]]
-    threads, number, ticks = {}, 0, Counter()
-    while (kind := records.byte()) != END:
+    threads, number, ticks, health = {}, 0, Counter(), {}
+    for kind, fields in records(b"".join(blocks(data)[1:]), data[8]):
         if kind == STRING:
-            strings.append(records.text())
+            strings.append(fields.text())
         elif kind == FRAME:
-            name, *_, flags = (records.u() for _ in range(7))
+            name, *_, flags = (fields.u() for _ in range(7))
             frames.append(strings[name] + ("_[k]" if flags & 1 else ""))
         elif kind == STACK:
-            shared = stacks[records.u()][:records.u()]
-            stacks.append(shared + [frames[records.u()] for _ in range(records.u())])
+            shared = stacks[fields.u()][:fields.u()]
+            stacks.append(shared + [frames[fields.u()] for _ in range(fields.u())])
         elif kind == FORGET:
             strings, frames, stacks = [""], [None], [[]]
         elif kind == TICK:
-            passed, number = records.u(), 0
+            passed, number = fields.u(), 0
             for thread in threads.values():
                 ticks[folded_line(thread)] += passed
         elif kind == THREAD:
-            number += records.s()
-            *_, name = records.u(), records.s(), records.text()
+            number += fields.s()
+            *_, name = fields.u(), fields.s(), fields.text()
             threads.setdefault(number, {"frames": [], "mark": 3, "state": 6})["name"] = name
         elif kind == EXIT:
-            number += records.s()
+            number += fields.s()
             del threads[number]
-        else:
-            assert kind >= 128
-            number += records.s()
-            read_change(records, kind, threads[number], stacks)
-    return ticks
+        elif kind == HEALTH:
+            known = fields.u()
+            health = {name: health.get(name, 0) + fields.u()
+                      for bit, name in enumerate(COUNTERS) if known >> bit & 1}
+        elif kind >= 128:
+            number += fields.s()
+            read_change(fields, kind, threads[number], stacks)
+    return ticks, health
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(b"".join(blocks(Path(sys.argv[1]).read_bytes())[1:-1]) + b"\n")
+    sys.stdout.buffer.write(b"".join(blocks(Path(sys.argv[1]).read_bytes())[1:-1]))

@@ -5,11 +5,14 @@ tests/samples/version1.wt is of the workloads tangle, awaits, lang_cxx and conte
 Never make it again: a new version of the format adds a file beside it.
 """
 
+import gzip
 import hashlib
 import os
 import re
 import resource
+import struct
 import subprocess
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -41,7 +44,7 @@ def test_it_opens_whole_and_as_the_documentation_says():
     folded, summary = wtread("-i", SAMPLE, "--no-demangle")
     assert re.fullmatch(r"wtread: 34 threads, 317 ticks in 3.17 s.* 0% lost.*\n", summary)
     assert counts(folded).total() == 10104
-    assert counts(folded) == recording_spec.folded(SAMPLE.read_bytes())
+    assert counts(folded) == recording_spec.decode(SAMPLE.read_bytes())[0]
 
 
 @pytest.mark.parametrize("options, text", [
@@ -109,3 +112,79 @@ def test_a_pager_may_leave_early_but_not_a_copy():
         assert wtread("-q", "-i", SAMPLE, "--format", "report", stdout=pipe) == ("", "")
         _, message = wtread("-i", SAMPLE, "--format", "recording", stdout=pipe, status=1)
     assert "Broken pipe" in message
+
+
+@pytest.mark.parametrize("name, digest", [
+    ("folded", "5fbb882f44d22d0a"),
+    ("report", "cd0b40bffb64c0df"),
+    ("waits", "cfb2e02f35c5de20"),
+    ("once", "f60dd0ae391c1bb2"),
+    ("flamegraph", "93c22f5abdf0e7ec"),
+    ("pprof", "8f744102a875eb1f"),
+    ("firefox", "dfff9a44765845a4"),
+    ("script", "a9f257bee6d418cb"),
+])
+def test_every_format_keeps_its_bytes(name, digest, converted):
+    """The digests are of what wtread 0.1.0 wrote. Change one only to change that format."""
+    for path in SAMPLE, converted:
+        data = subprocess.check_output([TOP / "wtread", "-qi", path, "--blame", "--format", name])
+        data = gzip.decompress(data) if name == "pprof" else data
+        assert hashlib.sha256(data).hexdigest()[:16] == digest
+
+
+@pytest.fixture
+def converted(tmp_path):
+    wtread("-i", SAMPLE, "-o", tmp_path / "converted.wt")
+    return tmp_path / "converted.wt"
+
+
+def leb(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + leb(number >> 7)
+
+
+def sized(kind, fields):
+    return bytes([kind]) + leb(len(fields)) + fields
+
+
+def pack(*blocks):
+    """A version 2 file."""
+    def checked(data):
+        return data + struct.pack("<I", zlib.crc32(data))
+    data = checked(b"\x89WTS\r\n\x1a\n\2\0\0\0")
+    for sequence, raw in enumerate(blocks):
+        stored = recording_spec.zstd(raw, f"--stream-size={len(raw)}")
+        data += checked(struct.pack("<4I", sequence, len(stored), len(raw), zlib.crc32(stored)))
+        data += stored
+    return data
+
+
+def test_records_and_fields_of_a_later_release_are_skipped():
+    def later(kind, fields):
+        return sized(kind, fields + b"\xff new\0") + sized(0x7F, bytes(range(256))) + sized(11, b"")
+
+    unknown_flag, unknown_counter, sleeping = 1 << 9, 1 << 40, 2
+    data = pack(
+        sized(recording_spec.SESSION, b"\x64\0\0\0" + leb(unknown_flag) + b"\0\0\0arm64\0"),
+        later(recording_spec.STRING, b"main\0")
+        + later(recording_spec.FRAME, b"\1\0\0\0\0\0" + leb(unknown_flag))
+        + later(recording_spec.STACK, b"\0\0\1\1")
+        + later(recording_spec.THREAD, b"\3\7\0worker\0")
+        + bytes([128 | 1 | 2, 0, 1, sleeping, recording_spec.TICK, 50])
+        + later(recording_spec.HEALTH, leb(3 | unknown_counter) + b"\x32\5\1")
+        + later(recording_spec.EXIT, b"\3")
+        + later(recording_spec.FORGET, b""),
+        sized(recording_spec.END, b"\x32\0 new"))
+    assert wtread("-qi", "-", input=data) == ("worker;main;[sleeping] 50\n", "")
+    copy = subprocess.check_output([TOP / "wtread", "-qi", "-", "--format", "recording"], input=data)
+    assert recording_spec.decode(copy) == recording_spec.decode(data)
+    assert recording_spec.decode(copy)[1] == {"module_ticks": 50, "ticks_skipped": 5}
+
+
+@pytest.mark.parametrize("record", [b"\x7f\x09short", sized(recording_spec.THREAD, b"\0\7")])
+def test_a_record_cannot_reach_past_its_block_or_its_size(record):
+    data = pack(sized(recording_spec.SESSION, b"\x64" + bytes(7)), record + bytes(2))
+    assert "a record is cut short" in wtread("-i", "-", input=data, status=1)[1]
+
+
+def test_the_last_block_alone_gives_the_end(converted):
+    assert recording_spec.end_tick(converted.read_bytes()) == 317

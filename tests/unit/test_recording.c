@@ -17,6 +17,7 @@
 #include "base/memory.h"
 #include "base/vec.h"
 #include "recording/layout.h"
+#include "recording/reader.h"
 #include "support/story.h"
 
 #define SECONDS 10
@@ -135,7 +136,7 @@ static void test_every_flipped_bit_is_noticed(void **state)
 		assert_int_equal(totals.ticks, SECONDS * 100);
 		warned++;
 	}
-	assert_in_range(warned, 1, 32);
+	assert_in_range(warned, 1, 40);
 }
 
 static void test_a_corrupt_file_names_the_part_that_opens(void **state)
@@ -146,7 +147,7 @@ static void test_a_corrupt_file_names_the_part_that_opens(void **state)
 	struct outputs_totals totals;
 
 	(void)state;
-	data[size - 40] ^= 1;
+	data[size - 45] ^= 1;
 	story_save("bad.wt", data, size);
 	result = story_replay("bad.wt", &folded, &totals);
 	assert_non_null(strstr(result, "head -c "));
@@ -174,7 +175,7 @@ static void test_other_files_are_refused(void **state)
 	expect("other.wt", "more bytes after its end");
 	data[offsetof(struct recording_header, version)]++;
 	story_save("other.wt", data, size);
-	expect("other.wt", "version 2, newer than this wtread reads");
+	expect("other.wt", "version 3, newer than this wtread reads");
 }
 
 static void append_block(FILE *out, uint32_t sequence, const void *raw, size_t size)
@@ -189,11 +190,11 @@ static void append_block(FILE *out, uint32_t sequence, const void *raw, size_t s
 	fwrite(stored, header.stored_size, 1, out);
 }
 
-/* A file with right checksums around any records. */
+/* A file with right checksums around any records. Version 1's need no sizes. */
 static void expect_of_records(const void *records, size_t size, const char *phrase)
 {
 	static const uint8_t session[] = { RECORD_SESSION, 100, 0, 0, 0, 0, 0, 0, 0 };
-	struct recording_header header = { .version = RECORDING_VERSION };
+	struct recording_header header = { .version = 1 };
 	FILE *out = fopen("made.wt", "w");
 
 	memcpy(header.magic, RECORDING_MAGIC, sizeof(header.magic));
@@ -248,6 +249,51 @@ static void test_an_unfinished_run_is_readable(void **state)
 	run_one_thread(outputs_feed(outputs), 799);
 	assert_int_equal(expect("run.wt", "run.wt.part is cut short"), 600);
 	finish(outputs);
+}
+
+/* In every second, one tick more is skipped than in the one before. */
+static void run_with_skipped_ticks(struct feed *feed, uint64_t seconds)
+{
+	struct health health = { .known = HEALTH_ALL };
+
+	feed_thread(feed, 0, 1, 7, 7, "busy");
+	for (uint64_t second = 1; second <= seconds; second++) {
+		health.counts[HEALTH_TICKS] += 100;
+		health.counts[HEALTH_TICKS_SKIPPED] += second;
+		feed_set_health(feed, &health);
+		feed_advance(feed, second * 100);
+	}
+}
+
+static void expect_health(const char *path, uint64_t ticks, uint64_t skipped)
+{
+	struct error err;
+	struct recording *file = recording_open(path, &err);
+	struct outputs *outputs = outputs_open(&folded, &err);
+	const struct health *health = feed_health(outputs_feed(outputs));
+
+	assert_int_equal(recording_replay(file, outputs_feed(outputs), 0, &err), 0);
+	assert_int_equal(health->known, HEALTH_ALL);
+	assert_int_equal(health->counts[HEALTH_TICKS], ticks);
+	assert_int_equal(health->counts[HEALTH_TICKS_SKIPPED], skipped);
+	outputs_destroy(outputs);
+	recording_close(file);
+}
+
+static void test_killed_and_rotated_files_have_their_own_health(void **state)
+{
+	const struct output_request request = { .path = "turn-%S.wt" };
+	const struct outputs_options rotating = { &request, 1, .every_ns = 3000000000 };
+	struct error err;
+	struct outputs *outputs = outputs_open(&rotating, &err);
+
+	(void)state;
+	feed_begin(outputs_feed(outputs), &story_session);
+	run_with_skipped_ticks(outputs_feed(outputs), 8);
+	expect_health("turn-06.wt.part", 200, 7 + 8);
+	finish(outputs);
+	expect_health("turn-00.wt", 300, 1 + 2 + 3);
+	expect_health("turn-03.wt", 300, 4 + 5 + 6);
 }
 
 static void test_a_failed_write_keeps_both_files(void **state)
@@ -330,6 +376,7 @@ int main(void)
 		cmocka_unit_test(test_other_files_are_refused),
 		cmocka_unit_test(test_bad_records_and_limits),
 		cmocka_unit_test(test_an_unfinished_run_is_readable),
+		cmocka_unit_test(test_killed_and_rotated_files_have_their_own_health),
 		cmocka_unit_test(test_a_failed_write_keeps_both_files),
 		cmocka_unit_test(test_an_hour_of_idle_threads_is_small),
 	};

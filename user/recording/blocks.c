@@ -18,6 +18,7 @@ struct blocks {
 	const char *name;
 	ZSTD_DCtx *zstd;
 	struct block_header header;
+	uint32_t version;
 	uint32_t sequence; /* of the next block */
 	uint64_t offset, next_offset;
 	VEC(uint8_t) stored, raw;
@@ -144,8 +145,14 @@ static int read_header(struct blocks *blocks, struct error *err)
 	if (!header.version ||
 	    header.crc != recording_crc(&header, offsetof(struct recording_header, crc)))
 		return blocks_refuse(blocks, "the header's checksum is wrong", err);
+	blocks->version = header.version;
 	blocks->next_offset = sizeof(header);
 	return 0;
+}
+
+uint32_t blocks_version(const struct blocks *blocks)
+{
+	return blocks->version;
 }
 
 /* So that a corrupt file is refused before any work is done, or any file written. */

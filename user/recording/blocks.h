@@ -27,6 +27,8 @@ void blocks_close(struct blocks *blocks);
 /* @records lasts until the next call. */
 enum block_result blocks_next(struct blocks *blocks, struct cursor *records, struct error *err);
 
+uint32_t blocks_version(const struct blocks *blocks);
+
 /* Refuses the file for a @flaw in the current block. Returns -1. */
 int blocks_refuse(const struct blocks *blocks, const char *flaw, struct error *err);
 

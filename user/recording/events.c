@@ -12,7 +12,7 @@
 struct replayed_thread {
 	struct feed_change change;
 	char *object;
-	uint64_t epoch; /* after a FORGET, the stack and the call in .change are void */
+	uint64_t epoch; /* the stack and call in .change are valid while this is the replay's */
 	size_t memory;
 };
 
@@ -157,7 +157,7 @@ static void read_forget(struct replay *replay)
 	replay->epoch++;
 	if (feed_should_forget(replay->feed)) {
 		feed_forget(replay->feed);
-		/* Live threads keep their stacks, which must not slip past the limit this way. */
+		/* The stacks of live threads stay in the feed, so they still count to the limit. */
 		replay->table_memory = catalog_size(feed_catalog(replay->feed));
 	}
 }
@@ -266,10 +266,23 @@ static void read_change(struct replay *replay, struct cursor *records, unsigned 
 		feed_change(replay->feed, replay->tick, replay->previous_thread + 1, change);
 }
 
-static void read_record(struct replay *replay, struct cursor *records)
+/* The figures of counters that we do not know come last, and are left unread. */
+static void read_health(struct replay *replay, struct cursor *records)
 {
-	uint8_t type = cursor_u8(records);
+	struct health health = *feed_health(replay->feed);
 
+	health.known = cursor_uleb(records) & HEALTH_ALL;
+	for (int i = 0; i < HEALTH_COUNT; i++)
+		if (health_knows(&health, i))
+			health.counts[i] += cursor_uleb(records);
+	if (is_sound(replay, records))
+		feed_set_health(replay->feed, &health);
+}
+
+static void read_record(struct replay *replay, uint8_t type, struct cursor *records)
+{
+	if (type == RECORD_HEALTH && replay->version >= 2)
+		return read_health(replay, records);
 	switch (type) {
 	case RECORD_STRING:
 		return read_string(replay, records);
@@ -291,14 +304,32 @@ static void read_record(struct replay *replay, struct cursor *records)
 	default:
 		if (type & RECORD_CHANGE)
 			return read_change(replay, records, type);
-		fail(replay, "a record's type is not known");
+		if (!record_has_size(replay->version, type))
+			fail(replay, "a record's type is not known");
 	}
+}
+
+struct cursor *record_fields(uint32_t version, uint8_t type, struct cursor *records,
+			     struct cursor *sized)
+{
+	uint64_t size;
+
+	if (!record_has_size(version, type))
+		return records;
+	size = cursor_uleb(records);
+	*sized = cursor_over(cursor_take(records, size), size);
+	return records->failed ? records : sized;
 }
 
 int replay_records(struct replay *replay, struct cursor *records)
 {
 	while (records->left && !replay->flaw && !replay->ended && !replay->stopped) {
-		read_record(replay, records);
+		uint8_t type = cursor_u8(records);
+		struct cursor sized,
+			*fields = record_fields(replay->version, type, records, &sized);
+
+		if (is_sound(replay, fields))
+			read_record(replay, type, fields);
 		if (replay->table_memory + replay->thread_memory > RECORDING_MAX_MEMORY)
 			exceed(replay, "512 MiB of names, stacks and threads at once");
 	}

@@ -8,9 +8,10 @@
 #include "base/map.h"
 #include "profile/feed.h"
 
-/* Set the first three fields and leave the rest zero. */
+/* Set the first four fields and leave the rest zero. */
 struct replay {
 	struct feed *feed;
+	uint32_t version;
 	uint64_t tick;
 	uint64_t stop_tick; /* replay no further than this */
 
@@ -24,10 +25,17 @@ struct replay {
 	VEC(uint32_t) frames, stacks; /* ids in the feed */
 	struct map threads; /* by number */
 	uint64_t previous_thread;
-	uint64_t epoch;
+	uint64_t epoch; /* counts FORGET records */
 	size_t table_memory, thread_memory;
 	VEC(uint32_t) scratch;
 };
+
+/*
+ * The cursor to read the fields of a record of @type from: @sized, set to just those fields and
+ * with @records moved past them, or @records itself if the record has no size.
+ */
+struct cursor *record_fields(uint32_t version, uint8_t type, struct cursor *records,
+			     struct cursor *sized);
 
 /* Decodes one block's records, up to .ended or .stopped. -1 sets .flaw. */
 int replay_records(struct replay *replay, struct cursor *records);

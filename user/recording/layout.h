@@ -3,12 +3,13 @@
 #ifndef RECORDING_LAYOUT_H
 #define RECORDING_LAYOUT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <zlib.h>
 
 #define RECORDING_MAGIC "\x89WTS\r\n\x1a\n"
-#define RECORDING_VERSION 1
+#define RECORDING_VERSION 2
 
 /* Both headers are little-endian, and end in the CRC-32 of their other bytes. */
 struct recording_header {
@@ -46,9 +47,15 @@ enum record_type {
 	RECORD_THREAD,
 	RECORD_EXIT,
 	RECORD_END,
-	RECORD_CHANGE =
-		0x80, /* with CHANGED_ bits; without CHANGED_SWITCHES the count grows by 1 */
+	RECORD_HEALTH,
+	RECORD_CHANGE = 0x80, /* with CHANGED_ bits */
 };
+
+/* Whether the size of the fields follows @type, so that a reader can skip what it does not know. */
+static inline bool record_has_size(uint32_t version, uint8_t type)
+{
+	return version >= 2 && type != RECORD_TICK && type < RECORD_CHANGE;
+}
 
 #define SESSION_ONCE 0x1u
 

@@ -20,9 +20,11 @@ struct recording {
 	char *warning;
 };
 
-static bool take_session(struct cursor *records, struct session *session, struct label *labels)
+static bool take_session(struct cursor *block, uint32_t version, struct session *session,
+			 struct label *labels)
 {
-	bool is_session = cursor_u8(records) == RECORD_SESSION;
+	bool is_session = cursor_u8(block) == RECORD_SESSION;
+	struct cursor sized, *records = record_fields(version, RECORD_SESSION, block, &sized);
 	uint64_t frequency = cursor_uleb(records);
 
 	session->frequency = frequency;
@@ -62,7 +64,7 @@ static int read_session(struct recording *recording, struct error *err)
 		return -1;
 	if (result != BLOCK_READ)
 		return refuse_unreadable(recording, err);
-	if (!take_session(&records, &session, labels))
+	if (!take_session(&records, blocks_version(recording->blocks), &session, labels))
 		return blocks_refuse(recording->blocks,
 				     "the session is malformed or past the limits", err);
 	session_copy(&recording->session, &session);
@@ -189,6 +191,7 @@ int recording_replay(struct recording *recording, struct feed *feed, uint64_t du
 {
 	const struct session *session = &recording->session;
 	struct replay replay = { .feed = feed,
+				 .version = blocks_version(recording->blocks),
 				 .tick = session->first_tick,
 				 .stop_tick = UINT64_MAX };
 	int result;

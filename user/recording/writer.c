@@ -33,7 +33,10 @@ struct recording_writer {
 	ZSTD_CCtx *zstd;
 	const char *failure; /* of compression */
 	VEC(uint8_t) raw, stored;
+	size_t fields_start; /* in .raw, of a record whose size is not yet written; or 0 */
 	uint32_t sequence;
+	uint64_t offset; /* of the next block */
+	struct health health; /* the feed's, when last written */
 	uint64_t tick;
 	uint32_t previous_slot;
 	uint32_t epoch; /* counts FORGET records */
@@ -67,7 +70,23 @@ static void put_text(struct recording_writer *writer, const char *text)
 	put_byte(writer, 0);
 }
 
-/* All blocks continue one zstd frame, so that each profits from those before it. */
+/* Puts the size of the last record's fields in front of them. */
+static void end_record(struct recording_writer *writer)
+{
+	size_t start = writer->fields_start, end = writer->raw.count, length;
+	uint8_t size[10];
+
+	if (!start)
+		return;
+	put_number(writer, end - start);
+	length = writer->raw.count - end;
+	memcpy(size, writer->raw.items + end, length);
+	memmove(writer->raw.items + start + length, writer->raw.items + start, end - start);
+	memcpy(writer->raw.items + start, size, length);
+	writer->fields_start = 0;
+}
+
+/* Blocks continue one zstd frame, so that each can refer to the bytes of those before it. */
 static size_t compress_block(struct recording_writer *writer, ZSTD_EndDirective directive)
 {
 	ZSTD_inBuffer in = { writer->raw.items, writer->raw.count, 0 };
@@ -85,9 +104,10 @@ static size_t compress_block(struct recording_writer *writer, ZSTD_EndDirective 
 
 static void write_block(struct recording_writer *writer, ZSTD_EndDirective directive)
 {
-	struct block_header header = { .sequence = writer->sequence,
-				       .raw_size = writer->raw.count };
+	struct block_header header = { .sequence = writer->sequence };
 
+	end_record(writer);
+	header.raw_size = writer->raw.count;
 	if (writer->raw.count && !writer->failure)
 		header.stored_size = compress_block(writer, directive);
 	writer->raw.count = 0;
@@ -98,13 +118,17 @@ static void write_block(struct recording_writer *writer, ZSTD_EndDirective direc
 	fwrite(&header, sizeof(header), 1, writer->out);
 	fwrite(writer->stored.items, header.stored_size, 1, writer->out);
 	writer->sequence++;
+	writer->offset += sizeof(header) + header.stored_size;
 }
 
 static void start_record(struct recording_writer *writer, uint8_t type)
 {
+	end_record(writer);
 	if (writer->raw.count >= BLOCK_SIZE)
 		write_block(writer, ZSTD_e_flush);
 	put_byte(writer, type);
+	if (record_has_size(RECORDING_VERSION, type))
+		writer->fields_start = writer->raw.count;
 }
 
 static uint32_t *number_of(struct numbering *numbering, uint32_t id)
@@ -221,6 +245,7 @@ void recording_writer_change(struct recording_writer *writer, uint64_t tick,
 	}
 	if (changes & CHANGED_SYSCALL)
 		syscall = define_string(writer, now->syscall);
+	/* A CHANGE without the count means one more switch, which is the usual case. */
 	changes = switched == 1 ? changes & ~CHANGED_SWITCHES : changes | CHANGED_SWITCHES;
 	written->switches = now->switches;
 
@@ -287,6 +312,7 @@ static void write_session(struct recording_writer *writer, const struct session 
 	memcpy(header.magic, RECORDING_MAGIC, sizeof(header.magic));
 	header.crc = recording_crc(&header, offsetof(struct recording_header, crc));
 	fwrite(&header, sizeof(header), 1, writer->out);
+	writer->offset = sizeof(header);
 
 	start_record(writer, RECORD_SESSION);
 	put_number(writer, session->frequency);
@@ -306,6 +332,18 @@ static void write_session(struct recording_writer *writer, const struct session 
 	write_block(writer, ZSTD_e_flush);
 }
 
+static void write_health(struct recording_writer *writer)
+{
+	const struct health *health = feed_health(writer->feed);
+
+	start_record(writer, RECORD_HEALTH);
+	put_number(writer, health->known);
+	for (int i = 0; i < HEALTH_COUNT; i++)
+		if (health_knows(health, i))
+			put_number(writer, health->counts[i] - writer->health.counts[i]);
+	writer->health = *health;
+}
+
 struct recording_writer *recording_writer_create(FILE *out, const struct feed *feed)
 {
 	struct recording_writer *writer = xcalloc(1, sizeof(*writer));
@@ -314,6 +352,7 @@ struct recording_writer *recording_writer_create(FILE *out, const struct feed *f
 	writer->feed = feed;
 	writer->catalog = feed_catalog(feed);
 	writer->tick = feed_tick(feed);
+	writer->health = *feed_health(feed);
 	writer->zstd = ZSTD_createCCtx();
 	if (writer->zstd) {
 		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
@@ -340,6 +379,8 @@ void recording_writer_destroy(struct recording_writer *writer)
 
 int recording_writer_flush(struct recording_writer *writer, uint64_t tick, struct error *err)
 {
+	if (memcmp(&writer->health, feed_health(writer->feed), sizeof(writer->health)) != 0)
+		write_health(writer);
 	move_to(writer, tick);
 	write_block(writer, ZSTD_e_flush);
 	if (writer->failure)
@@ -351,10 +392,16 @@ int recording_writer_flush(struct recording_writer *writer, uint64_t tick, struc
 
 int recording_writer_finish(struct recording_writer *writer, struct error *err)
 {
-	if (recording_writer_flush(writer, feed_tick(writer->feed), err) < 0)
-		return -1;
-	/* In a block of its own, so that damage to any data is known not to be a torn tail. */
+	write_health(writer);
+	move_to(writer, feed_tick(writer->feed));
+	write_block(writer, ZSTD_e_end);
+	/*
+	 * END has a block and a zstd frame to itself. A reader can thus decode it alone, and knows
+	 * that damage to any block of data is not just a half-written tail.
+	 */
 	start_record(writer, RECORD_END);
+	put_number(writer, writer->tick);
+	put_number(writer, writer->offset);
 	write_block(writer, ZSTD_e_end);
 	return recording_writer_flush(writer, writer->tick, err);
 }
