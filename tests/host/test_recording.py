@@ -175,7 +175,7 @@ def test_records_and_fields_of_a_later_release_are_skipped():
         + later(recording_spec.FORGET, b""),
         sized(recording_spec.END, b"\x32\0 new"))
     assert wtread("-qi", "-", input=data) == ("worker;main;[sleeping] 50\n", "")
-    copy = subprocess.check_output([TOP / "wtread", "-qi", "-", "--format", "recording"], input=data)
+    copy = subprocess.check_output([TOP / "wtread", "-qi", "-", "--format=recording"], input=data)
     assert recording_spec.decode(copy) == recording_spec.decode(data)
     assert recording_spec.decode(copy)[1] == {"module_ticks": 50, "ticks_skipped": 5}
 
@@ -188,3 +188,33 @@ def test_a_record_cannot_reach_past_its_block_or_its_size(record):
 
 def test_the_last_block_alone_gives_the_end(converted):
     assert recording_spec.end_tick(converted.read_bytes()) == 317
+
+
+def test_joined_recordings_are_read_in_turn(tmp_path, converted):
+    old, new, joined = SAMPLE.read_bytes(), converted.read_bytes(), tmp_path / "joined.wt"
+    once = counts(wtread("-i", SAMPLE)[0])
+    joined.write_bytes(old + new + old)
+    for folded, messages in wtread("-i", joined), wtread("-i", "-", input=new + old + new):
+        assert counts(folded) == once + once + once
+        assert "holds 3 recordings that do not follow on" in messages
+    cut = counts(wtread("-i", "-", input=old[:-100])[0])
+    folded, messages = wtread("-i", "-", input=old[:-100] + new)
+    assert counts(folded) == cut + once
+    assert "cut short" in messages and "damage" not in messages
+
+
+def test_the_joined_files_of_a_rotation_are_the_whole_run(tmp_path):
+    wtread("-i", SAMPLE, "--every", "1s", "-o", tmp_path / "%S.wt")
+    parts = [path.read_bytes() for path in sorted(tmp_path.iterdir())]
+    assert len(parts) == 4
+    for name in "report", "waits":
+        options = "--blame", "--format", name
+        assert wtread("-i", "-", *options, input=b"".join(parts)) == wtread("-i", SAMPLE, *options)
+
+
+def test_joined_recordings_of_two_frequencies_name_the_split():
+    first = SAMPLE.read_bytes()
+    second = pack(sized(recording_spec.SESSION, b"\x0a" + bytes(7)))
+    _, message = wtread("-i", "-", input=first + second, status=1)
+    assert "frequencies differ" in message
+    assert f"head -c {len(first)} and tail -c +{len(first) + 1}" in message

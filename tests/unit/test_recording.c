@@ -115,6 +115,29 @@ static void test_every_cut_opens_or_is_refused(void **state)
 	assert_int_equal(expect("run.wt", ""), SECONDS * 100);
 }
 
+static void test_a_recording_is_read_after_any_cut_of_another(void **state)
+{
+	size_t size;
+	AUTO_FREE char *whole = record_sample(&size);
+	AUTO_FREE char *joined = xmalloc(2 * size);
+
+	(void)state;
+	for (size_t length = 1; length <= size; length++) {
+		struct outputs_totals cut = {}, both = {};
+		AUTO_FREE char *result = NULL;
+
+		memcpy(joined, whole, length);
+		memcpy(joined + length, whole, size);
+		story_save("cut.wt", joined, length);
+		story_save("joined.wt", joined, length + size);
+		free(story_replay("cut.wt", &folded, &cut));
+		result = story_replay("joined.wt", &folded, &both);
+		assert_int_equal(both.samples, cut.samples + SECONDS * 100ULL);
+		assert_null(strstr(result, "damage"));
+		assert_int_equal(strstr(result, "cut short") != NULL, length < size);
+	}
+}
+
 static void test_every_flipped_bit_is_noticed(void **state)
 {
 	size_t size, warned = 0;
@@ -147,7 +170,8 @@ static void test_a_corrupt_file_names_the_part_that_opens(void **state)
 	struct outputs_totals totals;
 
 	(void)state;
-	data[size - 45] ^= 1;
+	/* In the last block that has ticks. Two short ones follow it. */
+	data[size - 70] ^= 1;
 	story_save("bad.wt", data, size);
 	result = story_replay("bad.wt", &folded, &totals);
 	assert_non_null(strstr(result, "head -c "));
@@ -155,7 +179,7 @@ static void test_a_corrupt_file_names_the_part_that_opens(void **state)
 	assert_int_equal(expect("bad.wt", "cut short"), (SECONDS - 2) * 100);
 
 	/* A crash can leave zeros where the last writes were to go. */
-	memset(data + size - 40, 0, 40);
+	memset(data + size - 70, 0, 70);
 	story_save("bad.wt", data, size);
 	assert_int_equal(expect("bad.wt", "damaged at its end"), (SECONDS - 2) * 100);
 }
@@ -164,6 +188,7 @@ static void test_other_files_are_refused(void **state)
 {
 	size_t size;
 	AUTO_FREE char *data = record_sample(&size);
+	struct recording_header *header = (void *)data;
 
 	(void)state;
 	expect("absent.wt", "refused: cannot open absent.wt");
@@ -173,7 +198,8 @@ static void test_other_files_are_refused(void **state)
 	expect("other.wt", "is empty");
 	story_save("other.wt", data, size + 1);
 	expect("other.wt", "more bytes after its end");
-	data[offsetof(struct recording_header, version)]++;
+	header->version++;
+	header->crc = recording_crc(header, offsetof(struct recording_header, crc));
 	story_save("other.wt", data, size);
 	expect("other.wt", "version 3, newer than this wtread reads");
 }
@@ -371,6 +397,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_every_cut_opens_or_is_refused),
+		cmocka_unit_test(test_a_recording_is_read_after_any_cut_of_another),
 		cmocka_unit_test(test_every_flipped_bit_is_noticed),
 		cmocka_unit_test(test_a_corrupt_file_names_the_part_that_opens),
 		cmocka_unit_test(test_other_files_are_refused),

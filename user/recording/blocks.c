@@ -17,17 +17,21 @@ struct blocks {
 	FILE *in;
 	const char *name;
 	ZSTD_DCtx *zstd;
-	struct block_header header;
 	uint32_t version;
 	uint32_t sequence; /* of the next block */
-	uint64_t offset, next_offset;
-	VEC(uint8_t) stored, raw;
+	uint64_t header_offset; /* of the last file header */
+	uint64_t offset; /* of the current block */
+	uint64_t position; /* of the next byte to use */
+	VEC(uint8_t) ahead; /* read from .in, since a pipe cannot go back */
+	size_t used; /* of .ahead */
+	bool gave_up; /* at SEARCH_LIMIT */
+	VEC(uint8_t) raw;
 };
 
 int blocks_refuse(const struct blocks *blocks, const char *flaw, struct error *err)
 {
-	/* The session, and at least one block of events. */
-	if (blocks->sequence > 2)
+	/* Worth keeping: an earlier recording, or the session and a block of events. */
+	if (blocks->header_offset || blocks->sequence > 2)
 		return error_set(
 			err,
 			"%s is corrupt at byte %" PRIu64
@@ -43,110 +47,174 @@ static int refuse_read(const struct blocks *blocks, struct error *err)
 			 blocks->name);
 }
 
-static bool header_is_intact(const struct block_header *header)
+/* The next @size bytes, valid until the next call; NULL if the file ends or fails first. */
+static const uint8_t *peek(struct blocks *blocks, size_t size)
 {
-	return header->stored_size && header->raw_size &&
+	size_t held = blocks->ahead.count - blocks->used;
+
+	if (held < size) {
+		vec_reserve(&blocks->ahead, size);
+		memmove(blocks->ahead.items, blocks->ahead.items + blocks->used, held);
+		held += fread(blocks->ahead.items + held, 1, size - held, blocks->in);
+		blocks->ahead.count = held;
+		blocks->used = 0;
+	}
+	return held < size ? NULL : blocks->ahead.items + blocks->used;
+}
+
+/* Of bytes that peek() has given. */
+static void skip(struct blocks *blocks, size_t size)
+{
+	blocks->used += size;
+	blocks->position += size;
+}
+
+static bool peek_into(struct blocks *blocks, void *copy, size_t size)
+{
+	const uint8_t *bytes = peek(blocks, size);
+
+	if (bytes)
+		memcpy(copy, bytes, size);
+	return bytes;
+}
+
+static bool at_file_header(struct blocks *blocks, struct recording_header *header)
+{
+	return peek_into(blocks, header, sizeof(*header)) && header->version &&
+	       memcmp(header->magic, RECORDING_MAGIC, sizeof(header->magic)) == 0 &&
+	       header->crc == recording_crc(header, offsetof(struct recording_header, crc));
+}
+
+static bool at_block_header(struct blocks *blocks, struct block_header *header)
+{
+	return peek_into(blocks, header, sizeof(*header)) && header->stored_size &&
+	       header->raw_size &&
 	       header->crc == recording_crc(header, offsetof(struct block_header, crc));
 }
 
-static bool header_is_within_limits(const struct block_header *header)
+static bool is_within_limits(const struct block_header *header)
 {
 	return header->stored_size <= RECORDING_MAX_STORED_BLOCK &&
 	       header->raw_size <= RECORDING_MAX_RAW_BLOCK;
 }
 
-/* Slides @window over the rest of the file. */
-static enum block_result judge_damage(struct blocks *blocks, struct block_header window,
-				      struct error *err)
+/*
+ * The bytes here are no whole block. What comes next tells why: another recording follows one that
+ * was cut, a block follows damage, and nothing follows a tail, which gives @at_end.
+ */
+static enum block_result search_on(struct blocks *blocks, enum block_result at_end,
+				   struct error *err)
 {
-	uint8_t *bytes = (uint8_t *)&window;
-	int next;
+	struct recording_header file;
+	struct block_header block;
 
-	for (size_t i = 0; i < SEARCH_LIMIT && (next = getc_unlocked(blocks->in)) != EOF; i++) {
-		memmove(bytes, bytes + 1, sizeof(window) - 1);
-		bytes[sizeof(window) - 1] = next;
-		if (header_is_within_limits(&window) && header_is_intact(&window))
+	for (size_t i = 0; i < SEARCH_LIMIT && peek(blocks, 1); i++) {
+		skip(blocks, 1);
+		if (at_file_header(blocks, &file))
+			return BLOCK_TORN;
+		if (at_block_header(blocks, &block) && is_within_limits(&block))
 			return blocks_refuse(blocks, "a checksum is wrong", err);
 	}
-	return ferror(blocks->in) ? refuse_read(blocks, err) : BLOCK_TORN;
+	blocks->gave_up = true;
+	return ferror(blocks->in) ? refuse_read(blocks, err) : at_end;
 }
 
-static enum block_result read_stored(struct blocks *blocks, struct error *err)
+static int refuse_version(const struct blocks *blocks, uint32_t version, struct error *err)
 {
-	struct block_header *header = &blocks->header;
-	uint32_t sequence = blocks->sequence++;
-	size_t size;
+	return error_set(
+		err,
+		"%s %s a recording of version %u, newer than this wtread reads (%d); upgrade wtread",
+		blocks->name, blocks->position ? "includes" : "is", version, RECORDING_VERSION);
+}
 
-	blocks->offset = blocks->next_offset;
-	size = fread(header, 1, sizeof(*header), blocks->in);
-	if (ferror(blocks->in))
-		return refuse_read(blocks, err);
-	if (size < sizeof(*header))
-		return size ? BLOCK_TORN : BLOCK_NONE;
-	if (!header_is_intact(header))
-		return judge_damage(blocks, *header, err);
-	if (!header_is_within_limits(header))
+/* On success, the block's stored bytes are the last that were skipped. */
+static enum block_result read_stored(struct blocks *blocks, struct block_header *header,
+				     struct error *err)
+{
+	struct recording_header file;
+	const uint8_t *bytes;
+	uint32_t sequence;
+
+	if (at_file_header(blocks, &file)) {
+		if (file.version > RECORDING_VERSION)
+			return refuse_version(blocks, file.version, err);
+		blocks->version = file.version;
+		blocks->header_offset = blocks->position;
+		blocks->sequence = 0;
+		skip(blocks, sizeof(file));
+		/* That recording was cut just after its header. */
+		if (!peek(blocks, 1) || at_file_header(blocks, &file))
+			return BLOCK_TORN;
+	}
+	sequence = blocks->sequence++;
+	blocks->offset = blocks->position;
+	if (blocks->gave_up || !peek(blocks, 1))
+		return ferror(blocks->in) ? refuse_read(blocks, err) : BLOCK_NONE;
+	if (!at_block_header(blocks, header))
+		return search_on(blocks, BLOCK_TORN, err);
+	if (!is_within_limits(header))
 		return blocks_refuse(blocks, "a block is past the limit of 1 MiB", err);
 	if (header->sequence != sequence)
 		return blocks_refuse(blocks, "a block is missing or out of order", err);
-	vec_reserve(&blocks->stored, header->stored_size);
-	if (fread(blocks->stored.items, header->stored_size, 1, blocks->in) != 1)
-		return ferror(blocks->in) ? refuse_read(blocks, err) : BLOCK_NONE;
-	if (recording_crc(blocks->stored.items, header->stored_size) != header->stored_crc)
-		return judge_damage(blocks, (struct block_header){}, err);
-	blocks->next_offset += sizeof(*header) + header->stored_size;
-	return BLOCK_READ;
+	bytes = peek(blocks, sizeof(*header) + header->stored_size);
+	if (!bytes)
+		return search_on(blocks, sequence ? BLOCK_NONE : BLOCK_TORN, err);
+	if (recording_crc(bytes + sizeof(*header), header->stored_size) != header->stored_crc)
+		return search_on(blocks, BLOCK_TORN, err);
+	skip(blocks, sizeof(*header) + header->stored_size);
+	return sequence ? BLOCK_READ : BLOCK_FIRST;
 }
 
 enum block_result blocks_next(struct blocks *blocks, struct cursor *records, struct error *err)
 {
-	enum block_result result = read_stored(blocks, err);
-	ZSTD_inBuffer in = { blocks->stored.items, blocks->header.stored_size, 0 };
+	struct block_header header = {};
+	enum block_result result = read_stored(blocks, &header, err);
+	ZSTD_inBuffer in = { .size = header.stored_size };
 	/* One byte more, to catch a block that holds more than it says. */
-	ZSTD_outBuffer out = { .size = (size_t)blocks->header.raw_size + 1 };
+	ZSTD_outBuffer out = { .size = (size_t)header.raw_size + 1 };
 	size_t code;
 
-	if (result != BLOCK_READ)
+	if (result != BLOCK_READ && result != BLOCK_FIRST)
 		return result;
+	if (result == BLOCK_FIRST)
+		ZSTD_DCtx_reset(blocks->zstd, ZSTD_reset_session_only);
 	vec_reserve(&blocks->raw, out.size);
+	in.src = blocks->ahead.items + blocks->used - in.size;
 	out.dst = blocks->raw.items;
 	code = ZSTD_decompressStream(blocks->zstd, &out, &in);
 	if (ZSTD_isError(code))
 		return blocks_refuse(blocks, ZSTD_getErrorName(code), err);
-	if (in.pos != in.size || out.pos != blocks->header.raw_size)
+	if (in.pos != in.size || out.pos != header.raw_size)
 		return blocks_refuse(blocks, "a block is not the size that it claims", err);
 	*records = cursor_over(out.dst, out.pos);
-	return BLOCK_READ;
+	return result;
 }
 
-static int read_header(struct blocks *blocks, struct error *err)
+/* Refuses what is plainly no recording of ours. read_stored() judges the rest. */
+static int check_start(struct blocks *blocks, struct error *err)
 {
-	struct recording_header header = {};
-	size_t size = fread(&header, 1, sizeof(header), blocks->in);
-	size_t magic = size < sizeof(header.magic) ? size : sizeof(header.magic);
+	struct recording_header header;
+	const uint8_t *first = peek(blocks, 1);
 
 	if (ferror(blocks->in))
 		return refuse_read(blocks, err);
-	if (!size)
+	if (!first)
 		return error_set(err, "%s is empty; make a recording with wtread -o FILE.wt",
 				 blocks->name);
-	if (memcmp(header.magic, RECORDING_MAGIC, magic) != 0)
-		return error_set(
-			err,
-			"%s is not a wtread recording; -i reads what wtread -o FILE.wt wrote, and no other format",
-			blocks->name);
-	if (size < sizeof(header))
-		return blocks_refuse(blocks, "the header is cut short", err);
-	if (header.version > RECORDING_VERSION)
-		return error_set(
-			err,
-			"%s is a recording of version %u, newer than this wtread reads (%d); upgrade wtread",
-			blocks->name, header.version, RECORDING_VERSION);
-	if (!header.version ||
-	    header.crc != recording_crc(&header, offsetof(struct recording_header, crc)))
-		return blocks_refuse(blocks, "the header's checksum is wrong", err);
-	blocks->version = header.version;
-	blocks->next_offset = sizeof(header);
+	if (at_file_header(blocks, &header))
+		return 0;
+	/* A recording that was cut within its magic number may have another one after it. */
+	for (size_t i = 0; i < blocks->ahead.count && i < sizeof(header.magic); i++) {
+		char byte = (char)blocks->ahead.items[i];
+
+		if (i && byte == RECORDING_MAGIC[0])
+			break;
+		if (byte != RECORDING_MAGIC[i])
+			return error_set(
+				err,
+				"%s is not a wtread recording; -i reads what wtread -o FILE.wt wrote, and no other format",
+				blocks->name);
+	}
 	return 0;
 }
 
@@ -155,21 +223,27 @@ uint32_t blocks_version(const struct blocks *blocks)
 	return blocks->version;
 }
 
+uint64_t blocks_header_offset(const struct blocks *blocks)
+{
+	return blocks->header_offset;
+}
+
 /* So that a corrupt file is refused before any work is done, or any file written. */
 static int check_ahead(struct blocks *blocks, struct error *err)
 {
-	off_t start = ftello(blocks->in);
+	off_t start = ftello(blocks->in) - (off_t)blocks->ahead.count;
+	struct block_header header;
 	enum block_result result;
 
 	if (start < 0)
 		return 0;
 	do
-		result = read_stored(blocks, err);
-	while (result == BLOCK_READ);
+		result = read_stored(blocks, &header, err);
+	while (result != BLOCK_NONE && result != BLOCK_REFUSED);
 	if (result == BLOCK_REFUSED)
 		return -1;
-	blocks->sequence = 0;
-	blocks->next_offset = sizeof(struct recording_header);
+	blocks->position = blocks->used = blocks->ahead.count = 0;
+	blocks->gave_up = false;
 	return fseeko(blocks->in, start, SEEK_SET) < 0 ? refuse_read(blocks, err) : 0;
 }
 
@@ -183,7 +257,7 @@ struct blocks *blocks_open(FILE *in, const char *name, struct error *err)
 	if (!blocks->zstd) {
 		errno = ENOMEM;
 		refuse_read(blocks, err);
-	} else if (read_header(blocks, err) == 0 && check_ahead(blocks, err) == 0) {
+	} else if (check_start(blocks, err) == 0 && check_ahead(blocks, err) == 0) {
 		ZSTD_DCtx_setParameter(blocks->zstd, ZSTD_d_windowLogMax, RECORDING_WINDOW_LOG);
 		return blocks;
 	}
@@ -196,7 +270,7 @@ void blocks_close(struct blocks *blocks)
 	if (!blocks)
 		return;
 	ZSTD_freeDCtx(blocks->zstd);
-	vec_free(&blocks->stored);
+	vec_free(&blocks->ahead);
 	vec_free(&blocks->raw);
 	free(blocks);
 }

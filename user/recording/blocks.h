@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reads the checked, decompressed blocks of a recording. */
+/* Reads the checked, decompressed blocks of a recording, or of several joined with cat. */
 #ifndef RECORDING_BLOCKS_H
 #define RECORDING_BLOCKS_H
 
@@ -13,8 +13,9 @@ struct blocks;
 enum block_result {
 	BLOCK_REFUSED = -1, /* with a message */
 	BLOCK_READ,
+	BLOCK_FIRST, /* read, and it follows a file header */
 	BLOCK_NONE, /* the file ends, at or within this block */
-	BLOCK_TORN, /* it is damaged, and no block follows it */
+	BLOCK_TORN, /* bytes that are no block were skipped, up to a file header or the end */
 };
 
 /*
@@ -27,7 +28,9 @@ void blocks_close(struct blocks *blocks);
 /* @records lasts until the next call. */
 enum block_result blocks_next(struct blocks *blocks, struct cursor *records, struct error *err);
 
+/* Of the last file header. */
 uint32_t blocks_version(const struct blocks *blocks);
+uint64_t blocks_header_offset(const struct blocks *blocks);
 
 /* Refuses the file for a @flaw in the current block. Returns -1. */
 int blocks_refuse(const struct blocks *blocks, const char *flaw, struct error *err);

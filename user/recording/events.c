@@ -188,6 +188,20 @@ static void set_object(struct replay *replay, struct replayed_thread *thread, co
 	replay->thread_memory += thread->memory;
 }
 
+static void reset_thread(struct replay *replay, struct replayed_thread *thread)
+{
+	thread->change =
+		(struct feed_change){ .state = STATE_LOST, .mark = MARK_LOST, .cpu = CPU_UNKNOWN };
+	set_object(replay, thread, "");
+}
+
+static void free_thread(struct replay *replay, struct replayed_thread *thread)
+{
+	replay->thread_memory -= thread->memory;
+	free(thread->object);
+	free(thread);
+}
+
 static void read_thread(struct replay *replay, struct cursor *records)
 {
 	uint64_t number = take_thread(replay, records);
@@ -202,10 +216,7 @@ static void read_thread(struct replay *replay, struct cursor *records)
 	if (!entry->pointer) {
 		struct replayed_thread *thread = xcalloc(1, sizeof(*thread));
 
-		thread->change.state = STATE_LOST;
-		thread->change.mark = MARK_LOST;
-		thread->change.cpu = CPU_UNKNOWN;
-		set_object(replay, thread, "");
+		reset_thread(replay, thread);
 		entry->pointer = thread;
 	}
 	feed_thread(replay->feed, replay->tick, number + 1, pid, tid, name);
@@ -219,9 +230,7 @@ static void read_exit(struct replay *replay, struct cursor *records)
 		return;
 	feed_exit(replay->feed, replay->tick, replay->previous_thread + 1);
 	map_remove(&replay->threads, replay->previous_thread);
-	replay->thread_memory -= thread->memory;
-	free(thread->object);
-	free(thread);
+	free_thread(replay, thread);
 }
 
 static void take_state(struct replay *replay, struct cursor *records, struct feed_change *change)
@@ -271,10 +280,11 @@ static void read_health(struct replay *replay, struct cursor *records)
 {
 	struct health health = *feed_health(replay->feed);
 
-	health.known = cursor_uleb(records) & HEALTH_ALL;
+	health.known = replay->counters = cursor_uleb(records) & HEALTH_ALL;
 	for (int i = 0; i < HEALTH_COUNT; i++)
 		if (health_knows(&health, i))
 			health.counts[i] += cursor_uleb(records);
+	health.known &= ~replay->counters_missed;
 	if (is_sound(replay, records))
 		feed_set_health(replay->feed, &health);
 }
@@ -336,15 +346,37 @@ int replay_records(struct replay *replay, struct cursor *records)
 	return replay->flaw ? -1 : 0;
 }
 
+void replay_end_recording(struct replay *replay)
+{
+	struct health health = *feed_health(replay->feed);
+
+	replay->counters_missed |= ~replay->counters;
+	health.known &= ~replay->counters_missed;
+	feed_set_health(replay->feed, &health);
+}
+
+void replay_next_recording(struct replay *replay, bool same_threads)
+{
+	map_for_each(entry, &replay->threads) {
+		if (same_threads) {
+			reset_thread(replay, entry->pointer);
+		} else {
+			feed_exit(replay->feed, replay->tick, entry->key + 1);
+			free_thread(replay, entry->pointer);
+		}
+	}
+	if (!same_threads)
+		map_free(&replay->threads);
+	read_forget(replay);
+	replay->previous_thread = replay->counters = 0;
+	replay->ended = false;
+}
+
 void replay_free(struct replay *replay)
 {
 	free_tables(replay);
-	map_for_each(entry, &replay->threads) {
-		struct replayed_thread *thread = entry->pointer;
-
-		free(thread->object);
-		free(thread);
-	}
+	map_for_each(entry, &replay->threads)
+		free_thread(replay, entry->pointer);
 	map_free(&replay->threads);
 	vec_free(&replay->scratch);
 }

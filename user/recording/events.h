@@ -26,6 +26,8 @@ struct replay {
 	struct map threads; /* by number */
 	uint64_t previous_thread;
 	uint64_t epoch; /* counts FORGET records */
+	uint64_t counters; /* the health counters that this recording has given */
+	uint64_t counters_missed; /* and those that an earlier one did not */
 	size_t table_memory, thread_memory;
 	VEC(uint32_t) scratch;
 };
@@ -36,6 +38,15 @@ struct replay {
  */
 struct cursor *record_fields(uint32_t version, uint8_t type, struct cursor *records,
 			     struct cursor *sized);
+
+/*
+ * Gets ready for the next of several joined recordings, which goes on at the current tick. With
+ * @same_threads it is the next file of a rotation; otherwise all threads end here.
+ */
+void replay_next_recording(struct replay *replay, bool same_threads);
+
+/* Marks as not recorded the counters that the recording which ends here had no figure for. */
+void replay_end_recording(struct replay *replay);
 
 /* Decodes one block's records, up to .ended or .stopped. -1 sets .flaw. */
 int replay_records(struct replay *replay, struct cursor *records);

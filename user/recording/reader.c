@@ -2,6 +2,7 @@
 #include "recording/reader.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -18,6 +19,14 @@ struct recording {
 	struct blocks *blocks;
 	struct session session;
 	char *warning;
+
+	/* A file may hold several recordings, its parts. */
+	struct session part; /* the current one's */
+	uint64_t part_start; /* the profile's tick at which it began */
+	uint64_t parts;
+	bool has_breaks; /* some part does not go on where the one before it ended */
+	bool has_cuts; /* some part before the current one is cut short */
+	bool has_strays; /* some part has bytes after its end */
 };
 
 static bool take_session(struct cursor *block, uint32_t version, struct session *session,
@@ -53,21 +62,36 @@ static int refuse_unreadable(const struct recording *recording, struct error *er
 		recording->name);
 }
 
-static int read_session(struct recording *recording, struct error *err)
+/* Replaces .part. */
+static int read_session(struct recording *recording, struct cursor *records, struct error *err)
 {
 	struct label labels[RECORDING_MAX_LABELS];
 	struct session session = {};
-	struct cursor records;
-	enum block_result result = blocks_next(recording->blocks, &records, err);
 
-	if (result == BLOCK_REFUSED)
-		return -1;
-	if (result != BLOCK_READ)
-		return refuse_unreadable(recording, err);
-	if (!take_session(&records, blocks_version(recording->blocks), &session, labels))
+	if (!take_session(records, blocks_version(recording->blocks), &session, labels))
 		return blocks_refuse(recording->blocks,
 				     "the session is malformed or past the limits", err);
-	session_copy(&recording->session, &session);
+	session_free(&recording->part);
+	session_copy(&recording->part, &session);
+	recording->parts++;
+	return 0;
+}
+
+static int read_first_session(struct recording *recording, struct error *err)
+{
+	enum block_result result;
+	struct cursor records;
+
+	while ((result = blocks_next(recording->blocks, &records, err)) == BLOCK_TORN)
+		recording->has_cuts = true;
+	if (result == BLOCK_REFUSED)
+		return -1;
+	if (result != BLOCK_FIRST)
+		return refuse_unreadable(recording, err);
+	if (read_session(recording, &records, err) < 0)
+		return -1;
+	session_copy(&recording->session, &recording->part);
+	recording->part_start = recording->part.first_tick;
 	return 0;
 }
 
@@ -78,7 +102,7 @@ struct recording *recording_open_stream(FILE *in, const char *name, struct error
 	recording->in = in;
 	recording->name = text_clean(name);
 	recording->blocks = blocks_open(in, recording->name, err);
-	if (!recording->blocks || read_session(recording, err) < 0) {
+	if (!recording->blocks || read_first_session(recording, err) < 0) {
 		recording_close(recording);
 		return NULL;
 	}
@@ -136,24 +160,80 @@ void recording_set_label(struct recording *recording, const struct label *label)
 	session_free(&old);
 }
 
+/* Takes @warning, and adds it to any earlier ones. */
 static void warn(struct recording *recording, char *warning)
 {
-	free(recording->warning);
-	recording->warning = warning;
+	AUTO_FREE char *earlier = recording->warning;
+	AUTO_FREE char *added = warning;
+
+	recording->warning =
+		xasprintf("%s%s%s", earlier ? earlier : "", earlier ? "; " : "", added);
 }
 
-static int accept_tail(struct recording *recording, const struct replay *replay,
-		       enum block_result result, struct error *err)
+/* @torn says that the last bytes of the file were no block. */
+static int judge_whole(struct recording *recording, const struct replay *replay, bool torn,
+		       struct error *err)
 {
 	uint64_t ticks = replay->tick - recording->session.first_tick;
+	bool is_cut = !replay->ended && !replay->stopped;
+	const char *name = recording->name;
 
-	if (!ticks)
+	if (is_cut && !ticks)
 		return refuse_unreadable(recording, err);
-	warn(recording,
-	     xasprintf("%s %s (a killed run, a full disk or a cut copy); its first %s was read",
-		       recording->name,
-		       result == BLOCK_TORN ? "is cut short or damaged at its end" : "is cut short",
-		       value_show_time(session_ticks_to_ns(&recording->session, ticks)).text));
+	if (recording->has_breaks)
+		warn(recording,
+		     xasprintf(
+			     "%s holds %" PRIu64
+			     " recordings that do not follow on in time; they were read in turn, under the first one's heading, so clock times are right only for that one",
+			     name, recording->parts));
+	if (recording->has_cuts)
+		warn(recording,
+		     xasprintf(
+			     "%s holds a recording that is cut short, with another joined to it; each was read as far as it goes",
+			     name));
+	if (recording->has_strays || (replay->ended && torn))
+		warn(recording,
+		     xasprintf(
+			     "%s has more bytes after its end, which hold no ticks that can be read",
+			     name));
+	if (is_cut)
+		warn(recording,
+		     xasprintf(
+			     "%s %s (a killed run, a full disk or a cut copy); its first %s was read",
+			     name,
+			     torn && recording->parts == 1 ? "is cut short or damaged at its end" :
+							     "is cut short",
+			     value_show_time(session_ticks_to_ns(&recording->session, ticks))
+				     .text));
+	return 0;
+}
+
+/* The profile has no gaps: a part starts at the tick at which the one before it ended. */
+static int start_next_part(struct recording *recording, struct replay *replay,
+			   struct cursor *records, struct error *err)
+{
+	const struct session *part = &recording->part, *first = &recording->session;
+	uint64_t end = part->first_tick + (replay->tick - recording->part_start);
+	uint64_t run = part->start_monotonic_ns, offset = blocks_header_offset(recording->blocks);
+	bool follows_on;
+
+	if (read_session(recording, records, err) < 0)
+		return -1;
+	if (part->frequency != first->frequency || part->once || first->once)
+		return error_set(
+			err,
+			"%s holds several recordings, which cannot be added up since %s; split it with head -c %" PRIu64
+			" and tail -c +%" PRIu64,
+			recording->name,
+			part->once || first->once ? "one is from --once" :
+						    "their frequencies differ",
+			offset, offset + 1);
+	follows_on = part->start_monotonic_ns == run && part->first_tick == end;
+	recording->has_breaks |= !follows_on;
+	recording->part_start = replay->tick;
+	replay->version = blocks_version(recording->blocks);
+	replay_end_recording(replay);
+	replay_next_recording(replay, follows_on);
 	return 0;
 }
 
@@ -168,22 +248,30 @@ static int refuse_records(const struct recording *recording, const struct replay
 
 static int replay_blocks(struct recording *recording, struct replay *replay, struct error *err)
 {
-	struct cursor records;
+	bool torn = false;
 
-	while (!replay->ended && !replay->stopped) {
+	while (!replay->stopped) {
+		struct cursor records;
 		enum block_result result = blocks_next(recording->blocks, &records, err);
 
 		if (result == BLOCK_REFUSED)
 			return -1;
-		if (result != BLOCK_READ)
-			return accept_tail(recording, replay, result, err);
-		if (replay_records(replay, &records) < 0)
-			return refuse_records(recording, replay, err);
+		if (result == BLOCK_NONE)
+			break;
+		if (result == BLOCK_FIRST) {
+			recording->has_cuts |= !replay->ended;
+			recording->has_strays |= replay->ended && torn;
+			if (start_next_part(recording, replay, &records, err) < 0)
+				return -1;
+		} else if (result == BLOCK_READ) {
+			recording->has_strays |= replay->ended;
+			if (replay_records(replay, &records) < 0)
+				return refuse_records(recording, replay, err);
+		}
+		torn = result == BLOCK_TORN;
 	}
-	if (replay->ended && getc(recording->in) != EOF)
-		warn(recording, xasprintf("%s has more bytes after its end, which were not read",
-					  recording->name));
-	return 0;
+	replay_end_recording(replay);
+	return judge_whole(recording, replay, torn, err);
 }
 
 int recording_replay(struct recording *recording, struct feed *feed, uint64_t duration_ns,
@@ -216,6 +304,7 @@ void recording_close(struct recording *recording)
 	blocks_close(recording->blocks);
 	fclose(recording->in);
 	session_free(&recording->session);
+	session_free(&recording->part);
 	free(recording->name);
 	free(recording->warning);
 	free(recording);

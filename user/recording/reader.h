@@ -27,7 +27,8 @@ void recording_set_label(struct recording *recording, const struct label *label)
 
 /*
  * Calls feed_begin() and sends all events; or, if @duration_ns is not 0, those of that much time
- * from the start. A cut or damaged tail is a success with a warning.
+ * from the start. Joined recordings are read in turn. A cut or damaged tail is a success with a
+ * warning.
  */
 int recording_replay(struct recording *recording, struct feed *feed, uint64_t duration_ns,
 		     struct error *err);
