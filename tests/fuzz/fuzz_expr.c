@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "unwind/rule.h"
+#include "unwind/unwind.h"
 
 #define STACK_BASE 0x1000
 

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Stubs are decoded, since their order differs among linkers. Only x86's are known. */
 #include "symbols/plt.h"
 
 #include <elf.h>
 #include <sys/param.h>
 
+#include "symbols/stub.h"
 #include "symbols/symtab.h"
 
 #define MAX_RELOCATIONS (4U << 20)
 #define MAX_SLOTS (1U << 18)
-#define STUB_SIZE 16
 
 struct relocation {
 	uint64_t slot;
@@ -70,10 +69,8 @@ static void index_slots(struct plt *plt, struct sections *file, bool dynamic)
 		if (in.left < size)
 			return;
 		for (; parse_relocation(file, &in, &relocation); offset += size)
-			/* The first two have the same numbers on i386. */
-			if (relocation.type == R_X86_64_JUMP_SLOT ||
-			    relocation.type == R_X86_64_GLOB_DAT ||
-			    relocation.type == R_X86_64_IRELATIVE)
+			if (stub_binds_symbol(relocation.type) ||
+			    stub_calls_resolver(relocation.type))
 				map_insert(&plt->slots, relocation.slot)->value =
 					offset << 1 | dynamic;
 	}
@@ -90,7 +87,7 @@ static bool target_of_relocation(struct sections *file, bool dynamic, uint64_t o
 	if (!parse_relocation(file, &in, &relocation))
 		return false;
 	*target = (struct plt_target){ .resolver = relocation.addend };
-	if (relocation.type == R_X86_64_IRELATIVE)
+	if (stub_calls_resolver(relocation.type))
 		return true;
 	if (!symbols || !symtab_read_entry(symbols, relocation.symbol, &symbol))
 		return false;
@@ -112,61 +109,15 @@ static bool target_of_slot(struct plt *plt, struct sections *file, uint64_t slot
 	return entry && target_of_relocation(file, entry->value & 1, entry->value >> 1, target);
 }
 
-static bool skip(struct cursor *code, const char *bytes, size_t size)
-{
-	return code->left >= size && !memcmp(code->at, bytes, size) && cursor_take(code, size);
-}
-
-/* A stub that is only a jump and a two-byte no-op takes half the room. */
-static uint64_t stub_offset(struct section *stubs, uint64_t address)
-{
-	struct cursor first = section_view(stubs, 0, STUB_SIZE);
-	bool is_short = cursor_take(&first, 6) && skip(&first, "\x66\x90", 2);
-	uint64_t size = is_short || stubs->entry_size == STUB_SIZE / 2 ? STUB_SIZE / 2 : STUB_SIZE;
-
-	return (address - stubs->address) / size * size;
-}
-
-/* What %ebx holds in a position-independent i386 stub. */
-static uint64_t got_address(struct sections *file)
-{
-	const struct section *got = sections_find(file, ".got.plt");
-
-	if (!got)
-		got = sections_find(file, ".got");
-	return got ? got->address : 0;
-}
-
 bool plt_find(struct plt *plt, struct sections *file, uint64_t address, struct plt_target *target)
 {
 	struct section *stubs = stubs_at(file, address);
-	uint64_t offset, slot;
-	struct cursor code;
-	size_t length;
-	bool wide;
+	uint64_t where = 0;
+	enum stub_kind kind = stubs ? stub_decode(stubs, address, &where) : STUB_UNKNOWN;
 
-	if (!stubs || (sections_machine(file) != EM_X86_64 && sections_machine(file) != EM_386))
-		return false;
-	wide = sections_are_64_bit(file);
-	offset = stub_offset(stubs, address);
-	code = section_view(stubs, offset, STUB_SIZE);
-	length = code.left;
-
-	skip(&code, wide ? "\xf3\x0f\x1e\xfa" : "\xf3\x0f\x1e\xfb", 4); /* endbr */
-	if (skip(&code, "\x68", 1)) /* push $relocation: the lazy half of a split stub */
-		return target_of_relocation(
-			file, false, cursor_u32(&code) * (wide ? sizeof(Elf64_Rela) : 1), target);
-	if (skip(&code, "\x41\xbb", 2)) /* mov $relocation, %r11d: mold */
-		cursor_take(&code, 4);
-	skip(&code, "\xf2", 1); /* bnd */
-	if (skip(&code, "\xff\x25", 2)) /* jmp *slot(%rip), or jmp *slot */
-		slot = wide ? stubs->address + offset + (length - code.left) + 4 : 0;
-	else if (!wide && skip(&code, "\xff\xa3", 2)) /* jmp *slot(%ebx) */
-		slot = got_address(file);
-	else
-		return false;
-	slot += (int32_t)cursor_u32(&code);
-	return !code.failed && target_of_slot(plt, file, wide ? slot : (uint32_t)slot, target);
+	if (kind == STUB_LAZY)
+		return target_of_relocation(file, false, where, target);
+	return kind == STUB_SLOT && target_of_slot(plt, file, where, target);
 }
 
 void plt_deinit(struct plt *plt)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What unwinding learns from machine code. Each architecture implements this. */
+/* What unwinding needs from an architecture, besides its registers (unwind/registers.h). */
 #ifndef UNWIND_ARCH_H
 #define UNWIND_ARCH_H
 
+#include "elf/object.h"
 #include "unwind/rule.h"
 
 #define SITE_REACH 32
@@ -34,5 +35,11 @@ void arch_infer_rule(const struct code_site *site, struct rule *rule);
 /* Only follows the code from @pc to a return, within one function that keeps no C convention. */
 bool arch_rule_from_returns(const struct object *object, uint64_t pc, uint64_t start, uint64_t end,
 			    struct rule *rule);
+
+/* For a function that has set up its frame pointer. */
+extern const struct rule arch_frame_pointer_rule;
+
+/* For a Go function whose sp is @frame_size bytes below its value at entry. */
+struct rule arch_go_rule(int32_t frame_size, bool interrupted);
 
 #endif

@@ -66,8 +66,8 @@ static bool is_cfa_relative(const struct column *column, size_t extra, int64_t *
 }
 
 /*
- * libdw's defaults for x86-64 call rbx undefined, and it does not say whether a rule came from the
- * file. So a callee-saved register without operations counts as unchanged, as the ABI has it.
+ * libdw's defaults call some callee-saved registers undefined, and it does not say whether a rule
+ * came from the file. So one without operations counts as unchanged, as the ABI has it.
  */
 static uint8_t slot_of(const struct column *column)
 {
@@ -93,7 +93,7 @@ static bool make_offsets(Dwarf_Frame *frame, const struct column *cfa, const str
 	struct column column;
 
 	if (cfa->count != 1 || op->atom != DW_OP_bregx || op->number >= DWARF_REG_COUNT ||
-	    (int64_t)op->number2 != (int32_t)op->number2 || slot_of(pc) != 1 ||
+	    (int64_t)op->number2 != (int32_t)op->number2 || slot_of(pc) == SLOT_LOST ||
 	    !read_column(frame, DWARF_SP, &column) || !sp_is_cfa(&column))
 		return false;
 	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++) {
@@ -104,6 +104,7 @@ static bool make_offsets(Dwarf_Frame *frame, const struct column *cfa, const str
 			return false;
 	}
 	rule->kind = RULE_OFFSETS;
+	rule->return_slot = slot_of(pc);
 	rule->cfa_reg = op->number;
 	rule->cfa_offset = (int32_t)op->number2;
 	return true;
@@ -148,14 +149,15 @@ static bool convert(Dwarf_Frame *frame, bool is_signal_frame, struct rule *rule)
 	struct column cfa, pc;
 
 	rule->flags = RULE_FROM_CFI | (is_signal_frame ? RULE_INTERRUPTS | RULE_TRAMPOLINE : 0);
-	if (!read_column(frame, DWARF_PC, &pc))
+	if (!read_column(frame, DWARF_RETURN, &pc))
 		return false;
-	if (!pc.count) {
-		/* "Undefined" is how a stack ends. "Same value" comes with NULL, and is nonsense.
-		 */
+	/* Without operations, libdw gives NULL for "same value" and a pointer for "undefined". */
+	if (!pc.count && pc.ops) {
 		rule->kind = RULE_OUTERMOST;
-		return pc.ops;
+		return true;
 	}
+	if (!pc.count && !HAS_LINK_REGISTER)
+		return false;
 	if (dwarf_frame_cfa(frame, &cfa.ops, &cfa.count) || !cfa.count)
 		return false;
 	return (!is_signal_frame && make_offsets(frame, &cfa, &pc, rule)) ||

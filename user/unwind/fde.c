@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "unwind/fde.h"
-#include "unwind/x86_64/registers.h"
+#include "unwind/registers.h"
 
 #define FIRST_READ 256
 #define MAX_CIE_SIZE 1024
@@ -147,7 +147,7 @@ static bool parse_cie(struct cie *cie, struct cursor *cursor)
 	cie->data_alignment = cursor_sleb(cursor);
 	return_column = version == 1 ? cursor_u8(cursor) : cursor_uleb(cursor);
 	/* Real factors are tiny, so fde_encode() has one byte for each. */
-	if (return_column != DWARF_PC || cie->code_alignment > 63 || cie->data_alignment > 63 ||
+	if (return_column != DWARF_RETURN || cie->code_alignment > 63 || cie->data_alignment > 63 ||
 	    cie->data_alignment < -64)
 		return false;
 	return parse_augmentation(cie, augmentation, cursor) &&
@@ -305,7 +305,7 @@ size_t fde_encode(const struct fde *fde, uint64_t bias, byte_vec *out)
 	vec_append(out, augmentation, strlen(augmentation) + 1);
 	put(out, fde->cie.code_alignment, 1);
 	put(out, fde->cie.data_alignment & 0x7f, 1);
-	put(out, DWARF_PC, 1);
+	put(out, DWARF_RETURN, 1);
 	put(out, 1, 1); /* size of the augmentation data */
 	put(out, DW_EH_PE_udata8, 1);
 	finish_entry(out, cie_at, &fde->cie.instructions);

@@ -5,6 +5,8 @@
 #include "elf/golang.h"
 #include "unwind/arch.h"
 
+#define MAX_FRAME_SIZE (1 << 30)
+
 struct go_table {
 	struct sections *file;
 	struct golang *go;
@@ -82,20 +84,12 @@ static void switch_rule(const struct object *object, uint64_t pc, bool interrupt
 	rule->kind = RULE_STACK_SWITCH;
 }
 
-static bool ordinary_rule(int64_t size, bool interrupted, const char *name, struct rule *rule)
+static bool ordinary_rule(int32_t size, bool interrupted, const char *name, struct rule *rule)
 {
-	if (size < 0 || size > INT32_MAX - WORD_SIZE)
+	if (size < 0 || size > MAX_FRAME_SIZE)
 		return false;
-	*rule = (struct rule){ .kind = RULE_OFFSETS,
-			       .flags = is_injected(name) ? RULE_INTERRUPTS : 0,
-			       .cfa_reg = DWARF_SP,
-			       .cfa_offset = (int32_t)(size + WORD_SIZE) };
-	/* Go preserves only the frame pointer, which a prologue may not have saved yet. */
-	memset(rule->slots, SLOT_LOST, sizeof(rule->slots));
-	if (!size)
-		rule->slots[0] = SLOT_UNCHANGED;
-	else if (!interrupted)
-		rule->slots[0] = rule_slot(-2L * WORD_SIZE);
+	*rule = arch_go_rule(size, interrupted);
+	rule->flags = is_injected(name) ? RULE_INTERRUPTS : 0;
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #ifndef UNWIND_GO_H
 #define UNWIND_GO_H
 
+#include "elf/object.h"
 #include "unwind/rule.h"
 
 struct go_table;

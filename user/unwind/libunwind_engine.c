@@ -90,7 +90,8 @@ static int access_mem(unw_addr_space_t address_space, unw_word_t address, unw_wo
 	return state_read(engine->state, address, sizeof(*value), value) ? 0 : -UNW_EINVAL;
 }
 
-/* libunwind numbers the registers of x86-64 as DWARF does. */
+_Static_assert((int)UNW_REG_SP == (int)DWARF_SP, "libunwind numbers the registers as DWARF does");
+
 static int access_reg(unw_addr_space_t address_space, unw_regnum_t reg, unw_word_t *value,
 		      int write, void *context)
 {
@@ -167,11 +168,11 @@ bool libunwind_step(struct libunwind_engine *engine, const struct space *space,
 		    const struct mapping *mapping, const struct rule *rule,
 		    struct frame_state *state)
 {
-	uint32_t wanted = rule->flags & RULE_INTERRUPTS ?
-				  DWARF_ALL_REGS :
-				  DWARF_CALLEE_SAVED | 1U << DWARF_SP | 1U << DWARF_PC;
+	reg_set wanted = rule->flags & RULE_INTERRUPTS ?
+				 DWARF_ALL_REGS :
+				 DWARF_CALLEE_SAVED | REG_BIT(DWARF_SP) | REG_BIT(DWARF_PC);
 	uint64_t regs[DWARF_REG_COUNT] = {};
-	uint32_t known = 0;
+	reg_set known = 0;
 	unw_cursor_t cursor;
 	int result;
 
@@ -196,6 +197,6 @@ bool libunwind_step(struct libunwind_engine *engine, const struct space *space,
 								  WALK_END_NO_MAPPING);
 	for (int reg = 0; reg < DWARF_REG_COUNT; reg++)
 		if (wanted >> reg & 1 && !unw_get_reg(&cursor, reg, &regs[reg]))
-			known |= 1U << reg;
+			known |= REG_BIT(reg);
 	return step_commit(state, rule, regs, known);
 }

@@ -3,6 +3,7 @@
 #ifndef UNWIND_LIBUNWIND_ENGINE_H
 #define UNWIND_LIBUNWIND_ENGINE_H
 
+#include "space/space.h"
 #include "unwind/rule.h"
 
 struct libunwind_engine;

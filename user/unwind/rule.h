@@ -2,6 +2,7 @@
 /*
  * A rule says how to get from a frame at one address to its caller. Every source of unwind
  * information is reduced to one, so that it can be cached and applied without the source.
+ * The CFA (canonical frame address) is the value that sp had in the caller, just before the call.
  */
 #ifndef UNWIND_RULE_H
 #define UNWIND_RULE_H
@@ -10,7 +11,7 @@
 
 enum rule_kind {
 	RULE_NONE, /* nothing is known */
-	RULE_OFFSETS, /* the CFA is a register plus a constant, with the return address below it */
+	RULE_OFFSETS, /* the CFA is a register plus a constant, with saved registers below it */
 	RULE_GENERAL, /* expressions */
 	RULE_OUTERMOST,
 	RULE_STACK_SWITCH,
@@ -37,6 +38,7 @@ struct rule {
 	uint8_t kind;
 	uint8_t flags;
 	uint8_t cfa_reg;
+	uint8_t return_slot; /* like @slots; SLOT_UNCHANGED if it is still in the link register */
 	int32_t cfa_offset;
 	union {
 		uint8_t slots[DWARF_SAVED_COUNT]; /* in words below the CFA, or SLOT_* */
@@ -45,7 +47,7 @@ struct rule {
 };
 
 enum recovery {
-	RECOVER_DEFAULT, /* unchanged if callee-saved, the CFA for sp, else lost */
+	RECOVER_DEFAULT, /* unchanged if callee-saved or the link, the CFA for sp, else lost */
 	RECOVER_LOAD, /* the expression gives an address */
 	RECOVER_VALUE,
 };

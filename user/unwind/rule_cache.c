@@ -41,7 +41,8 @@ static bool is_ordinary(const struct rule *rule)
 {
 	return rule->kind == RULE_OFFSETS && !(rule->flags & ~RULE_FROM_CFI) &&
 	       (rule->cfa_reg == DWARF_SP || rule->cfa_reg == DWARF_FP) &&
-	       rule->slots[0] != SLOT_LOST;
+	       rule->slots[0] != SLOT_LOST &&
+	       (HAS_LINK_REGISTER ? rule->return_slot != SLOT_UNCHANGED : rule->return_slot == 1);
 }
 
 const struct rule *rule_cache_fill(struct rule_cache *cache, struct object *object, uint64_t pc,

@@ -7,6 +7,7 @@
 #ifndef UNWIND_RULE_CACHE_H
 #define UNWIND_RULE_CACHE_H
 
+#include "elf/object.h"
 #include "unwind/rule.h"
 
 /* Two to a cache line. */

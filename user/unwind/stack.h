@@ -5,15 +5,14 @@
 
 #include <string.h>
 
-#include "unwind/unwind.h"
+#include "unwind/snapshot.h"
 
-#define WORD_SIZE 8
 #define MAX_WALK_STEPS (1U << 18) /* of expressions: thousands of signal frames */
 
 struct frame_state {
 	const struct snapshot *snapshot;
 	uint64_t regs[DWARF_REG_COUNT];
-	uint32_t known; /* a bit for each register */
+	reg_set known;
 	bool interrupted; /* the pc is the next instruction to run, not a return address */
 	bool other_stack; /* a signal frame led away from the stack that was copied */
 	bool wanted_register; /* a step failed for want of an unknown register */

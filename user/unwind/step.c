@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/step.h"
 
+#include "unwind/arch.h"
+
 /* No stack is this large, so an address further than this above sp is not a matter of size. */
 #define MAX_FRAME_SIZE (64U << 20)
 
@@ -10,7 +12,7 @@
 /* Anything may be in a frame pointer, so it has to be near sp. */
 #define MAX_FRAME_POINTER_REACH (1U << 20)
 
-#define ALWAYS_KNOWN (1U << DWARF_SP | 1U << DWARF_PC)
+#define ALWAYS_KNOWN (REG_BIT(DWARF_SP) | REG_BIT(DWARF_PC))
 
 enum walk_end state_explain_read(const struct frame_state *state, uint64_t address, size_t size)
 {
@@ -27,15 +29,15 @@ enum walk_end state_explain_read(const struct frame_state *state, uint64_t addre
 }
 
 bool step_commit(struct frame_state *state, const struct rule *rule, const uint64_t *regs,
-		 uint32_t known)
+		 reg_set known)
 {
 	const struct snapshot *snapshot = state->snapshot;
 	uint64_t sp = state->regs[DWARF_SP], new_sp = regs[DWARF_SP];
 	bool in_snapshot = new_sp - snapshot->stack_base < snapshot->stack_size;
 
 	/*
-	 * Stacks grow down, which also ends every walk. sp stays only where the return address has
-	 * been popped, and a signal handler may have a stack of its own.
+	 * Stacks grow down, which also ends every walk. sp stays only where the return address is
+	 * in a register, and a signal handler may have a stack of its own.
 	 */
 	if (rule->flags & RULE_TRAMPOLINE && !in_snapshot)
 		state->other_stack |= new_sp - sp > MAX_SIGNAL_FRAME_SIZE;
@@ -48,16 +50,26 @@ bool step_commit(struct frame_state *state, const struct rule *rule, const uint6
 	return true;
 }
 
+/* Only an interrupted frame knows its link register: every call overwrites it. */
+static bool read_link_register(struct frame_state *state, uint64_t *pc)
+{
+	return HAS_LINK_REGISTER ? state_register(state, DWARF_RETURN, pc) :
+				   state_fail(state, WALK_END_BAD_FRAME);
+}
+
 static bool step_by_offsets(struct frame_state *state, const struct rule *rule)
 {
-	uint32_t known = state->known & DWARF_CALLEE_SAVED;
+	reg_set known = state->known & DWARF_CALLEE_SAVED;
 	uint64_t regs[DWARF_REG_COUNT], cfa;
 
 	memcpy(regs, state->regs, sizeof(regs));
 	if (!state_register(state, rule->cfa_reg, &cfa))
 		return false;
 	cfa += rule->cfa_offset;
-	if (!state_read(state, cfa - WORD_SIZE, WORD_SIZE, &regs[DWARF_PC]))
+	if (rule->return_slot == SLOT_UNCHANGED ?
+		    !read_link_register(state, &regs[DWARF_PC]) :
+		    !state_read(state, cfa - (uint64_t)rule->return_slot * WORD_SIZE, WORD_SIZE,
+				&regs[DWARF_PC]))
 		return false;
 	regs[DWARF_SP] = cfa;
 	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++) {
@@ -66,10 +78,10 @@ static bool step_by_offsets(struct frame_state *state, const struct rule *rule)
 
 		if (slot == SLOT_UNCHANGED)
 			continue;
-		known &= ~(1U << reg);
+		known &= ~REG_BIT(reg);
 		if (slot != SLOT_LOST &&
 		    snapshot_read(state->snapshot, cfa - slot * WORD_SIZE, WORD_SIZE, &regs[reg]))
-			known |= 1U << reg;
+			known |= REG_BIT(reg);
 	}
 	return step_commit(state, rule, regs, known);
 }
@@ -87,24 +99,32 @@ static bool recover(struct frame_state *state, const struct general_rule *genera
 static bool step_by_expressions(struct frame_state *state, const struct rule *rule)
 {
 	const struct general_rule *general = rule->general;
-	uint32_t known = state->known & DWARF_CALLEE_SAVED;
+	reg_set known = state->known & DWARF_CALLEE_SAVED;
+	unsigned int pc_column = DWARF_RETURN;
 	uint64_t regs[DWARF_REG_COUNT], cfa;
 
+	/* A signal frame restores the pc itself, as well as any link register. */
+	if (general->columns[DWARF_PC].recovery != RECOVER_DEFAULT)
+		pc_column = DWARF_PC;
 	memcpy(regs, state->regs, sizeof(regs));
 	if (!recover(state, general, GENERAL_CFA, NULL, &cfa))
 		return false;
 	regs[DWARF_SP] = cfa;
 	for (unsigned int reg = 0; reg < DWARF_REG_COUNT; reg++) {
-		if (general->columns[reg].recovery == RECOVER_DEFAULT && reg != DWARF_PC)
+		if (general->columns[reg].recovery == RECOVER_DEFAULT)
 			continue;
 		/* Most registers are never needed, so their loss is no failure yet. */
 		if (recover(state, general, reg, &cfa, &regs[reg]))
-			known |= 1U << reg;
-		else if (ALWAYS_KNOWN >> reg & 1)
+			known |= REG_BIT(reg);
+		else if (reg == DWARF_SP || reg == pc_column)
 			return false;
 		else
-			known &= ~(1U << reg);
+			known &= ~REG_BIT(reg);
 	}
+	if (general->columns[pc_column].recovery != RECOVER_DEFAULT)
+		regs[DWARF_PC] = regs[pc_column];
+	else if (!read_link_register(state, &regs[DWARF_PC]))
+		return false;
 	return step_commit(state, rule, regs, known);
 }
 
@@ -116,17 +136,12 @@ bool step_by_rule(struct frame_state *state, const struct rule *rule)
 
 bool step_by_frame_pointer(struct frame_state *state)
 {
-	struct rule rule = { .kind = RULE_OFFSETS,
-			     .cfa_reg = DWARF_FP,
-			     .cfa_offset = 2 * WORD_SIZE };
 	uint64_t fp = state->regs[DWARF_FP];
 
 	if (!(state->known >> DWARF_FP & 1) || fp % WORD_SIZE ||
 	    fp - state->regs[DWARF_SP] > MAX_FRAME_POINTER_REACH)
 		return state_fail(state, WALK_END_NO_RULE);
-	memset(rule.slots, SLOT_LOST, sizeof(rule.slots));
-	rule.slots[0] = rule_slot(-2L * WORD_SIZE);
-	if (step_by_offsets(state, &rule))
+	if (step_by_offsets(state, &arch_frame_pointer_rule))
 		return true;
 	if (state->failure != WALK_END_SNAPSHOT && state->failure != WALK_END_ABSENT_PAGE)
 		state->failure = WALK_END_NO_RULE;

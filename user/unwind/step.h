@@ -11,11 +11,11 @@
 /* For a RULE_OFFSETS or a RULE_GENERAL. */
 bool step_by_rule(struct frame_state *state, const struct rule *rule);
 
-/* Takes the frame pointer to point at its own saved value, with the return address above. */
+/* By arch_frame_pointer_rule, if the frame pointer is plausible. */
 bool step_by_frame_pointer(struct frame_state *state);
 
 /* Makes @regs, of which @known are, the caller's registers, if they are plausible after @rule. */
 bool step_commit(struct frame_state *state, const struct rule *rule, const uint64_t *regs,
-		 uint32_t known);
+		 reg_set known);
 
 #endif

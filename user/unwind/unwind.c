@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "unwind/unwind.h"
+
 #include "base/memory.h"
 #include "base/vec.h"
 #include "unwind/arch.h"
@@ -9,7 +11,7 @@
 #define FIRST_FRAMES 256
 #define CACHE_LINE 64
 #define PREFETCH_AHEAD 1536
-#define FAST_REGS (1U << DWARF_SP | 1U << DWARF_PC | 1U << DWARF_FP)
+#define FAST_REGS (REG_BIT(DWARF_SP) | REG_BIT(DWARF_PC) | REG_BIT(DWARF_FP))
 
 struct unwinder {
 	struct rule_cache rules;
@@ -59,7 +61,7 @@ static void walk_ordinary_frames(struct walker *walker)
 
 	for (; frame < limit; frame++, back = 1) {
 		const struct rule *rule;
-		uint64_t top, fp_depth, keep, saved;
+		uint64_t top, pc_depth, fp_depth, keep, saved;
 
 		if (!mapping_holds(&mapping, pc - back)) {
 			const struct mapping *found = space_find(walker->space, pc - back);
@@ -74,14 +76,16 @@ static void walk_ordinary_frames(struct walker *walker)
 		if (!(rule->flags & RULE_ORDINARY))
 			break;
 		top = (rule->cfa_reg == DWARF_SP ? sp : fp) + rule->cfa_offset - base;
+		/* A pushed return address is always in the first slot, which saves a load. */
+		pc_depth = (uint64_t)(HAS_LINK_REGISTER ? rule->return_slot : 1) * WORD_SIZE;
 		fp_depth = (uint64_t)rule->slots[0] * WORD_SIZE;
-		if (top > size || top < fp_depth + WORD_SIZE || top + base <= sp)
+		if (top > size || top < fp_depth + pc_depth || top + base <= sp)
 			break;
 		*frame = (struct walk_frame){ mapping.object, pc - back - mapping.bias };
 		sp = top + base;
 		for (size_t line = 0; line < 3; line++)
 			prefetch(stack, top + PREFETCH_AHEAD - line * CACHE_LINE);
-		memcpy(&pc, stack + top - WORD_SIZE, WORD_SIZE);
+		memcpy(&pc, stack + top - pc_depth, WORD_SIZE);
 		/* Without a branch, which would be mispredicted at every other frame. */
 		keep = -(uint64_t)!fp_depth;
 		memcpy(&saved, stack + top - fp_depth - (keep & WORD_SIZE), WORD_SIZE);

@@ -196,6 +196,29 @@ static bool in_entry_point(const struct code_site *site)
 	       has_code(&entry, at, MOV_RSP_TO_RDI);
 }
 
+/* rbp points at its own saved value, with the return address above. */
+const struct rule arch_frame_pointer_rule = {
+	.kind = RULE_OFFSETS,
+	.cfa_reg = DWARF_RBP,
+	.cfa_offset = 2 * WORD_SIZE,
+	.return_slot = 1,
+	.slots = { 2, [1 ... DWARF_SAVED_COUNT - 1] = SLOT_LOST },
+};
+
+struct rule arch_go_rule(int32_t frame_size, bool interrupted)
+{
+	struct rule rule = arch_frame_pointer_rule;
+
+	rule.cfa_reg = DWARF_RSP;
+	rule.cfa_offset = frame_size + WORD_SIZE;
+	/* Go preserves only rbp, which a prologue may not have saved yet. */
+	if (!frame_size)
+		rule.slots[0] = SLOT_UNCHANGED;
+	else if (interrupted)
+		rule.slots[0] = SLOT_LOST;
+	return rule;
+}
+
 void arch_infer_rule(const struct code_site *site, struct rule *rule)
 {
 	*rule = (struct rule){ .kind = RULE_NONE };

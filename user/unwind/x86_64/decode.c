@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/cursor.h"
-#include "unwind/x86_64/registers.h"
+#include "unwind/registers.h"
 #include "unwind/x86_64/decode.h"
 
 #define REX_W 8

@@ -181,6 +181,7 @@ bool path_rule_at_start(const struct path *path, int popped, struct rule *rule)
 	if (return_address.kind != VALUE_MEMORY)
 		return false;
 	*rule = (struct rule){ .kind = RULE_OFFSETS, .cfa_reg = cfa.reg, .cfa_offset = cfa.offset };
+	rule->return_slot = 1;
 	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++)
 		rule->slots[i] = slot_at_return(path, rule_saved_regs[i], cfa);
 	return true;
@@ -208,7 +209,8 @@ bool path_rule_at_end(const struct path *path, struct rule *rule)
 		return false;
 	*rule = (struct rule){ .kind = RULE_OFFSETS,
 			       .cfa_reg = framed ? DWARF_RBP : DWARF_RSP,
-			       .cfa_offset = WORD_SIZE - frame.offset };
+			       .cfa_offset = WORD_SIZE - frame.offset,
+			       .return_slot = 1 };
 	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++)
 		rule->slots[i] = slot_since_entry(path, rule_saved_regs[i]);
 	return true;

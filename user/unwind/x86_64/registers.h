@@ -23,14 +23,15 @@ enum dwarf_reg {
 	DWARF_RIP,
 	DWARF_REG_COUNT,
 
-	/* The names that portable code uses. */
+	/* The names that unwind/registers.h asks for. */
 	DWARF_FP = DWARF_RBP,
 	DWARF_SP = DWARF_RSP,
 	DWARF_PC = DWARF_RIP,
+	DWARF_RETURN = DWARF_RIP,
 	DWARF_RESULT = DWARF_RAX,
 };
 
-#define DWARF_ALL_REGS ((1U << DWARF_REG_COUNT) - 1)
+#define HAS_LINK_REGISTER 0
 #define DWARF_CALLEE_SAVED (1U << DWARF_RBX | 1U << DWARF_RBP | 0xfU << DWARF_R12)
 #define DWARF_SAVED_COUNT 6
 #define DWARF_SAVED_LIST DWARF_RBP, DWARF_RBX, DWARF_R12, DWARF_R13, DWARF_R14, DWARF_R15

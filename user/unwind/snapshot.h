@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a walk starts from, and the ways in which it can end. */
+#ifndef UNWIND_SNAPSHOT_H
+#define UNWIND_SNAPSHOT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "unwind/registers.h"
+
+#define SNAPSHOT_PAGE_SIZE 4096
+
+struct snapshot {
+	uint64_t regs[DWARF_REG_COUNT];
+	uint64_t stack_base; /* the address that stack[0] had; at or a little below sp */
+	const uint8_t *stack; /* any alignment */
+	size_t stack_size;
+	/*
+	 * NULL, or a bit for each page that the bytes touch, set if it could not be copied. Bit 0
+	 * of byte 0 is the page that holds @stack_base.
+	 */
+	const uint8_t *absent;
+	bool reached_top; /* the copy ended with the stack, not at a size limit */
+	bool is_32bit;
+};
+
+enum walk_end {
+	/* complete */
+	WALK_END_OUTERMOST,
+	WALK_END_STACK_SWITCH, /* the base of a stack that Go's runtime switched to */
+	/* truncated */
+	WALK_END_SNAPSHOT, /* the copied bytes ran out */
+	WALK_END_TOO_DEEP,
+	/* incomplete */
+	WALK_END_ABSENT_PAGE, /* swapped out, most likely */
+	WALK_END_OTHER_STACK, /* the caller is on a stack that was not copied */
+	WALK_END_NO_MAPPING, /* an address in no known code */
+	WALK_END_NO_RULE, /* no unwind information, and no fallback could justify a step */
+	WALK_END_BAD_FRAME, /* the unwind information led somewhere impossible */
+	WALK_END_32BIT,
+	WALK_END_COUNT,
+};
+
+#endif
