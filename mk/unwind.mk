@@ -7,7 +7,7 @@ build/unwind/tracer: build/obj-unit/tests/host/unwind/tracer.o build/obj-unit/re
 
 test-programs: build/unwind/tracer
 
-build/unit/test_unwind_go: | build/workloads/lang_go-bare
+build/unit/test_unwind_go build/unit/test_cache: | build/workloads/lang_go-bare
 
 build/obj/tests/bench/unwind_replay.o: CPPFLAGS += -Itests/unit
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "elf/sections.h"
 
-#include <stdatomic.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "elf/cache.h"
 #include "elf/inflater.h"
 #include "elf/library.h"
 
@@ -53,8 +53,6 @@ struct sections {
 	bool hit_limit;
 };
 
-static _Atomic uint64_t total_charged;
-
 static bool is_unchanged(int fd, const struct stat *was)
 {
 	struct stat now;
@@ -85,19 +83,16 @@ static bool read_file(struct sections *file, uint64_t offset, void *buffer, size
 bool sections_charge(struct sections *file, uint64_t bytes)
 {
 	if (file->charged + bytes > SECTIONS_FILE_LIMIT ||
-	    total_charged + bytes > SECTIONS_TOTAL_LIMIT) {
+	    !cache_charge(&file->charged, file->charged + bytes)) {
 		file->hit_limit = true;
 		return false;
 	}
-	file->charged += bytes;
-	total_charged += bytes;
 	return true;
 }
 
 static void refund(struct sections *file, uint64_t bytes)
 {
-	file->charged -= bytes;
-	total_charged -= bytes;
+	cache_charge(&file->charged, file->charged - bytes);
 }
 
 static void start_inflating(struct section *section, struct section_cache *cache)
@@ -314,7 +309,8 @@ static struct sections *parse_file(struct sections *file)
 		file->is_64_bit = gelf_getclass(elf) == ELFCLASS64;
 		file->machine = header.e_machine;
 		file->hit_limit = header.e_shnum > MAX_COUNT;
-		if (!file->hit_limit)
+		if (!file->hit_limit &&
+		    sections_charge(file, header.e_shnum * sizeof(struct section)))
 			read_table(file, elf, header.e_shnum, header.e_shstrndx);
 	} else {
 		sections_destroy(file);
@@ -376,7 +372,7 @@ void sections_destroy(struct sections *file)
 
 uint64_t sections_total_bytes(void)
 {
-	return total_charged;
+	return cache_total();
 }
 
 bool sections_are_64_bit(const struct sections *file)

@@ -16,9 +16,8 @@
 
 #include "base/cursor.h"
 
-/* The most bytes that are kept in memory for one file, and for all files together. */
+/* The most bytes that are kept in memory for one file. elf/cache.h limits the total. */
 #define SECTIONS_FILE_LIMIT (512ULL << 20)
-#define SECTIONS_TOTAL_LIMIT (2048ULL << 20)
 
 struct sections;
 struct section_cache;
@@ -65,7 +64,7 @@ void sections_read_through(struct sections *file, sections_read_fn *read, void *
 /* Counts memory that was derived from the file, until it is destroyed. False past a limit. */
 bool sections_charge(struct sections *file, uint64_t bytes);
 
-/* What counts against SECTIONS_TOTAL_LIMIT now. On any thread. */
+/* cache_total(). */
 uint64_t sections_total_bytes(void);
 
 bool sections_are_64_bit(const struct sections *file);

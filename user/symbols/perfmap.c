@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "elf/cache.h"
 #include "elf/rooted.h"
 #include "symbols/clock.h"
 
@@ -53,6 +54,7 @@ struct perfmap {
 
 	void *tree;
 	size_t memory;
+	uint64_t charged;
 
 	struct stat seen;
 	off_t consumed;
@@ -111,6 +113,7 @@ static void forget(struct perfmap *map)
 	tdestroy(map->tree, free);
 	map->tree = NULL;
 	map->memory = 0;
+	cache_charge(&map->charged, 0);
 	map->wasted += map->consumed;
 	map->consumed = 0;
 	map->tail_size = 0;
@@ -184,11 +187,16 @@ static bool has_only_grown(const struct perfmap *map, int fd, const struct stat 
 	       !memcmp(tail, map->tail, map->tail_size);
 }
 
+static bool fits_in_memory(struct perfmap *map)
+{
+	return map->memory <= MAX_MEMORY && cache_charge(&map->charged, map->memory);
+}
+
 static void read_new_lines(struct perfmap *map, int fd, off_t file_size)
 {
 	char buffer[BUFFER_SIZE];
 
-	while (map->consumed < file_size && map->memory <= MAX_MEMORY) {
+	while (map->consumed < file_size && fits_in_memory(map)) {
 		ssize_t size = pread(fd, buffer, MIN(BUFFER_SIZE, file_size - map->consumed),
 				     map->consumed);
 		size_t used = size > 0 ? parse_lines(map, buffer, size) : 0;
@@ -216,7 +224,7 @@ static void update(struct perfmap *map, int fd, const struct stat *now)
 	if (now->st_size <= PERFMAP_MAX_FILE)
 		read_new_lines(map, fd, now->st_size);
 	/* The lines that were not read may override any that were. */
-	if (now->st_size > PERFMAP_MAX_FILE || map->memory > MAX_MEMORY) {
+	if (now->st_size > PERFMAP_MAX_FILE || !fits_in_memory(map)) {
 		forget(map);
 		map->advice = advice_huge;
 	}

@@ -104,6 +104,8 @@ static bool target_of_slot(struct plt *plt, struct sections *file, uint64_t slot
 		index_slots(plt, file, false);
 		index_slots(plt, file, true);
 		plt->indexed = true;
+		if (!sections_charge(file, plt->slots.capacity * sizeof(struct map_entry)))
+			map_free(&plt->slots);
 	}
 	entry = map_find(&plt->slots, slot);
 	return entry && target_of_relocation(file, entry->value & 1, entry->value >> 1, target);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/vec.h"
+#include "elf/cache.h"
 #include "symbols/binary.h"
 #include "symbols/perfmap.h"
 
@@ -14,7 +15,7 @@ struct symbols {
 	struct symbols_options options;
 	struct downloader *downloader;
 	struct chain chain;
-	char *made_name; /* of the last chain's outermost frame, if no file holds it as it is */
+	VEC(char *) strings; /* the last chain's own copies: their sources may leave the cache */
 	VEC(struct symbols_gap) gaps;
 };
 
@@ -27,6 +28,33 @@ struct symbols *symbols_create(const struct symbols_options *options)
 	return symbols;
 }
 
+/* Takes over @text. */
+static const char *keep(struct symbols *symbols, char *text)
+{
+	vec_push(&symbols->strings, text);
+	return text;
+}
+
+static void forget_chain(struct symbols *symbols)
+{
+	vec_for_each(text, &symbols->strings)
+		free(*text);
+	symbols->strings.count = 0;
+	symbols->chain.count = 0;
+}
+
+static void copy_strings(struct symbols *symbols)
+{
+	for (size_t i = 0; i < symbols->chain.count; i++) {
+		struct symbol_frame *frame = &symbols->chain.frames[i];
+
+		if (frame->name)
+			frame->name = keep(symbols, xstrdup(frame->name));
+		if (frame->file)
+			frame->file = keep(symbols, xstrdup(frame->file));
+	}
+}
+
 void symbols_destroy(struct symbols *symbols)
 {
 	if (!symbols)
@@ -35,7 +63,8 @@ void symbols_destroy(struct symbols *symbols)
 		free((char *)gap->path);
 	vec_free(&symbols->gaps);
 	downloader_destroy(symbols->downloader);
-	free(symbols->made_name);
+	forget_chain(symbols);
+	vec_free(&symbols->strings);
 	free(symbols);
 }
 
@@ -71,46 +100,53 @@ static void destroy_binary(void *binary)
 	binary_destroy(binary);
 }
 
+static struct cache_entry *entry_of(struct object *object)
+{
+	if (!object_attachment(object, OBJECT_SLOT_SYMBOLS))
+		object_attach(object, OBJECT_SLOT_SYMBOLS, cache_entry_create(),
+			      cache_entry_destroy);
+	return object_attachment(object, OBJECT_SLOT_SYMBOLS);
+}
+
 static void resolve_jit(struct symbols *symbols, struct object *object, uint64_t address)
 {
-	struct perfmap *map = object_attachment(object, OBJECT_SLOT_SYMBOLS);
+	struct perfmap *map = cache_take(entry_of(object));
 	const char *name;
 
-	if (!map) {
+	if (!map)
 		map = perfmap_create(object->pid, object->uid);
-		object_attach(object, OBJECT_SLOT_SYMBOLS, map, destroy_perfmap);
-	}
 	perfmap_refresh_if_due(map, object_root_fd(object));
 	name = perfmap_find(map, address);
 	chain_push(&symbols->chain, name, NULL, 0);
 	if (!name)
 		note_gap(symbols, perfmap_path(map), perfmap_advice(map), true);
+	copy_strings(symbols);
+	cache_put(entry_of(object), map, destroy_perfmap);
 }
 
 static void resolve_elf(struct symbols *symbols, struct object *object, uint64_t address)
 {
-	struct binary *binary = object_attachment(object, OBJECT_SLOT_SYMBOLS);
+	struct binary *binary = cache_take(entry_of(object));
 	struct symbol_frame *outer;
 	bool is_stub;
 
-	if (!binary) {
+	if (!binary)
 		binary = binary_create(object);
-		object_attach(object, OBJECT_SLOT_SYMBOLS, binary, destroy_binary);
-	}
 	binary_find(binary, address, &symbols->options, symbols->downloader, &symbols->chain,
 		    &is_stub);
 	outer = &symbols->chain.frames[symbols->chain.count - 1];
 	/* What follows an "@" is a symbol version. */
-	if (outer->name && (is_stub || strchr(outer->name, '@'))) {
-		symbols->made_name = xasprintf("%.*s%s", 1 + (int)strcspn(outer->name + 1, "@"),
-					       outer->name, is_stub ? "@plt" : "");
-		outer->name = symbols->made_name;
-	}
+	if (outer->name && (is_stub || strchr(outer->name, '@')))
+		outer->name =
+			keep(symbols, xasprintf("%.*s%s", 1 + (int)strcspn(outer->name + 1, "@"),
+						outer->name, is_stub ? "@plt" : ""));
 	if (binary_problem(binary))
 		note_gap(symbols, object->path, binary_problem(binary), !outer->name);
 	else if (!outer->name && !is_stub && object->kind != OBJECT_VDSO &&
 		 !binary_has_debug_file(binary))
 		note_gap(symbols, object->path, advice_for(object), true);
+	copy_strings(symbols);
+	cache_put(entry_of(object), binary, destroy_binary);
 }
 
 size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t address,
@@ -118,9 +154,7 @@ size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t 
 {
 	struct chain *chain = &symbols->chain;
 
-	chain->count = 0;
-	free(symbols->made_name);
-	symbols->made_name = NULL;
+	forget_chain(symbols);
 	if (object->kind == OBJECT_JIT) {
 		resolve_jit(symbols, object, address);
 	} else if (object->kind == OBJECT_OPAQUE) {
@@ -133,8 +167,8 @@ size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t 
 	}
 	chain_finish(chain);
 	if (!chain->frames[0].name) {
-		symbols->made_name = xasprintf("%s+0x%" PRIx64, object->name, address);
-		chain->frames[0].name = symbols->made_name;
+		chain->frames[0].name =
+			keep(symbols, xasprintf("%s+0x%" PRIx64, object->name, address));
 		chain->frames[0].unnamed = true;
 	}
 	*frames = chain->frames;

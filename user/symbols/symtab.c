@@ -98,6 +98,7 @@ static bool collect(struct symtab *symtab, struct section *table)
 
 	for (uint64_t offset = 0; offset < end; offset += BATCH * size) {
 		struct cursor in = section_peek(table, offset, buffer, BATCH * size);
+		size_t before = symtab->functions.all.count;
 		const void *bytes;
 
 		while ((bytes = cursor_take(&in, size))) {
@@ -106,12 +107,13 @@ static bool collect(struct symtab *symtab, struct section *table)
 			promote_entry_point(symtab, &symbol);
 			if (!is_code(table->file, &symbol))
 				continue;
-			if (!sections_charge(table->file, sizeof(struct range)))
-				return has_locals;
 			has_locals |= ELF64_ST_BIND(symbol.info) == STB_LOCAL;
 			ranges_add(&symtab->functions, symbol.address,
 				   symbol.address + MAX(symbol.size, 1), value_of(&symbol));
 		}
+		if (!sections_charge(table->file,
+				     (symtab->functions.all.count - before) * sizeof(struct range)))
+			break;
 	}
 	return has_locals;
 }

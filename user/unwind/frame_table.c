@@ -2,6 +2,7 @@
 #include <dwarf.h>
 
 #include "base/memory.h"
+#include "elf/cache.h"
 #include "elf/debugfile.h"
 #include "elf/sections.h"
 #include "unwind/frame_table.h"
@@ -33,6 +34,7 @@ struct frame_table {
 	struct sections *file; /* holds the section's bytes, within the limits on all such memory */
 	struct function_entry *index; /* NULL if it is read from the object */
 	size_t count;
+	uint64_t charged; /* for @index */
 	uint64_t start_base, fde_base; /* what an entry's two fields count from */
 };
 
@@ -41,6 +43,7 @@ void frame_table_destroy(struct frame_table *table)
 	if (!table)
 		return;
 	free(table->index);
+	cache_charge(&table->charged, 0);
 	sections_destroy(table->file);
 	free(table);
 }
@@ -66,7 +69,7 @@ static struct frame_table *load_header(const struct object *object)
 	table->section.is_eh_frame = true;
 	table->start_base = table->fde_base = object->eh_frame_hdr;
 	table->count = header.count;
-	if (size <= MAX_LOADED_INDEX) {
+	if (size <= MAX_LOADED_INDEX && cache_charge(&table->charged, size)) {
 		table->index = xmalloc(size);
 		if (object_read(object, object->eh_frame_hdr + sizeof(header), table->index,
 				size) != size)
@@ -105,6 +108,8 @@ static void index_entries(struct frame_table *table, const struct object *object
 			next = at + sizeof(uint32_t);
 	}
 	fde_deinit(&fde);
+	if (!cache_charge(&table->charged, entries.count * sizeof(*entries.items)))
+		vec_free(&entries);
 	if (entries.count)
 		qsort(entries.items, entries.count, sizeof(*entries.items), compare_entries);
 	table->start_base = base;

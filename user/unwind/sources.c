@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/memory.h"
+#include "elf/cache.h"
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
 #include "unwind/frame_table.h"
@@ -8,6 +9,8 @@
 #include "unwind/sources.h"
 
 struct sources {
+	struct object *object;
+	uint64_t charged; /* for @eh_rows; the tables count their own memory */
 	struct frame_table *eh_frame;
 	struct frame_table *debug_frame;
 	struct go_table *go;
@@ -24,45 +27,58 @@ static void destroy_sources(void *data)
 	frame_table_destroy(sources->debug_frame);
 	go_table_destroy(sources->go);
 	row_cache_deinit(&sources->eh_rows);
+	cache_charge(&sources->charged, 0);
 	free(sources);
 }
 
-static struct sources *get_sources(struct object *object)
+/* Follow it with put_sources(). */
+static struct sources *take_sources(struct object *object)
 {
-	struct sources *sources = object_attachment(object, OBJECT_SLOT_UNWIND);
+	struct sources *sources;
 
+	if (!object_attachment(object, OBJECT_SLOT_UNWIND))
+		object_attach(object, OBJECT_SLOT_UNWIND, cache_entry_create(),
+			      cache_entry_destroy);
+	sources = cache_take(object_attachment(object, OBJECT_SLOT_UNWIND));
 	if (!sources) {
 		sources = xcalloc(1, sizeof(*sources));
+		sources->object = object;
 		sources->eh_frame = frame_table_load_eh(object);
-		object_attach(object, OBJECT_SLOT_UNWIND, sources, destroy_sources);
 	}
 	return sources;
 }
 
-static struct frame_table *get_debug_frame(struct object *object)
+static void put_sources(struct sources *sources)
 {
-	struct sources *sources = get_sources(object);
+	if (!cache_charge(&sources->charged, sources->eh_rows.rows.capacity * sizeof(struct row)))
+		row_cache_deinit(&sources->eh_rows);
+	cache_put(object_attachment(sources->object, OBJECT_SLOT_UNWIND), sources, destroy_sources);
+}
 
+static struct frame_table *get_debug_frame(struct sources *sources)
+{
 	if (!sources->tried_debug_frame)
-		sources->debug_frame = frame_table_load_debug(object);
+		sources->debug_frame = frame_table_load_debug(sources->object);
 	sources->tried_debug_frame = true;
 	return sources->debug_frame;
 }
 
-static struct go_table *get_go(struct object *object)
+static struct go_table *get_go(struct sources *sources)
 {
-	struct sources *sources = get_sources(object);
-
 	if (!sources->tried_go)
-		sources->go = go_table_load(object);
+		sources->go = go_table_load(sources->object);
 	sources->tried_go = true;
 	return sources->go;
 }
 
 bool sources_find_fde(struct object *object, uint64_t address, struct fde *fde)
 {
-	return frame_table_find(get_sources(object)->eh_frame, object, address, fde) ||
-	       frame_table_find(get_debug_frame(object), object, address, fde);
+	struct sources *sources = take_sources(object);
+	bool found = frame_table_find(sources->eh_frame, object, address, fde) ||
+		     frame_table_find(get_debug_frame(sources), object, address, fde);
+
+	put_sources(sources);
+	return found;
 }
 
 static bool rule_from_table(const struct frame_table *table, const struct object *object,
@@ -78,14 +94,13 @@ static bool rule_from_table(const struct frame_table *table, const struct object
 	return found;
 }
 
-static bool rule_from_eh_frame(struct object *object, uint64_t address, struct rule *rule)
+static bool rule_from_eh_frame(struct sources *sources, uint64_t address, struct rule *rule)
 {
-	struct sources *sources = get_sources(object);
 	uint64_t end;
 
 	if (row_cache_find(&sources->eh_rows, address, rule))
 		return true;
-	if (!rule_from_table(sources->eh_frame, object, address, rule, &end))
+	if (!rule_from_table(sources->eh_frame, sources->object, address, rule, &end))
 		return false;
 	row_cache_add(&sources->eh_rows, &(struct row){ address, end, *rule });
 	return true;
@@ -99,10 +114,13 @@ static bool rule_from_tables(struct object *object, uint64_t pc, bool interrupte
 			     struct rule *rule)
 {
 	uint64_t address = pc - !interrupted, end;
+	struct sources *sources = take_sources(object);
+	bool found = rule_from_eh_frame(sources, address, rule) ||
+		     go_table_rule(get_go(sources), object, pc, interrupted, rule) ||
+		     rule_from_table(get_debug_frame(sources), object, address, rule, &end);
 
-	return rule_from_eh_frame(object, address, rule) ||
-	       go_table_rule(get_go(object), object, pc, interrupted, rule) ||
-	       rule_from_table(get_debug_frame(object), object, address, rule, &end);
+	put_sources(sources);
+	return found;
 }
 
 /* A runtime plants the return address of a stack's first function without making a call. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Chooses, address by address, among the sources of unwind information that an ELF object has.
- * Each is loaded when first needed, and kept in the object's slot.
+ * Each is loaded when first needed, and kept in the cache (elf/cache.h).
  */
 #ifndef UNWIND_SOURCES_H
 #define UNWIND_SOURCES_H

@@ -70,6 +70,7 @@ struct debuginfo *debuginfo_create(struct sections *file, struct sections *suppl
 	for (in = section_view(aranges, 0, MAX_ARANGES_SIZE); in.left;)
 		parse_arange_set(info, &in);
 	ranges_sort(&info->listed);
+	dwarf_keep_vec(&info->main, &info->listed.all);
 	return info;
 }
 
@@ -107,6 +108,7 @@ static void scan_unlisted(struct debuginfo *info)
 			entry_add_ranges(unit, &unit->top, &info->unlisted, unit->offset);
 	}
 	ranges_sort(&info->unlisted);
+	dwarf_keep_vec(file, &info->unlisted.all);
 }
 
 /* Units may overlap: the one with a function at @address wins, else any, for its lines. */

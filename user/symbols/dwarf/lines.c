@@ -44,6 +44,7 @@ static bool add_path(struct lines *lines, struct paths *paths, struct path path)
 {
 	if (paths->all.count == MAX_PATHS || !dwarf_spend(lines->unit->file, PATH_COST))
 		return false;
+	dwarf_keep(lines->unit->file, sizeof(path));
 	vec_push(&paths->all, path);
 	return true;
 }
@@ -230,6 +231,8 @@ struct lines *lines_create(struct unit *unit)
 	while (in.left && dwarf_spend(unit->file, 1))
 		run_opcode(lines, &program, &in);
 	ranges_sort(&lines->sequences);
+	dwarf_keep_vec(unit->file, &lines->rows);
+	dwarf_keep_vec(unit->file, &lines->sequences.all);
 	return lines;
 }
 
@@ -295,5 +298,6 @@ const char *lines_path(struct lines *lines, uint32_t file)
 	if (path->directory || !directory)
 		path->joined = put_under(attribute_string(unit, &unit->top.fields[FIELD_COMP_DIR]),
 					 path->joined);
+	dwarf_keep(unit->file, strlen(path->joined));
 	return path->joined;
 }

@@ -63,6 +63,8 @@ struct scopes *scopes_create(struct unit *unit)
 
 	collect(scopes, unit);
 	ranges_sort(&scopes->ranges);
+	dwarf_keep_vec(unit->file, &scopes->all);
+	dwarf_keep_vec(unit->file, &scopes->ranges.all);
 	return scopes;
 }
 

@@ -30,6 +30,7 @@ static uint64_t lowest_code_address(struct sections *sections)
 void dwarf_file_init(struct dwarf_file *file, struct sections *sections, int64_t *budget)
 {
 	*file = (struct dwarf_file){
+		.sections = sections,
 		.info = sections_find(sections, ".debug_info"),
 		.abbrev = sections_find(sections, ".debug_abbrev"),
 		.str = sections_find(sections, ".debug_str"),
@@ -78,6 +79,7 @@ static bool find_next_place(struct dwarf_file *file)
 	if (!length || length > section_size(file->info) - body ||
 	    file->places.count == MAX_UNITS || !dwarf_spend(file, PLACE_COST))
 		return false;
+	dwarf_keep(file, sizeof(struct unit_place));
 	vec_push(&file->places, (struct unit_place){ .offset = file->next_place });
 	file->next_place = body + length;
 	return true;
@@ -140,6 +142,7 @@ struct unit *dwarf_file_unit(struct dwarf_file *file, uint64_t offset)
 	if (place->unit)
 		return place->unit;
 	unit = xcalloc(1, sizeof(*unit));
+	dwarf_keep(file, sizeof(*unit));
 	unit->file = file;
 	unit->offset = place->offset;
 	if (dwarf_spend(file, UNIT_COST) && parse_header(unit) &&
@@ -178,6 +181,7 @@ static bool read_next_abbreviation(struct unit *unit)
 	    in.failed)
 		return false;
 	unit->next_abbreviation += view_size - in.left;
+	dwarf_keep(unit->file, sizeof(next));
 	vec_push(&unit->abbreviations, next);
 	return true;
 }

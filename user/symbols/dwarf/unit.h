@@ -76,6 +76,7 @@ struct unit_place {
 };
 
 struct dwarf_file {
+	struct sections *sections;
 	struct section *info, *abbrev, *str, *line_str, *str_offsets, *addr;
 	struct section *ranges, *rnglists, *line;
 	struct dwarf_file *supplement;
@@ -91,6 +92,15 @@ static inline bool dwarf_spend(struct dwarf_file *file, int64_t steps)
 	*file->budget -= steps;
 	return *file->budget > 0;
 }
+
+/* Counts memory that is kept. Past a limit, that ends the budget. */
+static inline void dwarf_keep(struct dwarf_file *file, uint64_t bytes)
+{
+	if (!sections_charge(file->sections, bytes))
+		*file->budget = 0;
+}
+
+#define dwarf_keep_vec(file, vec) dwarf_keep(file, (vec)->capacity *vec_item_size(vec))
 
 /* unit.c */
 
