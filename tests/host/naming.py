@@ -85,17 +85,33 @@ def add_mini_debug_info(program, debug):
 
 
 class Debuginfod(http.server.ThreadingHTTPServer):
-    """A server on loopback for the files in .files, by build id. With .stalled, it is silent."""
+    """A server on loopback for the files in .files, by build id.
+
+    With .stalled, it is silent. With .chunks, it pads a file by that many chunks, one in 0.1 s,
+    and gives no length.
+    """
 
     class Handler(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def send_in_chunks(self, body):
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            for chunk in [body, *[bytes(1 << 18)] * self.server.chunks, b""]:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+                self.server.closing.wait(0.1)
+
         def do_GET(self):
             self.server.requests.append(self.path)
             if self.server.stalled:
-                self.server.closing.wait(60)
+                self.server.closing.wait()
                 return
             file = self.server.files.get(self.path.split("/")[2])
             body = file.read_bytes() if file else b""
             self.send_response(200 if file else 404)
+            if self.server.chunks:
+                self.send_in_chunks(body)
+                return
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
@@ -105,11 +121,14 @@ class Debuginfod(http.server.ThreadingHTTPServer):
 
     def __init__(self, cache):
         super().__init__(("127.0.0.1", 0), self.Handler)
-        self.files, self.requests, self.stalled = {}, [], False
+        self.files, self.requests, self.stalled, self.chunks = {}, [], False, 0
         self.closing = threading.Event()
         self.environment = {**ENVIRONMENT, "DEBUGINFOD_CACHE_PATH": str(cache), "no_proxy": "*",
                             "DEBUGINFOD_URLS": f"http://127.0.0.1:{self.server_port}"}
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        """A client that hangs up is part of the tests."""
 
     def __exit__(self, *exception):
         self.closing.set()

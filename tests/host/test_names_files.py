@@ -269,14 +269,31 @@ def test_debuginfod_without_the_file_or_with_a_wrong_one(target, server, tmp_pat
     assert len(server.requests) == 2
 
 
-def test_a_silent_debuginfod_server_is_given_up(target, server):
-    target.split()
+@pytest.mark.parametrize("cache", ["DEBUGINFOD_CACHE_PATH", "XDG_CACHE_HOME", "HOME"])
+def test_a_silent_debuginfod_server_is_given_up_for_this_run_only(target, server, tmp_path, cache):
+    server.files = {build_id(target.program): target.split()}
+    del server.environment["DEBUGINFOD_CACHE_PATH"]
+    server.environment.pop("XDG_CACHE_HOME", None)
+    server.environment.update({"HOME": str(tmp_path), cache: str(tmp_path)})
     server.stalled = True
-    server.environment["DEBUGINFOD_TIMEOUT"] = "1"
-    start = time.monotonic()
     chains, advice = resolve([target.address, target.exported], *target.arguments,
-                             env=server.environment)
-    assert time.monotonic() - start < 45, "the server is silent for 60 s"
+                             env={**server.environment, "DEBUGINFOD_TIMEOUT": "1"})
     assert len(server.requests) == 1
     assert [chain[0].name for chain in chains] == [*target.unnamed, "exported"]
     assert "debuginfod server was too slow" in advice
+    server.stalled = False
+    assert target.names(env=server.environment) == CHAIN
+
+
+def test_a_debuginfod_reply_without_a_length_may_outlast_the_limit_on_silence(target, server):
+    server.files = {build_id(target.program): target.split()}
+    server.chunks = 35
+    assert target.names(env={**server.environment, "DEBUGINFOD_TIMEOUT": "3"}) == CHAIN
+
+
+def test_a_debuginfod_download_that_is_cut_off_is_tried_again_by_the_next_run(target, server):
+    server.files = {build_id(target.program): target.split()}
+    server.chunks = 100
+    assert target.names(env={**server.environment, "DEBUGINFOD_MAXTIME": "1"}) == target.unnamed
+    server.chunks = 0
+    assert target.names(env=server.environment) == CHAIN

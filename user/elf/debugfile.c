@@ -39,6 +39,15 @@ struct build_id debugfile_id_of(const struct object *object)
 	return take_id(&in, in.left);
 }
 
+char *debugfile_id_text(const struct build_id *id)
+{
+	char *text = xcalloc(2 * id->size + 1, 1);
+
+	for (size_t i = 0; i < 2 * id->size; i++)
+		text[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+	return text;
+}
+
 /* DWARF 5's link. Both ends hold the id; returns the path, which is empty in the supplement. */
 static const char *parse_debug_sup(struct sections *file, bool is_supplement, struct build_id *id)
 {
@@ -120,15 +129,10 @@ static bool try_path(struct debugfile *file, const struct object *object, bool i
 static bool try_build_id(struct debugfile *file, const struct object *object, bool is_ours,
 			 const struct expectation *expected)
 {
-	char hex[2 * sizeof(expected->id.bytes) + 1];
+	AUTO_FREE char *hex = debugfile_id_text(&expected->id);
 
 	if (expected->id.size < 2)
 		return false;
-	for (size_t i = 0; i < expected->id.size; i++) {
-		hex[2 * i] = "0123456789abcdef"[expected->id.bytes[i] >> 4];
-		hex[2 * i + 1] = "0123456789abcdef"[expected->id.bytes[i] & 15];
-	}
-	hex[2 * expected->id.size] = '\0';
 	return try_path(file, object, is_ours,
 			xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2),
 			expected);

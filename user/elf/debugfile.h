@@ -37,5 +37,7 @@ void debugfile_rest(struct debugfile *file);
 void debugfile_deinit(struct debugfile *file);
 
 struct build_id debugfile_id_of(const struct object *object);
+/* In hexadecimal, for the caller to free. */
+char *debugfile_id_text(const struct build_id *id);
 
 #endif

@@ -5,8 +5,10 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/deadline.h"
 #include "base/memory.h"
 #include "symbols/clock.h"
 
@@ -20,6 +22,8 @@ static const char no_library[] =
 	"DEBUGINFOD_URLS is set, but libdebuginfod.so.1 is missing; install libdebuginfod1";
 static const char too_slow[] =
 	"the debuginfod server was too slow; raise DEBUGINFOD_TIMEOUT or DEBUGINFOD_MAXTIME, or install the debug package";
+static const char interrupted[] =
+	"the debuginfod download was cut short by a signal; profile again";
 static const char no_answer[] = "the debuginfod request failed; check DEBUGINFOD_URLS";
 
 struct downloader {
@@ -45,13 +49,16 @@ static int check_progress(debuginfod_client *client, long done, long total)
 	int64_t now = clock_now_us();
 
 	(void)client;
-	/* Without a total, "done" may only count the library's own loops. */
-	if (total > 0 && done != current->received) {
-		current->received = done;
+	/*
+	 * Until a server answers, @done counts these calls. Then it counts bytes, but @total stays
+	 * unknown if the reply has no length, so only a step of more than one tells them apart.
+	 */
+	if (done > current->received + (total > 0 ? 0 : 1))
 		current->heard_us = now;
-	}
+	current->received = done;
 	current->gave_up |= now - current->heard_us > current->max_silence_us ||
-			    now - current->started_us > current->max_download_us;
+			    now - current->started_us > current->max_download_us ||
+			    !deadline_left_ms();
 	return current->gave_up;
 }
 
@@ -100,6 +107,33 @@ void downloader_destroy(struct downloader *downloader)
 	free(downloader);
 }
 
+/*
+ * Older libdebuginfod (0.188 among them) takes a cancelled download for a missing file, and leaves
+ * an empty file in its cache that hides the real one from later runs. It does not say where its
+ * cache is, so this looks in each place that it may choose.
+ */
+static void forget_miss(const struct build_id *id)
+{
+	static const char *const caches[][2] = { { DEBUGINFOD_CACHE_PATH_ENV_VAR, "" },
+						 { "HOME", "/.debuginfod_client_cache" },
+						 { "XDG_CACHE_HOME", "/debuginfod_client" },
+						 { "HOME", "/.cache/debuginfod_client" } };
+	AUTO_FREE char *hex = debugfile_id_text(id);
+
+	for (size_t i = 0; i < ARRAY_SIZE(caches); i++) {
+		const char *base = getenv(caches[i][0]);
+		AUTO_FREE char *path = NULL;
+		struct stat status;
+
+		/* Without a home, as in a service, the library uses the root directory. */
+		if (!base && strcmp(caches[i][0], "HOME") != 0)
+			continue;
+		path = xasprintf("%s%s/%s/debuginfo", base ? base : "", caches[i][1], hex);
+		if (!lstat(path, &status) && S_ISREG(status.st_mode) && !status.st_size)
+			unlink(path);
+	}
+}
+
 /* Returns the path in the library's cache, or NULL. */
 static char *download(struct downloader *downloader, const struct build_id *id,
 		      const char **problem)
@@ -116,7 +150,11 @@ static char *download(struct downloader *downloader, const struct build_id *id,
 		close(fd);
 		return path;
 	}
-	if (downloader->gave_up || fd == -ETIME) {
+	if (downloader->gave_up)
+		forget_miss(id);
+	if (!deadline_left_ms()) {
+		*problem = interrupted;
+	} else if (downloader->gave_up || fd == -ETIME) {
 		downloader->paused_until_us = clock_now_us() + PAUSE_US;
 		*problem = too_slow;
 	} else if (fd != -ENOENT) {
@@ -133,6 +171,10 @@ bool downloader_fetch(struct downloader *downloader, struct debugfile *file,
 
 	if (!urls || !urls[strspn(urls, " ")] || !id->size)
 		return false;
+	if (!deadline_left_ms()) {
+		*problem = interrupted;
+		return false;
+	}
 	if (!downloader->tried_loading)
 		load_library(downloader);
 	if (!downloader->client) {

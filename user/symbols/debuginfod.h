@@ -11,9 +11,9 @@ struct downloader *downloader_create(void);
 void downloader_destroy(struct downloader *downloader);
 
 /*
- * Fills in @file, which was empty. Gives up after 3 s of silence or 60 s in all, and then leaves
- * the servers alone for ten minutes. If it fails for any cause but that the file is not there,
- * points *@problem at a constant line of advice.
+ * Fills in @file, which was empty. Gives up at the limits in DEBUGINFOD_TIMEOUT and
+ * DEBUGINFOD_MAXTIME, and then leaves the servers alone for ten minutes; or at base/deadline.h's
+ * deadline. Unless the servers just lack the file, a failure points *@problem at constant advice.
  */
 bool downloader_fetch(struct downloader *downloader, struct debugfile *file,
 		      const struct build_id *id, const char **problem);
