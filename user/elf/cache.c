@@ -83,7 +83,8 @@ bool cache_charge(uint64_t *charged, uint64_t bytes)
 	if (bytes > limit && bytes > *charged)
 		return false;
 	/* Giving back takes no lock, since that is what @destroy does under it. */
-	if ((total += change) > limit && bytes > *charged && !make_room(limit)) {
+	if (atomic_fetch_add(&total, change) + change > limit && bytes > *charged &&
+	    !make_room(limit)) {
 		total -= change;
 		return false;
 	}
