@@ -11,7 +11,17 @@ NAMES_CORPUS = build/fuzz/fuzz_names.corpus
 NAMES_SEED = -O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro,--build-id $<
 
 run-fuzz_names: $(NAMES_CORPUS)/seed-gcc5
-run-fuzz_golang: build/workloads/lang_go-bare
+run-fuzz_names: $(NAMES_CORPUS)/seed-go
+run-fuzz_golang: build/workloads/lang_go-bare build/fuzz/fuzz_golang.corpus/seed
+
+# One change to the first function's description; the rest of the program is sound.
+build/fuzz/fuzz_golang.corpus/seed:
+	@mkdir -p $(@D)
+	printf '\6\10\0\1' >$@
+
+$(NAMES_CORPUS)/seed-go: build/fuzz/fuzz_unwind.corpus/seed-header
+	@mkdir -p $(@D)
+	cp $(<D)/seed-go $@
 
 $(NAMES_CORPUS)/seed-gcc5: tests/host/names/sample.c
 	@mkdir -p $(@D)

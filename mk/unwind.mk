@@ -25,6 +25,7 @@ UNWIND_SEED = gcc -nostdlib -Wl,-z,noseparate-code,-z,norelro,-z,noexecstack,-x 
 run-fuzz_unwind: build/fuzz/fuzz_unwind.corpus/seed-header
 run-fuzz_code: build/fuzz/fuzz_code.corpus/seed
 run-fuzz_cfi: build/fuzz/fuzz_cfi.corpus/seed
+run-fuzz_expr: build/fuzz/fuzz_expr.corpus/seed
 
 build/fuzz/fuzz_unwind.corpus/seed-header: tests/fuzz/unwind_seed.S
 	@mkdir -p $(@D)
@@ -43,3 +44,10 @@ build/fuzz/fuzz_code.corpus/seed: build/fuzz/fuzz_unwind.corpus/seed-header
 build/fuzz/fuzz_cfi.corpus/seed:
 	@mkdir -p $(@D)
 	printf '\0\17\3\167\20\6\102\20\3\2\166\0\102\26\20\6\167\0\6\61\26\42' >$@
+
+# Three bytes of choices, then each operation with two operands: registers, loads, arithmetic,
+# comparisons, moves on the stack, and a branch.
+build/fuzz/fuzz_expr.corpus/seed:
+	@mkdir -p $(@D)
+	{ printf '\5\377\377'; printf '%b\0\0' '\0167' '\06' '\0234' '\042' '\063' '\033' '\022' '\062' \
+		'\027' '\053' '\024' '\044' '\026' '\031' '\050'; } >$@

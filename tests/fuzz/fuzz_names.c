@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "elf/debugfile.h"
 #include "symbols/dwarf/dwarf.h"
+#include "symbols/symbols.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -80,7 +80,7 @@ code_end:
 
 #ifdef GO
 	.macro function entry, name, flags
-	.long \entry - _start, \name - names, 0, 0, 1, 0, 0, 0, 0, 0
+	.long \entry - _start, \name - names, 0, 0, 1, 0, 1, 0, 0, 0
 	.byte 0, \flags, 0, 0
 	.endm
 
