@@ -39,8 +39,8 @@ def assert_agrees_with_llvm(path, addresses, debug=None, depth=3):
 @pytest.mark.parametrize("compiler", [
     "gcc -gdwarf-2", "gcc -gdwarf-3", "gcc -gdwarf-4", "gcc -gdwarf-5", "gcc -g1", "gcc -g -m32",
     "gcc -g -gdwarf64", "gcc -g -gz", "gcc -g -no-pie", "gcc -g -fuse-ld=gold",
-    "gcc -g -fuse-ld=mold", "gcc -g -flto", "clang -gdwarf-4", "clang -gdwarf-5 -ffunction-sections",
-    "clang -gline-tables-only -fuse-ld=lld",
+    "gcc -g -fuse-ld=mold", "gcc -g -flto", "clang -gdwarf-4",
+    "clang -gdwarf-5 -ffunction-sections", "clang -gline-tables-only -fuse-ld=lld",
 ])
 def test_c_agrees_with_addr2line(compiler, tmp_path):
     program = tmp_path / "sample"
@@ -178,7 +178,8 @@ def test_a_stripped_function_never_gets_a_neighbours_name(tmp_path):
 
 def test_the_loaders_entry_point_has_a_name():
     loader = Path("/lib64/ld-linux-x86-64.so.2").resolve()
-    entry = int(re.search(r"Entry point address: +(\w+)", run("readelf", "-h", loader).stdout)[1], 16)
+    header = run("readelf", "-h", loader).stdout
+    entry = int(re.search(r"Entry point address: +(\w+)", header)[1], 16)
     chains, advice = resolve([entry, entry + 7, entry + 8], loader)
     assert [chain[0].name for chain in chains] == ["_start", "_start", "_dl_start_user"]
     assert advice == ""

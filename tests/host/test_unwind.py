@@ -66,7 +66,7 @@ def assert_whole_tour(walks):
     assert any(walk.place.startswith("[vdso]") for walk in through(walks, "main", "reads_clock"))
 
 
-def test_b2_every_instruction_of_a_command_from_the_loaders_first(tmp_path):
+def test_stacks_are_whole_at_every_instruction_from_the_loaders_first(tmp_path):
     walks = trace("step", build(tmp_path), "frames,libc,thread,vfork")
     assert_whole_tour(walks)
     assert walks[0].place.startswith("ld-linux") and len(walks[0].frames) == 1
@@ -81,7 +81,7 @@ def test_b2_every_instruction_of_a_command_from_the_loaders_first(tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
-def test_b4_every_linker_gives_the_same_stacks(tmp_path, linker, kind):
+def test_every_linker_gives_the_same_stacks(tmp_path, linker, kind):
     program = build(tmp_path, f"-fuse-ld={linker}", *KINDS[kind])
     assert_whole_tour(trace("tour", program, "frames"))
 
@@ -114,12 +114,12 @@ def test_no_unwind_information_is_right_or_marked(tmp_path):
     """Also shows that test_debug_frame passes because of .debug_frame."""
     walks = trace("tour", build(tmp_path, *NO_TABLES), "frames")
     assert through(walks, "_start", *HANDLERS[:-1])
-    # GCC leaves sp misaligned at the other two's call of a leaf, as after a call that never returns.
+    # The other two call a leaf with sp misaligned, which looks like a call that never returns.
     stuck_in = {walk.frames[0] for walk in marked(walks)}
     assert {"realigns_stack"} <= stuck_in <= {"realigns_stack", "takes_eight", "inner_handler"}
 
 
-def test_b3_alternate_signal_stack_is_marked_after_the_interrupted_frame(tmp_path):
+def test_alternate_signal_stack_is_marked_after_the_interrupted_frame(tmp_path):
     walks = trace("tour", build(tmp_path), "alternate")
     inside = through(walks, "inner_handler")
     assert inside
@@ -128,7 +128,7 @@ def test_b3_alternate_signal_stack_is_marked_after_the_interrupted_frame(tmp_pat
 
 
 @pytest.mark.parametrize("kind", ["pie", "static"])
-def test_b5_musl(tmp_path, kind):
+def test_musl_is_unwound_from_its_instructions(tmp_path, kind):
     program = build(tmp_path, *KINDS[kind], compiler="musl-gcc")
     walks = trace("step", program, "frames,libc,thread,vfork")
     assert_whole_tour(through(walks, "main"))
@@ -146,14 +146,14 @@ def test_coroutine_is_complete_at_its_first_function(tmp_path):
     assert walk.frames[:2] == ["__start_context", "in_coroutine"]
 
 
-def test_b7_32_bit_is_marked(tmp_path):
+def test_32_bit_is_marked(tmp_path):
     walks = trace("sample", 5, build(tmp_path, "-m32", source="generated.c"), "plain")
     assert {(walk.end, len(walk.frames)) for walk in walks} == {("32-bit code", 1)}
 
 
 @pytest.mark.parametrize("code, end, callers", [("framed", "outermost frame", ["main"]),
                                                 ("frameless", "no unwind information", [])])
-def test_c9_generated_code(tmp_path, code, end, callers):
+def test_generated_code_is_followed_by_its_frame_pointer(tmp_path, code, end, callers):
     walk = trace("sample", 20, build(tmp_path, source="generated.c"), code)[-1]
     generated = walk.frames.index("called_back") - 1
     assert walk.frames[generated].startswith("[jit]")
@@ -169,7 +169,7 @@ def build_go(folder, source, *flags, cgo="0"):
 
 @pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie", "-ldflags=-s -w"]],
                          ids=["plain", "bare", "pie"])
-def test_b6_go(tmp_path, flags):
+def test_go_stacks_are_whole(tmp_path, flags):
     walks = trace("sample", 80, build_go(tmp_path, "busy.go", *flags))
     assert len(marked(walks)) <= len(walks) / 200
     assert through(walks, "runtime.goexit", "runtime.main", "main.main", "main.blocks")
@@ -180,7 +180,7 @@ def test_b6_go(tmp_path, flags):
     assert {frames.count("main.recurse") for frames in leaves} == {4}
 
 
-def test_b6_go_and_c_in_one_stripped_program(tmp_path):
+def test_go_and_c_in_one_stripped_program(tmp_path):
     program = build_go(tmp_path, "calls_c.go", "-buildmode=pie", "-ldflags=-s -w", cgo="1")
     walks = trace("sample", 50, program)
     assert len(marked(walks)) <= len(walks) / 200
@@ -188,7 +188,7 @@ def test_b6_go_and_c_in_one_stripped_program(tmp_path):
     assert through(walks, "runtime.asmcgocall", "pause")
 
 
-def test_b6_rust(tmp_path):
+def test_rust_stacks_are_whole(tmp_path):
     run("rustc", "--edition=2021", "-O", "-o", tmp_path / "program",
         ROOT / "tests/workloads/lang_rust.rs")
     walks = trace("sample", 10, tmp_path / "program")

@@ -22,8 +22,7 @@ struct inflater *inflater_create(uint32_t format)
 	struct inflater *inflater = xcalloc(1, sizeof(*inflater));
 
 	if (format == ELFCOMPRESS_ZLIB && inflateInit(&inflater->zlib) == Z_OK) {
-		/* The checksum is a sixth of the cost, and lies at an end that is rarely reached.
-		 */
+		/* The checksum is a sixth of the cost, and we rarely read as far as it. */
 		inflateValidate(&inflater->zlib, 0);
 		return inflater;
 	}

@@ -9,7 +9,7 @@
 #include "symbols/plt.h"
 #include "symbols/symtab.h"
 
-/* In the order of trying, cheapest first. The dynamic table also has the public names. */
+/* The symbol tables, in the order in which they are tried: cheapest first. */
 enum table {
 	TABLE_OWN,
 	TABLE_DYNAMIC,

@@ -26,7 +26,7 @@
 /* A C++ name this short cannot nest deeply enough to need the timer. */
 #define MAX_UNWATCHED 64
 #define WATCH_SIGNAL SIGVTALRM
-/* CPU time. Patience runs out, or a file full of such names could still hold us up. */
+/* CPU time. The tick shortens after PATIENCE time-outs, or many slow names would hold us up. */
 #define PATIENT_TICK_NS 100000000
 #define HASTY_TICK_NS 2000000
 #define PATIENCE 8
@@ -52,8 +52,7 @@ static void append(const char *text, size_t length, void *context)
 	attempt->length += length;
 }
 
-/* libiberty allocates only in order to print, so after a whole tick of silence it is not in malloc.
- */
+/* libiberty allocates only to print, so after a tick with no output it is not inside malloc. */
 static void on_tick(int number)
 {
 	struct attempt *attempt = watched;

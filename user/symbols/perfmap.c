@@ -240,7 +240,7 @@ void perfmap_refresh(struct perfmap *map, int root_fd)
 			map->advice = errno == EINVAL ? advice_irregular : advice_unreadable;
 		return;
 	}
-	/* Anyone can write to /tmp, and a hard link would lend a file its owner's name. */
+	/* Anyone can write to /tmp, and with a hard link could plant a file that root owns. */
 	if (now.st_uid != map->uid && now.st_uid != 0)
 		map->advice = advice_foreign;
 	else if (now.st_nlink > 1)

@@ -18,7 +18,7 @@ void perfmap_destroy(struct perfmap *map);
 
 /* Reads what is new in the file under @root_fd. What was read outlives the file's removal. */
 void perfmap_refresh(struct perfmap *map, int root_fd);
-/* The same, unless the last time is too recent for what it cost. */
+/* The same, at most every 2 ms, and less often while a large file keeps being rewritten. */
 void perfmap_refresh_if_due(struct perfmap *map, int root_fd);
 
 /* NULL if no line covers @address. The name lasts until the next refresh. */

@@ -22,7 +22,7 @@ void symbols_destroy(struct symbols *symbols);
  * reference to @object. Points *@frames at the chain, outermost first, and returns its length,
  * which is at least 1. The chain and its strings last until the next call.
  *
- * For a file, the answer never changes, so callers should remember it by (object id, address).
+ * For a file, callers should remember the answer by (object id, address).
  * For anonymous code it follows the process's perf map, and must not be remembered.
  */
 size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t address,

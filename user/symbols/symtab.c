@@ -48,8 +48,7 @@ bool symtab_read_entry(struct section *table, uint64_t index, struct elf_symbol 
 	return bytes;
 }
 
-/* Linking glibc's loader turns its entry points into local labels, and each program starts there.
- */
+/* The entry points of glibc's loader are local labels, but every program starts there. */
 static void promote_entry_point(const struct symtab *symtab, struct elf_symbol *symbol)
 {
 	const char *name;
@@ -120,7 +119,8 @@ static bool collect(struct symtab *symtab, struct section *table)
 
 /*
  * A global function in assembly may lack a size. In a table that lists every function, it runs to
- * the next one. The local ones are the C runtime's stubs, which stripped code may follow.
+ * the next function. Local ones are left alone: they are the C runtime's stubs, and code without
+ * symbols may follow them.
  */
 static void extend_sizeless(struct symtab *symtab, struct sections *file)
 {

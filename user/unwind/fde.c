@@ -146,7 +146,7 @@ static bool parse_cie(struct cie *cie, struct cursor *cursor)
 	cie->code_alignment = cursor_uleb(cursor);
 	cie->data_alignment = cursor_sleb(cursor);
 	return_column = version == 1 ? cursor_u8(cursor) : cursor_uleb(cursor);
-	/* Real factors are tiny, so fde_encode() has one byte for each. */
+	/* Real alignment factors are small, and fde_encode() has one byte for each. */
 	if (return_column != DWARF_RETURN || cie->code_alignment > 63 || cie->data_alignment > 63 ||
 	    cie->data_alignment < -64)
 		return false;

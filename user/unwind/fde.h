@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One function's call frame information. Neither libdw nor libunwind is safe on a hostile file (a
+ * One function's call frame information: its FDE (frame description entry), and the CIE (common
+ * information entry) that it shares with other functions.
+ *
+ * Neither libdw nor libunwind is safe on a hostile file (a
  * few bytes make libdw allocate gigabytes), and libdw loads and inflates whole sections. So each
  * entry is read and checked here, and they are shown a copy of that entry alone.
  */

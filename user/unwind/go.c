@@ -56,7 +56,7 @@ static bool is_injected(const char *name)
 	       !strcmp(name, "runtime.sigpanic0");
 }
 
-/* Signals have a stack of their own. Its other first function, sigtramp, is flagged as one. */
+/* Go handles signals on a separate stack, whose base is this or sigtramp (a GO_TOP_FRAME). */
 static bool ends_signal(const char *name)
 {
 	return !strncmp(name, "runtime.sigreturn", strlen("runtime.sigreturn"));
@@ -69,8 +69,8 @@ static bool is_program_entry(const char *name)
 
 /*
  * systemstack, mcall, morestack, asmcgocall and the callers of the vDSO load sp, so the table does
- * not describe them. Their code may show the way back. A call that seems to return on the same
- * stack does not count: these functions call only after switching, and then may never return.
+ * not describe them. Their instructions may still lead to the caller. At a return address, a
+ * rule that counts from sp is not believed: they make calls only after switching stacks.
  */
 static void switch_rule(const struct object *object, uint64_t pc, bool interrupted, uint64_t start,
 			uint64_t end, struct rule *rule)

@@ -16,8 +16,8 @@ int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *t
 #define TABLE_ADDRESS 0x8000000000000000ULL
 
 /*
- * Reads in one step, beyond two for each byte of the table. It fetches each byte of an expression
- * through us, so this also ends one that loops.
+ * libunwind may make this many reads in one step, plus two for each byte of the table. It fetches
+ * each byte of an expression through access_mem(), so the limit also ends an expression that loops.
  */
 #define SPARE_READS 8192
 
@@ -100,7 +100,7 @@ static int access_reg(unw_addr_space_t address_space, unw_regnum_t reg, unw_word
 	(void)address_space;
 	if (write || !state_register(state, reg, value))
 		return -UNW_EBADREG;
-	/* It takes the first pc of a cursor as it is, never as a return address. */
+	/* libunwind never treats a cursor's first pc as a return address, so step into the call. */
 	if (reg == DWARF_PC && !state->interrupted)
 		(*value)--;
 	return 0;
@@ -135,10 +135,10 @@ void libunwind_destroy(struct libunwind_engine *engine)
 
 bool libunwind_can_step(const struct rule *rule, const struct frame_state *state)
 {
-	/* Its reads outnumber our steps, so the rest of a long walk is left to our evaluator. */
+	/* libunwind spends the budget of steps faster, so our evaluator gets the second half. */
 	if (rule->kind == RULE_GENERAL && state->expression_steps > MAX_WALK_STEPS / 2)
 		return false;
-	/* It traps on some divisions and aborts on some sizes; compilers emit neither. */
+	/* libunwind traps on some divisions and aborts on some sizes; compilers emit neither. */
 	for (size_t i = 0; rule->kind == RULE_GENERAL && i < rule->general->op_count; i++) {
 		uint8_t atom = rule->general->ops[i].atom;
 
@@ -151,7 +151,7 @@ bool libunwind_can_step(const struct rule *rule, const struct frame_state *state
 static void prepare_cache(struct libunwind_engine *engine, const struct space *space,
 			  const struct rule *rule)
 {
-	/* It caches by address alone, and an expression as a pointer into the table. */
+	/* libunwind's cache knows no process, and points into our table for expressions. */
 	if (engine->space_version != space_version(space) || rule->kind == RULE_GENERAL)
 		unw_flush_cache(engine->address_space, 0, 0);
 	engine->space_version = space_version(space);
@@ -183,8 +183,7 @@ bool libunwind_step(struct libunwind_engine *engine, const struct space *space,
 	engine->mapping = mapping;
 	engine->reads = 0;
 	prepare_cache(engine, space, rule);
-	/* A cursor for each step, since the frame before may have been stepped by another source.
-	 */
+	/* A new cursor each time, since the last step may not have been libunwind's. */
 	if (unw_init_remote(&cursor, engine->address_space, engine) < 0)
 		return false;
 	result = unw_step(&cursor);

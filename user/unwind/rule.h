@@ -23,9 +23,9 @@ enum rule_flag {
 	RULE_FROM_CODE = 1 << 1, /* worked out from the instructions, and so tentative */
 	RULE_INTERRUPTS = 1 << 2, /* the caller was interrupted: its pc is no return address */
 	RULE_TRAMPOLINE = 1 << 3, /* entered by a return, so its pc is no return address either */
-	RULE_AFTER_CLONE = 1 << 4, /* outermost in the child, whose result register is zero */
+	RULE_AFTER_CLONE = 1 << 4, /* outermost if this is a new thread: clone() returned 0 */
 	RULE_MAY_SWITCH = 1 << 5, /* if the caller is not found, it is on another stack */
-	RULE_ORDINARY = 1 << 6, /* needs only sp and the frame pointer; set by the cache */
+	RULE_ORDINARY = 1 << 6, /* fit for the walk's fast loop; set by the cache */
 };
 
 /* The callee-saved registers, in the order of rule.slots. The frame pointer is first. */

@@ -17,7 +17,7 @@ struct frame_state {
 	bool other_stack; /* a signal frame led away from the stack that was copied */
 	bool wanted_register; /* a step failed for want of an unknown register */
 	uint32_t expression_steps; /* so far in this walk */
-	enum walk_end failure; /* why the last failed read or step did */
+	enum walk_end failure; /* the cause of the last failure */
 };
 
 static inline bool snapshot_page_is_absent(const struct snapshot *snapshot, uint64_t offset)

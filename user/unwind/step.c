@@ -3,13 +3,13 @@
 
 #include "unwind/arch.h"
 
-/* No stack is this large, so an address further than this above sp is not a matter of size. */
+/* No frame is this large, so an address further above sp must be on another stack. */
 #define MAX_FRAME_SIZE (64U << 20)
 
-/* A signal frame on the same stack: the kernel's, with every extended register, and a red zone. */
+/* The most that the kernel pushes for a signal, with every extended register and a red zone. */
 #define MAX_SIGNAL_FRAME_SIZE (32U << 10)
 
-/* Anything may be in a frame pointer, so it has to be near sp. */
+/* The register may hold anything, so it is believed only this near to sp. */
 #define MAX_FRAME_POINTER_REACH (1U << 20)
 
 #define ALWAYS_KNOWN (REG_BIT(DWARF_SP) | REG_BIT(DWARF_PC))

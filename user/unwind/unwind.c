@@ -27,7 +27,7 @@ struct walker {
 	bool fast;
 	bool has_jit;
 	uint8_t callee_flags; /* of the rule that led to this frame */
-	size_t certain; /* the frames before the first tentative step; 0 if there was none */
+	size_t certain; /* how many frames precede the first inferred step; 0 if there was none */
 };
 
 static const struct rule no_rule = { .kind = RULE_NONE };
@@ -44,7 +44,7 @@ static void prefetch(const uint8_t *stack, uint64_t offset)
 /*
  * Nearly every frame is an ordinary call whose CFA counts from sp or the frame pointer. This loop
  * takes those, with all that it needs in machine registers, and stops at anything else. It does
- * not restore the other callee-saved registers: the rare walk that misses one is done again.
+ * not restore the other callee-saved registers: the rare walk that needs one is done again.
  */
 static void walk_ordinary_frames(struct walker *walker)
 {

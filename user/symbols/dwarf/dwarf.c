@@ -8,8 +8,8 @@
 #include "symbols/dwarf/scopes.h"
 
 /*
- * A step is about one attribute read, or four bytes of memory kept. Honest data spends its steps
- * once per unit; the refill covers what each look-up repeats.
+ * The budget of work, in steps. A step is about one attribute read, or four bytes of memory kept.
+ * A sound file is parsed once per unit; the refill pays for the work that every look-up repeats.
  */
 #define BUDGET 100000000
 #define REFILL 2048

@@ -2,9 +2,8 @@
 /*
  * Inlined calls and source lines from DWARF 2 to 5.
  *
- * libdw loads every debug section whole before its first answer, and opens the files that the data
- * names. This reader touches only the units that hold the addresses asked for, opens nothing, and
- * has a budget of work, so that no file can make it run for long.
+ * This reader touches only the units that hold the addresses asked for, opens nothing, and has a
+ * budget of work, so that no file can make it run for long. docs/names.md compares it with libdw.
  */
 #ifndef WT_SYMBOLS_DWARF_DWARF_H
 #define WT_SYMBOLS_DWARF_DWARF_H

@@ -38,7 +38,7 @@ static void search_deinit(struct search *search)
 	map_free(&search->visited);
 }
 
-/* Takes up the oldest branch that was put aside: short paths go wrong least. */
+/* Continues with the oldest pending branch, since short paths are least often wrong. */
 static bool search_switch(struct search *search)
 {
 	if (search->taken == search->pending.count)
@@ -244,7 +244,7 @@ bool flow_from_entry(const struct code_site *site, struct rule *rule)
 	found = reach_site(&search, site) && path_rule_at_end(&search.path, rule);
 	if (found && !site->interrupted)
 		path_apply(&search.path, &(struct insn){ .kind = INSN_CALL });
-	/* The CFA is 8 above sp at entry: a call made otherwise means that this was no entry. */
+	/* From a true entry, every call is made with sp moved by 8 modulo 16. */
 	if (found && search.path.call_alignments & ~(1U << WORD_SIZE)) {
 		rule_clear(rule);
 		found = false;

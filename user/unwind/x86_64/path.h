@@ -35,8 +35,8 @@ struct path {
 	struct save saves[PATH_MAX_SAVES];
 	uint8_t save_count;
 	bool just_restored; /* the last instruction popped a callee-saved register */
-	uint16_t
-		call_alignments; /* bit n: a call was made with sp at its first value + n, mod 16 */
+	/* Bit n is set if a call was made with sp at its first value plus n, modulo 16. */
+	uint16_t call_alignments;
 };
 
 void path_begin(struct path *path, uint64_t pc);
