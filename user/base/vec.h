@@ -63,6 +63,9 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 		(void)0;                                              \
 	})
 
+/* A pointer to the last item. There must be one. */
+#define vec_last(vec) ((vec)->items + (vec)->count - 1)
+
 /* Declares item, a pointer. */
 #define vec_for_each(item, vec)                            \
 	for (typeof(*(vec)->items) *(item) = (vec)->items; \

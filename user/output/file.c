@@ -3,10 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
-#include <stdio_ext.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #define ZLIB_CONST
@@ -16,6 +18,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/values.h"
+#include "output/spool.h"
 
 #define GZIP_WINDOW_BITS (15 + 16)
 #define GZIP_MEMORY_LEVEL 8
@@ -26,12 +29,11 @@ struct output_file {
 	char *path, *part; /* NULL when written directly */
 	char *set_aside;
 	int fd;
+	size_t piece; /* the most to write at once */
 	int failure; /* the first errno */
 	bool precious;
 	bool gzip;
 	z_stream zlib;
-	FILE *stream;
-	char buffer[CHUNK_SIZE];
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -197,16 +199,19 @@ static int open_path(struct output_file *file, const char *path)
 static void write_all(struct output_file *file, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size && !file->failure;) {
-		ssize_t written = write(file->fd, (const char *)data + done, size - done);
+		ssize_t written =
+			write(file->fd, (const char *)data + done, MIN(size - done, file->piece));
 
-		if (written > 0)
+		if (written > 0) {
 			done += written;
-		else if (written == 0)
+			spool_note_progress();
+		} else if (written == 0) {
 			file->failure = ENOSPC;
-		else if (errno == EAGAIN)
+		} else if (errno == EAGAIN) {
 			poll(&(struct pollfd){ .fd = file->fd, .events = POLLOUT }, 1, -1);
-		else if (errno != EINTR)
+		} else if (errno != EINTR) {
 			file->failure = errno;
+		}
 	}
 }
 
@@ -224,27 +229,17 @@ static void write_compressed(struct output_file *file, const void *data, size_t 
 	} while (file->zlib.avail_out == 0);
 }
 
-static ssize_t stream_write(void *cookie, const char *data, size_t size)
+int output_file_write(struct output_file *file, const void *data, size_t size)
 {
-	struct output_file *file = cookie;
-
-	for (size_t done = 0; done < size && !file->failure; done += CHUNK_SIZE) {
-		size_t piece = size - done < CHUNK_SIZE ? size - done : CHUNK_SIZE;
-
-		if (file->gzip)
-			write_compressed(file, data + done, piece, Z_NO_FLUSH);
-		else
-			write_all(file, data + done, piece);
-	}
-	return file->failure ? 0 : (ssize_t)size;
+	if (file->gzip)
+		write_compressed(file, data, size, Z_NO_FLUSH);
+	else
+		write_all(file, data, size);
+	return file->failure ? -1 : 0;
 }
 
 static void file_free(struct output_file *file)
 {
-	/* Whatever is still buffered is not wanted. */
-	file->failure = ECANCELED;
-	if (file->stream)
-		fclose(file->stream);
 	if (file->gzip)
 		deflateEnd(&file->zlib);
 	if (file->fd >= 0)
@@ -259,6 +254,7 @@ static void file_free(struct output_file *file)
 struct output_file *output_file_open(const char *path, bool gzip, struct error *err)
 {
 	struct output_file *file = xcalloc(1, sizeof(*file));
+	struct stat status;
 
 	file->name = text_clean(path ? path : "standard output");
 	file->fd = open_path(file, path);
@@ -267,23 +263,18 @@ struct output_file *output_file_open(const char *path, bool gzip, struct error *
 		file_free(file);
 		return NULL;
 	}
+	/* A write to a pipe returns only when all is taken, so a slow reader would seem stalled. */
+	file->piece =
+		fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode) ? SIZE_MAX : PIPE_BUF;
 	file->gzip = gzip &&
 		     deflateInit2(&file->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
 				  GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
-	file->stream = fopencookie(file, "w", (cookie_io_functions_t){ .write = stream_write });
-	if (!file->stream || file->gzip != gzip) {
+	if (file->gzip != gzip) {
 		refuse(file, ENOMEM, err);
 		output_file_abandon(file);
 		return NULL;
 	}
-	setvbuf(file->stream, file->buffer, _IOFBF, sizeof(file->buffer));
-	__fsetlocking(file->stream, FSETLOCKING_BYCALLER);
 	return file;
-}
-
-FILE *output_file_stream(struct output_file *file)
-{
-	return file->stream;
 }
 
 const char *output_file_set_aside(const struct output_file *file)
@@ -296,9 +287,8 @@ bool output_file_is_terminal(const struct output_file *file)
 	return isatty(file->fd);
 }
 
-bool output_file_reader_left(struct output_file *file)
+bool output_file_reader_left(const struct output_file *file)
 {
-	fflush(file->stream);
 	return file->failure == EPIPE;
 }
 
@@ -307,9 +297,8 @@ void output_file_set_precious(struct output_file *file, bool precious)
 	file->precious = precious;
 }
 
-int output_file_flush(struct output_file *file, struct error *err)
+int output_file_check(const struct output_file *file, struct error *err)
 {
-	fflush(file->stream);
 	return file->failure ? refuse(file, file->failure, err) : 0;
 }
 
@@ -326,7 +315,6 @@ static void publish(struct output_file *file)
 
 int output_file_commit(struct output_file *file, struct error *err)
 {
-	fflush(file->stream);
 	if (file->gzip)
 		write_compressed(file, "", 0, Z_FINISH);
 	if (file->part && !file->failure)

@@ -2,12 +2,12 @@
 /*
  * One output. A regular file is written as FILE.part, with mode 0600 and under sudo for the
  * invoking user, and takes its name only when whole. Devices and pipes are written directly.
+ * Every call here may block.
  */
 #ifndef OUTPUT_FILE_H
 #define OUTPUT_FILE_H
 
 #include <stdbool.h>
-#include <stdio.h>
 #include <sys/types.h>
 
 struct error;
@@ -29,22 +29,22 @@ void output_make_parents(const char *path);
 /* @path is NULL for standard output. NULL on failure. */
 struct output_file *output_file_open(const char *path, bool gzip, struct error *err);
 
-/* It belongs to @file. */
-FILE *output_file_stream(struct output_file *file);
+/* -1 if this or an earlier write has failed. @size is below 4 GiB. */
+int output_file_write(struct output_file *file, const void *data, size_t size);
 
 /* The name that was given to an earlier run's FILE.part, to make room; or NULL. */
 const char *output_file_set_aside(const struct output_file *file);
 
 bool output_file_is_terminal(const struct output_file *file);
 
-/* Flushes @file, and says whether it is a pipe that nobody reads any more. */
-bool output_file_reader_left(struct output_file *file);
+/* Whether a write has failed because the pipe has no reader any more. */
+bool output_file_reader_left(const struct output_file *file);
 
 /* From now on FILE.part is worth keeping if the file cannot be finished. */
 void output_file_set_precious(struct output_file *file, bool precious);
 
-/* Hands what was written to the kernel. Fails if any write so far has failed. */
-int output_file_flush(struct output_file *file, struct error *err);
+/* Fails if any write so far has failed. */
+int output_file_check(const struct output_file *file, struct error *err);
 
 /* Both free @file. A file that is not committed leaves an older one of its name as it was. */
 int output_file_commit(struct output_file *file, struct error *err);

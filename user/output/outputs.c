@@ -225,7 +225,7 @@ bool outputs_use_stdout(const struct outputs *outputs)
 int outputs_check(const struct outputs *outputs, struct error *err)
 {
 	vec_for_each(output, &outputs->run.outputs)
-		if (destination_check(output->destination, err) < 0)
+		if (destination_check(output->destination, true, err) < 0)
 			return -1;
 	return 0;
 }
@@ -246,6 +246,18 @@ static void fill_totals(const struct run *run, struct outputs_totals *totals)
 	snprintf(totals->notice, sizeof(totals->notice), "%s", run->notice ? run->notice : "");
 }
 
+static int list_failures(const struct run *run, struct error *err)
+{
+	struct error failure;
+	int result = 0;
+
+	vec_for_each(output, &run->outputs)
+		if (destination_check(output->destination, false, &failure) < 0)
+			result = error_set(err, "%s%s%s", result ? err->text : "",
+					   result ? ". Also: " : "", failure.text);
+	return result;
+}
+
 int outputs_finish(struct outputs *outputs, struct outputs_totals *totals, struct error *err)
 {
 	uint64_t tick = feed_tick(outputs->run.feed);
@@ -255,8 +267,10 @@ int outputs_finish(struct outputs *outputs, struct outputs_totals *totals, struc
 	if (!outputs->intervals)
 		return error_set(err, "sampling never started, so there is no profile to write");
 	end_interval(outputs, tick, is_empty ? INTERVAL_EMPTY : INTERVAL_LAST);
+	vec_for_each(output, &outputs->run.outputs)
+		destination_wait(output->destination);
 	fill_totals(&outputs->run, totals);
-	return outputs_check(outputs, err);
+	return list_failures(&outputs->run, err);
 }
 
 void outputs_destroy(struct outputs *outputs)

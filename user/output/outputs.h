@@ -7,7 +7,8 @@
  *	outputs_finish(outputs, &totals, &err);
  *	outputs_destroy(outputs);
  *
- * One thread at a time. The caller ignores SIGPIPE and SIGXFSZ, so that they become errors.
+ * One thread at a time. Calls may wait for a slow output, within the limits in destination.h and
+ * base/deadline.h, so that thread must not be the one that acts on signals.
  */
 #ifndef OUTPUT_OUTPUTS_H
 #define OUTPUT_OUTPUTS_H
@@ -83,7 +84,7 @@ bool outputs_use_stdout(const struct outputs *outputs);
 /* -1 once a write has failed. End the run then: outputs_finish() still saves the other outputs. */
 int outputs_check(const struct outputs *outputs, struct error *err);
 
-/* Ends the profile and writes every output that it can. Fills @totals even when it fails. */
+/* Writes every output that it can, and names the others in @err. Fills @totals in either case. */
 int outputs_finish(struct outputs *outputs, struct outputs_totals *totals, struct error *err);
 
 /*

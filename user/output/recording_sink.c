@@ -42,6 +42,15 @@ static void stop(struct recorder *recorder)
 	recorder->writer = NULL;
 }
 
+static void save(struct recorder *recorder, int result, const struct error *err, bool precious)
+{
+	destination_flush(recorder->destination, precious);
+	if (result < 0) {
+		destination_report(recorder->destination, err, true);
+		destination_discard(recorder->destination);
+	}
+}
+
 static void start(void *context, time_t now)
 {
 	struct recorders *sink = context;
@@ -64,10 +73,8 @@ static void flush(void *context, uint64_t tick)
 	for_each_writer(recorder, sink) {
 		int result = recording_writer_flush(recorder->writer, tick, &err);
 
-		destination_flush(recorder->destination, tick > sink->first_tick);
-		if (result < 0)
-			destination_fail(recorder->destination, &err);
-		if (!destination_stream(recorder->destination))
+		save(recorder, result, &err, tick > sink->first_tick);
+		if (result < 0 || !destination_stream(recorder->destination))
 			stop(recorder);
 	}
 }
@@ -80,9 +87,7 @@ static void end(void *context, enum interval_end how)
 	for_each_writer(recorder, sink) {
 		int result = recording_writer_finish(recorder->writer, &err);
 
-		destination_flush(recorder->destination, feed_tick(sink->feed) > sink->first_tick);
-		if (result < 0)
-			destination_fail(recorder->destination, &err);
+		save(recorder, result, &err, feed_tick(sink->feed) > sink->first_tick);
 		stop(recorder);
 		destination_end(recorder->destination, how);
 	}

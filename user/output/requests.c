@@ -89,7 +89,8 @@ int outputs_validate(const struct outputs_options *options, struct error *err)
 		if (validate_request(options, &options->requests[i], err) < 0 ||
 		    validate_distinct(options->requests, i + 1, err) < 0)
 			return -1;
-		has_files |= !output_path_is_direct(output_request_path(&options->requests[i]));
+		has_files |= options->keep &&
+			     !output_path_is_direct(output_request_path(&options->requests[i]));
 	}
 	if (options->keep && !has_files)
 		return error_set(

@@ -27,7 +27,7 @@ static struct group *find_group(struct views *sink, unsigned int needs)
 		if (group->needs == needs)
 			return group;
 	vec_push(&sink->groups, (struct group){ .needs = needs });
-	return &sink->groups.items[sink->groups.count - 1];
+	return vec_last(&sink->groups);
 }
 
 static void *create(struct run *run)
@@ -80,8 +80,10 @@ static void write_view(struct group *group, const struct output *output)
 	FILE *out = destination_stream(output->destination);
 	struct error err;
 
-	if (out && output->format->write(tally_close(group->tally), out, &err) < 0)
-		destination_fail(output->destination, &err);
+	if (out && output->format->write(tally_close(group->tally), out, &err) < 0) {
+		destination_report(output->destination, &err, true);
+		destination_discard(output->destination);
+	}
 }
 
 static void end(void *context, enum interval_end how)
@@ -90,6 +92,9 @@ static void end(void *context, enum interval_end how)
 
 	for_each_tally(group, sink) {
 		vec_for_each(output, &group->outputs) {
+			if (how == INTERVAL_LAST && group == vec_last(&sink->groups) &&
+			    output == vec_last(&group->outputs))
+				destination_set_last((*output)->destination);
 			if (how != INTERVAL_EMPTY)
 				write_view(group, *output);
 			destination_end((*output)->destination, how);

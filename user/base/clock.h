@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef WT_BASE_CLOCK_H
+#define WT_BASE_CLOCK_H
+
+#include <time.h>
+
+#include "base/values.h"
+
+#define NS_PER_MS 1000000ULL
+
+static inline uint64_t clock_ns(clockid_t clock)
+{
+	struct timespec now = {};
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+static inline uint64_t clock_now_ms(void)
+{
+	return clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
+}
+
+#endif
