@@ -59,3 +59,17 @@ def test_every_output_that_failed_is_named():
                                 stderr=subprocess.PIPE, text=True, timeout=60)
     assert result.returncode == 1 and os.listdir() == ["a.txt"]
     assert "write standard output" in result.stderr and "write /dev/full" in result.stderr
+
+
+@pytest.mark.parametrize("ticks", [10_000, 100_000], ids=["usual", "ten times"])
+def test_memory_that_runs_out_in_one_output_costs_no_other(ticks):
+    subprocess.run([TOP / "build/host/long_recording", "in.wt", str(ticks)], check=True)
+    result = subprocess.run(["prlimit", f"--as={48 << 20}", TOP / "wtread", "-i", "in.wt",
+                             "-o", "dear.firefox.json", "-o", "cheap.folded", "-o", "copy.wt"],
+                            stderr=subprocess.PIPE, text=True, timeout=120)
+    assert result.returncode == 1
+    assert "gave up on dear.firefox.json: it needs more memory than the limit" in result.stderr
+    assert sorted(os.listdir()) == ["cheap.folded", "copy.wt", "in.wt"]
+    assert Path("copy.wt").read_bytes() == Path("in.wt").read_bytes()
+    lines = Path("cheap.folded").read_text().splitlines()
+    assert sum(int(line.split()[-1]) for line in lines) == 100 * ticks

@@ -138,6 +138,7 @@ struct outputs *outputs_open(const struct outputs_options *options, struct error
 
 	if (outputs_validate(options, err) < 0)
 		return NULL;
+	memory_limit(); /* it is measured at the first call, which should find little in use */
 	outputs = xcalloc(1, sizeof(*outputs));
 	outputs->run.options = options;
 	outputs->run.feed = feed_create(&listener, outputs, options->view.blame);
@@ -171,7 +172,7 @@ struct feed *outputs_feed(struct outputs *outputs)
 
 static bool any_needs(const struct outputs *outputs, unsigned int needs)
 {
-	return outputs->run.needs_everything || (outputs->run.needs & needs);
+	return outputs->run.has_recording || (outputs->run.needs & needs);
 }
 
 static bool has_expressions(const struct outputs *outputs)
@@ -200,7 +201,7 @@ bool outputs_need_inlines(const struct outputs *outputs)
 
 bool outputs_need_kernel(const struct outputs *outputs)
 {
-	return !outputs->run.options->view.no_kernel || outputs->run.needs_everything ||
+	return !outputs->run.options->view.no_kernel || outputs->run.has_recording ||
 	       has_expressions(outputs);
 }
 

@@ -27,7 +27,7 @@ static void *create(struct run *run)
 	vec_for_each(output, &run->outputs) {
 		if (output->taken || output->format->write)
 			continue;
-		output->taken = run->needs_everything = true;
+		output->taken = run->has_recording = true;
 		vec_push(&sink.list, (struct recorder){ .destination = output->destination });
 	}
 	if (sink.list.count && run->options->view.filter)

@@ -22,7 +22,7 @@ struct run {
 	const struct outputs_options *options;
 	struct feed *feed;
 	VEC(struct output) outputs;
-	bool needs_everything; /* set in create(), as is the next */
+	bool has_recording; /* which needs everything; set in create(), as is the next */
 	unsigned int needs; /* VIEW_ flags: what must be captured */
 	char *notice; /* for outputs_totals; a sink may replace it */
 };

@@ -2,6 +2,7 @@
 /* The sink for every format that adds an interval up and is written at its end. */
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/values.h"
 #include "output/sink.h"
 #include "profile/tally.h"
 
@@ -9,25 +10,54 @@
 struct group {
 	unsigned int needs;
 	VEC(struct output *) outputs;
-	struct tally *tally; /* NULL before the first interval */
+	struct tally *tally; /* NULL before the first interval, and once memory has run out */
+	struct memory_account account; /* of this interval */
 };
 
 struct views {
 	struct run *run;
-	VEC(struct group) groups;
+	VEC(struct group) groups; /* cheapest first: memory that a failed one leaks stays lost */
+	bool started;
+	bool merged; /* the run's notice says what a view has merged */
+};
+
+/* The arguments of a call that runs under memory_try(). */
+struct call {
+	struct group *group;
+	const struct thread *thread;
+	uint64_t start, ticks;
+};
+
+struct writing {
+	struct group *group;
+	const struct format *format;
+	FILE *out;
+	const struct view *view;
+	int result;
+	struct error err;
 };
 
 #define for_each_tally(group, sink)                            \
 	vec_for_each(group, &((struct views *)(sink))->groups) \
 		if ((group)->tally)
 
+static int cost(unsigned int needs)
+{
+	return 2 * !!(needs & VIEW_TIMELINE) + !!(needs & VIEW_SOURCE);
+}
+
 static struct group *find_group(struct views *sink, unsigned int needs)
 {
+	struct group *place;
+
 	vec_for_each(group, &sink->groups)
 		if (group->needs == needs)
 			return group;
-	vec_push(&sink->groups, (struct group){ .needs = needs });
-	return vec_last(&sink->groups);
+	place = vec_extend(&sink->groups, 1);
+	for (; place > sink->groups.items && cost(place[-1].needs) > cost(needs); place--)
+		place[0] = place[-1];
+	*place = (struct group){ .needs = needs };
+	return place;
 }
 
 static void *create(struct run *run)
@@ -47,17 +77,61 @@ static void *create(struct run *run)
 	return sink.groups.count ? xmemdup(&sink, sizeof(sink)) : NULL;
 }
 
+static void drop_tally(struct group *group)
+{
+	if (group->tally)
+		tally_destroy(group->tally);
+	group->tally = NULL;
+}
+
 static void destroy(void *context)
 {
 	struct views *sink = context;
 
 	vec_for_each(group, &sink->groups) {
-		if (group->tally)
-			tally_destroy(group->tally);
+		drop_tally(group);
 		vec_free(&group->outputs);
 	}
 	vec_free(&sink->groups);
 	free(sink);
+}
+
+/* If so, the run goes on without a view that has failed, since the view can be made later. */
+static bool is_recorded(const struct run *run)
+{
+	return run->options->replayed || (run->has_recording && !run->options->every_ns);
+}
+
+static void blame_memory(const struct run *run, const struct output *output, const char *outcome)
+{
+	struct error err;
+
+	error_set(
+		&err, "%s %.200s: it needs more memory than the limit of %s; %s", outcome,
+		output->path ? output->path : "standard output",
+		value_show_size(memory_limit() & ~0xfffffUL).text,
+		is_recorded(run) ?
+			"read a part of the recording with -i and -d or filters, or allow more memory" :
+			"record with -o FILE.wt, split the output with --every, or allow more memory");
+	destination_report(output->destination, &err, !is_recorded(run));
+}
+
+static void give_up(const struct views *sink, const struct output *output)
+{
+	blame_memory(sink->run, output, "gave up on");
+	destination_discard(output->destination);
+}
+
+static void try_event(struct views *sink, void (*work)(void *), struct call *call)
+{
+	for_each_tally(group, sink) {
+		call->group = group;
+		if (memory_try(&group->account, work, call))
+			continue;
+		drop_tally(group);
+		vec_for_each(output, &group->outputs)
+			give_up(sink, *output);
+	}
 }
 
 static void start(void *context, time_t now)
@@ -66,23 +140,62 @@ static void start(void *context, time_t now)
 	const struct run *run = sink->run;
 
 	vec_for_each(group, &sink->groups) {
-		if (group->tally)
+		if (!sink->started)
+			group->tally = tally_create(run->feed, &run->options->view, group->needs);
+		else if (group->tally)
 			tally_restart(group->tally);
 		else
-			group->tally = tally_create(run->feed, &run->options->view, group->needs);
+			continue;
+		group->account = (struct memory_account){};
 		vec_for_each(output, &group->outputs)
 			destination_start((*output)->destination, now);
 	}
+	sink->started = true;
 }
 
-static void write_view(struct group *group, const struct output *output)
+/* What is in a view alone would be lost with it, so the run ends while there is room to write. */
+static void watch_memory(void *context, uint64_t tick)
 {
-	FILE *out = destination_stream(output->destination);
-	struct error err;
+	struct views *sink = context;
 
-	if (out && output->format->write(tally_close(group->tally), out, &err) < 0) {
-		destination_report(output->destination, &err, true);
+	(void)tick;
+	for_each_tally(group, sink)
+		if (!is_recorded(sink->run) && group->account.asked > memory_limit() / 4 &&
+		    !memory_has_room(memory_limit() / 2))
+			blame_memory(sink->run, group->outputs.items[0], "ended early to save");
+}
+
+static void do_write(void *argument)
+{
+	struct writing *writing = argument;
+
+	writing->view = tally_close(writing->group->tally);
+	writing->result = writing->format->write(writing->view, writing->out, &writing->err);
+}
+
+static void write_view(struct views *sink, struct group *group, const struct output *output)
+{
+	struct writing writing = { .group = group,
+				   .format = output->format,
+				   .out = destination_stream(output->destination) };
+
+	if (!writing.out)
+		return;
+	if (!group->tally || !memory_try(&(struct memory_account){}, do_write, &writing)) {
+		/* A tally that was cut short while closing is of no use to the rest of its group.
+		 */
+		if (!writing.view)
+			drop_tally(group);
+		give_up(sink, output);
+	} else if (writing.result < 0) {
+		destination_report(output->destination, &writing.err, true);
 		destination_discard(output->destination);
+	} else if (*writing.view->merged) {
+		free(sink->run->notice);
+		sink->run->notice =
+			xasprintf("%s: %s", output->path ? output->path : "standard output",
+				  writing.view->merged);
+		sink->merged = true;
 	}
 }
 
@@ -91,30 +204,46 @@ static void end(void *context, enum interval_end how)
 	struct views *sink = context;
 
 	for_each_tally(group, sink) {
+		if (!sink->merged) {
+			free(sink->run->notice);
+			sink->run->notice = tally_explain_empty(group->tally);
+		}
 		vec_for_each(output, &group->outputs) {
 			if (how == INTERVAL_LAST && group == vec_last(&sink->groups) &&
 			    output == vec_last(&group->outputs))
 				destination_set_last((*output)->destination);
 			if (how != INTERVAL_EMPTY)
-				write_view(group, *output);
+				write_view(sink, group, *output);
 			destination_end((*output)->destination, how);
 		}
-		free(sink->run->notice);
-		sink->run->notice = tally_explain_empty(group->tally);
+		if (how != INTERVAL_NEXT)
+			drop_tally(group);
 	}
+}
+
+static void do_elapsed(void *argument)
+{
+	const struct call *call = argument;
+
+	tally_elapsed(call->group->tally, call->thread, call->start, call->ticks);
 }
 
 static void elapsed(void *sink, const struct thread *thread, uint64_t start, uint64_t ticks)
 {
-	for_each_tally(group, sink)
-		tally_elapsed(group->tally, thread, start, ticks);
+	try_event(sink, do_elapsed, &(struct call){ NULL, thread, start, ticks });
+}
+
+static void do_exiting(void *argument)
+{
+	const struct call *call = argument;
+
+	tally_exiting(call->group->tally, call->thread);
 }
 
 static void exiting(void *sink, uint64_t tick, const struct thread *thread)
 {
 	(void)tick;
-	for_each_tally(group, sink)
-		tally_exiting(group->tally, thread);
+	try_event(sink, do_exiting, &(struct call){ .thread = thread });
 }
 
 static void forgot(void *sink)
@@ -128,5 +257,6 @@ const struct sink_type view_sink = {
 	.destroy = destroy,
 	.start = start,
 	.end = end,
+	.flush = watch_memory,
 	.on = { .elapsed = elapsed, .exiting = exiting, .forgot = forgot },
 };

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+/* long_recording FILE TICKS: a made-up run of 100 threads that each change at every tick. */
+#include <err.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "output/outputs.h"
+
+#define THREADS 100
+
+int main(int argc, char **argv)
+{
+	static const char *const names[] = { "main", "serve", "parse", "reply" };
+	struct output_request request = { .path = argv[1] };
+	struct outputs_options options = { .requests = &request, .request_count = 1 };
+	uint32_t frames[ARRAY_SIZE(names)], stacks[ARRAY_SIZE(names)];
+	struct outputs_totals totals;
+	struct outputs *outputs;
+	struct error error;
+	struct feed *feed;
+	uint64_t ticks;
+
+	if (argc != 3)
+		errx(2, "usage: long_recording FILE TICKS");
+	ticks = strtoull(argv[2], NULL, 10);
+	outputs = outputs_open(&options, &error);
+	if (!outputs)
+		errx(1, "%s", error.text);
+	feed = outputs_feed(outputs);
+	feed_begin(feed, &(struct session){ .frequency = 100 });
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		frames[i] = feed_frame(feed, &(struct feed_frame){ .name = names[i] });
+		stacks[i] = feed_stack(feed, frames, i + 1);
+	}
+	for (uint32_t key = 1; key <= THREADS; key++)
+		feed_thread(feed, 0, key, 1, key, "worker");
+	for (uint64_t tick = 0; tick < ticks; tick++)
+		for (uint32_t key = 1; key <= THREADS; key++)
+			feed_change(feed, tick, key,
+				    &(struct feed_change){
+					    .stack = stacks[(tick + key) % ARRAY_SIZE(stacks)] });
+	feed_advance(feed, ticks);
+	if (outputs_finish(outputs, &totals, &error))
+		errx(1, "%s", error.text);
+	outputs_destroy(outputs);
+	return 0;
+}
