@@ -14,21 +14,17 @@
 
 #include "base/memory.h"
 #include "cli/cost.h"
+#include "elf/file_helper.h"
 #include "pipeline/pipeline.h"
 
 /* As much of the file is resident at a time as of wtread's usual ring. */
 #define WINDOW (4 << 20)
 
-static int open_mapped(void *context, uint64_t handle, bool is_root)
+static int open_mapped(void *context, uint64_t handle, const char *path)
 {
-	const struct record *current = context;
-
+	(void)context;
 	(void)handle;
-	if (is_root)
-		return open("/", O_PATH | O_CLOEXEC);
-	if (current->head->type != WTS_RECORD_MAP)
-		errx(1, "a file was asked for after its MAP record");
-	return open(current->map->path, O_RDONLY | O_CLOEXEC);
+	return path ? open(path, O_RDONLY | O_CLOEXEC) : open("/", O_PATH | O_CLOEXEC);
 }
 
 static void feed_records(struct pipeline *pipeline, struct record *record)
@@ -62,7 +58,7 @@ int main(int argc, char **argv)
 	static const struct session session = { .frequency = 100, .host = "", .command = "" };
 	struct outputs_options options = { .view.no_inline = argc > 1 };
 	struct record record;
-	struct pipeline_options stages = { UNWIND_LIBDW, open_mapped, &record };
+	struct pipeline_options stages = { UNWIND_LIBDW, open_mapped, NULL };
 	const struct drain_counts *counts;
 	struct outputs_totals totals;
 	struct pipeline *pipeline;
@@ -71,6 +67,8 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && strcmp(argv[1], "--no-inline") != 0)
 		errx(2, "usage: replay [--no-inline] <FILE >FOLDED");
+	if (file_helper_start(&(struct file_opener){ open_mapped, NULL }, -1, &error))
+		errx(1, "%s", error.text);
 	outputs = outputs_open(&options, &error);
 	if (!outputs)
 		errx(1, "%s", error.text);
@@ -90,6 +88,7 @@ int main(int argc, char **argv)
 		counts->snapshots, counts->frames, totals.truncated + totals.incomplete,
 		totals.samples, cost_peak_bytes());
 	pipeline_destroy(pipeline);
+	file_helper_stop();
 	outputs_destroy(outputs);
 	return 0;
 }

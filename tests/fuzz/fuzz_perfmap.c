@@ -6,11 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "elf/file.h"
 #include "symbols/perfmap.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static char root[] = "/tmp/fuzz-perfmap-XXXXXX";
+static struct file *root_file;
 static int root_fd = -1;
 
 static void remove_root(void)
@@ -23,6 +25,7 @@ static void remove_root(void)
 static void make_root(void)
 {
 	root_fd = mkdtemp(root) ? open(root, O_PATH) : -1;
+	root_file = file_from_fd(root_fd);
 	if (root_fd < 0 || mkdirat(root_fd, "tmp", 0700) || atexit(remove_root))
 		abort();
 }
@@ -41,10 +44,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		if (write(fd, data + from, length) != (ssize_t)length)
 			abort();
-		perfmap_refresh(growing, root_fd);
+		perfmap_refresh(growing, root_file);
 	}
 	close(fd);
-	perfmap_refresh(whole, root_fd);
+	perfmap_refresh(whole, root_file);
 	for (uint64_t address = -2; address != 300; address++) {
 		const char *a = perfmap_find(growing, address), *b = perfmap_find(whole, address);
 

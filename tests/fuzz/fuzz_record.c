@@ -9,7 +9,7 @@
 
 static int open_nothing(void *context __attribute__((unused)),
 			uint64_t handle __attribute__((unused)),
-			bool is_root __attribute__((unused)))
+			const char *path __attribute__((unused)))
 {
 	return -1;
 }

@@ -10,11 +10,13 @@
 
 #include <cmocka.h>
 
+#include "elf/file.h"
 #include "symbols/perfmap.h"
 
 #define MAP "tmp/perf-7.map"
 
 static char root[64];
+static struct file *root_file;
 static int root_fd;
 static struct perfmap *map;
 
@@ -24,6 +26,7 @@ static int set_up(void **state)
 	snprintf(root, sizeof(root), "/tmp/test-perfmap-XXXXXX");
 	root_fd = open(mkdtemp(root), O_PATH);
 	map = perfmap_create(7, getuid());
+	root_file = file_from_fd(root_fd);
 	return mkdirat(root_fd, "tmp", 0700);
 }
 
@@ -34,7 +37,7 @@ static int tear_down(void **state)
 	unlinkat(root_fd, MAP, 0);
 	unlinkat(root_fd, "other", 0);
 	unlinkat(root_fd, "tmp", AT_REMOVEDIR);
-	close(root_fd);
+	file_put(root_file);
 	return rmdir(root);
 }
 
@@ -44,7 +47,7 @@ static void put(const char *path, int flags, const char *text)
 
 	assert_int_equal(write(fd, text, strlen(text)), strlen(text));
 	close(fd);
-	perfmap_refresh(map, root_fd);
+	perfmap_refresh(map, root_file);
 }
 
 static const char *name_at(uint64_t address)
@@ -56,7 +59,7 @@ static const char *name_at(uint64_t address)
 
 static void assert_refused(const char *cause)
 {
-	perfmap_refresh(map, root_fd);
+	perfmap_refresh(map, root_file);
 	assert_null(perfmap_find(map, 0x10));
 	assert_non_null(strstr(perfmap_advice(map), cause));
 }
@@ -108,7 +111,7 @@ static void test_a_rewritten_file_is_read_again(void **state)
 	put(MAP, O_TRUNC, "20 1 short\n");
 	assert_string_equal(name_at(0x20), "short");
 	unlinkat(root_fd, MAP, 0);
-	perfmap_refresh(map, root_fd);
+	perfmap_refresh(map, root_file);
 	assert_string_equal(name_at(0x20), "short");
 }
 

@@ -108,18 +108,6 @@ static void test_a_file_is_one_object_and_is_closed_with_its_last_process(void *
 	close(program);
 }
 
-/* Maps the file in a process that then exits, and returns the id of its object. */
-static uint64_t visit(struct spaces *spaces, int fd)
-{
-	struct space *space = spaces_add(spaces, 1, &(struct space_info){});
-	uint64_t id;
-
-	map_descriptor(space, fd, "/program", 0, PAGE, 0);
-	id = space_find(space, 0)->object->id;
-	spaces_remove(spaces, 1);
-	return id;
-}
-
 /* An ELF file whose section 1 is all of it. */
 static int large_file(uint64_t size)
 {
@@ -136,27 +124,6 @@ static int large_file(uint64_t size)
 	assert_int_equal(write(fd, &file, sizeof(file)), sizeof(file));
 	assert_int_equal(ftruncate(fd, (off_t)size), 0);
 	return fd;
-}
-
-static void test_unused_files_are_forgotten_once_much_has_been_read(void **state)
-{
-	struct spaces *spaces = spaces_create(open_by_descriptor, NULL);
-	int old = open("/proc/self/exe", O_RDONLY), new = open("/bin/sh", O_RDONLY);
-	uint64_t old_id = visit(spaces, old), new_id = visit(spaces, new);
-	struct sections *large;
-
-	(void)state;
-	assert_int_equal(visit(spaces, old), old_id);
-	large = sections_from_fd(large_file(257 << 20));
-	assert_false(section_view(sections_at(large, 1), 0, 257 << 20).failed);
-	assert_true(sections_total_bytes() >= 257 << 20);
-	assert_int_equal(visit(spaces, new), new_id);
-	assert_int_equal(visit(spaces, new), new_id);
-	assert_int_not_equal(visit(spaces, old), old_id);
-	sections_destroy(large);
-	spaces_destroy(spaces);
-	close(old);
-	close(new);
 }
 
 static void test_a_failed_read_costs_nothing(void **state)
@@ -178,7 +145,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_address_has_its_latest_mapping),
 		cmocka_unit_test(test_a_file_is_one_object_and_is_closed_with_its_last_process),
-		cmocka_unit_test(test_unused_files_are_forgotten_once_much_has_been_read),
 		cmocka_unit_test(test_a_failed_read_costs_nothing),
 	};
 

@@ -292,7 +292,7 @@ static struct mapping find_libc(void)
 
 static int copy_of(const struct object *object)
 {
-	int fd = memfd_create("copy", 0), original = object_dup_fd(object);
+	int fd = memfd_create("copy", 0), original = open(object->path, O_RDONLY);
 
 	assert_int_equal(sendfile(fd, original, &(off_t){ 0 }, object->file_size),
 			 object->file_size);
@@ -335,7 +335,7 @@ static size_t with_damaged_libc(unsigned int chains, void (*damage)(struct mappi
 		if (!may_mislead)
 			assert_inner_part(&part);
 		marked += walk_end_mark(part.end) != WALK_COMPLETE;
-		fd = object_dup_fd(libc.object);
+		fd = open(libc.object->path, O_RDONLY);
 		map_in_place_of(libc, fd);
 		close(fd);
 	}

@@ -21,4 +21,13 @@ static inline uint64_t clock_now_ms(void)
 	return clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
 }
 
+/* The time at which a wait of @ms ends. */
+static inline struct timespec clock_in_ms(clockid_t clock, uint64_t ms)
+{
+	uint64_t end_ns = clock_ns(clock) + ms * NS_PER_MS;
+
+	return (struct timespec){ (time_t)(end_ns / NS_PER_SECOND),
+				  (long)(end_ns % NS_PER_SECOND) };
+}
+
 #endif

@@ -7,7 +7,6 @@
 #define WT_BASE_DEADLINE_H
 
 #include <stdbool.h>
-#include <stddef.h>
 
 /* Sets the deadline to @ms from now, unless it is earlier already. */
 void deadline_set(unsigned int ms);
@@ -17,14 +16,5 @@ int deadline_left_ms(void);
 
 /* Waits for poll() to report anything on @fd. False if the deadline passes first. */
 bool deadline_wait(int fd, short events);
-
-/*
- * Names the file that the caller is about to use in a call that cannot be given up, such as a write
- * to a hung file system; NULL afterwards. If wtread has to exit meanwhile, it gives that name.
- */
-void deadline_set_culprit(const char *name);
-
-/* Copies the name, or "". */
-void deadline_get_culprit(char *name, size_t size);
 
 #endif

@@ -6,11 +6,12 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "cli/clock.h"
+#include "base/clock.h"
+#include "elf/file_helper.h"
 
 uint64_t cost_cpu_ns(void)
 {
-	return clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + file_helper_cpu_ns();
 }
 
 /* 0 without /proc. */

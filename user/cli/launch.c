@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <poll.h>
 #include <pwd.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -56,10 +55,6 @@ static int execute(const struct launch_request *request, const struct passwd *us
 
 	if (user && become(user, err))
 		return STATUS_FAILURE_WITH_COMMAND;
-	if (request->stdout_to_stderr)
-		dup2(STDERR_FILENO, STDOUT_FILENO);
-	signals_restore(request->signals);
-
 	execvp(name, request->command);
 	if (errno == ENOENT) {
 		error_set(err, "cannot run '%s': %m; check its name and PATH, which sudo resets",
@@ -75,10 +70,12 @@ static _Noreturn void run_child(const struct launch_request *request, const stru
 				int channel)
 {
 	struct failure failure = {};
-	char go;
+	bool stdout_to_stderr;
 
-	if (read(channel, &go, 1) != 1)
+	if (read(channel, &stdout_to_stderr, 1) != 1)
 		_exit(STATUS_FAILURE_WITH_COMMAND);
+	if (stdout_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	failure.status = execute(request, user, &failure.err);
 	send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
 	_exit(failure.status);
@@ -114,22 +111,24 @@ int launch_prepare(struct launch *launch, const struct launch_request *request, 
 	return 0;
 }
 
-void launch_release(struct launch *launch)
+void launch_release(struct launch *launch, bool stdout_to_stderr)
 {
 	/* This fails only if the child was killed, which waiting for it will show. */
-	send(launch->channel, "", 1, MSG_NOSIGNAL);
+	send(launch->channel, &stdout_to_stderr, 1, MSG_NOSIGNAL);
 }
 
-bool launch_has_exited(struct launch *launch)
+/* Leaves the child unreaped, so that its pid cannot become another process's. */
+static bool has_exited(const struct launch *launch, int flags)
 {
-	int status;
+	siginfo_t info = {};
 
-	if (launch->pid && !launch->exited && waitpid(launch->pid, &status, WNOHANG) > 0) {
-		launch->exited = true;
-		launch->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) :
-						       WEXITSTATUS(status);
-	}
-	return launch->exited;
+	return TEMP_FAILURE_RETRY(waitid(P_PID, launch->pid, &info, WEXITED | WNOWAIT | flags)) ||
+	       info.si_pid;
+}
+
+bool launch_has_exited(const struct launch *launch)
+{
+	return launch->pid && has_exited(launch, WNOHANG);
 }
 
 int launch_check(struct launch *launch, struct error *err)
@@ -145,28 +144,25 @@ int launch_check(struct launch *launch, struct error *err)
 
 void launch_forward(const struct launch *launch, const struct signal_event *event)
 {
-	/* Until we have waited for it, the pid cannot be another process's. */
-	if (!launch->pid || launch->exited || event->number == SIGCHLD)
+	if (!launch->pid || event->number == SIGCHLD)
 		return;
 	/* The terminal signals our whole process group, which timeout(1), for one, leaves. */
 	if (!event->from_terminal || getpgid(launch->pid) != getpgrp())
 		kill(launch->pid, event->number);
 }
 
-void launch_wait(struct launch *launch, const struct signals *signals)
+void launch_wait(struct launch *launch)
 {
-	struct pollfd watched = { .fd = signals->fd, .events = POLLIN };
-	struct signal_event event;
+	int status;
 
-	if (!launch->pid)
-		return;
-	/* A child that was released still reads its byte; any other sees the end. */
-	shutdown(launch->channel, SHUT_WR);
-	while (!launch_has_exited(launch)) {
-		poll(&watched, 1, -1);
-		while (signals_next(signals, &event))
-			launch_forward(launch, &event);
+	if (launch->pid) {
+		/* A child that was released still reads its byte; any other sees the end. */
+		shutdown(launch->channel, SHUT_WR);
+		has_exited(launch, 0);
+		close(launch->channel);
 	}
-	close(launch->channel);
-	launch->channel = -1;
+	signals_drop_handler();
+	if (launch->pid && waitpid(launch->pid, &status, 0) > 0)
+		launch->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) :
+						       WEXITSTATUS(status);
 }

@@ -13,34 +13,34 @@
 struct launch_request {
 	char **command;
 	const char *user; /* a name or a uid; NULL to stay as we are */
-	bool stdout_to_stderr;
-	const struct signals *signals;
 };
 
 /* All zeros is no command. */
 struct launch {
 	pid_t pid;
 	int channel; /* to the child, whose end closes at exec */
-	bool exited;
 	int status; /* once it has exited: what wtread should exit with */
 };
 
-/* Forks the waiting child. The process must have one thread. */
+/* Forks the waiting child. The process must have one thread, and its signals as they were. */
 int launch_prepare(struct launch *launch, const struct launch_request *request, struct error *err);
 
 /* Lets the child call exec. Does not wait, since exec can be as slow as any disk. */
-void launch_release(struct launch *launch);
+void launch_release(struct launch *launch, bool stdout_to_stderr);
 
-/* Whether the command has exited. Does not wait. */
-bool launch_has_exited(struct launch *launch);
+/* Whether the command has exited. Does not wait. Safe on the signal thread. */
+bool launch_has_exited(const struct launch *launch);
 
 /* -1 if the child is known to have failed to become the command; status is then 125 to 127. */
 int launch_check(struct launch *launch, struct error *err);
 
-/* Passes on a signal that only wtread got. */
+/* Passes on a signal that only wtread got. Safe on the signal thread. */
 void launch_forward(const struct launch *launch, const struct signal_event *event);
 
-/* Waits for the exit, forwarding signals. A child that was not released leaves without running. */
-void launch_wait(struct launch *launch, const struct signals *signals);
+/*
+ * Waits for the exit, and then drops the signal handler. A child that was not released leaves
+ * without running.
+ */
+void launch_wait(struct launch *launch);
 
 #endif

@@ -4,17 +4,20 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "cli/cgroup.h"
-#include "cli/clock.h"
+#include "base/clock.h"
 #include "cli/launch.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "cli/summary.h"
 #include "cli/target.h"
+#include "elf/file_helper.h"
 #include "pipeline/pipeline.h"
 #include "ring/device.h"
 #include "ring/ring.h"
@@ -28,7 +31,6 @@
 struct live {
 	const struct options *options;
 	struct outputs *outputs;
-	struct signals signals;
 	struct cgroup cgroup;
 	struct launch launch;
 	struct device device;
@@ -43,19 +45,22 @@ struct live {
 
 	bool wants_progress;
 	bool warned_of_threads;
-	bool stopping;
 	uint64_t last_beat_ns;
-	uint64_t last_heard_ns; /* the last record, or the stop if that came later */
+	uint64_t last_heard_ns; /* the last record, or the last pass before the stop */
 	int status; /* if the run fails */
+
+	/* The signal thread stops the capture, so the device must not be closed meanwhile. */
+	pthread_mutex_t device_lock;
+	atomic_bool stopping;
 };
 
-static int open_handle(void *device, uint64_t handle, bool is_root)
+static int open_handle(void *device, uint64_t handle, const char *path)
 {
-	(void)is_root;
-	return handle ? device_open_handle(device, handle) : -1;
+	(void)path;
+	return device_open_handle(device, handle);
 }
 
-/* Each mapped file of every live process is held open. A command keeps the limit that it had. */
+/* The helper may open thousands of files at once. A command keeps the limit that it had. */
 static void raise_file_limit(void)
 {
 	struct rlimit limit;
@@ -66,30 +71,61 @@ static void raise_file_limit(void)
 	}
 }
 
-/* Everything that can be refused without the module comes first. */
+/* If the request fails, END does not come, which read_ring() reports. */
+static void stop(struct live *live)
+{
+	struct error ignored;
+
+	pthread_mutex_lock(&live->device_lock);
+	live->stopping = true;
+	device_stop(&live->device, &ignored);
+	pthread_mutex_unlock(&live->device_lock);
+}
+
+static void take_signal(void *context, const struct signal_event *event)
+{
+	struct live *live = context;
+
+	launch_forward(&live->launch, event);
+	if (event->number != SIGCHLD || launch_has_exited(&live->launch))
+		stop(live);
+}
+
+static int open_device(struct live *live, struct error *err)
+{
+	if (device_open(&live->device, err))
+		return -1;
+	raise_file_limit();
+	return file_helper_start(&(struct file_opener){ open_handle, &live->device },
+				 live->device.fd, err);
+}
+
 static int prepare(struct live *live, struct error *err)
 {
 	const struct options *options = live->options;
-	struct launch_request request = {
-		.command = options->command,
-		.user = options->user,
-		.signals = &live->signals,
-	};
+	struct launch_request request = { options->command, options->user };
+	struct error device_error;
+	int no_device;
 
-	if (options->cgroup && cgroup_open(&live->cgroup, options->cgroup, err))
-		return -1;
-	/* Opening a FIFO waits for its reader, and Ctrl-C should still end that. */
-	live->outputs = outputs_open(&options->outputs, err);
-	if (!live->outputs || signals_take(&live->signals, err))
-		return -1;
-	request.stdout_to_stderr = outputs_use_stdout(live->outputs);
+	/* Both of these fork, so they come before any thread. */
 	if (options->command && launch_prepare(&live->launch, &request, err))
 		return -1;
-	raise_file_limit();
+	no_device = open_device(live, &device_error);
+
+	/* What can be refused without the module is reported first. */
+	if (options->cgroup && cgroup_open(&live->cgroup, options->cgroup, err))
+		return -1;
+	live->outputs = outputs_open(&options->outputs, err);
+	if (!live->outputs)
+		return -1;
+	if (no_device) {
+		*err = device_error;
+		return -1;
+	}
 
 	/* Progress would be mixed with a command's output, or with profiles as they appear. */
 	live->wants_progress = !options->quiet && !options->command && !options->outputs.once &&
-			       !(options->outputs.every_ns && request.stdout_to_stderr);
+			       !(options->outputs.every_ns && outputs_use_stdout(live->outputs));
 	live->description = target_describe(options);
 	gethostname(live->host, sizeof(live->host) - 1);
 	live->session = (struct session){
@@ -100,7 +136,7 @@ static int prepare(struct live *live, struct error *err)
 		.label_count = options->labels.count,
 		.once = options->outputs.once,
 	};
-	return device_open(&live->device, err);
+	return signals_take(take_signal, live, live->status, err);
 }
 
 static uint64_t clock_offset_ns(void)
@@ -126,6 +162,11 @@ static int start(struct live *live, struct error *err)
 	    ring_map(&live->ring, live->device.fd, request->ring_size, err))
 		return -1;
 
+	/* A signal may have come when there was nothing to stop yet. */
+	if (live->stopping)
+		stop(live);
+	live->last_heard_ns = clock_ns(CLOCK_MONOTONIC);
+
 	live->session.start_monotonic_ns = request->start_ns;
 	live->session.start_ns = request->start_ns + clock_offset_ns();
 	outputs_follow_clock(live->outputs, clock_offset_ns);
@@ -134,30 +175,7 @@ static int start(struct live *live, struct error *err)
 	if (!live->pipeline)
 		return -1;
 	if (options->command)
-		launch_release(&live->launch);
-	return 0;
-}
-
-static int stop(struct live *live, struct error *err)
-{
-	if (live->stopping)
-		return 0;
-	live->stopping = true;
-	live->last_heard_ns = clock_ns(CLOCK_MONOTONIC);
-	return device_stop(&live->device, err);
-}
-
-static int take_signals(struct live *live, struct error *err)
-{
-	struct signal_event event;
-
-	while (signals_next(&live->signals, &event)) {
-		launch_forward(&live->launch, &event);
-		if (event.number == SIGCHLD && !launch_has_exited(&live->launch))
-			continue;
-		if (stop(live, err))
-			return -1;
-	}
+		launch_release(&live->launch, outputs_use_stdout(live->outputs));
 	return 0;
 }
 
@@ -167,7 +185,7 @@ static int read_ring(struct live *live, uint64_t now_ns, struct error *err)
 	struct record record;
 
 	ring_begin(&live->ring);
-	if (ring_has_more(&live->ring))
+	if (ring_has_more(&live->ring) || !live->stopping)
 		live->last_heard_ns = now_ns;
 	while (ring_has_more(&live->ring) && !drain->ended) {
 		enum record_verdict verdict = ring_next(&live->ring, &record);
@@ -221,13 +239,14 @@ static void warn_early(struct live *live)
 		live->warned_of_threads = summary_warn_of_missing_threads(&live->stats);
 }
 
-static int beat(struct live *live, struct error *err)
+static void beat(struct live *live)
 {
 	pipeline_flush(live->pipeline);
 	follow_cgroup(live);
 	warn_early(live);
 	show_progress(live);
-	return pipeline_has_failed(live->pipeline) ? stop(live, err) : 0;
+	if (pipeline_has_failed(live->pipeline))
+		stop(live);
 }
 
 static int wait_and_work(struct live *live, struct error *err)
@@ -236,12 +255,10 @@ static int wait_and_work(struct live *live, struct error *err)
 	bool hold_back = !live->stopping && pipeline_is_full(live->pipeline);
 	enum {
 		RING,
-		SIGNALS,
 		CGROUP
 	};
 	struct pollfd watched[] = {
 		[RING] = { .fd = hold_back ? -1 : live->device.fd, .events = POLLIN },
-		[SIGNALS] = { .fd = live->signals.fd, .events = POLLIN },
 		[CGROUP] = { .fd = live->cgroup.path ? live->cgroup.watch_fd : -1,
 			     .events = POLLIN },
 	};
@@ -251,14 +268,15 @@ static int wait_and_work(struct live *live, struct error *err)
 	now_ns = clock_ns(CLOCK_MONOTONIC);
 	if (watched[CGROUP].revents)
 		follow_cgroup(live);
-	if (watched[SIGNALS].revents && take_signals(live, err))
-		return -1;
-	if (!hold_back && read_ring(live, now_ns, err))
+	if (hold_back)
+		live->last_heard_ns = now_ns;
+	else if (read_ring(live, now_ns, err))
 		return -1;
 	if (now_ns - live->last_beat_ns < BEAT_MS * NS_PER_MS)
 		return 0;
 	live->last_beat_ns = now_ns;
-	return beat(live, err);
+	beat(live);
+	return 0;
 }
 
 static int sample(struct live *live, struct error *err)
@@ -272,8 +290,12 @@ static int sample(struct live *live, struct error *err)
 
 static void end_capture(struct live *live)
 {
+	if (live->device.fd >= 0)
+		file_helper_end_handles();
 	ring_unmap(&live->ring);
+	pthread_mutex_lock(&live->device_lock);
 	device_close(&live->device);
+	pthread_mutex_unlock(&live->device_lock);
 	cgroup_close(&live->cgroup);
 }
 
@@ -301,9 +323,10 @@ static int sample_and_write(struct live *live, struct error *err)
 		return -1;
 	}
 	if (live->wants_progress && say_can_show_progress())
-		say_progress("naming frames and writing the profile; Ctrl-\\ gives up");
+		say_progress("naming frames and writing the profile; a second Ctrl-C gives up");
 	pipeline_finish(live->pipeline);
-	say_erase_progress();
+	if (live->wants_progress)
+		say_erase_progress();
 	if (result && !pipeline_drain(live->pipeline)->settled)
 		return -1;
 	if (outputs_finish(live->outputs, &totals, err) || result)
@@ -317,6 +340,7 @@ int live_run(const struct options *options)
 	struct live live = {
 		.options = options,
 		.device.fd = -1,
+		.device_lock = PTHREAD_MUTEX_INITIALIZER,
 		.status = options->command ? STATUS_FAILURE_WITH_COMMAND : STATUS_FAILURE,
 	};
 	struct error err;
@@ -328,10 +352,15 @@ int live_run(const struct options *options)
 		say("%s", err.text);
 	end_capture(&live);
 	pipeline_destroy(live.pipeline);
+	file_helper_stop();
 	outputs_destroy(live.outputs);
 	free(live.description);
 
 	/* The end of the profile, whatever its cause, is not the end of the command. */
-	launch_wait(&live.launch, &live.signals);
-	return failed ? live.status : live.launch.status;
+	say_finish();
+	signals_only_forward();
+	launch_wait(&live.launch);
+	if (failed)
+		exit_without_closing(live.status);
+	return live.launch.status;
 }

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The signals that end a profile, as events on a descriptor: no handler ever runs. */
+/*
+ * The thread that acts on signals. It waits for nothing else, so wtread can always be ended.
+ *
+ * The first SIGINT, SIGTERM or SIGHUP sets the deadline of base/deadline.h. The process exits on
+ * the spot at a second one, or if it is past the deadline and no longer doing any work.
+ */
 #ifndef WT_CLI_SIGNALS_H
 #define WT_CLI_SIGNALS_H
 
@@ -8,27 +13,28 @@
 
 #include "base/error.h"
 
-struct signals {
-	int fd;
-	sigset_t mask; /* these are as we found them */
-	struct sigaction pipe, file_size, child;
-};
-
 struct signal_event {
 	int number;
 	bool from_terminal; /* so our whole process group has had it */
 };
 
+/* Runs on the signal thread, and must not block. */
+typedef void signal_handler(void *context, const struct signal_event *event);
+
 /*
  * Takes over SIGINT, SIGTERM, SIGCHLD and, but under nohup, SIGHUP, and turns SIGPIPE and SIGXFSZ
- * into write errors, for good. Call it before any thread is started.
+ * into write errors, for good. Threads that exist already must have these signals blocked.
+ * @handler may be NULL. An exit on the spot has @failure_status.
  */
-int signals_take(struct signals *signals, struct error *err);
+int signals_take(signal_handler *handler, void *context, int failure_status, struct error *err);
 
-/* For a child: puts everything back as it was. */
-void signals_restore(const struct signals *signals);
+/* From now on signals only go to the handler, and never end the process. */
+void signals_only_forward(void);
 
-/* Does not wait: false if no signal is pending. */
-bool signals_next(const struct signals *signals, struct signal_event *event);
+/* On return the handler is not running, and will not be called again. */
+void signals_drop_handler(void);
+
+/* Exits without waiting for the files that are still open, whose file system may have hung. */
+_Noreturn void exit_without_closing(int status);
 
 #endif

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/summary.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/memory.h"
 #include "base/values.h"
 #include "cli/cost.h"
 #include "cli/say.h"
+#include "elf/file.h"
 
 #define MAX_GAPS_SHOWN 3
 
@@ -97,6 +99,46 @@ static void advise_truncated(const struct summary *summary)
 		    value_show_size(size).text);
 }
 
+static const char *explain_failure(int error)
+{
+	switch (error) {
+	case ETIMEDOUT:
+		return "its file system did not answer, so frames that need it show offsets; check that file system's server or disk";
+	case EACCES:
+		return "wtread may not read it, so its frames show offsets; a FUSE mount needs allow_other, and an NFS export no_root_squash";
+	default:
+		return "wtread was stopped or more than 5 s late, and the file had been let go so as not to block umount; keep wtread running, or raise its priority";
+	}
+}
+
+/* Then it has had its warning, and a debug package would not help. */
+static bool was_unreadable(const char *path)
+{
+	const struct file_failure *failure;
+	size_t length = strlen(path);
+
+	for (size_t i = 0; (failure = file_failure_at(i)); i++) {
+		if (!strncmp(failure->path, path, length) &&
+		    (!failure->path[length] || !strcmp(failure->path + length, " (deleted)")))
+			return true;
+	}
+	return false;
+}
+
+static void warn_of_unreadable_files(int error)
+{
+	const struct file_failure *failure;
+	size_t count = 0;
+
+	for (size_t i = 0; (failure = file_failure_at(i)); i++) {
+		if (failure->error == error && count++ < MAX_GAPS_SHOWN)
+			say("warning: %s: %s", failure->path, explain_failure(error));
+	}
+	if (count > MAX_GAPS_SHOWN)
+		say("warning: the same goes for %zu more file%s", count - MAX_GAPS_SHOWN,
+		    plural(count - MAX_GAPS_SHOWN));
+}
+
 static const char *worst_dead_end(const struct stack_ends *ends)
 {
 	const struct dead_end *worst = NULL;
@@ -132,7 +174,10 @@ static void advise_incomplete(const struct stack_ends *ends)
 		if (walk_end_mark(end) == WALK_INCOMPLETE && ends->ticks[end] > ends->ticks[worst])
 			worst = end;
 	}
-	if (worst == WALK_END_NO_RULE)
+	if (worst == WALK_END_NO_RULE && was_unreadable(worst_dead_end(ends)))
+		say("incomplete: stacks stop in %s, which could not be read; see the warning above",
+		    worst_dead_end(ends));
+	else if (worst == WALK_END_NO_RULE)
 		say("incomplete: no unwind information in %s; install its debug package (-dbgsym, -debuginfo), or build it with -fasynchronous-unwind-tables",
 		    worst_dead_end(ends));
 	else if (worst != WALK_END_32BIT) /* that has had its warning */
@@ -142,10 +187,12 @@ static void advise_incomplete(const struct stack_ends *ends)
 static void advise_names(struct symbols *symbols)
 {
 	const struct symbols_gap *gaps;
-	size_t count = symbols_gaps(symbols, &gaps);
+	size_t total = symbols_gaps(symbols, &gaps), count = 0;
 
-	for (size_t i = 0; i < count && i < MAX_GAPS_SHOWN; i++)
-		say("unnamed frames: %s: %s", gaps[i].path, gaps[i].advice);
+	for (size_t i = 0; i < total; i++) {
+		if (!was_unreadable(gaps[i].path) && count++ < MAX_GAPS_SHOWN)
+			say("unnamed frames: %s: %s", gaps[i].path, gaps[i].advice);
+	}
 	if (count > MAX_GAPS_SHOWN)
 		say("unnamed frames: also in %zu more file%s", count - MAX_GAPS_SHOWN,
 		    plural(count - MAX_GAPS_SHOWN));
@@ -193,6 +240,9 @@ static void warn_of_capture(const struct summary_capture *capture)
 	if (drain->unnamed_kernel_frames)
 		say("warning: the kernel had no name for some of its code, which is shown as [kernel]");
 	summary_warn_of_missing_threads(capture->module);
+	warn_of_unreadable_files(ETIMEDOUT);
+	warn_of_unreadable_files(EACCES);
+	warn_of_unreadable_files(ESTALE);
 	if (drain->malformed_records)
 		say("warning: %" PRIu64
 		    " of the module's records made no sense, so stacks may be missing or wrong; load the module that came with this wtread",
@@ -221,8 +271,12 @@ struct counter {
 
 static void print_counters(const struct counter *counters, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		fprintf(stderr, "\"%s\": %" PRIu64 ", ", counters[i].name, counters[i].value);
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *text =
+			xasprintf("\"%s\": %" PRIu64 ", ", counters[i].name, counters[i].value);
+
+		say_verbatim(text);
+	}
 }
 
 static void print_capture_counters(const struct summary_capture *capture)
@@ -268,12 +322,14 @@ static void print_stats(const struct summary *summary)
 		{ "files", totals->files },	    { "frequency", summary->session->frequency },
 		{ "reader_cpu_ns", cost_cpu_ns() }, { "reader_peak_bytes", cost_peak_bytes() },
 	};
+	char last[64];
 
-	fputc('{', stderr);
+	say_verbatim("{");
 	print_counters(counters, ARRAY_SIZE(counters));
 	if (summary->capture)
 		print_capture_counters(summary->capture);
-	fprintf(stderr, "\"rate_achieved\": %.3f}\n", rate_achieved(summary));
+	snprintf(last, sizeof(last), "\"rate_achieved\": %.3f}\n", rate_achieved(summary));
+	say_verbatim(last);
 }
 
 void summary_print(const struct summary *summary)

@@ -2,13 +2,11 @@
 #include "elf/debugfile.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "base/memory.h"
-#include "elf/rooted.h"
+#include "elf/file.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MAX_CHECKSUMMED (2LL << 30)
@@ -61,36 +59,36 @@ static const char *parse_debug_sup(struct sections *file, bool is_supplement, st
 	return path;
 }
 
-static int open_again(void *context)
+static struct file *open_again(void *context)
 {
 	const struct debugfile *file = context;
-	struct stat status;
 
 	if (!file->path)
-		return object_dup_fd(file->object);
+		return object_get_file(file->object);
 	if (file->is_ours)
-		return open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	return rooted_open(object_root_fd(file->object), file->path, true, &status);
+		return file_open_ours(file->path);
+	return file_open_in(object_root(file->object), file->path, true);
 }
 
 static bool has_checksum(struct debugfile *file, uint32_t expected)
 {
-	int fd = open_again(file);
+	struct file *source = open_again(file);
 	uLong checksum = crc32(0, NULL, 0);
 	struct stat status;
 	uint8_t buffer[32768];
 	off_t offset = 0;
 	ssize_t size;
 
-	if (fd < 0)
+	if (!source)
 		return false;
-	if (fstat(fd, &status) || status.st_size > MAX_CHECKSUMMED)
+	if (file_stat(source, &status) || status.st_size > MAX_CHECKSUMMED)
 		status.st_size = 0;
-	while (offset < status.st_size && (size = read(fd, buffer, sizeof(buffer))) > 0) {
+	while (offset < status.st_size &&
+	       (size = file_read(source, buffer, sizeof(buffer), offset)) > 0) {
 		checksum = crc32(checksum, buffer, size);
 		offset += size;
 	}
-	close(fd);
+	file_put(source);
 	return offset && checksum == expected;
 }
 
@@ -119,7 +117,7 @@ static bool try_path(struct debugfile *file, const struct object *object, bool i
 {
 	*file = (struct debugfile){ .object = object, .is_ours = is_ours };
 	file->path = path;
-	file->sections = sections_from_fd(open_again(file));
+	file->sections = sections_from_file(open_again(file));
 	if (file->sections && is_expected(file, expected))
 		return true;
 	debugfile_deinit(file);

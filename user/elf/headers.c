@@ -6,12 +6,17 @@
 
 #define MAX_PROGRAM_HEADERS 256
 
-static bool read_segments(struct object *object, Elf *elf, size_t count)
+static size_t read_object(const void *object, uint64_t offset, void *buffer, size_t size)
 {
+	return object_pread(object, offset, buffer, size);
+}
+
+static bool read_segments(struct object *object, const struct library *library, size_t count)
+{
+	Elf *elf = library->elf;
 	struct object_segment *segments;
 	GElf_Phdr entry;
 
-	/* The first call reads the whole table. */
 	if (count > MAX_PROGRAM_HEADERS || !gelf_getphdr(elf, 0, &entry))
 		return false;
 	segments = xcalloc(count, sizeof(*segments));
@@ -28,9 +33,9 @@ static bool read_segments(struct object *object, Elf *elf, size_t count)
 			object->eh_frame_hdr = entry.p_vaddr;
 			object->eh_frame_hdr_size = entry.p_filesz;
 		} else if (entry.p_type == PT_NOTE && !object->build_id_size) {
-			object->build_id_size =
-				library_build_id(elf, entry.p_offset, entry.p_filesz, entry.p_align,
-						 object->build_id, sizeof(object->build_id));
+			object->build_id_size = library_build_id(
+				library, entry.p_offset, entry.p_filesz, entry.p_align,
+				object->build_id, sizeof(object->build_id));
 		}
 	}
 	return true;
@@ -38,15 +43,15 @@ static bool read_segments(struct object *object, Elf *elf, size_t count)
 
 bool elf_headers_read(struct object *object)
 {
-	const struct object_private *private = object_private(object);
-	Elf *elf = library_open(private->fd, (void *)private->image, object->file_size);
+	struct library library = { .read = read_object, .context = object };
+	Elf *elf = library_open(&library, LIBRARY_SEGMENTS);
 	GElf_Ehdr header;
-	bool usable = gelf_getehdr(elf, &header) && read_segments(object, elf, header.e_phnum);
+	bool usable = gelf_getehdr(elf, &header) && read_segments(object, &library, header.e_phnum);
 
 	if (usable) {
 		object->is_32bit = gelf_getclass(elf) == ELFCLASS32;
 		object->entry = header.e_entry;
 	}
-	elf_end(elf);
+	library_close(&library);
 	return usable;
 }

@@ -3,48 +3,72 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
+
+#include "base/memory.h"
 
 #define MAX_NOTE_BYTES 4096
 
-/* libelf allocates for every section. A count of 0 defers to section 0, which can say billions. */
-bool elf_headers_are_modest(int fd)
-{
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header;
+union header {
+	unsigned char ident[EI_NIDENT];
+	Elf32_Ehdr narrow;
+	Elf64_Ehdr wide;
+};
 
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
-		return false;
-	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
-		return header.narrow.e_shnum || !header.narrow.e_shoff;
-	return header.wide.e_shnum || !header.wide.e_shoff;
+#define IS_NARROW(header) ((header)->ident[EI_CLASS] == ELFCLASS32)
+#define GET(header, field) (IS_NARROW(header) ? (header)->narrow.field : (header)->wide.field)
+#define SET(header, field, value) \
+	(IS_NARROW(header) ? ((header)->narrow.field = (value)) : ((header)->wide.field = (value)))
+
+/* Makes @header describe a file in which only @count entries of @table follow it. */
+static void describe_copy(union header *header, enum library_table table, uint16_t count)
+{
+	uint16_t segments = table == LIBRARY_SEGMENTS ? count : 0, sections = count - segments;
+
+	SET(header, e_phnum, segments);
+	SET(header, e_phoff, segments ? sizeof(*header) : 0);
+	SET(header, e_shnum, sections);
+	SET(header, e_shoff, sections ? sizeof(*header) : 0);
 }
 
-Elf *library_open(int fd, void *image, size_t size)
+Elf *library_open(struct library *library, enum library_table table)
 {
-	const char *ident;
-	Elf *elf = NULL;
+	union header header;
+	uint64_t offset;
+	uint16_t count;
+	size_t size;
+
+	if (library->read(library->context, 0, &header, sizeof(header)) != sizeof(header) ||
+	    memcmp(header.ident, ELFMAG, SELFMAG) != 0 || header.ident[EI_DATA] != ELFDATA2LSB)
+		return NULL;
+	if (table == LIBRARY_SEGMENTS) {
+		offset = GET(&header, e_phoff);
+		count = GET(&header, e_phnum);
+		size = count * (IS_NARROW(&header) ? sizeof(Elf32_Phdr) : sizeof(Elf64_Phdr));
+	} else {
+		offset = GET(&header, e_shoff);
+		count = GET(&header, e_shnum);
+		size = count * (IS_NARROW(&header) ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr));
+	}
+	library->copy = xmalloc(sizeof(header) + size);
+	if (library->read(library->context, offset, (union header *)library->copy + 1, size) !=
+	    size)
+		count = 0;
+	describe_copy(&header, table, count);
+	memcpy(library->copy, &header, sizeof(header));
 
 	elf_version(EV_CURRENT);
-	if (image)
-		elf = elf_memory(image, size);
-	else if (elf_headers_are_modest(fd))
-		elf = elf_begin(fd, ELF_C_READ, NULL);
-	ident = elf_getident(elf, NULL);
-	if (ident && ident[EI_DATA] == ELFDATA2LSB)
-		return elf;
-	elf_end(elf);
-	return NULL;
+	library->elf = elf_memory(library->copy, sizeof(header) + size);
+	return library->elf;
 }
 
-/* dwelf_elf_gnu_build_id() would read notes of any size. */
-size_t library_build_id(Elf *elf, uint64_t offset, uint64_t size, uint64_t alignment, uint8_t *id,
-			size_t room)
+void library_close(struct library *library)
 {
-	Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)offset, MIN(size, MAX_NOTE_BYTES),
-					       alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+	elf_end(library->elf);
+	free(library->copy);
+}
+
+static size_t find_build_id(Elf_Data *notes, uint8_t *id, size_t room)
+{
 	size_t name, content;
 	GElf_Nhdr note;
 
@@ -58,4 +82,26 @@ size_t library_build_id(Elf *elf, uint64_t offset, uint64_t size, uint64_t align
 		}
 	}
 	return 0;
+}
+
+/* dwelf_elf_gnu_build_id() would need the whole file, and read notes of any size. */
+size_t library_build_id(const struct library *library, uint64_t offset, uint64_t size,
+			uint64_t alignment, uint8_t *id, size_t room)
+{
+	struct {
+		union header header;
+		char notes[MAX_NOTE_BYTES];
+	} copy;
+	size_t found;
+	Elf *elf;
+
+	copy.header = *(const union header *)library->copy;
+	describe_copy(&copy.header, LIBRARY_SEGMENTS, 0);
+	size = library->read(library->context, offset, copy.notes, MIN(size, MAX_NOTE_BYTES));
+	elf = elf_memory((char *)&copy, sizeof(copy));
+	found = find_build_id(elf_getdata_rawchunk(elf, sizeof(copy.header), size,
+						   alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR),
+			      id, room);
+	elf_end(elf);
+	return found;
 }

@@ -1,22 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* libelf on untrusted files: it reads their headers and notes, but not their sections' contents. */
+/*
+ * libelf on untrusted files: it parses their headers and notes, but not their sections' contents.
+ * We have no descriptor to give it (see elf/file.h), so it gets a copy of the part in question.
+ */
 #ifndef ELF_LIBRARY_H
 #define ELF_LIBRARY_H
 
 #include <gelf.h>
-#include <stdbool.h>
 
-/* Whether libelf can open the file without allocating much. */
-bool elf_headers_are_modest(int fd);
+#include "elf/sections.h"
+
+enum library_table {
+	LIBRARY_SEGMENTS,
+	LIBRARY_SECTIONS,
+};
+
+struct library {
+	sections_read_fn *read;
+	const void *context; /* of @read */
+	Elf *elf;
+	void *copy;
+};
 
 /*
- * Opens @image, or else @fd, which is read and never mapped. Both are borrowed until elf_end().
- * NULL unless it is little-endian ELF.
+ * Gives @library->elf the file's header and one of its tables, which is empty if it cannot be read.
+ * NULL unless the file is little-endian ELF. Call library_close() either way.
  */
-Elf *library_open(int fd, void *image, size_t size);
+Elf *library_open(struct library *library, enum library_table table);
+void library_close(struct library *library);
 
 /* Copies the build id from the notes at @offset to @id. Returns its size, or 0 if none fits. */
-size_t library_build_id(Elf *elf, uint64_t offset, uint64_t size, uint64_t alignment, uint8_t *id,
-			size_t room);
+size_t library_build_id(const struct library *library, uint64_t offset, uint64_t size,
+			uint64_t alignment, uint8_t *id, size_t room);
 
 #endif

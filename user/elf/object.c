@@ -1,40 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <libelf.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "elf/object_private.h"
 #include "elf/sections.h"
-
-struct root *root_create(int fd)
-{
-	struct root *root = xmalloc(sizeof(*root));
-
-	atomic_init(&root->references, 1);
-	root->fd = fd;
-	return root;
-}
-
-struct root *root_get(struct root *root)
-{
-	if (root)
-		atomic_fetch_add(&root->references, 1);
-	return root;
-}
-
-void root_put(struct root *root)
-{
-	if (!root || atomic_fetch_sub(&root->references, 1) > 1)
-		return;
-	close(root->fd);
-	free(root);
-}
 
 static struct object_private *object_create(enum object_kind kind, const char *path)
 {
@@ -52,25 +24,31 @@ static struct object_private *object_create(enum object_kind kind, const char *p
 	slash = strrchr(object->public.path, '/');
 	object->public.name = slash ? slash + 1 : object->public.path;
 	atomic_init(&object->references, 1);
-	object->fd = -1;
 	return object;
 }
 
-struct object *object_create_file(int fd, const char *path, struct root *root)
+struct object *object_create_opaque(const char *path)
+{
+	return &object_create(OBJECT_OPAQUE, path)->public;
+}
+
+struct object *object_create_file(struct file *file, const char *path, struct file *root)
 {
 	struct object_private *object = object_create(OBJECT_OPAQUE, path);
 	struct stat status;
 
-	object->fd = fd;
-	object->root = root_get(root);
-	if (fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode)) {
+	object->file = file;
+	if (!file_stat(file, &status) && S_ISREG(status.st_mode)) {
 		object->public.file_size = status.st_size;
 		object->modified = status.st_mtim;
-		if (elf_headers_read(&object->public))
+		if (elf_headers_read(&object->public)) {
 			object->public.kind = OBJECT_ELF;
+			object->root = file_get(root);
+			return &object->public;
+		}
 	}
-	if (object->public.kind != OBJECT_ELF)
-		object_close(object);
+	object->file = NULL;
+	file_put(file);
 	return &object->public;
 }
 
@@ -91,23 +69,14 @@ struct object *object_create_vdso(void)
 	return &object->public;
 }
 
-struct object *object_create_jit(uint32_t pid, uint32_t uid, struct root *root)
+struct object *object_create_jit(uint32_t pid, uint32_t uid, struct file *root)
 {
 	struct object_private *object = object_create(OBJECT_JIT, "[jit]");
 
 	object->public.pid = pid;
 	object->public.uid = uid;
-	object->root = root_get(root);
+	object->root = file_get(root);
 	return &object->public;
-}
-
-void object_close(struct object_private *object)
-{
-	if (object->fd >= 0)
-		close(object->fd);
-	object->fd = -1;
-	root_put(object->root);
-	object->root = NULL;
 }
 
 void object_free(struct object_private *object)
@@ -115,7 +84,8 @@ void object_free(struct object_private *object)
 	for (size_t i = 0; i < OBJECT_SLOT_COUNT; i++)
 		if (object->slots[i].destroy)
 			object->slots[i].destroy(object->slots[i].data);
-	object_close(object);
+	file_put(object->file);
+	file_put(object->root);
 	free((void *)object->image);
 	free((void *)object->public.segments);
 	free((void *)object->public.path);
@@ -140,24 +110,18 @@ void object_put(struct object *object)
 		object_free(private);
 }
 
-static Elf *only_elf(Elf *elf)
+struct object *object_map(struct object *object, uint64_t handle)
 {
-	if (elf && elf_kind(elf) == ELF_K_ELF)
-		return elf;
-	elf_end(elf);
-	return NULL;
+	file_add_handle(object_private(object)->file, handle);
+	return object_get(object);
 }
 
-struct Elf *object_open_elf(const struct object *object)
+void object_unmap(struct object *object, uint64_t handle)
 {
-	const struct object_private *private = object_private(object);
+	struct object_private *private = object_private(object);
 
-	elf_version(EV_CURRENT);
-	if (object->kind == OBJECT_VDSO)
-		return only_elf(elf_memory((char *)private->image, object->file_size));
-	if (object->kind == OBJECT_ELF && elf_headers_are_modest(private->fd))
-		return only_elf(elf_begin(private->fd, ELF_C_READ, NULL));
-	return NULL;
+	file_drop_handle(private->file, handle, atomic_load(&private->references) > 1);
+	object_put(object);
 }
 
 struct sections *object_open_sections(const struct object *object)
@@ -168,7 +132,7 @@ struct sections *object_open_sections(const struct object *object)
 		return sections_from_image(xmemdup(private->image, object->file_size),
 					   object->file_size);
 	if (object->kind == OBJECT_ELF)
-		return sections_from_fd(fcntl(private->fd, F_DUPFD_CLOEXEC, 0));
+		return sections_from_file(file_get(private->file));
 	return NULL;
 }
 
@@ -177,23 +141,20 @@ bool object_has_changed(const struct object *object)
 	const struct object_private *private = object_private(object);
 	struct stat now;
 
-	return !fstat(private->fd, &now) && ((uint64_t)now.st_size != object->file_size ||
-					     now.st_mtim.tv_sec != private->modified.tv_sec ||
-					     now.st_mtim.tv_nsec != private->modified.tv_nsec);
+	return private->file && !file_stat(private->file, &now) &&
+	       ((uint64_t)now.st_size != object->file_size ||
+		now.st_mtim.tv_sec != private->modified.tv_sec ||
+		now.st_mtim.tv_nsec != private->modified.tv_nsec);
 }
 
-int object_dup_fd(const struct object *object)
+struct file *object_get_file(const struct object *object)
 {
-	if (object_has_changed(object))
-		return -1;
-	return fcntl(object_private(object)->fd, F_DUPFD_CLOEXEC, 0);
+	return object_has_changed(object) ? NULL : file_get(object_private(object)->file);
 }
 
-int object_root_fd(const struct object *object)
+struct file *object_root(const struct object *object)
 {
-	const struct root *root = object_private(object)->root;
-
-	return root ? root->fd : -1;
+	return object_private(object)->root;
 }
 
 const struct object_segment *object_segment_at(const struct object *object, uint64_t address)
@@ -214,7 +175,7 @@ uint64_t object_file_offset(const struct object *object, uint64_t address)
 size_t object_pread(const struct object *object, uint64_t offset, void *buffer, size_t size)
 {
 	const struct object_private *private = object_private(object);
-	size_t done = 0;
+	ssize_t got;
 
 	if (offset >= object->file_size)
 		return 0;
@@ -224,16 +185,8 @@ size_t object_pread(const struct object *object, uint64_t offset, void *buffer, 
 		memcpy(buffer, private->image + offset, size);
 		return size;
 	}
-	while (done < size) {
-		ssize_t got = pread(private->fd, (char *)buffer + done, size - done,
-				    (off_t)(offset + done));
-
-		if (got > 0)
-			done += got;
-		else if (!got || errno != EINTR)
-			break;
-	}
-	return done;
+	got = private->file ? file_read(private->file, buffer, size, offset) : -1;
+	return got < 0 ? 0 : (size_t)got;
 }
 
 size_t object_read(const struct object *object, uint64_t address, void *buffer, size_t size)

@@ -15,7 +15,7 @@
 
 #define OBJECT_BUILD_ID_MAX 64
 
-struct Elf;
+struct file;
 struct sections;
 
 enum object_kind {
@@ -66,33 +66,22 @@ struct object {
 struct object *object_get(struct object *object);
 
 /*
- * The last put closes the descriptors, since a held file blocks umount. The slots of the most
+ * The last put closes the file, since an open file blocks umount. The slots of the most
  * recently used files are kept for the next process that maps them. Accepts NULL.
  */
 void object_put(struct object *object);
 
-/*
- * A new libelf handle that reads with pread(), so that a shrinking file gives errors and not
- * SIGBUS; NULL if the object is not ELF or claims an absurd number of sections. The caller checks
- * a section's size before loading it, and calls elf_end(). The handle borrows the object's
- * descriptor: one that is kept in a slot must first be cut loose with elf_cntl(ELF_C_FDDONE).
- */
-struct Elf *object_open_elf(const struct object *object);
-
-/* The same through elf/sections.h, with a descriptor of its own; NULL if it is not ELF. */
+/* The object's sections; NULL if it is not ELF. */
 struct sections *object_open_sections(const struct object *object);
 
 /* Whether the file has been written to, or touched, since it was opened. */
 bool object_has_changed(const struct object *object);
 
-/* A descriptor for pread(), to close; -1 if there is none, or the file has changed. */
-int object_dup_fd(const struct object *object);
+/* A reference to the object's file; NULL if there is none, or it has changed. */
+struct file *object_get_file(const struct object *object);
 
-/*
- * The root directory of a process that maps the object, for openat2(RESOLVE_IN_ROOT). Borrowed
- * while the reference is held; -1 if it is not known.
- */
-int object_root_fd(const struct object *object);
+/* The root directory of a process that maps the object, or NULL. Borrowed from the object. */
+struct file *object_root(const struct object *object);
 
 /* The segment whose file contents hold @address, or NULL. */
 const struct object_segment *object_segment_at(const struct object *object, uint64_t address);

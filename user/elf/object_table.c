@@ -2,19 +2,16 @@
 /*
  * A listed object's count of references moves to or from zero only under the lock, so a look-up
  * on one thread cannot meet a last put on another. At zero the object is idle: it holds no
- * descriptor, and keeps what was parsed until newer idle objects push it out.
+ * file, and keeps what was parsed until newer idle objects push it out.
  */
 #include <pthread.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/map.h"
 #include "base/memory.h"
 #include "elf/object_private.h"
-#include "elf/sections.h"
 
 #define MAX_IDLE_OBJECTS 128
-#define ROOMY_BYTES (256U << 20)
 
 struct object_table {
 	pthread_mutex_t lock;
@@ -60,21 +57,11 @@ static void unlist(struct object_table *table, struct object_private *object)
 		map_remove(&table->by_hash, hash);
 }
 
-/* Each deployment of a service leaves an old binary behind, which may have much debug data. */
-static size_t idle_limit(const struct object_table *table)
-{
-	if (table->destroyed)
-		return 0;
-	if (table->idle_count > 1 && sections_total_bytes() > ROOMY_BYTES)
-		return table->idle_count / 2;
-	return MAX_IDLE_OBJECTS;
-}
-
 /* Unlocks, and frees the idle objects that are one too many, and then perhaps the table. */
 static void trim_and_unlock(struct object_table *table)
 {
 	struct object_private *evicted = NULL;
-	size_t limit = idle_limit(table);
+	size_t limit = table->destroyed ? 0 : MAX_IDLE_OBJECTS;
 	bool finished;
 
 	while (table->idle_count > limit) {
@@ -117,7 +104,7 @@ void object_table_destroy(struct object_table *table)
 	trim_and_unlock(table);
 }
 
-struct object *object_table_find(struct object_table *table, const struct file_identity *identity)
+static struct object *find_in_use(struct object_table *table, const struct file_identity *identity)
 {
 	struct object_private *object;
 	struct object *found = NULL;
@@ -131,7 +118,7 @@ struct object *object_table_find(struct object_table *table, const struct file_i
 }
 
 static struct object *revive(struct object_table *table, const struct file_identity *identity,
-			     int fd, struct root *root)
+			     struct file *file, struct file *root)
 {
 	struct object_private *object;
 
@@ -145,41 +132,51 @@ static struct object *revive(struct object_table *table, const struct file_ident
 	if (!object)
 		return NULL;
 	if (object->public.kind == OBJECT_ELF) {
-		object->fd = fd;
-		object->root = root_get(root);
+		object->file = file;
+		object->root = file_get(root);
 	} else {
-		close(fd);
+		file_put(file);
 	}
 	return &object->public;
 }
 
-struct object *object_table_add(struct object_table *table, const struct map_info *info, int fd,
-				struct root *root)
+static struct object *add(struct object_table *table, const struct file_source *source,
+			  struct file *file)
 {
-	struct object *revived = revive(table, &info->identity, fd, root);
-	struct object_private *object;
+	struct object_private *object =
+		object_private(object_create_file(file, source->path, source->root));
 	struct map_entry *entry;
 
-	if (revived)
-		return revived;
-	object = object_private(object_create_file(fd, info->path, root));
 	object->table = table;
-	object->identity = info->identity;
+	object->identity = source->identity;
 
 	pthread_mutex_lock(&table->lock);
-	entry = map_insert(&table->by_hash, hash_identity(&info->identity));
+	entry = map_insert(&table->by_hash, hash_identity(&source->identity));
 	object->same_hash = entry->pointer;
 	entry->pointer = object;
 	pthread_mutex_unlock(&table->lock);
 	return &object->public;
 }
 
+struct object *object_table_open(struct object_table *table, const struct file_source *source)
+{
+	struct object *object = find_in_use(table, &source->identity);
+	struct file *file;
+
+	if (object)
+		return object;
+	file = file_open_mapped(source);
+	/* A failure is not listed, so that the next process to map the file tries again. */
+	if (!file)
+		return object_create_opaque(source->path);
+	return revive(table, &source->identity, file, source->root) ?: add(table, source, file);
+}
+
 void object_table_put(struct object_private *object)
 {
 	struct object_table *table = object->table;
 	size_t references = atomic_load(&object->references);
-	struct root *root = NULL;
-	int fd = -1;
+	struct file *file = NULL, *root = NULL;
 
 	while (references > 1)
 		if (atomic_compare_exchange_weak(&object->references, &references, references - 1))
@@ -187,9 +184,9 @@ void object_table_put(struct object_private *object)
 
 	pthread_mutex_lock(&table->lock);
 	if (atomic_fetch_sub(&object->references, 1) == 1) {
-		fd = object->fd;
+		file = object->file;
 		root = object->root;
-		object->fd = -1;
+		object->file = NULL;
 		object->root = NULL;
 		TAILQ_INSERT_TAIL(&table->idle, object, idle);
 		table->idle_count++;
@@ -197,7 +194,6 @@ void object_table_put(struct object_private *object)
 	trim_and_unlock(table);
 
 	/* Not under the lock: closing a deleted file can take as long as deleting it. */
-	if (fd >= 0)
-		close(fd);
-	root_put(root);
+	file_put(file);
+	file_put(root);
 }

@@ -25,20 +25,35 @@ static int locate(int root_fd, const char *path, bool follow)
 	return fd;
 }
 
-int rooted_open(int root_fd, const char *path, bool follow, struct stat *status)
+int rooted_find(int root_fd, const char *path, bool follow, struct stat *status)
 {
-	int place = locate(root_fd, path, follow), fd = -1, cause = EINVAL;
-	char link[48];
+	int place = locate(root_fd, path, follow);
 
-	if (place < 0)
-		return -1;
-	if (!fstat(place, status) && S_ISREG(status->st_mode)) {
-		/* This is the inode just checked. O_NONBLOCK, or a lease could hold up the open. */
-		(void)snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
-		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-		cause = errno;
-	}
+	if (place < 0 || (!fstat(place, status) && S_ISREG(status->st_mode)))
+		return place;
+	close(place);
+	errno = EINVAL;
+	return -1;
+}
+
+int rooted_open_found(int place)
+{
+	char link[48];
+	int fd, cause;
+
+	(void)snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
+	/* O_NONBLOCK, or a lease could hold up the open. */
+	fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	cause = errno;
 	close(place);
 	errno = cause;
 	return fd;
+}
+
+int rooted_open(int root_fd, const char *path, bool follow)
+{
+	struct stat status;
+	int place = rooted_find(root_fd, path, follow, &status);
+
+	return place < 0 ? -1 : rooted_open_found(place);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Opening paths that a target chose, or whose directories it can write to. */
+/*
+ * Opening paths that a target chose, or whose directories it can write to. These can block, so the
+ * rest of wtread goes through elf/file.h. Each returns a descriptor, or -1 with errno set.
+ */
 #ifndef ELF_ROOTED_H
 #define ELF_ROOTED_H
 
@@ -7,11 +10,17 @@
 #include <sys/stat.h>
 
 /*
- * Opens @path for reading as if @root_fd were the root, so that no link and no ".." leads outside,
- * and fills @status. Anything but a regular file is refused with EINVAL before it is opened, since
- * a FIFO would block and opening a device can have effects; without @follow, that includes a
- * symbolic link as the last component. Returns a descriptor, or -1 with errno set.
+ * Finds @path as if @root_fd were the root, so that no link and no ".." leads outside, and fills
+ * @status. The descriptor is O_PATH. Anything but a regular file is refused with EINVAL, since a
+ * FIFO would block and opening a device can have effects; without @follow, that includes a
+ * symbolic link as the last component.
  */
-int rooted_open(int root_fd, const char *path, bool follow, struct stat *status);
+int rooted_find(int root_fd, const char *path, bool follow, struct stat *status);
+
+/* Opens what rooted_find() found for reading, and closes @place. */
+int rooted_open_found(int place);
+
+/* Both steps. */
+int rooted_open(int root_fd, const char *path, bool follow);
 
 #endif

@@ -3,10 +3,10 @@
 
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "elf/cache.h"
+#include "elf/file.h"
 #include "elf/inflater.h"
 #include "elf/library.h"
 
@@ -36,7 +36,7 @@ struct section_cache {
 };
 
 struct sections {
-	int fd;
+	struct file *source;
 	struct stat identity;
 	sections_reopen_fn *reopen;
 	sections_read_fn *read;
@@ -53,11 +53,11 @@ struct sections {
 	bool hit_limit;
 };
 
-static bool is_unchanged(int fd, const struct stat *was)
+static bool is_unchanged(struct file *source, const struct stat *was)
 {
 	struct stat now;
 
-	return !fstat(fd, &now) && now.st_dev == was->st_dev && now.st_ino == was->st_ino &&
+	return !file_stat(source, &now) && now.st_dev == was->st_dev && now.st_ino == was->st_ino &&
 	       now.st_size == was->st_size && now.st_mtim.tv_sec == was->st_mtim.tv_sec &&
 	       now.st_mtim.tv_nsec == was->st_mtim.tv_nsec;
 }
@@ -72,12 +72,11 @@ static bool read_file(struct sections *file, uint64_t offset, void *buffer, size
 	}
 	if (file->read)
 		return file->read(file->context, offset, buffer, size) == size;
-	if (file->fd < 0 && file->reopen) {
-		file->fd = file->reopen(file->context);
-		if (file->fd >= 0 && !is_unchanged(file->fd, &file->identity))
-			sections_rest(file, file->reopen, file->context);
-	}
-	return file->fd >= 0 && pread(file->fd, buffer, size, (off_t)offset) == (ssize_t)size;
+	if (!file->source && file->reopen)
+		file->source = file->reopen(file->context);
+	/* The check comes last, since a read brings the status up to date. */
+	return file->source && file_read(file->source, buffer, size, offset) == (ssize_t)size &&
+	       (!file->reopen || is_unchanged(file->source, &file->identity));
 }
 
 bool sections_charge(struct sections *file, uint64_t bytes)
@@ -276,8 +275,10 @@ static struct section section_of(struct sections *file, const GElf_Shdr *header)
 				 .file = file };
 }
 
-static void read_table(struct sections *file, Elf *elf, size_t count, size_t names_index)
+static void read_table(struct sections *file, const struct library *library, size_t count,
+		       size_t names_index)
 {
+	Elf *elf = library->elf;
 	struct build_id *id = &file->build_id;
 	GElf_Shdr header;
 	int notes = 0;
@@ -295,14 +296,20 @@ static void read_table(struct sections *file, Elf *elf, size_t count, size_t nam
 		file->table[i].name = name ? name : "";
 		if (header.sh_type == SHT_NOTE && !id->size && notes++ < MAX_NOTE_SECTIONS)
 			id->size =
-				library_build_id(elf, header.sh_offset, header.sh_size,
+				library_build_id(library, header.sh_offset, header.sh_size,
 						 header.sh_addralign, id->bytes, sizeof(id->bytes));
 	}
 }
 
+static size_t read_for_library(const void *file, uint64_t offset, void *buffer, size_t size)
+{
+	return read_file((struct sections *)file, offset, buffer, size) ? size : 0;
+}
+
 static struct sections *parse_file(struct sections *file)
 {
-	Elf *elf = file->size ? library_open(file->fd, file->image, file->size) : NULL;
+	struct library library = { .read = read_for_library, .context = file };
+	Elf *elf = library_open(&library, LIBRARY_SECTIONS);
 	GElf_Ehdr header;
 
 	if (gelf_getehdr(elf, &header)) {
@@ -311,30 +318,34 @@ static struct sections *parse_file(struct sections *file)
 		file->hit_limit = header.e_shnum > MAX_COUNT;
 		if (!file->hit_limit &&
 		    sections_charge(file, header.e_shnum * sizeof(struct section)))
-			read_table(file, elf, header.e_shnum, header.e_shstrndx);
+			read_table(file, &library, header.e_shnum, header.e_shstrndx);
 	} else {
 		sections_destroy(file);
 		file = NULL;
 	}
-	elf_end(elf);
+	library_close(&library);
 	return file;
+}
+
+struct sections *sections_from_file(struct file *source)
+{
+	struct sections *file = xcalloc(1, sizeof(*file));
+
+	file->source = source;
+	if (source && !file_stat(source, &file->identity) && S_ISREG(file->identity.st_mode))
+		file->size = file->identity.st_size;
+	return parse_file(file);
 }
 
 struct sections *sections_from_fd(int fd)
 {
-	struct sections *file = xcalloc(1, sizeof(*file));
-
-	file->fd = fd;
-	if (fd >= 0 && !fstat(fd, &file->identity) && S_ISREG(file->identity.st_mode))
-		file->size = file->identity.st_size;
-	return parse_file(file);
+	return sections_from_file(file_from_fd(fd));
 }
 
 struct sections *sections_from_image(void *image, size_t size)
 {
 	struct sections *file = xcalloc(1, sizeof(*file));
 
-	file->fd = -1;
 	file->image = image;
 	file->size = sections_charge(file, size) ? size : 0;
 	return parse_file(file);
@@ -344,9 +355,8 @@ void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *cont
 {
 	if (!file)
 		return;
-	if (file->fd >= 0)
-		close(file->fd);
-	file->fd = -1;
+	file_put(file->source);
+	file->source = NULL;
 	file->reopen = reopen;
 	file->context = context;
 }

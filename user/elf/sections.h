@@ -19,6 +19,7 @@
 /* The most bytes that are kept in memory for one file. elf/cache.h limits the total. */
 #define SECTIONS_FILE_LIMIT (512ULL << 20)
 
+struct file;
 struct sections;
 struct section_cache;
 
@@ -41,24 +42,25 @@ struct section {
 	struct section_cache *cache;
 };
 
-/* Gives a new descriptor of the same file, or -1. */
-typedef int sections_reopen_fn(void *context);
+/* Gives a new reference to the same file, or NULL. */
+typedef struct file *sections_reopen_fn(void *context);
 
 /* Copies up to @size bytes from a file offset, and returns how many. */
 typedef size_t sections_read_fn(const void *context, uint64_t offset, void *buffer, size_t size);
 
-/* These take over @fd or the allocation @image, and give NULL unless it is little-endian ELF. */
+/* These take over their first argument, and give NULL unless it is little-endian ELF. */
+struct sections *sections_from_file(struct file *source);
 struct sections *sections_from_fd(int fd);
 struct sections *sections_from_image(void *image, size_t size);
 void sections_destroy(struct sections *file);
 
 /*
- * Closes the descriptor, which would keep a file system busy. The next read that needs the file
+ * Closes the file, which would keep a file system busy. The next read that needs the file
  * calls @reopen, and fails if the file has changed.
  */
 void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *context);
 
-/* Closes the descriptor too, but later reads go through @read, whether the file changes or not. */
+/* Closes the file too, but later reads go through @read, whether the file changes or not. */
 void sections_read_through(struct sections *file, sections_read_fn *read, void *context);
 
 /* Counts memory that was derived from the file, until it is destroyed. False past a limit. */

@@ -14,7 +14,7 @@ _Static_assert(WTS_PAGE_SIZE == SNAPSHOT_PAGE_SIZE, "a hole is one page");
 
 static const char unknown_kernel[] = "[kernel]";
 
-void drain_init(struct drain *drain, enum unwind_engine engine, spaces_open_fn open_file,
+void drain_init(struct drain *drain, enum unwind_engine engine, file_open_fn open_file,
 		void *context)
 {
 	*drain = (struct drain){
@@ -272,6 +272,9 @@ static void take_valid(struct drain *drain, const struct record *record)
 		break;
 	case WTS_RECORD_END:
 		take_progress(drain, record->end->ticks, record->end->ticks);
+		/* The handles end with this record, so the files still to be read are opened now.
+		 */
+		spaces_clear(drain->spaces);
 		drain->ended = true;
 		drain->end_reason = record->end->reason;
 		break;

@@ -39,7 +39,7 @@ struct drain {
 	VEC(struct raw_frame) frames;
 };
 
-void drain_init(struct drain *drain, enum unwind_engine engine, spaces_open_fn open_file,
+void drain_init(struct drain *drain, enum unwind_engine engine, file_open_fn open_file,
 		void *context);
 /* Only once no other stage holds a raw stack. */
 void drain_deinit(struct drain *drain);

@@ -3,7 +3,9 @@
 
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "elf/file_helper.h"
 
 /* About 70 MB: an hour of three busy threads at 100 Hz. */
 #define MAX_QUEUED_EVENTS (1U << 20)
@@ -162,6 +164,17 @@ bool pipeline_has_failed(struct pipeline *pipeline)
 	return failed;
 }
 
+/* The last names can take long, and their files can no longer be opened through handles. */
+static void await_namer(struct pipeline *pipeline)
+{
+	struct timespec next;
+
+	do {
+		file_helper_keep_files();
+		next = clock_in_ms(CLOCK_REALTIME, FILE_KEEP_MS / 4);
+	} while (pthread_timedjoin_np(pipeline->thread, NULL, &next));
+}
+
 void pipeline_finish(struct pipeline *pipeline)
 {
 	if (pipeline->finished)
@@ -169,7 +182,7 @@ void pipeline_finish(struct pipeline *pipeline)
 	pipeline_flush(pipeline);
 	raise_flag(pipeline, &pipeline->closed);
 	pthread_cond_signal(&pipeline->changed);
-	pthread_join(pipeline->thread, NULL);
+	await_namer(pipeline);
 	pipeline->finished = true;
 }
 

@@ -20,7 +20,7 @@ struct pipeline;
 
 struct pipeline_options {
 	enum unwind_engine engine;
-	spaces_open_fn open_file;
+	file_open_fn open_file;
 	void *context; /* of open_file */
 };
 

@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "space/space.h"
+
 #include <search.h>
 #include <string.h>
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "elf/object_private.h"
+#include "elf/object_table.h"
 
 #define RECENT_MAPPINGS 32
 #define RECENT_SHIFT 16
 
 /* A root handle means the same directory only for as long as some space has it. */
 struct root_use {
-	struct root *root;
+	struct file *root;
 	size_t spaces;
 };
 
 struct spaces {
-	spaces_open_fn open_file;
-	void *context;
+	struct file_opener opener;
 	struct map by_key;
 	struct map roots; /* by handle */
 	struct object_table *objects;
@@ -28,7 +29,7 @@ struct spaces {
 struct space {
 	struct spaces *spaces;
 	struct space_info info;
-	struct root *root;
+	struct file *root;
 	struct object *jit;
 	uint64_t version;
 	void *tree; /* of mappings, which never overlap */
@@ -53,26 +54,25 @@ static struct mapping *find_overlap(const struct space *space, uint64_t start, u
 	return node ? *node : NULL;
 }
 
-/* Takes the reference to the object. */
 static void insert_mapping(struct space *space, struct mapping mapping)
 {
 	struct mapping *copy = xmemdup(&mapping, sizeof(mapping));
 
-	if (!tsearch(copy, &space->tree, compare_ranges)) {
-		object_put(copy->object);
+	if (tsearch(copy, &space->tree, compare_ranges))
+		object_map(copy->object, copy->handle);
+	else
 		free(copy);
-	}
 }
 
 static void free_mapping(void *data)
 {
 	struct mapping *mapping = data;
 
-	object_put(mapping->object);
+	object_unmap(mapping->object, mapping->handle);
 	free(mapping);
 }
 
-static struct root *use_root(struct spaces *spaces, uint64_t handle)
+static struct file *use_root(struct spaces *spaces, uint64_t handle)
 {
 	struct map_entry *entry = map_insert(&spaces->roots, handle);
 	struct root_use *use = entry->pointer;
@@ -81,10 +81,8 @@ static struct root *use_root(struct spaces *spaces, uint64_t handle)
 		entry->pointer = use = xcalloc(1, sizeof(*use));
 	use->spaces++;
 	if (!use->root) {
-		int fd = spaces->open_file(spaces->context, handle, true);
-
-		if (fd >= 0)
-			use->root = root_create(fd);
+		use->root = file_open_root(&spaces->opener, handle);
+		file_add_handle(use->root, handle);
 	}
 	return use->root;
 }
@@ -96,7 +94,8 @@ static void leave_root(struct spaces *spaces, uint64_t handle)
 	if (--use->spaces)
 		return;
 	map_remove(&spaces->roots, handle);
-	root_put(use->root);
+	file_drop_handle(use->root, handle, true);
+	file_put(use->root);
 	free(use);
 }
 
@@ -108,23 +107,27 @@ static void free_space(struct space *space)
 	free(space);
 }
 
-struct spaces *spaces_create(spaces_open_fn open_file, void *context)
+struct spaces *spaces_create(file_open_fn open_file, void *context)
 {
 	struct spaces *spaces = xcalloc(1, sizeof(*spaces));
 
-	spaces->open_file = open_file;
-	spaces->context = context;
+	spaces->opener = (struct file_opener){ open_file, context };
 	spaces->objects = object_table_create();
 	return spaces;
+}
+
+void spaces_clear(struct spaces *spaces)
+{
+	map_for_each(entry, &spaces->by_key)
+		free_space(entry->pointer);
+	map_free(&spaces->by_key);
 }
 
 void spaces_destroy(struct spaces *spaces)
 {
 	if (!spaces)
 		return;
-	map_for_each(entry, &spaces->by_key)
-		free_space(entry->pointer);
-	map_free(&spaces->by_key);
+	spaces_clear(spaces);
 	map_free(&spaces->roots);
 	object_put(spaces->vdso);
 	object_table_destroy(spaces->objects);
@@ -169,7 +172,7 @@ static struct object *get_vdso(struct space *space, uint64_t start)
 {
 	/* The 32-bit vDSO is another image, which this process cannot see. */
 	if (space->info.is_32bit || start <= UINT32_MAX)
-		return object_create_file(-1, "[vdso]", NULL);
+		return object_create_opaque("[vdso]");
 	if (!space->spaces->vdso)
 		space->spaces->vdso = object_create_vdso();
 	return object_get(space->spaces->vdso);
@@ -190,16 +193,10 @@ static bool is_shared_memory(const char *path)
 static struct object *get_file(struct space *space, const struct map_info *info)
 {
 	struct spaces *spaces = space->spaces;
-	struct object *object = object_table_find(spaces->objects, &info->identity);
+	struct file_source source = { &spaces->opener, info->handle, info->identity, info->path,
+				      space->root };
+	struct object *object = object_table_open(spaces->objects, &source);
 
-	if (!object) {
-		int fd = spaces->open_file(spaces->context, info->handle, false);
-
-		/* A failure is not listed, so that the next process to map the file tries again. */
-		if (fd < 0)
-			return object_create_file(-1, info->path, NULL);
-		object = object_table_add(spaces->objects, info, fd, space->root);
-	}
 	if (object->kind == OBJECT_OPAQUE && is_shared_memory(info->path)) {
 		object_put(object);
 		return get_jit(space);
@@ -231,7 +228,7 @@ static uint64_t find_bias(const struct object *object, const struct map_info *in
 
 void space_map(struct space *space, const struct map_info *info)
 {
-	struct mapping mapping = { .start = info->start, .end = info->end };
+	struct mapping mapping = { .start = info->start, .end = info->end, .handle = info->handle };
 
 	if (info->start >= info->end)
 		return;
@@ -244,13 +241,14 @@ void space_map(struct space *space, const struct map_info *info)
 	mapping.bias = find_bias(mapping.object, info);
 	space_unmap(space, info->start, info->end);
 	insert_mapping(space, mapping);
+	object_put(mapping.object);
 }
 
 static void keep_part(struct space *space, const struct mapping *old, uint64_t start, uint64_t end)
 {
 	if (start < end)
 		insert_mapping(space,
-			       (struct mapping){ start, end, old->bias, object_get(old->object) });
+			       (struct mapping){ start, end, old->bias, old->object, old->handle });
 }
 
 void space_unmap(struct space *space, uint64_t start, uint64_t end)

@@ -10,17 +10,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "elf/file.h"
 #include "elf/object.h"
 
 struct spaces;
 struct space;
-
-/*
- * Returns a new descriptor for the mapped file or root directory that @handle stands for, or -1.
- * A file is asked for only inside space_map(), and only if no live object has it open; a root
- * only inside spaces_add().
- */
-typedef int (*spaces_open_fn)(void *context, uint64_t handle, bool is_root);
 
 struct space_info {
 	uint32_t pid; /* in the process's own pid namespace */
@@ -33,14 +27,6 @@ enum map_kind {
 	MAP_KIND_FILE,
 	MAP_KIND_ANONYMOUS,
 	MAP_KIND_VDSO,
-};
-
-/* Two files are the same object if all of this is equal. */
-struct file_identity {
-	uint64_t device;
-	uint64_t inode;
-	uint64_t size;
-	uint64_t mtime_ns;
 };
 
 struct map_info {
@@ -60,6 +46,7 @@ struct mapping {
 	uint64_t end;
 	uint64_t bias; /* an address in the process, less this, is an address in the object */
 	struct object *object;
+	uint64_t handle; /* of the file, or 0 */
 };
 
 static inline bool mapping_holds(const struct mapping *mapping, uint64_t address)
@@ -67,7 +54,10 @@ static inline bool mapping_holds(const struct mapping *mapping, uint64_t address
 	return address - mapping->start < mapping->end - mapping->start;
 }
 
-struct spaces *spaces_create(spaces_open_fn open_file, void *context);
+struct spaces *spaces_create(file_open_fn open_file, void *context);
+
+/* Removes every space. */
+void spaces_clear(struct spaces *spaces);
 
 /* Objects that are still referenced elsewhere stay valid. Accepts NULL. */
 void spaces_destroy(struct spaces *spaces);

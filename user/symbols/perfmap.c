@@ -11,7 +11,7 @@
 
 #include "base/memory.h"
 #include "elf/cache.h"
-#include "elf/rooted.h"
+#include "elf/file.h"
 #include "symbols/clock.h"
 
 #define MAX_NAME 1024
@@ -176,13 +176,13 @@ static size_t parse_lines(struct perfmap *map, char *buffer, size_t size)
 	return size;
 }
 
-static bool has_only_grown(const struct perfmap *map, int fd, const struct stat *now)
+static bool has_only_grown(const struct perfmap *map, struct file *file, const struct stat *now)
 {
 	char tail[TAIL_SIZE];
 
 	return now->st_dev == map->seen.st_dev && now->st_ino == map->seen.st_ino &&
 	       now->st_size > map->seen.st_size &&
-	       pread(fd, tail, map->tail_size, map->consumed - (off_t)map->tail_size) ==
+	       file_read(file, tail, map->tail_size, map->consumed - (off_t)map->tail_size) ==
 		       (ssize_t)map->tail_size &&
 	       !memcmp(tail, map->tail, map->tail_size);
 }
@@ -192,13 +192,13 @@ static bool fits_in_memory(struct perfmap *map)
 	return map->memory <= MAX_MEMORY && cache_charge(&map->charged, map->memory);
 }
 
-static void read_new_lines(struct perfmap *map, int fd, off_t file_size)
+static void read_new_lines(struct perfmap *map, struct file *file, off_t file_size)
 {
 	char buffer[BUFFER_SIZE];
 
 	while (map->consumed < file_size && fits_in_memory(map)) {
-		ssize_t size = pread(fd, buffer, MIN(BUFFER_SIZE, file_size - map->consumed),
-				     map->consumed);
+		ssize_t size = file_read(file, buffer, MIN(BUFFER_SIZE, file_size - map->consumed),
+					 map->consumed);
 		size_t used = size > 0 ? parse_lines(map, buffer, size) : 0;
 
 		if (!used)
@@ -206,23 +206,23 @@ static void read_new_lines(struct perfmap *map, int fd, off_t file_size)
 		map->consumed += (off_t)used;
 	}
 	map->tail_size = MIN(TAIL_SIZE, map->consumed);
-	if (pread(fd, map->tail, map->tail_size, map->consumed - (off_t)map->tail_size) < 0)
+	if (file_read(file, map->tail, map->tail_size, map->consumed - (off_t)map->tail_size) < 0)
 		map->advice = advice_unreadable;
 }
 
-static void update(struct perfmap *map, int fd, const struct stat *now)
+static void update(struct perfmap *map, struct file *file, const struct stat *now)
 {
 	if (now->st_ino == map->seen.st_ino && now->st_size == map->seen.st_size &&
 	    now->st_ctim.tv_sec == map->seen.st_ctim.tv_sec &&
 	    now->st_ctim.tv_nsec == map->seen.st_ctim.tv_nsec)
 		return;
-	if (!map->consumed || !has_only_grown(map, fd, now)) {
+	if (!map->consumed || !has_only_grown(map, file, now)) {
 		forget(map);
 		map->advice = advice_incomplete;
 	}
 	map->seen = *now;
 	if (now->st_size <= PERFMAP_MAX_FILE)
-		read_new_lines(map, fd, now->st_size);
+		read_new_lines(map, file, now->st_size);
 	/* The lines that were not read may override any that were. */
 	if (now->st_size > PERFMAP_MAX_FILE || !fits_in_memory(map)) {
 		forget(map);
@@ -230,34 +230,36 @@ static void update(struct perfmap *map, int fd, const struct stat *now)
 	}
 }
 
-void perfmap_refresh(struct perfmap *map, int root_fd)
+void perfmap_refresh(struct perfmap *map, struct file *root)
 {
 	struct stat now;
-	int fd = rooted_open(root_fd, map->path, false, &now);
+	struct file *file = file_open_in(root, map->path, false);
 
-	if (fd < 0) {
+	if (!file) {
 		if (errno != ENOENT)
 			map->advice = errno == EINVAL ? advice_irregular : advice_unreadable;
 		return;
 	}
+	if (file_stat(file, &now))
+		map->advice = advice_unreadable;
 	/* Anyone can write to /tmp, and with a hard link could plant a file that root owns. */
-	if (now.st_uid != map->uid && now.st_uid != 0)
+	else if (now.st_uid != map->uid && now.st_uid != 0)
 		map->advice = advice_foreign;
 	else if (now.st_nlink > 1)
 		map->advice = advice_irregular;
 	else
-		update(map, fd, &now);
-	close(fd);
+		update(map, file, &now);
+	file_put(file);
 }
 
-void perfmap_refresh_if_due(struct perfmap *map, int root_fd)
+void perfmap_refresh_if_due(struct perfmap *map, struct file *root)
 {
 	int64_t start = clock_now_us(), end;
 	size_t wasted = map->wasted;
 
 	if (start < map->due_us)
 		return;
-	perfmap_refresh(map, root_fd);
+	perfmap_refresh(map, root);
 	end = clock_now_us();
 	map->due_us = end + MIN_INTERVAL_US;
 	if (map->wasted - wasted > LARGE_FILE)

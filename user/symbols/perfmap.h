@@ -10,16 +10,17 @@
 
 #define PERFMAP_MAX_FILE (256 << 20)
 
+struct file;
 struct perfmap;
 
 /* @pid is the process's in its own namespace. Only a file of @uid or of root is believed. */
 struct perfmap *perfmap_create(uint32_t pid, uint32_t uid);
 void perfmap_destroy(struct perfmap *map);
 
-/* Reads what is new in the file under @root_fd. What was read outlives the file's removal. */
-void perfmap_refresh(struct perfmap *map, int root_fd);
+/* Reads what is new in the file under @root. What was read outlives the file's removal. */
+void perfmap_refresh(struct perfmap *map, struct file *root);
 /* The same, at most every 2 ms, and less often while a large file keeps being rewritten. */
-void perfmap_refresh_if_due(struct perfmap *map, int root_fd);
+void perfmap_refresh_if_due(struct perfmap *map, struct file *root);
 
 /* NULL if no line covers @address. The name lasts until the next refresh. */
 const char *perfmap_find(const struct perfmap *map, uint64_t address);

@@ -115,7 +115,7 @@ static void resolve_jit(struct symbols *symbols, struct object *object, uint64_t
 
 	if (!map)
 		map = perfmap_create(object->pid, object->uid);
-	perfmap_refresh_if_due(map, object_root_fd(object));
+	perfmap_refresh_if_due(map, object_root(object));
 	name = perfmap_find(map, address);
 	chain_push(&symbols->chain, name, NULL, 0);
 	if (!name)

@@ -8,10 +8,10 @@
 
 #include "space/space.h"
 
-static inline int lone_object_open(void *context, uint64_t handle, bool is_root)
+static inline int lone_object_open(void *context, uint64_t handle, const char *path)
 {
 	(void)context;
-	(void)is_root;
+	(void)path;
 	return dup((int)handle);
 }
 

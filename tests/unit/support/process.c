@@ -13,10 +13,10 @@
 
 #define RED_ZONE 128
 
-int open_by_descriptor(void *context, uint64_t handle, bool is_root)
+int open_by_descriptor(void *context, uint64_t handle, const char *path)
 {
 	(void)context;
-	return is_root ? open("/", O_PATH | O_CLOEXEC) : fcntl((int)handle, F_DUPFD_CLOEXEC, 0);
+	return !path ? open("/", O_PATH | O_CLOEXEC) : fcntl((int)handle, F_DUPFD_CLOEXEC, 0);
 }
 
 void map_descriptor(struct space *space, int fd, const char *path, uint64_t start, uint64_t end,

@@ -37,8 +37,8 @@ void process_snapshot_context(const struct process *process, const ucontext_t *c
 
 void snapshot_free(struct snapshot *snapshot);
 
-/* A spaces_open_fn whose file handles are descriptors, which it duplicates. */
-int open_by_descriptor(void *context, uint64_t handle, bool is_root);
+/* A file_open_fn whose file handles are descriptors, which it duplicates. */
+int open_by_descriptor(void *context, uint64_t handle, const char *path);
 
 /* Maps the file that is open as @fd, in spaces that were made with open_by_descriptor(). */
 void map_descriptor(struct space *space, int fd, const char *path, uint64_t start, uint64_t end,
