@@ -103,7 +103,7 @@ def test_dates_follow_a_clock_that_is_set(guest):
 
 
 def churn(guest, rounds, processes, options):
-    """After each round: the reader's descriptors and peak memory, and the kernel's slabs, in KiB."""
+    """After each round: the reader's descriptors and peak KiB, and the kernel's slabs in KiB."""
     job = succeed(guest, f"""
         mkdir out /sys/fs/cgroup/churn
         attach {QUICK} --cgroup churn --every 1s --keep 2 {options} --stats

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A failure travels up as one line of text, "cause; remedy". Only the top level prints it. */
+/* A failure travels up as one line of text, "cause; remedy". Only cli/ prints it. */
 #ifndef WT_BASE_ERROR_H
 #define WT_BASE_ERROR_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A hash table from any 64-bit key to a 64-bit value or a pointer. All zeros is an empty one.
+ * A hash table from any 64-bit key to a 64-bit value or a pointer. All zeros is an empty map.
  * Not thread-safe. A pointer to a value lasts until the next insertion or removal.
  */
 #ifndef WT_BASE_MAP_H
@@ -19,7 +19,7 @@ struct map_entry {
 };
 
 struct map {
-	struct map_entry *slots; /* key 0 marks a free one; slots[capacity] is for key 0 itself */
+	struct map_entry *slots; /* key 0 marks a free slot; key 0 itself is at [capacity] */
 	size_t capacity;
 	size_t count;
 	bool has_zero;

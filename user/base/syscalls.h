@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Names of system calls, for 64-bit and 32-bit x86 processes. */
+/* Names of system calls, for 64-bit and 32-bit processes. The tables are in x86_64/. */
 #ifndef BASE_SYSCALLS_H
 #define BASE_SYSCALLS_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A growing array. All zeros is an empty one. Growth moves the items, so pointers into it do not
+ * A growing array. All zeros is empty. Growth moves the items, so pointers into it do not
  * outlive a push. The macros evaluate their vector more than once.
  *
  *	VEC(int) numbers = {};

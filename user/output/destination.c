@@ -132,7 +132,7 @@ static void start_job(void *context, const void *now, size_t size)
 	struct error err;
 
 	(void)size;
-	/* Or a lower --keep could not free a disk that is too full for the first file. */
+	/* Before the first file, so that a lower --keep can free a full disk. */
 	if (!destination->file_interval++)
 		prune(destination, NULL);
 	if (destination->in_series && open_file(destination, *(const time_t *)now, &err) < 0)
@@ -235,7 +235,7 @@ static void wait_for_backlog(struct destination *destination, size_t bytes)
 	}
 }
 
-/* A healthy output is up to date after this. A stalled one costs the others one turn in all. */
+/* Lets a healthy output catch up. An output that is stuck already is not waited for again. */
 static void take_turn(struct destination *destination)
 {
 	if (spool_stuck_ns(destination->spool) < TURN_NS)

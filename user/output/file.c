@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
@@ -36,16 +37,11 @@ struct output_file {
 	z_stream zlib;
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
-/* It may be that of a regular file, which must not be replaced. */
+/* Such a path may lead to a regular file, which must be written to and not replaced. */
 static bool names_descriptor(const char *path)
 {
 	return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
-	       starts_with(path, "/dev/fd/") || starts_with(path, "/proc/self/fd/");
+	       !fnmatch("/dev/fd/*", path, 0) || !fnmatch("/proc/self/fd/*", path, 0);
 }
 
 bool output_path_is_direct(const char *path)
@@ -146,7 +142,7 @@ bool output_part_is_in_use(const char *part)
 	return locked;
 }
 
-/* What a run that died has left may be the only copy of a recording, or our own input. */
+/* A dead run's FILE.part may be the only copy of a recording, or our input, so it is renamed. */
 static int clear_part(struct output_file *file)
 {
 	struct stat status;
@@ -165,7 +161,7 @@ static int clear_part(struct output_file *file)
 	}
 }
 
-/* Never an existing file: we may be root, in a directory where others can plant links. */
+/* Never opens an existing file: we may be root, in a directory where others can plant links. */
 static int create_part(struct output_file *file)
 {
 	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
@@ -188,7 +184,7 @@ static int open_path(struct output_file *file, const char *path)
 		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	if (names_descriptor(path))
 		return open(path, direct);
-	/* A planted link could lead to a disk. */
+	/* Someone else's symbolic link could lead to a block device. */
 	if (output_path_is_direct(path))
 		return open(path, direct | O_NOFOLLOW);
 	file->path = xstrdup(path);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One output. A regular file is written as FILE.part, with mode 0600 and under sudo for the
+ * One file or stream. A regular file is written as FILE.part, with mode 0600 and under sudo for the
  * invoking user, and takes its name only when whole. Devices and pipes are written directly.
  * Every call here may block.
  */
@@ -22,8 +22,7 @@ bool output_part_is_in_use(const char *part);
 /* Who owns the files that this process makes. */
 uid_t output_owner(void);
 
-/* Makes the missing directories above @path, for the same owner. Failures show when it is opened.
- */
+/* Makes the missing directories above @path, for that owner. A failure shows when it is opened. */
 void output_make_parents(const char *path);
 
 /* @path is NULL for standard output. NULL on failure. */
@@ -40,7 +39,7 @@ bool output_file_is_terminal(const struct output_file *file);
 /* Whether a write has failed because the pipe has no reader any more. */
 bool output_file_reader_left(const struct output_file *file);
 
-/* From now on FILE.part is worth keeping if the file cannot be finished. */
+/* If the file cannot be finished, a precious FILE.part is kept; any other is deleted. */
 void output_file_set_precious(struct output_file *file, bool precious);
 
 /* Fails if any write so far has failed. */

@@ -192,7 +192,7 @@ bool outputs_need_lines(const struct outputs *outputs)
 	return outputs->run.options->view.lines || any_needs(outputs, VIEW_SOURCE);
 }
 
-/* The line of a function that others were inlined into is that of the outermost call. */
+/* Lines need inlines too: a function's line is that of its outermost inlined call. */
 bool outputs_need_inlines(const struct outputs *outputs)
 {
 	return !outputs->run.options->view.no_inline || outputs_need_lines(outputs) ||

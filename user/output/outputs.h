@@ -29,7 +29,7 @@ const char *output_request_path(const struct output_request *request);
 /* The format that was given or, failing that, the default. @once is that of outputs_options. */
 const struct format *output_request_format(const struct output_request *request, bool once);
 
-/* It must outlive the outputs, with all that it points to. */
+/* The options must outlive the outputs, with all that they point to. */
 struct outputs_options {
 	const struct output_request *requests;
 	size_t request_count; /* 0 means standard output */
@@ -64,7 +64,7 @@ struct outputs *outputs_open(const struct outputs_options *options, struct error
  */
 void outputs_follow_clock(struct outputs *outputs, uint64_t (*offset_ns)(void));
 
-/* It belongs to @outputs. */
+/* Valid until outputs_destroy(). */
 struct feed *outputs_feed(struct outputs *outputs);
 
 /* Whether any output uses addresses, source lines, or inlined frames; if not, leave them out. */
@@ -72,7 +72,7 @@ bool outputs_need_addresses(const struct outputs *outputs);
 bool outputs_need_lines(const struct outputs *outputs);
 bool outputs_need_inlines(const struct outputs *outputs);
 
-/* --no-kernel alone does not say that kernel frames need not be captured. */
+/* Even under --no-kernel, a recording, --match and --exclude need kernel frames. */
 bool outputs_need_kernel(const struct outputs *outputs);
 
 /* Whether any output uses wait objects, or lock holders; if not, skip capturing them. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a command line may ask of the outputs. */
+/* What a command line asks of the outputs, and whether it may. */
 #include <ctype.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "base/values.h"
 #include "output/file.h"
-#include "output/series.h"
 #include "output/outputs.h"
+#include "output/series.h"
 
 #define MAX_LABEL_LENGTH 1024
 #define SHORTEST_INTERVAL_NS (NS_PER_SECOND / 10)
@@ -38,13 +38,11 @@ static int validate_request(const struct outputs_options *options,
 			    const struct output_request *request, struct error *err)
 {
 	const char *path = output_request_path(request);
-	const struct format *format = request->format;
+	const struct format *format = output_request_format(request, options->once);
 
 	if (path && !*path)
 		return error_set(err,
 				 "-o has an empty name; give a file, or - for standard output");
-	if (!format)
-		format = format_by_path(path ? path : "");
 	if (!format->write && path && format_path_is_gzip(path))
 		return error_set(err, "a recording is compressed already; leave out the .gz");
 	if (!options->every_ns)

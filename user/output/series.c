@@ -30,7 +30,7 @@ struct member {
 	bool redated;
 };
 
-/* False if it is empty or too long. */
+/* False if the name would be empty or too long. */
 static bool expand(const char *pattern, const struct tm *time, char name[PATH_MAX])
 {
 #pragma GCC diagnostic push
@@ -46,7 +46,7 @@ static bool expand_local(const char *pattern, time_t when, char name[PATH_MAX])
 	return localtime_r(&when, &time) && expand(pattern, &time, name);
 }
 
-/* strptime is lenient about blanks, case and zeros, so what it reads must also write the same. */
+/* strptime is lenient about blanks, case and zeros, so the time must also give @name back. */
 static bool gives_name(const char *pattern, const char *name)
 {
 	struct tm time = { .tm_mday = 1, .tm_year = 100 };
@@ -88,7 +88,8 @@ char *series_next_name(const char *pattern, time_t time)
 	stem = (int)(strlen(plain) - format_ending_length(plain));
 	name = xstrdup(plain);
 	for (unsigned int number = 1;; number++) {
-		/* A killed run's recording is as good as a finished one. */
+		/* A killed run's FILE.part may be a readable recording, so it takes the name too.
+		 */
 		AUTO_FREE char *part = xasprintf("%s.part", name);
 
 		if (lstat(name, &status) < 0 && lstat(part, &status) < 0)
@@ -174,7 +175,7 @@ static int oldest_first(const void *left, const void *right)
 	return order;
 }
 
-/* Also the directories that the pattern's fields named, once they are empty. */
+/* Also removes the directories that the pattern's fields named, once they are empty. */
 static void remove_member(const char *pattern, const char *path)
 {
 	AUTO_FREE char *rest = xstrdup(path);

@@ -12,7 +12,7 @@
 
 struct error;
 
-/* The name must change with time; and, to be pruned, must give its time back. */
+/* The name must change with time. To be pruned, it must also be one that strptime() can read. */
 int series_validate(const char *pattern, bool will_prune, struct error *err);
 
 /* A name for @time that no file has. The caller frees it. */
