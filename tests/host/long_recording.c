@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* long_recording FILE TICKS: a made-up run of 100 threads that each change at every tick. */
+/*
+ * long_recording FILE TICKS
+ *
+ * A made-up capture of 100 threads that each change at every tick. Like a real one, it ends early
+ * if its output asks for that.
+ */
 #include <err.h>
 
 #include "base/error.h"
@@ -18,7 +23,7 @@ int main(int argc, char **argv)
 	struct outputs *outputs;
 	struct error error;
 	struct feed *feed;
-	uint64_t ticks;
+	uint64_t tick, ticks;
 
 	if (argc != 3)
 		errx(2, "usage: long_recording FILE TICKS");
@@ -34,12 +39,12 @@ int main(int argc, char **argv)
 	}
 	for (uint32_t key = 1; key <= THREADS; key++)
 		feed_thread(feed, 0, key, 1, key, "worker");
-	for (uint64_t tick = 0; tick < ticks; tick++)
+	for (tick = 0; tick < ticks && !outputs_check(outputs, &error); tick++)
 		for (uint32_t key = 1; key <= THREADS; key++)
 			feed_change(feed, tick, key,
 				    &(struct feed_change){
 					    .stack = stacks[(tick + key) % ARRAY_SIZE(stacks)] });
-	feed_advance(feed, ticks);
+	feed_advance(feed, tick);
 	if (outputs_finish(outputs, &totals, &error))
 		errx(1, "%s", error.text);
 	outputs_destroy(outputs);

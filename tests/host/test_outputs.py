@@ -2,6 +2,7 @@
 """One output's trouble is not the others'. tests/guest/test_trouble.py has the live cases."""
 
 import fcntl
+import json
 import os
 import subprocess
 import termios
@@ -73,3 +74,10 @@ def test_memory_that_runs_out_in_one_output_costs_no_other(ticks):
     assert Path("copy.wt").read_bytes() == Path("in.wt").read_bytes()
     lines = Path("cheap.folded").read_text().splitlines()
     assert sum(int(line.split()[-1]) for line in lines) == 100 * ticks
+
+
+def test_a_capture_without_a_recording_ends_while_its_output_still_fits():
+    result = subprocess.run(["prlimit", f"--as={48 << 20}", TOP / "build/host/long_recording",
+                             "a.firefox.json", "100000"], stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 1 and "ended early to save a.firefox.json" in result.stderr
+    assert len(json.loads(Path("a.firefox.json").read_text())["threads"]) == 100
