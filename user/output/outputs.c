@@ -170,49 +170,23 @@ struct feed *outputs_feed(struct outputs *outputs)
 	return outputs->run.feed;
 }
 
-static bool any_needs(const struct outputs *outputs, unsigned int needs)
+struct outputs_needs outputs_needs(const struct outputs *outputs)
 {
-	return outputs->run.has_recording || (outputs->run.needs & needs);
-}
+	const struct view_options *view = &outputs->run.options->view;
+	unsigned int needs = outputs->run.has_recording ? ~0U : outputs->run.needs;
+	bool matches =
+		filter_has(view->filter, FILTER_MATCH) || filter_has(view->filter, FILTER_EXCLUDE);
+	bool lines = view->lines || (needs & VIEW_SOURCE);
 
-static bool has_expressions(const struct outputs *outputs)
-{
-	const struct filter *filter = outputs->run.options->view.filter;
-
-	return filter_has(filter, FILTER_MATCH) || filter_has(filter, FILTER_EXCLUDE);
-}
-
-bool outputs_need_addresses(const struct outputs *outputs)
-{
-	return any_needs(outputs, VIEW_ADDRESSES);
-}
-
-bool outputs_need_lines(const struct outputs *outputs)
-{
-	return outputs->run.options->view.lines || any_needs(outputs, VIEW_SOURCE);
-}
-
-/* Lines need inlines too: a function's line is that of its outermost inlined call. */
-bool outputs_need_inlines(const struct outputs *outputs)
-{
-	return !outputs->run.options->view.no_inline || outputs_need_lines(outputs) ||
-	       has_expressions(outputs);
-}
-
-bool outputs_need_kernel(const struct outputs *outputs)
-{
-	return !outputs->run.options->view.no_kernel || outputs->run.has_recording ||
-	       has_expressions(outputs);
-}
-
-bool outputs_need_objects(const struct outputs *outputs)
-{
-	return any_needs(outputs, VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK);
-}
-
-bool outputs_need_holders(const struct outputs *outputs)
-{
-	return outputs->run.options->view.blame || any_needs(outputs, VIEW_WAITS | VIEW_LAST_TICK);
+	return (struct outputs_needs){
+		.addresses = needs & VIEW_ADDRESSES,
+		.lines = lines,
+		/* A function's line is that of its outermost inlined call. */
+		.inlines = !view->no_inline || lines || matches,
+		.kernel = !view->no_kernel || outputs->run.has_recording || matches,
+		.objects = needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK),
+		.holders = view->blame || (needs & (VIEW_WAITS | VIEW_LAST_TICK)),
+	};
 }
 
 bool outputs_use_stdout(const struct outputs *outputs)

@@ -67,17 +67,20 @@ void outputs_follow_clock(struct outputs *outputs, uint64_t (*offset_ns)(void));
 /* Valid until outputs_destroy(). */
 struct feed *outputs_feed(struct outputs *outputs);
 
-/* Whether any output uses addresses, source lines, or inlined frames; if not, leave them out. */
-bool outputs_need_addresses(const struct outputs *outputs);
-bool outputs_need_lines(const struct outputs *outputs);
-bool outputs_need_inlines(const struct outputs *outputs);
+/* What any output uses. The rest need not be captured, or looked up. */
+struct outputs_needs {
+	bool addresses, lines, inlines, kernel; /* of frames */
+	bool objects, holders; /* of waits */
+};
 
-/* Even under --no-kernel, a recording, --match and --exclude need kernel frames. */
-bool outputs_need_kernel(const struct outputs *outputs);
+struct outputs_needs outputs_needs(const struct outputs *outputs);
 
-/* Whether any output uses wait objects, or lock holders; if not, skip capturing them. */
-bool outputs_need_objects(const struct outputs *outputs);
-bool outputs_need_holders(const struct outputs *outputs);
+#define outputs_need_addresses(outputs) outputs_needs(outputs).addresses
+#define outputs_need_lines(outputs) outputs_needs(outputs).lines
+#define outputs_need_inlines(outputs) outputs_needs(outputs).inlines
+#define outputs_need_kernel(outputs) outputs_needs(outputs).kernel
+#define outputs_need_objects(outputs) outputs_needs(outputs).objects
+#define outputs_need_holders(outputs) outputs_needs(outputs).holders
 
 bool outputs_use_stdout(const struct outputs *outputs);
 
