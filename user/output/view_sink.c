@@ -122,15 +122,19 @@ static void give_up(const struct views *sink, const struct output *output)
 	destination_discard(output->destination);
 }
 
-static void try_event(struct views *sink, void (*work)(void *), struct call *call)
+static __attribute__((cold)) void give_up_group(const struct views *sink, struct group *group)
+{
+	drop_tally(group);
+	vec_for_each(output, &group->outputs)
+		give_up(sink, *output);
+}
+
+static inline void try_event(struct views *sink, void (*work)(void *), struct call *call)
 {
 	for_each_tally(group, sink) {
 		call->group = group;
-		if (memory_try(&group->account, work, call))
-			continue;
-		drop_tally(group);
-		vec_for_each(output, &group->outputs)
-			give_up(sink, *output);
+		if (!memory_try(&group->account, work, call))
+			give_up_group(sink, group);
 	}
 }
 
