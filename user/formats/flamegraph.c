@@ -4,6 +4,7 @@
  * flamegraph/profile.js reads that JSON.
  */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/intern.h"
 #include "base/memory.h"
@@ -32,6 +33,11 @@ __asm__(".pushsection .rodata\n"
 	EMBED("stacks.js")
 	EMBED("graph.js")
 	EMBED("timeline.js")
+	".byte 0\n"
+	"flamegraph_if_merged:\n"
+	EMBED("merged.js")
+	".byte 0\n"
+	"flamegraph_end:\n"
 	EMBED("page.js")
 	TEXT("</script>")
 	TEXT("</html>")
@@ -41,6 +47,8 @@ __asm__(".pushsection .rodata\n"
 
 extern const char flamegraph_before_data[] __attribute__((visibility("hidden")));
 extern const char flamegraph_after_data[] __attribute__((visibility("hidden")));
+extern const char flamegraph_if_merged[] __attribute__((visibility("hidden")));
+extern const char flamegraph_end[] __attribute__((visibility("hidden")));
 
 #define STATES_PLACEHOLDER "\t// flamegraph.c puts the states here.\n"
 
@@ -79,6 +87,11 @@ static void page_write_session(const struct page *page)
 	json_string(out, ",\"filter\":", view->filter);
 	fprintf(out, ",\"frequency\":%" PRIu32 ",\"start\":%" PRIu64 ",\"ticks\":%" PRIu64,
 		session->frequency, view->start_ns / 1000000, view->end_tick - view->first_tick);
+	if (view->grain) {
+		json_string(out, ",\"merged\":", view->merged);
+		fprintf(out, ",\"grain\":%" PRIu64 ",\"phase\":%" PRIu64, view->grain,
+			view->first_tick % view->grain);
+	}
 	fprintf(out, ",\"perThread\":%d,\"labels\":[", view->options->per_thread);
 	for (size_t i = 0; i < session->label_count; i++) {
 		json_string(out, i ? ",[" : "[", session->labels[i].key);
@@ -131,25 +144,36 @@ static uint32_t page_wait(struct page *page, const struct view_span *span)
 /* A span is four numbers: ticks since the last one ended, its own ticks, its sample, its wait. */
 static void page_write_lane(struct page *page, const struct lane *lane, uint32_t index)
 {
-	uint64_t tick = page->view->first_tick;
+	const struct view *view = page->view;
+	uint64_t tick = view->first_tick;
 	FILE *out = page->out;
 
-	json_string(out, index ? ",\n{\"name\":" : "{\"name\":", lane->thread->name);
+	json_string(out, index ? ",\n{\"name\":" : "{\"name\":",
+		    view->grain && !lane->thread->tid ? "[merged]" : lane->thread->name);
 	fprintf(out, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"spans\":[", lane->thread->pid,
 		lane->thread->tid);
 	for (size_t i = 0; i < lane->span_count; i++) {
 		const struct view_span *span = lane->spans[i].span;
+		uint64_t start = MAX(span->start, view->first_tick);
+		uint64_t end =
+			span->start + (view->grain ? span->steps * view->grain : span->ticks);
 		struct page_sample sample = {
 			.lane = index,
 			.name = intern_string(&page->names, lane->spans[i].thread->name),
 			.stack = span->stack,
 		};
 
+		end = MIN(end, view->end_tick);
 		fprintf(out, "%s%" PRId64 ",%" PRIu64 ",%" PRIu32 ",%" PRIu32, json_comma(i),
-			(int64_t)(span->start - tick), span->ticks,
+			(int64_t)(start - tick), end - start,
 			intern_add(&page->samples, &sample, sizeof(sample), NULL),
 			page_wait(page, span));
-		tick = span->start + span->ticks;
+		tick = end;
+	}
+	if (view->grain) {
+		fputs("],\"weights\":[", out);
+		for (size_t i = 0; i < lane->span_count; i++)
+			fprintf(out, "%s%" PRIu64, json_comma(i), lane->spans[i].span->ticks);
 	}
 	fputs("]}", out);
 }
@@ -195,7 +219,7 @@ static void page_write_samples(const struct page *page)
 	prefix_tree_free(&tree);
 }
 
-static void page_write_scripts(FILE *out)
+static void page_write_scripts(const struct view *view, FILE *out)
 {
 	const char *placeholder = strstr(flamegraph_after_data, STATES_PLACEHOLDER);
 
@@ -204,6 +228,9 @@ static void page_write_scripts(FILE *out)
 		fprintf(out, "\t%s: [%d, %d],\n", state_name(i), thread_states[i].hue,
 			thread_states[i].saturation);
 	fputs(placeholder + strlen(STATES_PLACEHOLDER), out);
+	if (view->grain)
+		fputs(flamegraph_if_merged, out);
+	fputs(flamegraph_end, out);
 }
 
 int flamegraph_write(const struct view *view, FILE *out, struct error *err)
@@ -218,7 +245,7 @@ int flamegraph_write(const struct view *view, FILE *out, struct error *err)
 	page_write_threads(&page);
 	page_write_samples(&page);
 	fputs("}\n", out);
-	page_write_scripts(out);
+	page_write_scripts(view, out);
 
 	intern_free(&page.samples);
 	intern_free(&page.names);

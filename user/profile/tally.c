@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/values.h"
+#include "profile/budget.h"
 #include "profile/compose.h"
 #include "profile/filter.h"
 
@@ -54,6 +55,7 @@ struct tally {
 	struct session session; /* with clean strings */
 	uint64_t first_tick;
 	struct tables tables;
+	struct budget budget;
 	struct composer composer;
 	VEC(struct track) tracks; /* by slot */
 	struct view view;
@@ -148,6 +150,7 @@ void tally_destroy(struct tally *tally)
 	vec_free(&tally->tracks);
 	composer_free(&tally->composer);
 	tables_free(&tally->tables);
+	budget_free(&tally->budget);
 	session_free(&tally->session);
 	free(tally);
 }
@@ -241,6 +244,13 @@ static void count_part(struct tally *tally, struct track *track, const struct pa
 	uint32_t thread = list_thread(tally, track, part);
 
 	tally->counted_ticks = true;
+	/* Ticks that were carried over lie before the interval. */
+	if ((tally->needs & VIEW_TIMELINE) && part->span.start < tally->first_tick)
+		tally->first_tick = part->span.start;
+	if (tally->needs & VIEW_BUDGET) {
+		budget_count(&tally->budget, &tally->tables, thread, &part->span);
+		return;
+	}
 	tables_count(&tally->tables, thread, part->span.stack, part->span.ticks);
 	if (tally->needs & VIEW_TIMELINE)
 		tables_add_span(&tally->tables, thread, &part->span);
@@ -310,18 +320,45 @@ static void hold_back(struct tally *tally, struct track *track, const struct par
 	vec_push(&track->pending, part_copy(part));
 }
 
+static void move_pending(struct tally *tally, struct tables *to, const struct tables *from)
+{
+	vec_for_each(track, &tally->tracks)
+		vec_for_each(part, &track->pending)
+			part->span.stack = tables_import_stack(to, from, part->span.stack);
+}
+
+static void keep_to_budget(struct tally *tally)
+{
+	AUTO_FREE uint32_t *thread_of = NULL;
+	struct tables pending = {};
+
+	move_pending(tally, &pending, &tally->tables);
+	composer_reset(&tally->composer);
+	thread_of = budget_shrink(&tally->budget, &tally->tables);
+	move_pending(tally, &tally->tables, &pending);
+	tables_free(&pending);
+	vec_for_each(track, &tally->tracks) {
+		if (track->listed_identity)
+			track->listed = thread_of[track->listed];
+		map_for_each(entry, &track->former)
+			entry->value = thread_of[entry->value - 1] + 1ULL;
+	}
+}
+
 void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t start, uint64_t ticks)
 {
 	const struct thread *holder = thread_live_holder(thread);
 	struct track *track;
 	struct part part = {
-		.span = { start, ticks, 0, thread->now.cpu, thread->now.object },
+		.span = { start, ticks, 0, { thread->now.cpu }, thread->now.object },
 		.identity = thread->identity,
 		.pid = thread->pid,
 		.tid = thread->tid,
 		.name = thread->name,
 	};
 
+	if ((tally->needs & VIEW_BUDGET) && budget_is_exceeded(&tally->budget, &tally->tables))
+		keep_to_budget(tally);
 	if (thread->slot >= tally->tracks.count)
 		(void)vec_extend(&tally->tracks, thread->slot + 1 - tally->tracks.count);
 	track = &tally->tracks.items[thread->slot];
@@ -368,16 +405,12 @@ const struct view *tally_close(struct tally *tally)
 		.session = session,
 		.options = tally->options,
 		.filter = filter_text(tally->options->filter),
-		.merged = "",
 		.first_tick = tally->first_tick,
 		.end_tick = feed_tick(tally->feed),
 		.period_ns = session_ticks_to_ns(session, 1),
 	};
 	tables_publish(&tally->tables, view);
-	/* Ticks that were carried over lie before the interval. */
-	for (size_t i = 0; i < view->thread_count; i++)
-		if (view->threads[i].span_count && view->threads[i].spans->start < view->first_tick)
-			view->first_tick = view->threads[i].spans->start;
+	budget_publish(&tally->budget, view);
 	view->start_ns = session->start_ns + session_ticks_to_ns(session, view->first_tick);
 	view->duration_ns = session_ticks_to_ns(session, view->end_tick - view->first_tick);
 	return view;
@@ -393,10 +426,9 @@ void tally_restart(struct tally *tally)
 	vec_for_each(track, &tally->tracks) {
 		track->listed_identity = 0;
 		map_free(&track->former);
-		vec_for_each(part, &track->pending)
-			part->span.stack =
-				tables_import_stack(&tally->tables, &old, part->span.stack);
 	}
+	move_pending(tally, &tally->tables, &old);
+	budget_free(&tally->budget);
 	tables_free(&old);
 	tally->first_tick = feed_tick(tally->feed);
 }

@@ -22,6 +22,8 @@
 #define VIEW_ADDRESSES 0x10u /* view_frame.address; implies VIEW_MODULES */
 #define VIEW_WAITS 0x20u /* view.waits; implies VIEW_THREADS */
 #define VIEW_LAST_TICK 0x40u /* view.last; implies VIEW_THREADS */
+#define VIEW_BUDGET \
+	0x80u /* with VIEW_TIMELINE, and no waits: merge to stay small; see view.grain */
 
 /* Without VIEW_THREADS or --per-thread, threads after this many are merged by name. */
 #define VIEW_THREADS_APART 32
@@ -67,7 +69,10 @@ struct view_span {
 	uint64_t start;
 	uint64_t ticks;
 	uint32_t stack;
-	int32_t cpu; /* or CPU_UNKNOWN */
+	union {
+		int32_t cpu; /* or CPU_UNKNOWN */
+		uint32_t steps; /* if view.grain is not 0 */
+	};
 	const char *object;
 };
 
@@ -115,6 +120,12 @@ struct view {
 	uint64_t period_ns; /* one tick, rounded down */
 	uint64_t ticks; /* the sum over all samples */
 	const char *merged; /* for the user: what was merged to meet a budget, or "" */
+	/*
+	 * 0 unless something was merged. Time then passes in steps of this many ticks, counted from
+	 * tick 0. A span says that .ticks ticks fell within the .steps steps from .start on, and
+	 * the spans of a thread overlap and are in no order. Merged threads have the ids 0.
+	 */
+	uint64_t grain;
 
 	const struct view_frame *frames; /* some frames and stacks may be in no sample */
 	size_t frame_count;

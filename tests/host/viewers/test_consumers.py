@@ -74,7 +74,7 @@ def test_pprof_files_at_different_rates_merge_by_time(server, record):
         ("140.0", "beta"), ("28.0", "alpha")]
 
 
-def test_c10_pprof_keeps_names(hostile):
+def test_pprof_keeps_names(hostile):
     functions = pprof_top(hostile.view(".pb.gz"))[1]
     for name in scenes.MARKUP, "<[u8; 4] as Debug>::fmt", "(anonymous namespace)::f(int)":
         assert functions[name][1] == hostile.scene.ticks_under(name)
@@ -123,7 +123,7 @@ def test_script_totals(either, firefox):
     assert sum(firefox.categories().values()) == either.scene.total
 
 
-def test_c10_script_names_are_read_whole(hostile, firefox):
+def test_script_names_are_read_whole(hostile, firefox):
     firefox.load(hostile.view(".perf"))
     functions = firefox.functions()
     for read, written in [("libfoo.so+0x1a2b", "libfoo.so+0x1a2b"), ("ends in 42", "ends in 42"),

@@ -186,7 +186,7 @@ def test_filtered_views(page, server):
     assert page.total() == 0 and page.find("#empty").is_displayed()
 
 
-def test_c10_names_stay_text(page, hostile):
+def test_names_stay_text(page, hostile):
     page.open(hostile.view(".html"))
     assert page.total() == hostile.scene.total
     assert page.text("#thread-count") == f"{len(scenes.HOSTILE_THREADS)} threads"
