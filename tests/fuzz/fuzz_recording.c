@@ -5,6 +5,8 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include "base/error.h"
@@ -73,18 +75,19 @@ static void replay(struct recording *recording, size_t variant)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	AUTO_FREE char *file = NULL;
 	struct recording *recording;
 	struct error err;
-	size_t file_size;
+	int fd;
 	FILE *out;
 
 	if (size < 2)
 		return 0;
-	out = open_memstream(&file, &file_size);
+	fd = memfd_create("input", 0);
+	out = fdopen(dup(fd), "w");
 	put_file(out, data, size - 1);
 	fclose(out);
-	recording = recording_open_stream(fmemopen(file, file_size, "r"), "input", &err);
+	lseek(fd, 0, SEEK_SET);
+	recording = recording_open_fd(fd, "input", &err);
 	if (recording)
 		replay(recording, data[size - 1]);
 	recording_close(recording);

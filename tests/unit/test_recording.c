@@ -13,6 +13,7 @@
 
 #include <cmocka.h>
 
+#include "base/deadline.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/vec.h"
@@ -393,6 +394,29 @@ static void test_an_hour_of_idle_threads_is_small(void **state)
 	assert_int_equal(expect("run.wt", ""), ticks);
 }
 
+/* The last test, since a deadline cannot be taken back. */
+static void test_a_signal_ends_a_replay_from_a_stalled_pipe(void **state)
+{
+	size_t size;
+	AUTO_FREE char *whole = record_sample(&size);
+	struct error err;
+	struct outputs *outputs = outputs_open(&folded, &err);
+	struct recording *input;
+	int ends[2];
+
+	(void)state;
+	assert_int_equal(pipe(ends), 0);
+	assert_int_equal(write(ends[1], whole, size - 70), size - 70);
+	input = recording_open_fd(ends[0], "pipe", &err);
+	deadline_set(0);
+	assert_int_equal(recording_replay(input, outputs_feed(outputs), 0, &err), 0);
+	assert_string_equal(recording_warning(input),
+			    "interrupted; the profile covers only the first 8 s of pipe");
+	outputs_destroy(outputs);
+	recording_close(input);
+	close(ends[1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -406,6 +430,7 @@ int main(void)
 		cmocka_unit_test(test_killed_and_rotated_files_have_their_own_health),
 		cmocka_unit_test(test_a_failed_write_keeps_both_files),
 		cmocka_unit_test(test_an_hour_of_idle_threads_is_small),
+		cmocka_unit_test(test_a_signal_ends_a_replay_from_a_stalled_pipe),
 	};
 
 	return cmocka_run_group_tests(tests, story_enter_directory, story_leave_directory);

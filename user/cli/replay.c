@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/replay.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -70,8 +69,6 @@ int replay_run(const struct options *options)
 	struct error err;
 	bool failed;
 
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	recording = recording_open(options->input, &err);
 	failed = !recording || replay(recording, options, &err);
 	if (failed)

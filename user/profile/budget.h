@@ -21,7 +21,7 @@ struct budget {
 	unsigned int cuts; /* the higher, the fewer frames a light stack keeps */
 	bool no_objects;
 	uint64_t merged_threads, cut_ticks;
-	char text[320];
+	char text[384];
 };
 
 void budget_free(struct budget *budget);

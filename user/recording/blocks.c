@@ -3,8 +3,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
+#include <unistd.h>
 #include <zstd.h>
 
+#include "base/deadline.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/vec.h"
@@ -13,8 +16,11 @@
 /* How far past damage to look for a block that proves it is not just the tail. */
 #define SEARCH_LIMIT (64u << 20)
 
+#define READ_SIZE (64u << 10)
+
 struct blocks {
-	FILE *in;
+	int fd;
+	int read_error; /* an errno, which sticks; EINTR once wtread is asked to end */
 	const char *name;
 	ZSTD_DCtx *zstd;
 	uint32_t version;
@@ -22,7 +28,7 @@ struct blocks {
 	uint64_t header_offset; /* of the last file header */
 	uint64_t offset; /* of the current block */
 	uint64_t position; /* of the next byte to use */
-	VEC(uint8_t) ahead; /* read from .in, since a pipe cannot go back */
+	VEC(uint8_t) ahead; /* read from .fd, since a pipe cannot go back */
 	size_t used; /* of .ahead */
 	bool gave_up; /* at SEARCH_LIMIT */
 	VEC(uint8_t) raw;
@@ -43,23 +49,54 @@ int blocks_refuse(const struct blocks *blocks, const char *flaw, struct error *e
 
 static int refuse_read(const struct blocks *blocks, struct error *err)
 {
+	if (blocks->read_error == EINTR)
+		return error_set(err, "interrupted before any of %s was read", blocks->name);
+	errno = blocks->read_error;
 	return error_set(err, "cannot read %s: %m; give -i a file that wtread -o FILE.wt wrote",
 			 blocks->name);
+}
+
+/* Adds some bytes to .ahead, with room for @wanted in all. False at the end, or on failure. */
+static bool read_more(struct blocks *blocks, size_t wanted)
+{
+	size_t held = blocks->ahead.count - blocks->used;
+	ssize_t got;
+
+	vec_reserve(&blocks->ahead, wanted + READ_SIZE);
+	if (blocks->used)
+		memmove(blocks->ahead.items, blocks->ahead.items + blocks->used, held);
+	blocks->ahead.count = held;
+	blocks->used = 0;
+	if (deadline_left_ms() >= 0 || !deadline_wait(blocks->fd, POLLIN))
+		blocks->read_error = EINTR;
+	if (blocks->read_error)
+		return false;
+	got = read(blocks->fd, blocks->ahead.items + held, wanted + READ_SIZE - held);
+	if (got < 0 && (errno == EAGAIN || errno == EINTR))
+		return true;
+	if (got < 0)
+		blocks->read_error = errno;
+	else
+		blocks->ahead.count += got;
+	return got > 0;
 }
 
 /* The next @size bytes, valid until the next call; NULL if the file ends or fails first. */
 static const uint8_t *peek(struct blocks *blocks, size_t size)
 {
-	size_t held = blocks->ahead.count - blocks->used;
+	while (blocks->ahead.count - blocks->used < size)
+		if (!read_more(blocks, size))
+			return NULL;
+	return blocks->ahead.items + blocks->used;
+}
 
-	if (held < size) {
-		vec_reserve(&blocks->ahead, size);
-		memmove(blocks->ahead.items, blocks->ahead.items + blocks->used, held);
-		held += fread(blocks->ahead.items + held, 1, size - held, blocks->in);
-		blocks->ahead.count = held;
-		blocks->used = 0;
-	}
-	return held < size ? NULL : blocks->ahead.items + blocks->used;
+/* Why there are no more bytes: @at_end if the file has simply ended. */
+static enum block_result end_of_input(const struct blocks *blocks, enum block_result at_end,
+				      struct error *err)
+{
+	if (blocks->read_error == EINTR)
+		return BLOCK_INTERRUPTED;
+	return blocks->read_error ? refuse_read(blocks, err) : at_end;
 }
 
 /* Of bytes that peek() has given. */
@@ -116,7 +153,7 @@ static enum block_result search_on(struct blocks *blocks, enum block_result at_e
 			return blocks_refuse(blocks, "a checksum is wrong", err);
 	}
 	blocks->gave_up = true;
-	return ferror(blocks->in) ? refuse_read(blocks, err) : at_end;
+	return end_of_input(blocks, at_end, err);
 }
 
 static int refuse_version(const struct blocks *blocks, uint32_t version, struct error *err)
@@ -144,12 +181,12 @@ static enum block_result read_stored(struct blocks *blocks, struct block_header 
 		skip(blocks, sizeof(file));
 		/* That recording was cut just after its header. */
 		if (!peek(blocks, 1) || at_file_header(blocks, &file))
-			return BLOCK_TORN;
+			return end_of_input(blocks, BLOCK_TORN, err);
 	}
 	sequence = blocks->sequence++;
 	blocks->offset = blocks->position;
 	if (blocks->gave_up || !peek(blocks, 1))
-		return ferror(blocks->in) ? refuse_read(blocks, err) : BLOCK_NONE;
+		return end_of_input(blocks, BLOCK_NONE, err);
 	if (!at_block_header(blocks, header))
 		return search_on(blocks, BLOCK_TORN, err);
 	if (!is_within_limits(header))
@@ -196,7 +233,7 @@ static int check_start(struct blocks *blocks, struct error *err)
 	struct recording_header header;
 	const uint8_t *first = peek(blocks, 1);
 
-	if (ferror(blocks->in))
+	if (blocks->read_error)
 		return refuse_read(blocks, err);
 	if (!first)
 		return error_set(err, "%s is empty; make a recording with wtread -o FILE.wt",
@@ -231,7 +268,7 @@ uint64_t blocks_header_offset(const struct blocks *blocks)
 /* So that a corrupt file is refused before any work is done, or any file written. */
 static int check_ahead(struct blocks *blocks, struct error *err)
 {
-	off_t start = ftello(blocks->in) - (off_t)blocks->ahead.count;
+	off_t start = lseek(blocks->fd, 0, SEEK_CUR) - (off_t)blocks->ahead.count;
 	struct block_header header;
 	enum block_result result;
 
@@ -239,23 +276,25 @@ static int check_ahead(struct blocks *blocks, struct error *err)
 		return 0;
 	do
 		result = read_stored(blocks, &header, err);
-	while (result != BLOCK_NONE && result != BLOCK_REFUSED);
+	while (result == BLOCK_READ || result == BLOCK_FIRST || result == BLOCK_TORN);
 	if (result == BLOCK_REFUSED)
 		return -1;
 	blocks->position = blocks->used = blocks->ahead.count = 0;
 	blocks->gave_up = false;
-	return fseeko(blocks->in, start, SEEK_SET) < 0 ? refuse_read(blocks, err) : 0;
+	if (lseek(blocks->fd, start, SEEK_SET) < 0)
+		blocks->read_error = errno;
+	return blocks->read_error ? refuse_read(blocks, err) : 0;
 }
 
-struct blocks *blocks_open(FILE *in, const char *name, struct error *err)
+struct blocks *blocks_open(int fd, const char *name, struct error *err)
 {
 	struct blocks *blocks = xcalloc(1, sizeof(*blocks));
 
-	blocks->in = in;
+	blocks->fd = fd;
 	blocks->name = name;
 	blocks->zstd = ZSTD_createDCtx();
 	if (!blocks->zstd) {
-		errno = ENOMEM;
+		blocks->read_error = ENOMEM;
 		refuse_read(blocks, err);
 	} else if (check_start(blocks, err) == 0 && check_ahead(blocks, err) == 0) {
 		ZSTD_DCtx_setParameter(blocks->zstd, ZSTD_d_windowLogMax, RECORDING_WINDOW_LOG);

@@ -3,8 +3,6 @@
 #ifndef RECORDING_BLOCKS_H
 #define RECORDING_BLOCKS_H
 
-#include <stdio.h>
-
 #include "base/cursor.h"
 
 struct error;
@@ -15,14 +13,15 @@ enum block_result {
 	BLOCK_READ,
 	BLOCK_FIRST, /* read, and it follows a file header */
 	BLOCK_NONE, /* the file ends, at or within this block */
+	BLOCK_INTERRUPTED, /* a signal has asked wtread to end */
 	BLOCK_TORN, /* bytes that are no block were skipped, up to a file header or the end */
 };
 
 /*
- * Checks the header, and every checksum if @in can be read twice. Borrows @in, and @name for its
+ * Checks the header, and every checksum if @fd can be read twice. Borrows @fd, and @name for its
  * messages. NULL on failure.
  */
-struct blocks *blocks_open(FILE *in, const char *name, struct error *err);
+struct blocks *blocks_open(int fd, const char *name, struct error *err);
 void blocks_close(struct blocks *blocks);
 
 /* @records lasts until the next call. */

@@ -2,6 +2,7 @@
 #include "recording/reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -13,8 +14,11 @@
 #include "recording/events.h"
 #include "recording/layout.h"
 
+/* A FIFO's writer is then awaited in a way that a signal can end. */
+#define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+
 struct recording {
-	FILE *in;
+	int fd;
 	char *name;
 	struct blocks *blocks;
 	struct session session;
@@ -62,6 +66,11 @@ static int refuse_unreadable(const struct recording *recording, struct error *er
 		recording->name);
 }
 
+static int refuse_interrupted(const struct recording *recording, struct error *err)
+{
+	return error_set(err, "interrupted before any of %s was read", recording->name);
+}
+
 /* Replaces .part. */
 static int read_session(struct recording *recording, struct cursor *records, struct error *err)
 {
@@ -86,6 +95,8 @@ static int read_first_session(struct recording *recording, struct error *err)
 		recording->has_cuts = true;
 	if (result == BLOCK_REFUSED)
 		return -1;
+	if (result == BLOCK_INTERRUPTED)
+		return refuse_interrupted(recording, err);
 	if (result != BLOCK_FIRST)
 		return refuse_unreadable(recording, err);
 	if (read_session(recording, &records, err) < 0)
@@ -95,13 +106,13 @@ static int read_first_session(struct recording *recording, struct error *err)
 	return 0;
 }
 
-struct recording *recording_open_stream(FILE *in, const char *name, struct error *err)
+struct recording *recording_open_fd(int fd, const char *name, struct error *err)
 {
 	struct recording *recording = xcalloc(1, sizeof(*recording));
 
-	recording->in = in;
+	recording->fd = fd;
 	recording->name = text_clean(name);
-	recording->blocks = blocks_open(in, recording->name, err);
+	recording->blocks = blocks_open(fd, recording->name, err);
 	if (!recording->blocks || read_first_session(recording, err) < 0) {
 		recording_close(recording);
 		return NULL;
@@ -114,26 +125,26 @@ struct recording *recording_open(const char *path, struct error *err)
 	AUTO_FREE char *clean = text_clean(path);
 	AUTO_FREE char *part = xasprintf("%s.part", path);
 	struct recording *recording;
-	FILE *in;
+	int fd;
 
 	if (strcmp(path, "-") == 0) {
 		if (!isatty(STDIN_FILENO))
-			return recording_open_stream(stdin, "standard input", err);
+			return recording_open_fd(STDIN_FILENO, "standard input", err);
 		error_set(err, "standard input is a terminal; give -i the name of a recording");
 		return NULL;
 	}
-	in = fopen(path, "re");
-	if (in)
-		return recording_open_stream(in, path, err);
+	fd = open(path, OPEN_FLAGS);
+	if (fd >= 0)
+		return recording_open_fd(fd, path, err);
 	if (errno == ENOENT)
-		in = fopen(part, "re");
-	if (!in) {
+		fd = open(part, OPEN_FLAGS);
+	if (fd < 0) {
 		error_set(err, "cannot open %s: %m; %s", clean,
 			  errno == EACCES ? "run as its owner, or change its owner with chown" :
 					    "give -i a file that wtread -o FILE.wt wrote");
 		return NULL;
 	}
-	recording = recording_open_stream(in, part, err);
+	recording = recording_open_fd(fd, part, err);
 	if (recording)
 		recording->warning =
 			xasprintf("there is no %s, so %s was read", clean, recording->name);
@@ -246,6 +257,20 @@ static int refuse_records(const struct recording *recording, const struct replay
 			 recording->name, replay->flaw);
 }
 
+static int stop_early(struct recording *recording, struct replay *replay, struct error *err)
+{
+	uint64_t ticks = replay->tick - recording->session.first_tick;
+
+	if (!ticks)
+		return refuse_interrupted(recording, err);
+	warn(recording,
+	     xasprintf("interrupted; the profile covers only the first %s of %s",
+		       value_show_time(session_ticks_to_ns(&recording->session, ticks)).text,
+		       recording->name));
+	replay->stopped = true;
+	return 0;
+}
+
 static int replay_blocks(struct recording *recording, struct replay *replay, struct error *err)
 {
 	bool torn = false;
@@ -258,7 +283,10 @@ static int replay_blocks(struct recording *recording, struct replay *replay, str
 			return -1;
 		if (result == BLOCK_NONE)
 			break;
-		if (result == BLOCK_FIRST) {
+		if (result == BLOCK_INTERRUPTED) {
+			if (stop_early(recording, replay, err) < 0)
+				return -1;
+		} else if (result == BLOCK_FIRST) {
 			recording->has_cuts |= !replay->ended;
 			recording->has_strays |= replay->ended && torn;
 			if (start_next_part(recording, replay, &records, err) < 0)
@@ -302,7 +330,7 @@ void recording_close(struct recording *recording)
 	if (!recording)
 		return;
 	blocks_close(recording->blocks);
-	fclose(recording->in);
+	close(recording->fd);
 	session_free(&recording->session);
 	session_free(&recording->part);
 	free(recording->name);

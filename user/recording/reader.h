@@ -3,8 +3,6 @@
 #ifndef RECORDING_READER_H
 #define RECORDING_READER_H
 
-#include <stdio.h>
-
 #include "profile/feed.h"
 
 struct error;
@@ -16,8 +14,8 @@ struct recording;
  */
 struct recording *recording_open(const char *path, struct error *err);
 
-/* The same from a stream, which the recording then owns, also on failure. */
-struct recording *recording_open_stream(FILE *in, const char *name, struct error *err);
+/* The same from a descriptor, which the recording then owns, also on failure. */
+struct recording *recording_open_fd(int fd, const char *name, struct error *err);
 
 /* It belongs to @recording. */
 const struct session *recording_session(const struct recording *recording);
@@ -28,7 +26,7 @@ void recording_set_label(struct recording *recording, const struct label *label)
 /*
  * Calls feed_begin() and sends all events; or, if @duration_ns is not 0, those of that much time
  * from the start. Joined recordings are read in turn. A cut or damaged tail is a success with a
- * warning.
+ * warning, and so is an early end on a signal (base/deadline.h).
  */
 int recording_replay(struct recording *recording, struct feed *feed, uint64_t duration_ns,
 		     struct error *err);
