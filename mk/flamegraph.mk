@@ -4,8 +4,8 @@
 $(foreach kind,obj obj-unit obj-fuzz,build/$(kind)/user/formats/flamegraph.o): \
 	$(wildcard user/formats/flamegraph/*)
 
-test-programs: build/host/long_recording
+test-programs: build/host/crowd
 
-build/host/long_recording: build/obj/tests/bench/long_recording.o $(READER_LIBRARY:%.c=build/obj/%.o)
+build/host/crowd: build/obj/tests/host/viewers/crowd.o $(READER_LIBRARY:%.c=build/obj/%.o)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)

@@ -89,8 +89,8 @@ class FirefoxProfiler:
 
     def load(self, path):
         """Once only. Returns the threads by id."""
-        self.daemon = subprocess.Popen(["node", PROFILER_CLI, "--daemon", path, "--session", "test"],
-                                       env=self.environment)
+        self.daemon = subprocess.Popen(
+            ["node", PROFILER_CLI, "--daemon", path, "--session", "test"], env=self.environment)
         deadline = time.monotonic() + 120
         while "Profile loaded successfully" not in (logs := self.logs()):
             assert self.daemon.poll() is None and time.monotonic() < deadline, logs

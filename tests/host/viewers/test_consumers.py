@@ -81,7 +81,8 @@ def test_pprof_keeps_names(hostile):
 
 
 def test_firefox_totals(either, firefox):
-    assert firefox.load(either.view(".firefox.json.gz")).keys() == either.scene.ticks_by("tid").keys()
+    threads = firefox.load(either.view(".firefox.json.gz"))
+    assert threads.keys() == either.scene.ticks_by("tid").keys()
     ticks = firefox.categories()
     ticks["running"] += ticks.pop("kernel", 0)
     assert +ticks == either.scene.ticks_by("state")

@@ -18,8 +18,8 @@ def wtread(*arguments):
 
 
 def make_page(folder, shape, *options):
-    """Returns what wtread said. `shape` is the arguments of long_recording."""
-    subprocess.run([ROOT / "build/host/long_recording", folder / "run.wt", *shape.split()],
+    """Returns what wtread said. `shape` is the arguments of crowd."""
+    subprocess.run([ROOT / "build/host/crowd", folder / "run.wt", *shape.split()],
                    check=True, timeout=300)
     return wtread("-i", folder / "run.wt", "-o", folder / "run.html", *options).stderr
 
@@ -60,13 +60,12 @@ def outer(frames):
 
 
 @pytest.mark.parametrize("shape, options, said, kept", [
-    ("1400000 500 4 0 0", [], "steps of", lambda *all_of_it: all_of_it),
     ("140000 1000 5000 0 0", [], "end in [merged]",
      lambda tid, frames, state: (tid, outer(frames), state)),
     ("70000 1000 2 1 0", ["--slower-than=20ms"], "share a lane",
      lambda tid, frames, state: (frames, state)),
     ("5000 1000 2 0 4000", [], "waited for is left out", lambda *all_of_it: all_of_it),
-], ids=["time", "stacks", "threads", "objects"])
+], ids=["stacks", "threads", "objects"])
 def test_what_is_merged_is_said_and_the_rest_is_exact(tmp_path, shape, options, said, kept):
     assert said in make_page(tmp_path, shape, *options)
     assert summed(page_ticks(tmp_path), kept) == summed(true_ticks(tmp_path, *options), kept)
@@ -76,7 +75,8 @@ def test_a_merged_page_says_so_and_weighs_a_range_exactly(tmp_path, page):
     said = make_page(tmp_path, "1400000 500 4 0 0")
     page.open(tmp_path / "run.html")
     assert page.text("#merged").removeprefix("Note: ").rstrip(".") in said
-    assert page.total() == true_ticks(tmp_path).total()
+    ticks = true_ticks(tmp_path)
+    assert page_ticks(tmp_path) == ticks and page.total() == ticks.total()
     assert page.lane_colour(0, 0.5)[3] == 255
     page.mouse("mouseMoved", "#lanes-canvas", 300, 8)
     assert "most often in" in page.tooltip()[1]

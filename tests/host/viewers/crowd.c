@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * long_recording FILE.wt CHANGES THREADS STACKS LIFETIME PATH_LENGTH
+ * crowd FILE.wt CHANGES THREADS STACKS LIFETIME PATH_LENGTH
  *
  * Makes up a recording in which 100 threads change at each tick, to any of STACKS stacks that are
  * 30 deep. A thread is replaced by a new one at one change in LIFETIME, or never for 0. Unless
@@ -70,7 +70,7 @@ int main(int argc, char **argv)
 
 	if (argc != 7)
 		errx(2,
-		     "usage: long_recording FILE.wt CHANGES THREADS STACKS LIFETIME PATH_LENGTH");
+		     "usage: crowd FILE.wt CHANGES THREADS STACKS LIFETIME PATH_LENGTH");
 	outputs = outputs_open(&options, &error);
 	if (!outputs)
 		errx(1, "%s", error.text);
