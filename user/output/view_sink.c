@@ -43,7 +43,9 @@ struct writing {
 
 static int cost(unsigned int needs)
 {
-	return 2 * !!(needs & VIEW_TIMELINE) + !!(needs & VIEW_SOURCE);
+	bool is_unbounded = (needs & VIEW_TIMELINE) && !(needs & VIEW_BUDGET);
+
+	return 4 * is_unbounded + 2 * !!(needs & VIEW_TIMELINE) + !!(needs & VIEW_SOURCE);
 }
 
 static struct group *find_group(struct views *sink, unsigned int needs)
