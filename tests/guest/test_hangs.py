@@ -7,7 +7,7 @@ The guests count instructions, so the times here do not depend on the host.
 import re
 
 import pytest
-from invoke import reader_only, succeed
+from invoke import counters, reader_only, succeed
 from scenario import QUICK, assert_all, play
 
 pytestmark = [pytest.mark.shape("icount"), reader_only]
@@ -188,3 +188,20 @@ def test_one_request_that_arrives_as_two_signals_still_gives_a_profile(guest):
         kill -HUP $reader
         wait $reader""")
     assert_all(run.profile, "main", "outer", "inner")
+
+
+def test_a_replay_reports_the_health_of_its_capture(guest):
+    job = succeed(guest, """
+        start dozers 20 1
+        attach -p $pid -F 1000 --buffer-size 64k --stats --no-inline -o run.wt 2>live
+        kill -STOP $reader
+        sleep 1
+        kill -CONT $reader
+        detach
+        wtread -i run.wt --stats >/dev/null
+        cat live""")
+    live, replayed = counters(job.stdout), counters(job.stderr)
+    assert live["lost_ring"] > 0
+    for key in ("module_ticks", "ticks_skipped", "lost_ring", "lost_budget", "rate_achieved"):
+        assert replayed[key] == live[key], key
+    assert "lost: the ring was full" in job.stderr

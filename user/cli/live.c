@@ -174,6 +174,7 @@ static int start(struct live *live, struct error *err)
 	live->pipeline = pipeline_create(&stages, live->outputs, err);
 	if (!live->pipeline)
 		return -1;
+	pipeline_set_stats(live->pipeline, &live->stats);
 	if (options->command)
 		launch_release(&live->launch, outputs_use_stdout(live->outputs));
 	return 0;
@@ -218,10 +219,8 @@ static void show_progress(struct live *live)
 {
 	const struct wts_stats *stats = &live->stats;
 	uint64_t limit_ns = live->options->duration_ns;
-	struct error ignored;
 
-	if (!live->wants_progress || !say_can_show_progress() ||
-	    device_stats(&live->device, &live->stats, &ignored))
+	if (!live->wants_progress || !say_can_show_progress())
 		return;
 	say_progress("sampling %" PRIu32 " thread%s, %.1f s%s%s%s; Ctrl-C to finish",
 		     stats->threads, stats->threads == 1 ? "" : "s",
@@ -230,20 +229,24 @@ static void show_progress(struct live *live)
 		     stats->lost_ring || stats->lost_budget ? ", some lost" : "");
 }
 
-static void warn_early(struct live *live)
+static int read_stats(struct live *live, struct error *err)
 {
-	struct error ignored;
-
-	if (live->options->outputs.every_ns && !live->warned_of_threads &&
-	    !device_stats(&live->device, &live->stats, &ignored))
-		live->warned_of_threads = summary_warn_of_missing_threads(&live->stats);
+	if (device_stats(&live->device, &live->stats, err))
+		return -1;
+	pipeline_set_stats(live->pipeline, &live->stats);
+	return 0;
 }
 
 static void beat(struct live *live)
 {
+	struct error ignored;
+
+	read_stats(live, &ignored);
 	pipeline_flush(live->pipeline);
 	follow_cgroup(live);
-	warn_early(live);
+	if (live->options->outputs.every_ns && !live->warned_of_threads)
+		live->warned_of_threads =
+			summary_warn_of_missing_threads(pipeline_health(live->pipeline));
 	show_progress(live);
 	if (pipeline_has_failed(live->pipeline))
 		stop(live);
@@ -285,7 +288,7 @@ static int sample(struct live *live, struct error *err)
 		if (wait_and_work(live, err))
 			return -1;
 	}
-	return device_stats(&live->device, &live->stats, err);
+	return read_stats(live, err);
 }
 
 static void end_capture(struct live *live)
@@ -308,7 +311,8 @@ static void summarize(struct live *live, const struct outputs_totals *totals)
 		.namer = pipeline_namer(live->pipeline),
 	};
 
-	summary_print(&(struct summary){ live->options, &live->session, totals, &capture });
+	summary_print(&(struct summary){ live->options, &live->session, totals,
+					 pipeline_health(live->pipeline), &capture });
 }
 
 /* What was sampled before a failure is still written. */

@@ -22,7 +22,8 @@ static int replay_into(struct recording *recording, struct outputs *outputs,
 		return -1;
 	if (recording_warning(recording))
 		say("warning: %s", recording_warning(recording));
-	summary_print(&(struct summary){ options, recording_session(recording), &totals, NULL });
+	summary_print(&(struct summary){ options, recording_session(recording), &totals,
+					 feed_health(outputs_feed(outputs)), NULL });
 	return 0;
 }
 

@@ -36,13 +36,19 @@ static uint64_t elapsed_ns(const struct summary *summary)
 	return session_ticks_to_ns(summary->session, summary->totals->ticks);
 }
 
+static bool knows_rate(const struct summary *summary)
+{
+	return summary->capture || (health_knows(summary->health, HEALTH_TICKS_SKIPPED) &&
+				    summary->health->counts[HEALTH_TICKS]);
+}
+
 static double rate_achieved(const struct summary *summary)
 {
-	const struct wts_stats *module = summary->capture ? summary->capture->module : NULL;
+	const uint64_t *counts = summary->health->counts;
 	double rate = summary->session->frequency;
 
-	if (module && module->ticks)
-		rate *= 1 - (double)module->ticks_skipped / (double)module->ticks;
+	if (counts[HEALTH_TICKS])
+		rate *= 1 - (double)counts[HEALTH_TICKS_SKIPPED] / (double)counts[HEALTH_TICKS];
 	return rate;
 }
 
@@ -52,12 +58,13 @@ static void print_totals(const struct summary *summary)
 	const struct session *session = summary->session;
 	char pace[128] = "";
 
-	if (!session->once && summary->capture)
+	if (!session->once && knows_rate(summary))
 		snprintf(pace, sizeof(pace), " in %s, %.1f Hz achieved of %" PRIu32,
 			 value_show_time(elapsed_ns(summary)).text, rate_achieved(summary),
 			 session->frequency);
 	else if (!session->once)
-		snprintf(pace, sizeof(pace), " in %s, recorded at %" PRIu32 " Hz",
+		snprintf(pace, sizeof(pace),
+			 " in %s, recorded at %" PRIu32 " Hz, rate achieved not recorded",
 			 value_show_time(elapsed_ns(summary)).text, session->frequency);
 	say("%" PRIu64 " thread%s, %" PRIu64 " tick%s%s; %s lost, %s truncated, %s incomplete",
 	    totals->threads, plural(totals->threads), totals->ticks, plural(totals->ticks), pace,
@@ -66,15 +73,20 @@ static void print_totals(const struct summary *summary)
 	    share(totals->incomplete, totals->samples).text);
 }
 
-static void advise_lost(const struct summary_capture *capture)
+static void advise_lost(const struct summary *summary)
 {
-	const struct wts_stats *module = capture->module;
+	const uint64_t *counts = summary->health->counts;
+	uint64_t ring = counts[HEALTH_LOST_RING], torn = counts[HEALTH_LOST_TORN];
+	uint64_t budget = counts[HEALTH_LOST_BUDGET];
+	char size[64] = "";
 
-	if (module->lost_ring && module->lost_ring >= module->lost_budget &&
-	    module->lost_ring >= module->lost_torn)
-		say("lost: the ring was full; raise --buffer-size (now %s), or lower -F or --stack-size",
-		    value_show_size(capture->start->ring_size).text);
-	else if (module->lost_torn > module->lost_budget)
+	if (summary->capture)
+		snprintf(size, sizeof(size), " (now %s)",
+			 value_show_size(summary->capture->start->ring_size).text);
+	if (ring && ring >= budget && ring >= torn)
+		say("lost: the ring was full; raise --buffer-size%s, or lower -F or --stack-size",
+		    size);
+	else if (torn > budget)
 		say("lost: threads ran while they were being captured; a smaller --stack-size shortens that");
 	else
 		say("lost: ticks were skipped, for the module's CPU cap or a late timer; lower -F, or raise /sys/module/wtsample/parameters/cpu_percent");
@@ -200,8 +212,6 @@ static void advise_names(struct symbols *symbols)
 
 static void print_advice(const struct summary *summary)
 {
-	if (summary->totals->lost)
-		advise_lost(summary->capture);
 	if (summary->totals->truncated)
 		advise_truncated(summary);
 	if (summary->totals->incomplete)
@@ -222,13 +232,13 @@ static void print_cost(const struct summary *summary)
 	    value_show_size(cost_peak_bytes()).text);
 }
 
-bool summary_warn_of_missing_threads(const struct wts_stats *module)
+bool summary_warn_of_missing_threads(const struct health *health)
 {
-	if (module->threads_refused)
+	if (health->counts[HEALTH_THREADS_REFUSED])
 		say("warning: some threads were left out, for want of memory or past the module's limit; narrow the target, or raise /sys/module/wtsample/parameters/max_threads");
-	if (module->births_missed)
+	if (health->counts[HEALTH_BIRTHS_MISSED])
 		say("warning: processes were created too fast to track, so a descendant whose parent had exited may be missing; raise -F, or use --cgroup");
-	return module->threads_refused || module->births_missed;
+	return health->counts[HEALTH_THREADS_REFUSED] || health->counts[HEALTH_BIRTHS_MISSED];
 }
 
 static void warn_of_capture(const struct summary_capture *capture)
@@ -239,22 +249,23 @@ static void warn_of_capture(const struct summary_capture *capture)
 		say("warning: 32-bit processes get states and kernel frames, but their user stacks are marked [incomplete]; profile a 64-bit build for those");
 	if (drain->unnamed_kernel_frames)
 		say("warning: the kernel had no name for some of its code, which is shown as [kernel]");
-	summary_warn_of_missing_threads(capture->module);
 	warn_of_unreadable_files(ETIMEDOUT);
 	warn_of_unreadable_files(EACCES);
 	warn_of_unreadable_files(ESTALE);
-	if (drain->malformed_records)
-		say("warning: %" PRIu64
-		    " of the module's records made no sense, so stacks may be missing or wrong; load the module that came with this wtread",
-		    drain->malformed_records);
 }
 
 static void warn(const struct summary *summary)
 {
+	uint64_t malformed = summary->health->counts[HEALTH_MALFORMED_RECORDS];
 	const struct options *options = summary->options;
 
 	if (summary->capture)
 		warn_of_capture(summary->capture);
+	summary_warn_of_missing_threads(summary->health);
+	if (malformed)
+		say("warning: %" PRIu64
+		    " of the module's records made no sense, so stacks may be missing or wrong; load the module that came with this wtread",
+		    malformed);
 	if (summary->totals->notice[0])
 		say("%s", summary->totals->notice);
 	else if (!summary->totals->samples)
@@ -279,6 +290,25 @@ static void print_counters(const struct counter *counters, size_t count)
 	}
 }
 
+static void print_health(const struct health *health)
+{
+	static const char *const names[HEALTH_COUNT] = {
+		[HEALTH_TICKS] = "module_ticks",
+		[HEALTH_TICKS_SKIPPED] = "ticks_skipped",
+		[HEALTH_LOST_RING] = "lost_ring",
+		[HEALTH_LOST_TORN] = "lost_torn",
+		[HEALTH_LOST_BUDGET] = "lost_budget",
+		[HEALTH_THREADS_REFUSED] = "threads_refused",
+		[HEALTH_BIRTHS_MISSED] = "births_missed",
+		[HEALTH_MALFORMED_RECORDS] = "malformed_records",
+	};
+
+	for (size_t i = 0; i < HEALTH_COUNT; i++) {
+		if (names[i] && health_knows(health, i))
+			print_counters(&(struct counter){ names[i], health->counts[i] }, 1);
+	}
+}
+
 static void print_capture_counters(const struct summary_capture *capture)
 {
 	const struct wts_stats *module = capture->module;
@@ -287,22 +317,14 @@ static void print_capture_counters(const struct summary_capture *capture)
 		{ "ring_size", capture->start->ring_size },
 		{ "stack_size", capture->start->stack_size },
 		{ "module_threads", module->threads },
-		{ "module_ticks", module->ticks },
-		{ "ticks_skipped", module->ticks_skipped },
 		{ "module_samples", module->samples },
 		{ "stack_bytes_copied", module->stack_bytes },
-		{ "lost_ring", module->lost_ring },
-		{ "lost_torn", module->lost_torn },
-		{ "lost_budget", module->lost_budget },
-		{ "threads_refused", module->threads_refused },
-		{ "births_missed", module->births_missed },
 		{ "module_cpu_ns", module->cpu_ns },
 		{ "max_irq_ns", module->max_irq_ns },
 		{ "map_scans", module->map_scans },
 		{ "idle_checks", module->idle_checks },
 		{ "records", drain->records },
 		{ "unknown_records", drain->unknown_records },
-		{ "malformed_records", drain->malformed_records },
 		{ "snapshots", drain->snapshots },
 		{ "frames", drain->frames },
 		{ "stack_bytes_read", drain->stack_bytes },
@@ -326,10 +348,11 @@ static void print_stats(const struct summary *summary)
 
 	say_verbatim("{");
 	print_counters(counters, ARRAY_SIZE(counters));
+	print_health(summary->health);
 	if (summary->capture)
 		print_capture_counters(summary->capture);
 	snprintf(last, sizeof(last), "\"rate_achieved\": %.3f}\n", rate_achieved(summary));
-	say_verbatim(last);
+	say_verbatim(knows_rate(summary) ? last : "\"rate_achieved\": null}\n");
 }
 
 void summary_print(const struct summary *summary)
@@ -337,6 +360,8 @@ void summary_print(const struct summary *summary)
 	warn(summary);
 	if (!summary->options->quiet) {
 		print_totals(summary);
+		if (summary->totals->lost && health_knows(summary->health, HEALTH_LOST_RING))
+			advise_lost(summary);
 		if (summary->capture) {
 			print_advice(summary);
 			print_cost(summary);

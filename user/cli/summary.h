@@ -18,6 +18,7 @@ struct summary {
 	const struct options *options;
 	const struct session *session;
 	const struct outputs_totals *totals;
+	const struct health *health;
 	const struct summary_capture *capture; /* NULL for a recording */
 };
 
@@ -25,9 +26,9 @@ struct summary {
 void summary_print(const struct summary *summary);
 
 /*
- * Part of the summary, but no file shows it, so a run without an end says it at once too. Returns
- * whether there was anything to say.
+ * Part of the summary. A run with --every may never reach its summary, so it calls this as it goes.
+ * Returns whether there was anything to say.
  */
-bool summary_warn_of_missing_threads(const struct wts_stats *module);
+bool summary_warn_of_missing_threads(const struct health *health);
 
 #endif

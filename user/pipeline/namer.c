@@ -158,6 +158,7 @@ static void take_event(struct namer *namer, const struct event *event)
 
 void namer_batch(struct namer *namer, struct batch *batch)
 {
+	feed_set_health(namer->names.feed, &batch->health);
 	for (size_t i = 0; i < batch->count; i++) {
 		size_t ahead = i + PREFETCH_AHEAD;
 

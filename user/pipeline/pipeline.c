@@ -18,6 +18,7 @@
 
 struct pipeline {
 	struct drain drain; /* the caller's thread's */
+	struct health health;
 	bool finished;
 
 	pthread_t thread;
@@ -134,12 +135,38 @@ void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 		pipeline_flush(pipeline);
 }
 
+void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats)
+{
+	pipeline->health = (struct health){
+		.known = HEALTH_ALL,
+		.counts = {
+			[HEALTH_TICKS] = stats->ticks,
+			[HEALTH_TICKS_SKIPPED] = stats->ticks_skipped,
+			[HEALTH_LOST_RING] = stats->lost_ring,
+			[HEALTH_LOST_TORN] = stats->lost_torn,
+			[HEALTH_LOST_BUDGET] = stats->lost_budget,
+			[HEALTH_THREADS_REFUSED] = stats->threads_refused,
+			[HEALTH_BIRTHS_MISSED] = stats->births_missed,
+			[HEALTH_MALFORMED_RECORDS] = pipeline->drain.counts.malformed_records,
+		},
+	};
+}
+
+const struct health *pipeline_health(const struct pipeline *pipeline)
+{
+	return &pipeline->health;
+}
+
 void pipeline_flush(struct pipeline *pipeline)
 {
 	struct drain *drain = &pipeline->drain;
+	struct batch *batch;
 
-	if (drain->settled > drain->order.taken)
-		enqueue(pipeline, tick_order_take(&drain->order, drain->settled));
+	if (drain->settled <= drain->order.taken)
+		return;
+	batch = tick_order_take(&drain->order, drain->settled);
+	batch->health = pipeline->health;
+	enqueue(pipeline, batch);
 }
 
 bool pipeline_is_full(struct pipeline *pipeline)
@@ -183,6 +210,7 @@ void pipeline_finish(struct pipeline *pipeline)
 	raise_flag(pipeline, &pipeline->closed);
 	pthread_cond_signal(&pipeline->changed);
 	await_namer(pipeline);
+	feed_set_health(outputs_feed(pipeline->outputs), &pipeline->health);
 	pipeline->finished = true;
 }
 

@@ -37,6 +37,12 @@ void pipeline_destroy(struct pipeline *pipeline);
 void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 		     const struct record *record);
 
+/* The module's latest counters, which go to the feed with the next ticks. */
+void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats);
+
+/* What they say of the capture's health. */
+const struct health *pipeline_health(const struct pipeline *pipeline);
+
 /* Wakes the naming thread for the ticks that are settled. Call it a few times a second. */
 void pipeline_flush(struct pipeline *pipeline);
 

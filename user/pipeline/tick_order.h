@@ -5,6 +5,7 @@
 
 #include "base/vec.h"
 #include "pipeline/raw_stack.h"
+#include "profile/health.h"
 #include "wtsample.h"
 
 enum event_kind {
@@ -54,6 +55,7 @@ struct event {
 struct batch {
 	struct batch *next; /* in a queue */
 	uint64_t settled; /* no later batch has an event before this tick */
+	struct health health; /* when the batch was made */
 	size_t count;
 	struct event events[]; /* by tick, then in the order in which they were added */
 };
