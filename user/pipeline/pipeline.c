@@ -2,16 +2,18 @@
 #include "pipeline/pipeline.h"
 
 #include <pthread.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "elf/file_helper.h"
 
-/* About 70 MB: an hour of three busy threads at 100 Hz. */
-#define MAX_QUEUED_EVENTS (1U << 20)
-
-/* Events share their stacks, except where there is JIT code. */
-#define MAX_QUEUED_STACK_BYTES (128U << 20)
+/*
+ * What waits to be named may take an eighth of the memory limit, within these bounds. Events share
+ * their stacks, except where there is JIT code, so the most is two hours of three busy threads.
+ */
+#define MIN_QUEUE_BYTES (2U << 20)
+#define MAX_QUEUE_BYTES (128U << 20)
 
 /* With this many events waiting, a batch is worth a wake-up however young it is. */
 #define EAGER_FLUSH_EVENTS 4096
@@ -28,7 +30,7 @@ struct pipeline {
 	pthread_mutex_t lock; /* covers the rest */
 	pthread_cond_t changed;
 	struct batch *first, **last;
-	size_t queued_events;
+	size_t queued_bytes;
 	bool closed;
 	bool failed;
 };
@@ -44,7 +46,7 @@ static struct batch *dequeue(struct pipeline *pipeline)
 	batch = pipeline->first;
 	if (batch) {
 		pipeline->first = batch->next;
-		pipeline->queued_events -= batch->count;
+		pipeline->queued_bytes -= batch->bytes;
 	}
 	if (!pipeline->first)
 		pipeline->last = &pipeline->first;
@@ -57,7 +59,7 @@ static void enqueue(struct pipeline *pipeline, struct batch *batch)
 	pthread_mutex_lock(&pipeline->lock);
 	*pipeline->last = batch;
 	pipeline->last = &batch->next;
-	pipeline->queued_events += batch->count;
+	pipeline->queued_bytes += batch->bytes;
 	pthread_mutex_unlock(&pipeline->lock);
 	pthread_cond_signal(&pipeline->changed);
 }
@@ -171,14 +173,13 @@ void pipeline_flush(struct pipeline *pipeline)
 
 bool pipeline_is_full(struct pipeline *pipeline)
 {
-	bool full;
+	size_t bytes;
 
 	pthread_mutex_lock(&pipeline->lock);
-	/* With an empty queue, only more records can settle the ticks that hold the stacks. */
-	full = pipeline->queued_events > MAX_QUEUED_EVENTS ||
-	       (pipeline->first && raw_stacks_live_bytes() > MAX_QUEUED_STACK_BYTES);
+	/* With an empty queue, holding records back would only keep their ticks from settling. */
+	bytes = pipeline->first ? pipeline->queued_bytes + raw_stacks_live_bytes() : 0;
 	pthread_mutex_unlock(&pipeline->lock);
-	return full;
+	return bytes > MIN_QUEUE_BYTES && bytes > MIN(MAX_QUEUE_BYTES, memory_limit() / 8);
 }
 
 bool pipeline_has_failed(struct pipeline *pipeline)

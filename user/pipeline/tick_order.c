@@ -33,15 +33,18 @@ struct batch *tick_order_take(struct tick_order *order, uint64_t settled)
 {
 	struct event *events = order->pending.items;
 	struct batch *batch;
-	size_t count = 0;
+	size_t count = 0, text_bytes = 0;
 
 	if (order->unsorted)
 		sort(order);
-	while (count < order->pending.count && events[count].tick < settled)
-		count++;
+	for (; count < order->pending.count && events[count].tick < settled; count++) {
+		if (events[count].kind == EVENT_SAMPLE && events[count].sample.object)
+			text_bytes += strlen(events[count].sample.object) + 1;
+	}
 
 	batch = xmalloc(sizeof(*batch) + count * sizeof(*events));
 	*batch = (struct batch){ .settled = settled, .count = count };
+	batch->bytes = sizeof(*batch) + count * sizeof(*events) + text_bytes;
 	order->taken = settled;
 	if (count) {
 		order->pending.count -= count;

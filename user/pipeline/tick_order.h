@@ -56,6 +56,7 @@ struct batch {
 	struct batch *next; /* in a queue */
 	uint64_t settled; /* no later batch has an event before this tick */
 	struct health health; /* when the batch was made */
+	size_t bytes; /* of memory, not counting stacks */
 	size_t count;
 	struct event events[]; /* by tick, then in the order in which they were added */
 };
