@@ -192,10 +192,10 @@ def test_one_request_that_arrives_as_two_signals_still_gives_a_profile(guest):
 
 def test_a_replay_reports_the_health_of_its_capture(guest):
     job = succeed(guest, """
-        start dozers 20 1
-        attach -p $pid -F 1000 --buffer-size 64k --stats --no-inline -o run.wt 2>live
+        start dozers 20 5
+        attach -p $pid --buffer-size 64k --stats --no-inline -o run.wt 2>live
         kill -STOP $reader
-        sleep 1
+        sleep 0.3
         kill -CONT $reader
         detach
         wtread -i run.wt --stats >/dev/null

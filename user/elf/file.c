@@ -19,6 +19,9 @@
 #define BLOCK_SIZE 4096
 #define CACHED_BLOCKS 1024
 
+/* Stands for a file system where there is no device number. */
+#define NO_DEVICE (1ULL << 63)
+
 #define FRESH_MS 1000
 #define MAX_FAILURES 1024
 
@@ -299,7 +302,7 @@ struct file *file_open_root(const struct file_opener *opener, uint64_t handle)
 	if (!file_helper_is_running())
 		return file_from_fd(opener->open(opener->context, handle, NULL));
 	return open_in_helper(&(struct file_request){ .kind = FILE_ROOT, .handle = handle }, NULL,
-			      0);
+			      NO_DEVICE + 1);
 }
 
 /* Which file system a path leads to is unknown, so its root and top directory stand for that. */
@@ -309,7 +312,7 @@ static uint64_t guess_system(const struct file *root, const char *path)
 
 	for (path += strspn(path, "/"); *path && *path != '/'; path++)
 		hash = (hash ^ (uint8_t)*path) * 0x9e3779b97f4a7c15ULL;
-	return hash | 1ULL << 63;
+	return hash | NO_DEVICE;
 }
 
 struct file *file_open_in(struct file *root, const char *path, bool follow)

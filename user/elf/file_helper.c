@@ -104,7 +104,6 @@ static void leave(int signal)
 
 static _Noreturn void become_helper(const struct file_opener *opener, int opener_fd, pid_t parent)
 {
-	pthread_attr_t small_stack;
 	sigset_t blocked;
 
 	/* Signals that are meant for wtread, Ctrl-Z among them, must leave the helper working. */
@@ -122,10 +121,6 @@ static _Noreturn void become_helper(const struct file_opener *opener, int opener
 	prctl(PR_SET_PDEATHSIG, ORPHAN_SIGNAL);
 	if (getppid() != parent)
 		_exit(0);
-
-	pthread_attr_init(&small_stack);
-	pthread_attr_setstacksize(&small_stack, 256 << 10);
-	pthread_setattr_default_np(&small_stack);
 	supervise();
 }
 
