@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What this process has used so far, without its children. */
+/* What this process has used so far. The time includes the file helper's, but not a command's. */
 #ifndef WT_CLI_COST_H
 #define WT_CLI_COST_H
 
