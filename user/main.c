@@ -6,12 +6,12 @@
 
 #include "base/memory.h"
 #include "cli/help.h"
+#include "cli/live.h"
 #include "cli/options.h"
+#include "cli/replay.h"
 #include "cli/say.h"
 #include "cli/signals.h"
 #include "cli/status.h"
-#include "cli/live.h"
-#include "cli/replay.h"
 
 /*
  * If a standard descriptor were closed, an output file would take its number and get our messages.
@@ -33,7 +33,7 @@ static int print(const char *text)
 	return STATUS_FAILURE;
 }
 
-/* An unknown ending gets folded text, which these would hide until after the incident. */
+/* An unknown ending gets folded text. With these, the user surely expects something else. */
 static void warn_of_ending(const struct output_request *request)
 {
 	static const char *const misleading[] = { ".svg", ".png",  ".pdf", ".htm", ".json",

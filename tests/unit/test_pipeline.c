@@ -289,9 +289,9 @@ static void a_sleeper_outlasts_the_tables(void **state __attribute__((unused)))
 
 static bool believes(bool plain_wait, const char *innermost, const char *caller)
 {
-	enum futex_use use = futex_judge_function(innermost);
+	enum futex_use use = mutex_wait_judge_function(innermost);
 
-	return futex_has_holder(use ?: futex_judge_function(caller), plain_wait);
+	return mutex_wait_has_holder(use ?: mutex_wait_judge_function(caller), plain_wait);
 }
 
 static void only_a_mutex_keeps_its_holder(void **state __attribute__((unused)))
@@ -306,8 +306,8 @@ static void only_a_mutex_keeps_its_holder(void **state __attribute__((unused)))
 	assert_false(believes(false, "futex_wait", "pthread_rwlock_wrlock"));
 	assert_false(believes(true, "runtime.futexsleep", "runtime.lock2"));
 	assert_false(believes(true, "syscall", "pthread_mutex_lock"));
-	assert_int_equal(futex_judge_file("libc.so.6"), FUTEX_MUTEX);
-	assert_int_equal(futex_judge_file("libc-client.so"), FUTEX_OTHER);
+	assert_int_equal(mutex_wait_judge_file("libc.so.6"), FUTEX_MUTEX);
+	assert_int_equal(mutex_wait_judge_file("libc-client.so"), FUTEX_OTHER);
 }
 
 static sem_t stalled, resumed;

@@ -14,7 +14,7 @@
 #include "base/values.h"
 #include "cli/status.h"
 
-/* The child's last words, sent whole or not at all. */
+/* What the child sends, as one packet, if it cannot become the command. */
 struct failure {
 	int status;
 	struct error err;
@@ -156,7 +156,7 @@ void launch_wait(struct launch *launch)
 	int status;
 
 	if (launch->pid) {
-		/* A child that was released still reads its byte; any other sees the end. */
+		/* A child that was never released now reads the end of the channel, and exits. */
 		shutdown(launch->channel, SHUT_WR);
 		has_exited(launch, 0);
 		close(launch->channel);

@@ -206,7 +206,7 @@ static int read_ring(struct live *live, uint64_t now_ns, struct error *err)
 	return 0;
 }
 
-/* A cgroup that is gone again already is refused; the next one will be noticed in its turn. */
+/* A failure means that the new cgroup has been removed too. Its successor will be noticed. */
 static void follow_cgroup(struct live *live)
 {
 	struct error ignored;
@@ -254,7 +254,7 @@ static void beat(struct live *live)
 
 static int wait_and_work(struct live *live, struct error *err)
 {
-	/* After a stop no more than one ringful is to come. */
+	/* After a stop, read on even if the queue is full: at most one ring's worth is to come. */
 	bool hold_back = !live->stopping && pipeline_is_full(live->pipeline);
 	enum {
 		RING,

@@ -57,7 +57,7 @@ static void unlist(struct object_table *table, struct object_private *object)
 		map_remove(&table->by_hash, hash);
 }
 
-/* Unlocks, and frees the idle objects that are one too many, and then perhaps the table. */
+/* Unlocks, then frees the idle objects over the limit, and a destroyed table once it is empty. */
 static void trim_and_unlock(struct object_table *table)
 {
 	struct object_private *evicted = NULL;

@@ -2,6 +2,7 @@
 #include "pipeline/drain.h"
 
 #include <linux/futex.h>
+#include <sys/param.h>
 
 #include "profile/session.h"
 #include "ring/wait_object.h"
@@ -106,7 +107,7 @@ static void unwind_sample(struct drain *drain, const struct record *record,
 		push_user_frames(drain, record, &walk);
 
 	sample->end = flags & WTS_SAMPLE_UNVERIFIED ? STACK_END_UNVERIFIED : walk.end;
-	/* An interrupt seldom finds the same instruction twice, but often the same callers. */
+	/* A running thread's leaf seldom repeats but its callers do, so the leaf is kept apart. */
 	skip = sample->state == WTS_RUNNING && walk.count > 1 &&
 	       walk.count == drain->frames.count && !walk.has_jit;
 	if (skip) {
@@ -121,10 +122,12 @@ static void take_sample(struct drain *drain, const struct record *record)
 {
 	const struct wts_sample *sample = record->sample;
 	int operation = (int)sample->registers[FUTEX_OPERATION_REGISTER] & FUTEX_CMD_MASK;
-	struct event event = { .tick = sample->tick, .key = sample->thread, .kind = EVENT_SAMPLE };
+	struct tick_event event = { .tick = sample->tick,
+				    .key = sample->thread,
+				    .kind = EVENT_SAMPLE };
 
 	event.sample = (struct event_sample){
-		.object = record->object ? wait_object_text(record->object) : NULL,
+		.wait_object = record->object ? wait_object_text(record->object) : NULL,
 		.holder = sample->holder,
 		.switches = sample->switches,
 		.syscall = sample->syscall,
@@ -139,7 +142,9 @@ static void take_sample(struct drain *drain, const struct record *record)
 
 static void take_state(struct drain *drain, const struct wts_state *state)
 {
-	struct event event = { .tick = state->tick, .key = state->thread, .kind = EVENT_STATE };
+	struct tick_event event = { .tick = state->tick,
+				    .key = state->thread,
+				    .kind = EVENT_STATE };
 
 	event.sample = (struct event_sample){ .holder = state->holder, .state = state->state };
 	tick_order_add(&drain->order, &event);
@@ -147,7 +152,9 @@ static void take_state(struct drain *drain, const struct wts_state *state)
 
 static void take_thread(struct drain *drain, const struct wts_thread *thread)
 {
-	struct event event = { .tick = thread->tick, .key = thread->thread, .kind = EVENT_THREAD };
+	struct tick_event event = { .tick = thread->tick,
+				    .key = thread->thread,
+				    .kind = EVENT_THREAD };
 
 	event.thread = (struct event_thread){ .pid = thread->pid, .tid = thread->tid };
 	memcpy(event.thread.name, thread->comm, WTS_COMM_SIZE);
@@ -156,7 +163,7 @@ static void take_thread(struct drain *drain, const struct wts_thread *thread)
 
 static void take_mark(struct drain *drain, const struct wts_mark *mark, enum event_kind kind)
 {
-	struct event event = { .tick = mark->tick, .key = mark->thread, .kind = kind };
+	struct tick_event event = { .tick = mark->tick, .key = mark->thread, .kind = kind };
 
 	tick_order_add(&drain->order, &event);
 }
@@ -216,14 +223,7 @@ static void take_kernel_symbol(struct drain *drain, const struct wts_ksym *symbo
 		symbol->name[0] ? intern_data(names, intern_string(names, symbol->name)) : NULL;
 }
 
-static void take_progress(struct drain *drain, uint64_t ticks, uint64_t settled)
-{
-	drain->counts.ticks = ticks;
-	if (settled > drain->settled)
-		drain->settled = settled;
-}
-
-/* A sample that cannot be read must not let its thread's last one go on. */
+/* The thread is marked lost, or its previous sample would be extended over these ticks. */
 static void take_malformed(struct drain *drain, const struct record *record)
 {
 	unsigned int type = record->head->type;
@@ -238,7 +238,7 @@ static void take_valid(struct drain *drain, const struct record *record)
 {
 	switch (record->head->type) {
 	case WTS_RECORD_TICK:
-		take_progress(drain, record->tick->ticks, record->tick->settled);
+		drain->settled = MAX(drain->settled, record->tick->settled);
 		break;
 	case WTS_RECORD_THREAD:
 		take_thread(drain, record->thread);
@@ -271,12 +271,10 @@ static void take_valid(struct drain *drain, const struct record *record)
 		take_kernel_symbol(drain, record->ksym);
 		break;
 	case WTS_RECORD_END:
-		take_progress(drain, record->end->ticks, record->end->ticks);
-		/* The handles end with this record, so the files still to be read are opened now.
-		 */
+		drain->settled = MAX(drain->settled, record->end->ticks);
+		/* The module's handles expire now, so this opens the files still needed. */
 		spaces_clear(drain->spaces);
 		drain->ended = true;
-		drain->end_reason = record->end->reason;
 		break;
 	}
 }

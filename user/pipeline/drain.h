@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The pipeline's first stage: records in, events out. It keeps the address spaces up to date and
- * unwinds each sample while its bytes are still in the ring, so it must never wait for long.
+ * unwinds each sample while its bytes are still in the ring, so its only waits are those of
+ * elf/file.h.
  */
 #ifndef PIPELINE_DRAIN_H
 #define PIPELINE_DRAIN_H
@@ -14,22 +15,20 @@ struct drain_counts {
 	uint64_t records;
 	uint64_t unknown_records;
 	uint64_t malformed_records;
-	uint64_t snapshots; /* that were unwound */
+	uint64_t snapshots; /* user stacks that were unwound */
 	uint64_t frames;
 	uint64_t stack_bytes;
 	uint64_t stack_bytes_used;
 	uint64_t snapshots_32bit;
 	uint64_t unnamed_kernel_frames;
-	uint64_t ticks; /* that have passed */
 };
 
 /* The pipeline reads the first group; the rest is private. */
 struct drain {
 	struct tick_order order;
 	struct drain_counts counts;
-	uint64_t settled;
+	uint64_t settled; /* no later record can change a tick before this one */
 	bool ended;
-	enum wts_end_reason end_reason;
 
 	struct spaces *spaces;
 	struct unwinder *unwinder;

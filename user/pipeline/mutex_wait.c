@@ -20,7 +20,7 @@ static const struct {
 	{ "syscall_cancel", FUTEX_UNDECIDED },
 };
 
-enum futex_use futex_judge_function(const char *name)
+enum futex_use mutex_wait_judge_function(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
 		if (strstr(name, functions[i].part))
@@ -30,7 +30,7 @@ enum futex_use futex_judge_function(const char *name)
 }
 
 /* In a stripped glibc, a tail call can leave no named frame, as in pthread_mutex_timedlock. */
-enum futex_use futex_judge_file(const char *base_name)
+enum futex_use mutex_wait_judge_file(const char *base_name)
 {
 	static const char *const glibc[] = { "libc.so.6", "libc-2.", "libpthread" };
 
@@ -41,7 +41,7 @@ enum futex_use futex_judge_file(const char *base_name)
 	return FUTEX_OTHER;
 }
 
-bool futex_has_holder(enum futex_use use, bool plain_wait)
+bool mutex_wait_has_holder(enum futex_use use, bool plain_wait)
 {
 	return use == FUTEX_CONDITION ? plain_wait : use != FUTEX_OTHER;
 }

@@ -8,7 +8,7 @@
 
 struct thread {
 	struct event_thread identity;
-	bool announced; /* a thread lives from its first sample, not from its naming */
+	bool announced; /* to the feed, which happens at its first sample */
 	struct event_sample sample; /* its stack is NULL while the thread is lost */
 	uint64_t since; /* the sample's tick */
 };
@@ -80,13 +80,13 @@ static enum stack_mark mark_of(unsigned int end)
 static uint64_t holder_of(struct namer *namer, const struct event_sample *sample)
 {
 	if (!sample->holder ||
-	    !futex_has_holder(stack_names_futex_use(&namer->names, sample->stack),
-			      sample->plain_wait))
+	    !mutex_wait_has_holder(stack_names_futex_use(&namer->names, sample->stack),
+				   sample->plain_wait))
 		return 0;
 	return sample->holder;
 }
 
-static void announce(struct namer *namer, struct thread *thread, const struct event *event)
+static void announce(struct namer *namer, struct thread *thread, const struct tick_event *event)
 {
 	const struct event_thread *identity = &thread->identity;
 
@@ -95,7 +95,7 @@ static void announce(struct namer *namer, struct thread *thread, const struct ev
 	thread->announced = true;
 }
 
-static void send_change(struct namer *namer, struct thread *thread, const struct event *event)
+static void send_change(struct namer *namer, struct thread *thread, const struct tick_event *event)
 {
 	struct feed_change change = { .state = STATE_LOST, .mark = MARK_LOST, .cpu = CPU_UNKNOWN };
 	const struct event_sample *sample = &thread->sample;
@@ -110,7 +110,7 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 			.mark = mark_of(sample->end),
 			.cpu = sample->cpu,
 			.syscall = syscall_name(sample->syscall, sample->is_32bit, &spare),
-			.object = sample->object,
+			.object = sample->wait_object,
 			.holder = holder_of(namer, sample),
 			.switches = sample->switches,
 		};
@@ -118,7 +118,7 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 	feed_change(namer->names.feed, event->tick, event->key, &change);
 }
 
-static void take_event(struct namer *namer, const struct event *event)
+static void take_event(struct namer *namer, const struct tick_event *event)
 {
 	struct map_entry *entry = map_insert(&namer->threads, event->key);
 	struct thread *thread;
@@ -162,7 +162,7 @@ void namer_batch(struct namer *namer, struct batch *batch)
 	for (size_t i = 0; i < batch->count; i++) {
 		size_t ahead = i + PREFETCH_AHEAD;
 
-		/* The other thread was the last to write to it. */
+		/* The draining thread wrote to the stack last, so it is not in our cache. */
 		if (ahead < batch->count && batch->events[ahead].kind == EVENT_SAMPLE)
 			__builtin_prefetch(batch->events[ahead].sample.stack, 1);
 		take_event(namer, &batch->events[i]);

@@ -6,8 +6,8 @@
 #ifndef PIPELINE_NAMER_H
 #define PIPELINE_NAMER_H
 
-#include "pipeline/tick_order.h"
 #include "pipeline/stack_names.h"
+#include "pipeline/tick_order.h"
 
 #define NAMER_MAX_DEAD_ENDS 32
 
@@ -17,7 +17,7 @@ struct dead_end {
 	uint64_t ticks;
 };
 
-/* Why stacks were marked, in ticks of one thread. */
+/* How many samples ended for each reason, for the summary's advice. */
 struct stack_ends {
 	uint64_t ticks[STACK_END_COUNT];
 	struct dead_end dead_ends[NAMER_MAX_DEAD_ENDS];
@@ -27,8 +27,8 @@ struct stack_ends {
 struct namer {
 	struct stack_names names;
 	struct map threads; /* by key */
-	struct stack_ends ends; /* whole after namer_finish() */
-	uint64_t settled;
+	struct stack_ends ends; /* complete after namer_finish() */
+	uint64_t settled; /* the first tick that has not been fed */
 };
 
 void namer_init(struct namer *namer, struct feed *feed, const struct stack_names_options *options);

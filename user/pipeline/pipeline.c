@@ -15,7 +15,7 @@
 #define MIN_QUEUE_BYTES (2U << 20)
 #define MAX_QUEUE_BYTES (128U << 20)
 
-/* With this many events waiting, a batch is worth a wake-up however young it is. */
+/* With this many events waiting, the naming thread is woken before the next flush is due. */
 #define EAGER_FLUSH_EVENTS 4096
 
 struct pipeline {
@@ -176,7 +176,7 @@ bool pipeline_is_full(struct pipeline *pipeline)
 	size_t bytes;
 
 	pthread_mutex_lock(&pipeline->lock);
-	/* With an empty queue, holding records back would only keep their ticks from settling. */
+	/* With an empty queue, holding records back would free nothing. */
 	bytes = pipeline->first ? pipeline->queued_bytes + raw_stacks_live_bytes() : 0;
 	pthread_mutex_unlock(&pipeline->lock);
 	return bytes > MIN_QUEUE_BYTES && bytes > MIN(MAX_QUEUE_BYTES, memory_limit() / 8);
@@ -192,7 +192,7 @@ bool pipeline_has_failed(struct pipeline *pipeline)
 	return failed;
 }
 
-/* The last names can take long, and their files can no longer be opened through handles. */
+/* Naming can take long, and the helper could not open its files again: the capture has ended. */
 static void await_namer(struct pipeline *pipeline)
 {
 	struct timespec next;

@@ -3,18 +3,18 @@
  * From the module's records to the outputs' feed, on two threads.
  *
  *	the caller's thread                      the naming thread
- *	records -> drain -> tick order -> queue -> namer -> naming -> feed
+ *	records -> drain -> tick order -> queue -> namer -> feed
  *
- * Debug information, a debuginfod server or a slow disk holds up only the second. The functions
- * here are all for the first. The records need not come from a ring.
+ * Debug information, a debuginfod server or a slow output holds up only the naming thread. The
+ * functions here are for the caller's. The records need not come from a ring.
  */
 #ifndef PIPELINE_PIPELINE_H
 #define PIPELINE_PIPELINE_H
 
 #include "base/error.h"
-#include "pipeline/namer.h"
 #include "output/outputs.h"
 #include "pipeline/drain.h"
+#include "pipeline/namer.h"
 
 struct pipeline;
 
@@ -43,7 +43,7 @@ void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats
 /* What they say of the capture's health. */
 const struct health *pipeline_health(const struct pipeline *pipeline);
 
-/* Wakes the naming thread for the ticks that are settled. Call it a few times a second. */
+/* Wakes the naming thread for the ticks that are final. Call it a few times a second. */
 void pipeline_flush(struct pipeline *pipeline);
 
 /*
@@ -55,7 +55,7 @@ bool pipeline_is_full(struct pipeline *pipeline);
 /* Whether an output has failed; outputs_finish() will say how. */
 bool pipeline_has_failed(struct pipeline *pipeline);
 
-/* Feeds every settled tick, and waits for the naming thread to end. May be repeated. */
+/* Feeds every final tick, and waits for the naming thread to end. May be repeated. */
 void pipeline_finish(struct pipeline *pipeline);
 
 const struct drain *pipeline_drain(const struct pipeline *pipeline);

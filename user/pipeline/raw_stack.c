@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 
-/* A stack that was dropped costs only one cached look-up a frame when it comes back. */
+/* Small, since naming a dropped stack again costs only one cached look-up for each frame. */
 #define TABLE_BYTES (2U << 20)
 
 static _Atomic size_t live_bytes;
@@ -60,7 +60,7 @@ static struct raw_stack *create(struct raw_stacks *table, const struct raw_frame
 
 static void put(struct raw_stack *stack)
 {
-	/* Pairs with itself on the other thread, whose last use must come before the free. */
+	/* Acquire and release, so that the other thread's last use comes before the free. */
 	if (stack && !__atomic_sub_fetch(&stack->references, 1, __ATOMIC_ACQ_REL)) {
 		live_bytes -= stack_size(stack->depth, stack->object_count);
 		free(stack);

@@ -33,9 +33,10 @@ struct raw_stack {
 	struct object **objects; /* each once */
 
 	/* The naming thread's own, and zero at first. */
-	uint64_t epoch; /* in which the three ids are valid */
+	uint64_t epoch; /* the next three are valid if this equals stack_names.epoch */
 	uint32_t feed_id;
-	uint32_t last_leaf, with_last_leaf; /* most callers keep calling the same function */
+	uint32_t last_leaf; /* the feed's stack for the leaf that this stack last had */
+	uint32_t with_last_leaf; /* and for the two together */
 	enum futex_use futex_use;
 
 	struct raw_frame frames[]; /* innermost first */

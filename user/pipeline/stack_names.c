@@ -4,10 +4,10 @@
 #include "base/memory.h"
 #include "profile/listener.h"
 
-/* Objects come and go with new ids, so places can pile up while the feed sees nothing new. */
+/* A file that is mapped anew gives new places but no new names, so the feed's limit is no help. */
 #define MAX_PLACES 65536
 
-/* A futex call is this close to the function that says what it is for, or nothing does. */
+/* How many frames above a futex call are searched for a function that says what it is for. */
 #define FUTEX_DEPTH 8
 
 static void forget_places(struct stack_names *names)
@@ -200,7 +200,7 @@ static enum futex_use judge_place(struct stack_names *names, const struct raw_fr
 
 	while (length-- && use == FUTEX_UNDECIDED) {
 		if (!chain[length].unnamed)
-			use = futex_judge_function(chain[length].name);
+			use = mutex_wait_judge_function(chain[length].name);
 	}
 	return use;
 }
@@ -215,12 +215,12 @@ static enum futex_use judge_stack(struct stack_names *names, const struct raw_st
 	for (size_t i = 0; i < depth && i < FUTEX_DEPTH; i++) {
 		enum futex_use use = frames[i].object == frames->object ?
 					     judge_place(names, &frames[i]) :
-					     futex_judge_file(frames->object->name);
+					     mutex_wait_judge_file(frames->object->name);
 
 		if (use != FUTEX_UNDECIDED)
 			return use;
 	}
-	/* Nothing speaks against the module's finding: a stripped static program, say. */
+	/* No frame has a name, as in a stripped static program, so believe the module. */
 	return FUTEX_MUTEX;
 }
 

@@ -3,8 +3,8 @@
 #ifndef PIPELINE_STACK_NAMES_H
 #define PIPELINE_STACK_NAMES_H
 
-#include "profile/feed.h"
 #include "pipeline/raw_stack.h"
+#include "profile/feed.h"
 #include "symbols/symbols.h"
 
 struct stack_names_options {
@@ -12,7 +12,7 @@ struct stack_names_options {
 	bool addresses; /* without them, all the places in a function are one frame of the feed */
 };
 
-/* A raw frame that has been named. Its frames are chains[start] up to chains[end]. */
+/* A named address. Its frames, several if calls were inlined, are chains[start] up to [end]. */
 struct place {
 	struct raw_frame raw;
 	uint32_t start, end;

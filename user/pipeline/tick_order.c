@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 
-void tick_order_add(struct tick_order *order, const struct event *event)
+void tick_order_add(struct tick_order *order, const struct tick_event *event)
 {
 	size_t count = order->pending.count;
 
@@ -14,7 +14,7 @@ void tick_order_add(struct tick_order *order, const struct event *event)
 
 static int compare_events(const void *left, const void *right)
 {
-	const struct event *a = left, *b = right;
+	const struct tick_event *a = left, *b = right;
 
 	if (a->tick != b->tick)
 		return a->tick < b->tick ? -1 : 1;
@@ -25,21 +25,22 @@ static void sort(struct tick_order *order)
 {
 	for (size_t i = 0; i < order->pending.count; i++)
 		order->pending.items[i].sequence = i;
-	qsort(order->pending.items, order->pending.count, sizeof(struct event), compare_events);
+	qsort(order->pending.items, order->pending.count, sizeof(struct tick_event),
+	      compare_events);
 	order->unsorted = false;
 }
 
 struct batch *tick_order_take(struct tick_order *order, uint64_t settled)
 {
-	struct event *events = order->pending.items;
+	struct tick_event *events = order->pending.items;
 	struct batch *batch;
 	size_t count = 0, text_bytes = 0;
 
 	if (order->unsorted)
 		sort(order);
 	for (; count < order->pending.count && events[count].tick < settled; count++) {
-		if (events[count].kind == EVENT_SAMPLE && events[count].sample.object)
-			text_bytes += strlen(events[count].sample.object) + 1;
+		if (events[count].kind == EVENT_SAMPLE && events[count].sample.wait_object)
+			text_bytes += strlen(events[count].sample.wait_object) + 1;
 	}
 
 	batch = xmalloc(sizeof(*batch) + count * sizeof(*events));
@@ -68,6 +69,6 @@ void event_sample_free(struct event_sample *sample)
 	raw_stack_release(sample->stack);
 	if (sample->leaf.object)
 		object_put(sample->leaf.object);
-	free(sample->object);
+	free(sample->wait_object);
 	*sample = (struct event_sample){};
 }

@@ -29,19 +29,20 @@ struct event_thread {
 /* EVENT_STATE uses only holder and state. */
 struct event_sample {
 	struct raw_stack *stack; /* held */
-	struct walk_frame leaf; /* unless its object, which is held, is NULL: called by stack */
-	char *object; /* owned, or NULL */
-	uint64_t holder;
+	struct walk_frame leaf; /* one more, innermost, frame; held, unless its object is NULL */
+	char *wait_object; /* owned, or NULL */
+	uint64_t holder; /* the key of the thread that holds the mutex, or 0 */
 	uint64_t switches;
 	int32_t syscall;
 	int32_t cpu;
-	uint8_t state;
-	uint8_t end;
+	uint8_t state; /* an enum wts_thread_state */
+	uint8_t end; /* below STACK_END_COUNT */
 	bool is_32bit;
-	bool plain_wait; /* see futex_has_holder() */
+	bool plain_wait; /* see mutex_wait_has_holder() */
 };
 
-struct event {
+/* A change to one thread, from @tick on. */
+struct tick_event {
 	uint64_t tick;
 	uint64_t key; /* of the thread */
 	enum event_kind kind;
@@ -58,18 +59,18 @@ struct batch {
 	struct health health; /* when the batch was made */
 	size_t bytes; /* of memory, not counting stacks */
 	size_t count;
-	struct event events[]; /* by tick, then in the order in which they were added */
+	struct tick_event events[]; /* by tick, then in the order in which they were added */
 };
 
-/* Events that wait for the module's watermark to pass them. All zeros is an empty one. */
+/* The module can date a record back, so events wait here until their tick is final. */
 struct tick_order {
-	VEC(struct event) pending;
+	VEC(struct tick_event) pending;
 	uint64_t taken; /* the last batch's settled */
 	bool unsorted;
 };
 
 /* Takes over what the event owns. */
-void tick_order_add(struct tick_order *order, const struct event *event);
+void tick_order_add(struct tick_order *order, const struct tick_event *event);
 
 /* Removes the events before settled. The caller frees the batch, and what its events own. */
 struct batch *tick_order_take(struct tick_order *order, uint64_t settled);

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-/* A long pass returns room in steps of this share, without a shared write for each record. */
+/* A long pass gives room back each time it has read this fraction of the ring. */
 #define RELEASE_STEPS 16
 
 static size_t producer_mapping_size(uint64_t ring_size)

@@ -171,7 +171,7 @@ static struct object *get_jit(struct space *space)
 static struct object *get_vdso(struct space *space, uint64_t start)
 {
 	/* The 32-bit vDSO is another image, which this process cannot see. */
-	if (space->info.is_32bit || start <= UINT32_MAX)
+	if (start <= UINT32_MAX)
 		return object_create_opaque("[vdso]");
 	if (!space->spaces->vdso)
 		space->spaces->vdso = object_create_vdso();

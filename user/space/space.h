@@ -19,7 +19,6 @@ struct space;
 struct space_info {
 	uint32_t pid; /* in the process's own pid namespace */
 	uint32_t uid;
-	bool is_32bit;
 	uint64_t root_handle;
 };
 
