@@ -3,8 +3,8 @@
  * Go's table. The smallest Go program is too large to mutate at random, so an input is a list of
  * changes to the parts of one that describe its first functions.
  */
+#include <err.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -23,17 +23,18 @@ static uint64_t parts[PARTS], text;
 static void load(void)
 {
 	int fd = open(PROGRAM, O_RDONLY);
-	struct sections *file = sections_from_fd(fd);
-	struct section *table = sections_find(file, ".gopclntab");
-	struct cursor header = section_view(table, 32, 40);
+	struct sections *file;
+	struct section *table;
+	struct cursor header;
 	struct stat status;
 
-	if (header.failed || fstat(fd, &status)) {
-		perror(PROGRAM);
-		abort();
-	}
+	if (fstat(fd, &status))
+		err(1, PROGRAM);
 	original_size = status.st_size;
 	original = mmap(NULL, original_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	file = sections_from_image(xmemdup(original, original_size), original_size);
+	table = sections_find(file, ".gopclntab");
+	header = section_view(table, 32, 40);
 	text = sections_find(file, ".text")->address;
 	parts[0] = table->file_offset;
 	for (int i = 1; i <= 5; i++)

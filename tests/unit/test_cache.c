@@ -4,10 +4,13 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <cmocka.h>
 
 #include "base/memory.h"
 #include "elf/cache.h"
+#include "elf/sections.h"
 #include "support/lone_object.h"
 #include "symbols/symbols.h"
 #include "unwind/sources.h"
@@ -100,6 +103,27 @@ static void test_perf_maps(void **state)
 	unlink(path);
 }
 
+static void test_a_failed_read_costs_nothing(void **state)
+{
+	int program = open("/proc/self/exe", O_RDONLY), fd = memfd_create("copy", 0);
+	struct sections *file;
+	struct spaces *spaces;
+	uint64_t before;
+
+	(void)state;
+	assert_true(sendfile(fd, program, NULL, 1 << 30) > 0);
+	file = object_open_sections(lone_object(&spaces, MAP_KIND_FILE, fd, "/program", -1, 0));
+	before = cache_total();
+	assert_non_null(sections_find(file, ".text"));
+	assert_int_equal(ftruncate(fd, 0), 0);
+	assert_true(section_view(sections_find(file, ".text"), 0, 1 << 20).failed);
+	assert_int_equal(cache_total(), before);
+	sections_destroy(file);
+	spaces_destroy(spaces);
+	close(program);
+	close(fd);
+}
+
 static void give_back(void *charged)
 {
 	cache_charge(charged, 0);
@@ -137,6 +161,7 @@ int main(void)
 		cmocka_unit_test(test_symbols_and_dwarf),
 		cmocka_unit_test(test_unwind_tables),
 		cmocka_unit_test(test_perf_maps),
+		cmocka_unit_test(test_a_failed_read_costs_nothing),
 		cmocka_unit_test(test_the_least_recently_used_goes_and_one_in_use_stays),
 	};
 

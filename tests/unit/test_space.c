@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Seeded changes to address spaces, against a table of pages. */
-#include <elf.h>
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -9,7 +8,6 @@
 #include <unistd.h>
 #include <cmocka.h>
 
-#include "elf/sections.h"
 #include "support/process.h"
 
 #define PAGE 4096ULL
@@ -108,44 +106,11 @@ static void test_a_file_is_one_object_and_is_closed_with_its_last_process(void *
 	close(program);
 }
 
-/* An ELF file whose section 1 is all of it. */
-static int large_file(uint64_t size)
-{
-	const struct {
-		Elf64_Ehdr header;
-		Elf64_Shdr table[2];
-	} file = { { .e_ident = { ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-		     .e_shoff = sizeof(Elf64_Ehdr),
-		     .e_shentsize = sizeof(Elf64_Shdr),
-		     .e_shnum = 2 },
-		   { [1] = { .sh_type = SHT_PROGBITS, .sh_size = size } } };
-	int fd = memfd_create("large", 0);
-
-	assert_int_equal(write(fd, &file, sizeof(file)), sizeof(file));
-	assert_int_equal(ftruncate(fd, (off_t)size), 0);
-	return fd;
-}
-
-static void test_a_failed_read_costs_nothing(void **state)
-{
-	int fd = large_file(1 << 20);
-	struct sections *sections = sections_from_fd(dup(fd));
-	uint64_t before = sections_total_bytes();
-
-	(void)state;
-	assert_int_equal(ftruncate(fd, 0), 0);
-	assert_true(section_view(sections_at(sections, 1), 0, 1 << 20).failed);
-	assert_int_equal(sections_total_bytes(), before);
-	sections_destroy(sections);
-	close(fd);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_address_has_its_latest_mapping),
 		cmocka_unit_test(test_a_file_is_one_object_and_is_closed_with_its_last_process),
-		cmocka_unit_test(test_a_failed_read_costs_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

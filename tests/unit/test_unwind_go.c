@@ -73,12 +73,15 @@ static void test_a_touched_file_keeps_its_frames(void **state)
 static void test_a_table_without_the_address_of_the_text(void **state)
 {
 	int copy = copy_of_program();
-	struct sections *file = sections_from_fd(dup(copy));
+	struct spaces *spaces;
+	struct sections *file =
+		object_open_sections(lone_object(&spaces, MAP_KIND_FILE, copy, PROGRAM, -1, 0));
 	off_t field = (off_t)sections_find(file, ".gopclntab")->file_offset + 24;
 
 	(void)state;
 	assert_int_equal(pwrite(copy, &(uint64_t){ 0 }, 8, field), 8);
 	sections_destroy(file);
+	spaces_destroy(spaces);
 	assert_sigreturn_is_a_base(copy, false);
 }
 

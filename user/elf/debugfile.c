@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <limits.h>
+#include <sys/param.h>
 #include <zlib.h>
 
 #include "base/memory.h"
@@ -30,13 +31,6 @@ static struct build_id take_id(struct cursor *in, uint64_t size)
 	return id;
 }
 
-struct build_id debugfile_id_of(const struct object *object)
-{
-	struct cursor in = cursor_over(object->build_id, object->build_id_size);
-
-	return take_id(&in, in.left);
-}
-
 char *debugfile_id_text(const struct build_id *id)
 {
 	char *text = xcalloc(2 * id->size + 1, 1);
@@ -59,10 +53,8 @@ static const char *parse_debug_sup(struct sections *file, bool is_supplement, st
 	return path;
 }
 
-static struct file *open_again(void *context)
+static struct file *open_source(const struct debugfile *file)
 {
-	const struct debugfile *file = context;
-
 	if (!file->path)
 		return object_get_file(file->object);
 	if (file->is_ours)
@@ -70,26 +62,45 @@ static struct file *open_again(void *context)
 	return file_open_in(object_root(file->object), file->path, true);
 }
 
+static size_t read_unchanged(const void *context, uint64_t offset, void *buffer, size_t size)
+{
+	struct debugfile *file = (struct debugfile *)context;
+	const struct stat *was = &file->identity;
+	struct stat now;
+
+	if (!file->source)
+		file->source = open_source(file);
+	/* The status comes last, since a read brings it up to date. */
+	if (!file->source || file_read(file->source, buffer, size, offset) != (ssize_t)size ||
+	    file_stat(file->source, &now) || now.st_dev != was->st_dev ||
+	    now.st_ino != was->st_ino || now.st_size != was->st_size ||
+	    memcmp(&now.st_mtim, &was->st_mtim, sizeof(now.st_mtim)) != 0)
+		return 0;
+	return size;
+}
+
+static bool open_sections(struct debugfile *file)
+{
+	file->source = open_source(file);
+	if (file->source && !file_stat(file->source, &file->identity))
+		file->sections = sections_create(read_unchanged, file, file->identity.st_size);
+	return file->sections;
+}
+
 static bool has_checksum(struct debugfile *file, uint32_t expected)
 {
-	struct file *source = open_again(file);
 	uLong checksum = crc32(0, NULL, 0);
-	struct stat status;
+	off_t size = file->identity.st_size, offset = 0;
 	uint8_t buffer[32768];
-	off_t offset = 0;
-	ssize_t size;
+	size_t got;
 
-	if (!source)
-		return false;
-	if (file_stat(source, &status) || status.st_size > MAX_CHECKSUMMED)
-		status.st_size = 0;
-	while (offset < status.st_size &&
-	       (size = file_read(source, buffer, sizeof(buffer), offset)) > 0) {
-		checksum = crc32(checksum, buffer, size);
-		offset += size;
+	while (size <= MAX_CHECKSUMMED &&
+	       (got = read_unchanged(file, offset, buffer,
+				     MIN(size - offset, (off_t)sizeof(buffer))))) {
+		checksum = crc32(checksum, buffer, got);
+		offset += (off_t)got;
 	}
-	file_put(source);
-	return offset && checksum == expected;
+	return offset == size && checksum == expected;
 }
 
 static bool is_expected(struct debugfile *file, const struct expectation *expected)
@@ -117,8 +128,7 @@ static bool try_path(struct debugfile *file, const struct object *object, bool i
 {
 	*file = (struct debugfile){ .object = object, .is_ours = is_ours };
 	file->path = path;
-	file->sections = sections_from_file(open_again(file));
-	if (file->sections && is_expected(file, expected))
+	if (open_sections(file) && is_expected(file, expected))
 		return true;
 	debugfile_deinit(file);
 	return false;
@@ -170,14 +180,15 @@ static bool try_debug_link(struct debugfile *file, const struct debugfile *own,
 bool debugfile_init_own(struct debugfile *file, const struct object *object)
 {
 	*file = (struct debugfile){ .object = object };
-	if (!object_has_changed(object))
-		file->sections = object_open_sections(object);
+	if (object->kind != OBJECT_VDSO)
+		return open_sections(file);
+	file->sections = object_open_sections(object);
 	return file->sections;
 }
 
 bool debugfile_init_separate(struct debugfile *file, const struct debugfile *own)
 {
-	struct expectation expected = { .id = debugfile_id_of(own->object) };
+	struct expectation expected = { .id = own->object->build_id };
 
 	return try_build_id(file, own->object, false, &expected) ||
 	       try_debug_link(file, own, expected) ||
@@ -221,13 +232,15 @@ bool debugfile_init_at(struct debugfile *file, const char *path, const struct bu
 	return try_path(file, NULL, true, xstrdup(path), &(struct expectation){ .id = *id });
 }
 
-void debugfile_rest(struct debugfile *file)
+void debugfile_close(struct debugfile *file)
 {
-	sections_rest(file->sections, open_again, file);
+	file_put(file->source);
+	file->source = NULL;
 }
 
 void debugfile_deinit(struct debugfile *file)
 {
+	debugfile_close(file);
 	sections_destroy(file->sections);
 	free(file->path);
 	*file = (struct debugfile){};

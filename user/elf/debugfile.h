@@ -9,15 +9,18 @@
 #ifndef ELF_DEBUGFILE_H
 #define ELF_DEBUGFILE_H
 
-#include "elf/object.h"
+#include <sys/stat.h>
+
 #include "elf/sections.h"
 
-/* An ELF file and how to reopen it. All zeros is none. It must not move after debugfile_rest(). */
+/* An ELF file and how to reopen it. All zeros is none. It must not move while it is read. */
 struct debugfile {
 	struct sections *sections;
 	const struct object *object;
 	char *path; /* NULL for the object's own file */
 	bool is_ours; /* @path is in our root, not the target's */
+	struct file *source; /* NULL while it is closed */
+	struct stat identity; /* once the file differs from this, reads fail */
 };
 
 /* Each of these fills in @file, which was empty, and says whether it found anything. */
@@ -32,11 +35,10 @@ bool debugfile_init_supplement(struct debugfile *file, const struct debugfile *d
 /* The file at @path in our own root, if it has that @id. */
 bool debugfile_init_at(struct debugfile *file, const char *path, const struct build_id *id);
 
-/* Closes the descriptor; a later read opens it again. */
-void debugfile_rest(struct debugfile *file);
+/* Closes the file, which would keep a file system busy. A later read opens it again. */
+void debugfile_close(struct debugfile *file);
 void debugfile_deinit(struct debugfile *file);
 
-struct build_id debugfile_id_of(const struct object *object);
 /* In hexadecimal, for the caller to free. */
 char *debugfile_id_text(const struct build_id *id);
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What is read from every mapped file, sampled or not: its segments and its build id. */
+/* An object's headers: its segments and build id at once, and its sections on demand. */
 #include "base/memory.h"
 #include "elf/library.h"
 #include "elf/object_private.h"
+#include "elf/sections.h"
 
 #define MAX_PROGRAM_HEADERS 256
 
@@ -32,10 +33,9 @@ static bool read_segments(struct object *object, const struct library *library, 
 		} else if (entry.p_type == PT_GNU_EH_FRAME) {
 			object->eh_frame_hdr = entry.p_vaddr;
 			object->eh_frame_hdr_size = entry.p_filesz;
-		} else if (entry.p_type == PT_NOTE && !object->build_id_size) {
-			object->build_id_size = library_build_id(
-				library, entry.p_offset, entry.p_filesz, entry.p_align,
-				object->build_id, sizeof(object->build_id));
+		} else if (entry.p_type == PT_NOTE && !object->build_id.size) {
+			object->build_id = library_build_id(library, entry.p_offset, entry.p_filesz,
+							    entry.p_align);
 		}
 	}
 	return true;
@@ -54,4 +54,9 @@ bool elf_headers_read(struct object *object)
 	}
 	library_close(&library);
 	return usable;
+}
+
+struct sections *object_open_sections(const struct object *object)
+{
+	return sections_create(read_object, object, object->file_size);
 }

@@ -67,7 +67,7 @@ void library_close(struct library *library)
 	free(library->copy);
 }
 
-static size_t find_build_id(Elf_Data *notes, uint8_t *id, size_t room)
+static void find_build_id(Elf_Data *notes, struct build_id *id)
 {
 	size_t name, content;
 	GElf_Nhdr note;
@@ -76,32 +76,33 @@ static size_t find_build_id(Elf_Data *notes, uint8_t *id, size_t room)
 		const char *bytes = notes->d_buf;
 
 		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
-		    !memcmp(bytes + name, ELF_NOTE_GNU, note.n_namesz) && note.n_descsz <= room) {
-			memcpy(id, bytes + content, note.n_descsz);
-			return note.n_descsz;
+		    !memcmp(bytes + name, ELF_NOTE_GNU, note.n_namesz) &&
+		    note.n_descsz <= sizeof(id->bytes)) {
+			memcpy(id->bytes, bytes + content, note.n_descsz);
+			id->size = note.n_descsz;
+			return;
 		}
 	}
-	return 0;
 }
 
 /* dwelf_elf_gnu_build_id() would need the whole file, and read notes of any size. */
-size_t library_build_id(const struct library *library, uint64_t offset, uint64_t size,
-			uint64_t alignment, uint8_t *id, size_t room)
+struct build_id library_build_id(const struct library *library, uint64_t offset, uint64_t size,
+				 uint64_t alignment)
 {
 	struct {
 		union header header;
 		char notes[MAX_NOTE_BYTES];
 	} copy;
-	size_t found;
+	struct build_id id = {};
 	Elf *elf;
 
 	copy.header = *(const union header *)library->copy;
 	describe_copy(&copy.header, LIBRARY_SEGMENTS, 0);
 	size = library->read(library->context, offset, copy.notes, MIN(size, MAX_NOTE_BYTES));
 	elf = elf_memory((char *)&copy, sizeof(copy));
-	found = find_build_id(elf_getdata_rawchunk(elf, sizeof(copy.header), size,
-						   alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR),
-			      id, room);
+	find_build_id(elf_getdata_rawchunk(elf, sizeof(copy.header), size,
+					   alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR),
+		      &id);
 	elf_end(elf);
-	return found;
+	return id;
 }

@@ -8,7 +8,7 @@
 
 #include <gelf.h>
 
-#include "elf/sections.h"
+#include "elf/object.h"
 
 enum library_table {
 	LIBRARY_SEGMENTS,
@@ -16,7 +16,7 @@ enum library_table {
 };
 
 struct library {
-	sections_read_fn *read;
+	size_t (*read)(const void *context, uint64_t offset, void *buffer, size_t size);
 	const void *context; /* of @read */
 	Elf *elf;
 	void *copy;
@@ -29,8 +29,8 @@ struct library {
 Elf *library_open(struct library *library, enum library_table table);
 void library_close(struct library *library);
 
-/* Copies the build id from the notes at @offset to @id. Returns its size, or 0 if none fits. */
-size_t library_build_id(const struct library *library, uint64_t offset, uint64_t size,
-			uint64_t alignment, uint8_t *id, size_t room);
+/* The build id among the notes at @offset, if there is one. */
+struct build_id library_build_id(const struct library *library, uint64_t offset, uint64_t size,
+				 uint64_t alignment);
 
 #endif

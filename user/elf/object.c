@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "elf/object_private.h"
-#include "elf/sections.h"
 
 static struct object_private *object_create(enum object_kind kind, const char *path)
 {
@@ -122,18 +121,6 @@ void object_unmap(struct object *object, uint64_t handle)
 
 	file_drop_handle(private->file, handle, atomic_load(&private->references) > 1);
 	object_put(object);
-}
-
-struct sections *object_open_sections(const struct object *object)
-{
-	const struct object_private *private = object_private(object);
-
-	if (object->kind == OBJECT_VDSO)
-		return sections_from_image(xmemdup(private->image, object->file_size),
-					   object->file_size);
-	if (object->kind == OBJECT_ELF)
-		return sections_from_file(file_get(private->file));
-	return NULL;
 }
 
 bool object_has_changed(const struct object *object)

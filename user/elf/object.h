@@ -13,8 +13,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define OBJECT_BUILD_ID_MAX 64
-
 struct file;
 struct sections;
 
@@ -30,6 +28,11 @@ enum object_slot {
 	OBJECT_SLOT_UNWIND,
 	OBJECT_SLOT_SYMBOLS,
 	OBJECT_SLOT_COUNT,
+};
+
+struct build_id {
+	uint8_t bytes[64];
+	size_t size; /* 0 if there is none */
 };
 
 /* A PT_LOAD entry. */
@@ -50,8 +53,7 @@ struct object {
 	uint64_t file_size;
 
 	/* OBJECT_ELF and OBJECT_VDSO */
-	uint8_t build_id[OBJECT_BUILD_ID_MAX];
-	size_t build_id_size; /* 0 if there is none */
+	struct build_id build_id;
 	const struct object_segment *segments;
 	size_t segment_count;
 	uint64_t entry;
@@ -71,7 +73,7 @@ struct object *object_get(struct object *object);
  */
 void object_put(struct object *object);
 
-/* The object's sections; NULL if it is not ELF. */
+/* The object's sections, read from the file as it is; NULL if it is not ELF. They borrow it. */
 struct sections *object_open_sections(const struct object *object);
 
 /* Whether the file has been written to, or touched, since it was opened. */

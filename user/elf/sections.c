@@ -2,11 +2,9 @@
 #include "elf/sections.h"
 
 #include <sys/param.h>
-#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "elf/cache.h"
-#include "elf/file.h"
 #include "elf/inflater.h"
 #include "elf/library.h"
 
@@ -36,12 +34,9 @@ struct section_cache {
 };
 
 struct sections {
-	struct file *source;
-	struct stat identity;
-	sections_reopen_fn *reopen;
 	sections_read_fn *read;
-	void *context;
-	uint8_t *image;
+	const void *context;
+	void *image; /* owned, or NULL */
 	uint64_t size;
 
 	bool is_64_bit;
@@ -53,30 +48,10 @@ struct sections {
 	bool hit_limit;
 };
 
-static bool is_unchanged(struct file *source, const struct stat *was)
-{
-	struct stat now;
-
-	return !file_stat(source, &now) && now.st_dev == was->st_dev && now.st_ino == was->st_ino &&
-	       now.st_size == was->st_size && now.st_mtim.tv_sec == was->st_mtim.tv_sec &&
-	       now.st_mtim.tv_nsec == was->st_mtim.tv_nsec;
-}
-
 static bool read_file(struct sections *file, uint64_t offset, void *buffer, size_t size)
 {
-	if (offset > file->size || size > file->size - offset)
-		return false;
-	if (file->image) {
-		memcpy(buffer, file->image + offset, size);
-		return true;
-	}
-	if (file->read)
-		return file->read(file->context, offset, buffer, size) == size;
-	if (!file->source && file->reopen)
-		file->source = file->reopen(file->context);
-	/* The check comes last, since a read brings the status up to date. */
-	return file->source && file_read(file->source, buffer, size, offset) == (ssize_t)size &&
-	       (!file->reopen || is_unchanged(file->source, &file->identity));
+	return offset <= file->size && size <= file->size - offset &&
+	       file->read(file->context, offset, buffer, size) == size;
 }
 
 bool sections_charge(struct sections *file, uint64_t bytes)
@@ -279,7 +254,6 @@ static void read_table(struct sections *file, const struct library *library, siz
 		       size_t names_index)
 {
 	Elf *elf = library->elf;
-	struct build_id *id = &file->build_id;
 	GElf_Shdr header;
 	int notes = 0;
 
@@ -294,10 +268,10 @@ static void read_table(struct sections *file, const struct library *library, siz
 		const char *name = cursor_string(&view);
 
 		file->table[i].name = name ? name : "";
-		if (header.sh_type == SHT_NOTE && !id->size && notes++ < MAX_NOTE_SECTIONS)
-			id->size =
-				library_build_id(library, header.sh_offset, header.sh_size,
-						 header.sh_addralign, id->bytes, sizeof(id->bytes));
+		if (header.sh_type == SHT_NOTE && !file->build_id.size &&
+		    notes++ < MAX_NOTE_SECTIONS)
+			file->build_id = library_build_id(library, header.sh_offset, header.sh_size,
+							  header.sh_addralign);
 	}
 }
 
@@ -327,62 +301,37 @@ static struct sections *parse_file(struct sections *file)
 	return file;
 }
 
-struct sections *sections_from_file(struct file *source)
+struct sections *sections_create(sections_read_fn *read, const void *context, uint64_t size)
 {
-	struct sections *file = xcalloc(1, sizeof(*file));
+	struct sections file = { .read = read, .context = context, .size = size };
 
-	file->source = source;
-	if (source && !file_stat(source, &file->identity) && S_ISREG(file->identity.st_mode))
-		file->size = file->identity.st_size;
-	return parse_file(file);
+	return parse_file(xmemdup(&file, sizeof(file)));
 }
 
-struct sections *sections_from_fd(int fd)
+static size_t read_image(const void *image, uint64_t offset, void *buffer, size_t size)
 {
-	return sections_from_file(file_from_fd(fd));
+	memcpy(buffer, (const char *)image + offset, size);
+	return size;
 }
 
 struct sections *sections_from_image(void *image, size_t size)
 {
-	struct sections *file = xcalloc(1, sizeof(*file));
+	struct sections file = { .read = read_image, .context = image, .image = image };
 
-	file->image = image;
-	file->size = sections_charge(file, size) ? size : 0;
-	return parse_file(file);
-}
-
-void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *context)
-{
-	if (!file)
-		return;
-	file_put(file->source);
-	file->source = NULL;
-	file->reopen = reopen;
-	file->context = context;
-}
-
-void sections_read_through(struct sections *file, sections_read_fn *read, void *context)
-{
-	sections_rest(file, NULL, context);
-	file->read = read;
+	file.size = sections_charge(&file, size) ? size : 0;
+	return parse_file(xmemdup(&file, sizeof(file)));
 }
 
 void sections_destroy(struct sections *file)
 {
 	if (!file)
 		return;
-	sections_rest(file, NULL, NULL);
 	for (size_t i = 0; i < file->count; i++)
 		drop_cache(&file->table[i]);
 	refund(file, file->charged);
 	free(file->table);
 	free(file->image);
 	free(file);
-}
-
-uint64_t sections_total_bytes(void)
-{
-	return cache_total();
 }
 
 bool sections_are_64_bit(const struct sections *file)

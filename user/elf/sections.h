@@ -10,23 +10,14 @@
 #ifndef ELF_SECTIONS_H
 #define ELF_SECTIONS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #include "base/cursor.h"
+#include "elf/object.h"
 
 /* The most bytes that are kept in memory for one file. elf/cache.h limits the total. */
 #define SECTIONS_FILE_LIMIT (512ULL << 20)
 
-struct file;
 struct sections;
 struct section_cache;
-
-struct build_id {
-	uint8_t bytes[64];
-	size_t size; /* 0 if there is none */
-};
 
 struct section {
 	const char *name;
@@ -42,32 +33,16 @@ struct section {
 	struct section_cache *cache;
 };
 
-/* Gives a new reference to the same file, or NULL. */
-typedef struct file *sections_reopen_fn(void *context);
-
 /* Copies up to @size bytes from a file offset, and returns how many. */
 typedef size_t sections_read_fn(const void *context, uint64_t offset, void *buffer, size_t size);
 
-/* These take over their first argument, and give NULL unless it is little-endian ELF. */
-struct sections *sections_from_file(struct file *source);
-struct sections *sections_from_fd(int fd);
+/* These give NULL unless the file is little-endian ELF. The second takes over @image. */
+struct sections *sections_create(sections_read_fn *read, const void *context, uint64_t size);
 struct sections *sections_from_image(void *image, size_t size);
 void sections_destroy(struct sections *file);
 
-/*
- * Closes the file, which would keep a file system busy. The next read that needs the file
- * calls @reopen, and fails if the file has changed.
- */
-void sections_rest(struct sections *file, sections_reopen_fn *reopen, void *context);
-
-/* Closes the file too, but later reads go through @read, whether the file changes or not. */
-void sections_read_through(struct sections *file, sections_read_fn *read, void *context);
-
 /* Counts memory that was derived from the file, until it is destroyed. False past a limit. */
 bool sections_charge(struct sections *file, uint64_t bytes);
-
-/* cache_total(). */
-uint64_t sections_total_bytes(void);
 
 bool sections_are_64_bit(const struct sections *file);
 uint16_t sections_machine(const struct sections *file);

@@ -2,6 +2,7 @@
 #include "pipeline/stack_names.h"
 
 #include "base/memory.h"
+#include "elf/debugfile.h"
 #include "profile/listener.h"
 
 /* A file that is mapped anew gives new places but no new names, so the feed's limit is no help. */
@@ -58,24 +59,12 @@ static void push_named(struct stack_names *names, const struct raw_frame *raw)
 	push_frame(names, &frame);
 }
 
-static void format_build_id(const struct object *object, char *text)
-{
-	static const char digits[] = "0123456789abcdef";
-
-	for (size_t i = 0; i < object->build_id_size; i++) {
-		*text++ = digits[object->build_id[i] >> 4];
-		*text++ = digits[object->build_id[i] & 0xf];
-	}
-	*text = '\0';
-}
-
 static void push_resolved(struct stack_names *names, const struct raw_frame *raw)
 {
-	char build_id[2 * OBJECT_BUILD_ID_MAX + 1];
+	AUTO_FREE char *build_id = debugfile_id_text(&raw->object->build_id);
 	const struct symbol_frame *chain;
 	size_t length = symbols_resolve(names->symbols, raw->object, raw->address, &chain);
 
-	format_build_id(raw->object, build_id);
 	for (size_t i = 0; i < length; i++) {
 		struct feed_frame frame = {
 			.name = chain[i].name,

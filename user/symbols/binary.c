@@ -76,7 +76,7 @@ static bool has_dwarf(const struct debugfile *file)
 
 static struct debugfile *downloaded_file(struct binary *binary)
 {
-	struct build_id id = debugfile_id_of(binary->own.object);
+	struct build_id id = binary->own.object->build_id;
 
 	/* A server has nothing to add to a full debug file. */
 	if (!binary->tried_download && !has_dwarf(&binary->own) &&
@@ -198,7 +198,7 @@ void binary_find(struct binary *binary, uint64_t address, const struct symbols_o
 		find_function(binary, address, options, chain);
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		debugfile_rest(files[i]);
+		debugfile_close(files[i]);
 		if (sections_hit_limit(files[i]->sections) || debuginfo_gave_up(binary->dwarf))
 			binary->problem =
 				"its debug information is too large or corrupt, and was read in part; try --no-inline";

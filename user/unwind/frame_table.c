@@ -117,7 +117,7 @@ static void index_entries(struct frame_table *table, const struct object *object
 	table->count = entries.count;
 }
 
-/* On success, the table takes over *@file, which becomes NULL. */
+/* On success, the table takes over *@file, which becomes NULL, and reads no more from it. */
 static struct frame_table *load_section(struct sections **file, const struct object *object,
 					bool is_eh_frame)
 {
@@ -129,7 +129,6 @@ static struct frame_table *load_section(struct sections **file, const struct obj
 		bytes = section_view(section, 0, MAX_SECTION_SIZE);
 	if (!bytes.left)
 		return NULL;
-	sections_rest(*file, NULL, NULL);
 	table = xcalloc(1, sizeof(*table));
 	table->file = *file;
 	*file = NULL;

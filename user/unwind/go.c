@@ -12,22 +12,7 @@ struct go_table {
 	struct golang *go;
 };
 
-/* Go's table lies in a loaded segment, and so does all that is read with it. */
-static size_t read_object(const void *context, uint64_t offset, void *buffer, size_t size)
-{
-	const struct object *object = context;
-
-	for (size_t i = 0; i < object->segment_count; i++) {
-		uint64_t into = offset - object->segments[i].offset;
-
-		if (into < object->segments[i].size)
-			return object_read(object, object->segments[i].address + into, buffer,
-					   size);
-	}
-	return 0;
-}
-
-struct go_table *go_table_load(struct object *object)
+struct go_table *go_table_load(const struct object *object)
 {
 	struct go_table table = { .file = object_open_sections(object) };
 
@@ -36,7 +21,6 @@ struct go_table *go_table_load(struct object *object)
 		sections_destroy(table.file);
 		return NULL;
 	}
-	sections_read_through(table.file, read_object, object);
 	return xmemdup(&table, sizeof(table));
 }
 

@@ -9,7 +9,7 @@
 struct go_table;
 
 /* NULL if the object has none that is understood. */
-struct go_table *go_table_load(struct object *object);
+struct go_table *go_table_load(const struct object *object);
 
 /* Accepts NULL. */
 void go_table_destroy(struct go_table *table);
