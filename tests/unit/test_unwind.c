@@ -283,6 +283,37 @@ static void test_looping_expressions_end_a_walk_early(void **state)
 	}
 }
 
+/* It calls itself, and its frames count from rbp. */
+extern const char framed_return[];
+__asm__(".pushsection .text\n"
+	"0: .cfi_startproc\n"
+	".cfi_def_cfa rbp, 16\n"
+	".cfi_offset rbp, -16\n"
+	"call 0b\n"
+	"framed_return: ret\n"
+	".cfi_endproc\n"
+	".popsection");
+
+static void test_a_register_saved_in_an_absent_page_is_blamed_on_that(void **state)
+{
+	static uint64_t pages[2][SNAPSHOT_PAGE_SIZE / sizeof(uint64_t)];
+	struct snapshot holed = { .stack = (uint8_t *)pages,
+				  .stack_size = sizeof(pages),
+				  .absent = &(uint8_t){ 1 } };
+
+	(void)state;
+	holed.regs[DWARF_PC] = pages[1][0] = (uint64_t)framed_return;
+	holed.regs[DWARF_SP] = holed.stack_base = 1 << 20;
+	holed.regs[DWARF_FP] = holed.stack_base + SNAPSHOT_PAGE_SIZE - sizeof(uint64_t);
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
+		struct walk walk;
+
+		unwinder_walk(engines[i], process.space, &holed, &walk);
+		assert_int_equal(walk.end, WALK_END_ABSENT_PAGE);
+		assert_int_equal(walk.count, 2);
+	}
+}
+
 /* ---- The C library's file goes bad ---- */
 
 static struct mapping find_libc(void)
@@ -427,6 +458,7 @@ int main(void)
 		cmocka_unit_test(test_every_planted_call_is_found_in_order),
 		cmocka_unit_test(test_a_short_copy_is_truncated),
 		cmocka_unit_test(test_an_absent_page_is_never_read),
+		cmocka_unit_test(test_a_register_saved_in_an_absent_page_is_blamed_on_that),
 		cmocka_unit_test(test_a_scrambled_stack_ends),
 		cmocka_unit_test(test_looping_expressions_end_a_walk_early),
 		cmocka_unit_test(test_a_library_that_shrinks),

@@ -16,6 +16,7 @@ struct frame_state {
 	bool interrupted; /* the pc is the next instruction to run, not a return address */
 	bool other_stack; /* a signal frame led away from the stack that was copied */
 	bool wanted_register; /* a step failed for want of an unknown register */
+	bool met_absent_page; /* which is then the likely reason why a register is unknown */
 	uint32_t expression_steps; /* so far in this walk */
 	enum walk_end failure; /* the cause of the last failure */
 };
@@ -56,15 +57,19 @@ enum walk_end state_explain_read(const struct frame_state *state, uint64_t addre
 static inline bool state_read(struct frame_state *state, uint64_t address, size_t size,
 			      uint64_t *value)
 {
-	return snapshot_read(state->snapshot, address, size, value) ||
-	       state_fail(state, state_explain_read(state, address, size));
+	if (snapshot_read(state->snapshot, address, size, value))
+		return true;
+	state->failure = state_explain_read(state, address, size);
+	state->met_absent_page |= state->failure == WALK_END_ABSENT_PAGE;
+	return false;
 }
 
 static inline bool state_register(struct frame_state *state, uint64_t reg, uint64_t *value)
 {
 	if (reg >= DWARF_REG_COUNT || !(state->known >> reg & 1)) {
 		state->wanted_register = true;
-		return state_fail(state, WALK_END_BAD_FRAME);
+		return state_fail(state, state->met_absent_page ? WALK_END_ABSENT_PAGE :
+								  WALK_END_BAD_FRAME);
 	}
 	*value = state->regs[reg];
 	return true;

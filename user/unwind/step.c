@@ -80,7 +80,7 @@ static bool step_by_offsets(struct frame_state *state, const struct rule *rule)
 			continue;
 		known &= ~REG_BIT(reg);
 		if (slot != SLOT_LOST &&
-		    snapshot_read(state->snapshot, cfa - slot * WORD_SIZE, WORD_SIZE, &regs[reg]))
+		    state_read(state, cfa - slot * WORD_SIZE, WORD_SIZE, &regs[reg]))
 			known |= REG_BIT(reg);
 	}
 	return step_commit(state, rule, regs, known);

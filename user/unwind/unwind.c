@@ -188,7 +188,7 @@ static void begin_walk(struct walker *walker, const struct snapshot *snapshot)
 	state->known = DWARF_ALL_REGS;
 	state->interrupted = true;
 	state->expression_steps = 0;
-	state->other_stack = state->wanted_register = false;
+	state->other_stack = state->wanted_register = state->met_absent_page = false;
 }
 
 static enum walk_end walk_on(struct walker *walker)
