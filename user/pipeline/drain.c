@@ -10,9 +10,6 @@
 _Static_assert(WTS_MAX_REGISTERS == DWARF_REG_COUNT, "the ABI's registers are in DWARF order");
 _Static_assert(WTS_PAGE_SIZE == SNAPSHOT_PAGE_SIZE, "a hole is one page");
 
-/* Where a system call's second argument is. */
-#define FUTEX_OPERATION_REGISTER DWARF_RSI
-
 static const char unknown_kernel[] = "[kernel]";
 
 void drain_init(struct drain *drain, enum unwind_engine engine, file_open_fn open_file,
@@ -121,7 +118,7 @@ static void unwind_sample(struct drain *drain, const struct record *record,
 static void take_sample(struct drain *drain, const struct record *record)
 {
 	const struct wts_sample *sample = record->sample;
-	int operation = (int)sample->registers[FUTEX_OPERATION_REGISTER] & FUTEX_CMD_MASK;
+	int operation = (int)sample->registers[DWARF_CALL_ARG2] & FUTEX_CMD_MASK;
 	struct tick_event event = { .tick = sample->tick,
 				    .key = sample->thread,
 				    .kind = EVENT_SAMPLE };

@@ -8,15 +8,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/deadline.h"
 #include "base/memory.h"
-#include "symbols/clock.h"
 
-#define SECOND_US 1000000LL
+#define SECOND_MS 1000ULL
 /* The library's own defaults, 90 s and no limit, would hold up a short profile for too long. */
 #define DEFAULT_SILENCE_SECONDS 10
 #define DEFAULT_DOWNLOAD_SECONDS 120
-#define PAUSE_US (600 * SECOND_US)
+#define PAUSE_MS (600 * SECOND_MS)
 
 static const char no_library[] =
 	"DEBUGINFOD_URLS is set, but libdebuginfod.so.1 is missing; install libdebuginfod1";
@@ -32,13 +32,13 @@ struct downloader {
 	typeof(debuginfod_find_debuginfo) *find;
 	typeof(debuginfod_end) *end;
 
-	int64_t max_silence_us;
-	int64_t max_download_us;
-	int64_t started_us;
-	int64_t heard_us;
+	uint64_t max_silence_ms;
+	uint64_t max_download_ms;
+	uint64_t started_ms;
+	uint64_t heard_ms;
 	long received;
 	bool gave_up;
-	int64_t paused_until_us;
+	uint64_t paused_until_ms;
 };
 
 /* The progress callback has no argument of ours. */
@@ -46,7 +46,7 @@ static _Thread_local struct downloader *current;
 
 static int check_progress(debuginfod_client *client, long done, long total)
 {
-	int64_t now = clock_now_us();
+	uint64_t now = clock_now_ms();
 
 	(void)client;
 	/*
@@ -54,10 +54,10 @@ static int check_progress(debuginfod_client *client, long done, long total)
 	 * unknown if the reply has no length, so only a step of more than one tells them apart.
 	 */
 	if (done > current->received + (total > 0 ? 0 : 1))
-		current->heard_us = now;
+		current->heard_ms = now;
 	current->received = done;
-	current->gave_up |= now - current->heard_us > current->max_silence_us ||
-			    now - current->started_us > current->max_download_us ||
+	current->gave_up |= now - current->heard_ms > current->max_silence_ms ||
+			    now - current->started_ms > current->max_download_ms ||
 			    !deadline_left_ms();
 	return current->gave_up;
 }
@@ -83,20 +83,20 @@ static void load_library(struct downloader *downloader)
 }
 
 /* As the library reads its variables: whole seconds, and no limit unless they are positive. */
-static int64_t limit_us(const char *variable, long fallback)
+static uint64_t limit_ms(const char *variable, long fallback)
 {
 	const char *text = getenv(variable);
 	long seconds = text ? strtol(text, NULL, 10) : fallback;
 
-	return seconds > 0 && seconds < INT32_MAX ? seconds * SECOND_US : INT64_MAX;
+	return seconds > 0 && seconds < INT32_MAX ? (uint64_t)seconds * SECOND_MS : UINT64_MAX;
 }
 
 struct downloader *downloader_create(void)
 {
 	struct downloader *downloader = xcalloc(1, sizeof(*downloader));
 
-	downloader->max_silence_us = limit_us("DEBUGINFOD_TIMEOUT", DEFAULT_SILENCE_SECONDS);
-	downloader->max_download_us = limit_us("DEBUGINFOD_MAXTIME", DEFAULT_DOWNLOAD_SECONDS);
+	downloader->max_silence_ms = limit_ms("DEBUGINFOD_TIMEOUT", DEFAULT_SILENCE_SECONDS);
+	downloader->max_download_ms = limit_ms("DEBUGINFOD_MAXTIME", DEFAULT_DOWNLOAD_SECONDS);
 	return downloader;
 }
 
@@ -142,7 +142,7 @@ static char *download(struct downloader *downloader, const struct build_id *id,
 	int fd;
 
 	current = downloader;
-	downloader->started_us = downloader->heard_us = clock_now_us();
+	downloader->started_ms = downloader->heard_ms = clock_now_ms();
 	downloader->received = 0;
 	downloader->gave_up = false;
 	fd = downloader->find(downloader->client, id->bytes, (int)id->size, &path);
@@ -155,7 +155,7 @@ static char *download(struct downloader *downloader, const struct build_id *id,
 	if (!deadline_left_ms()) {
 		*problem = interrupted;
 	} else if (downloader->gave_up || fd == -ETIME) {
-		downloader->paused_until_us = clock_now_us() + PAUSE_US;
+		downloader->paused_until_ms = clock_now_ms() + PAUSE_MS;
 		*problem = too_slow;
 	} else if (fd != -ENOENT) {
 		*problem = no_answer;
@@ -181,7 +181,7 @@ bool downloader_fetch(struct downloader *downloader, struct debugfile *file,
 		*problem = no_library;
 		return false;
 	}
-	if (clock_now_us() < downloader->paused_until_us) {
+	if (clock_now_ms() < downloader->paused_until_ms) {
 		*problem = too_slow;
 		return false;
 	}

@@ -9,17 +9,17 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "elf/cache.h"
 #include "elf/file.h"
-#include "symbols/clock.h"
 
 #define MAX_NAME 1024
 #define MAX_MEMORY (128 << 20)
 #define ENTRY_OVERHEAD 80
 #define BUFFER_SIZE 32768
 #define TAIL_SIZE 256
-#define MIN_INTERVAL_US 2000
+#define MIN_INTERVAL_MS 2
 /* A large file that is rewritten without end gets no more than this part of our time. */
 #define LARGE_FILE (1 << 20)
 #define TIME_SHARE 20
@@ -49,7 +49,7 @@ struct perfmap {
 	char path[32];
 	uint32_t uid;
 	const char *advice;
-	int64_t due_us;
+	uint64_t due_ms;
 	size_t wasted; /* bytes that were read and then forgotten */
 
 	void *tree;
@@ -254,16 +254,16 @@ void perfmap_refresh(struct perfmap *map, struct file *root)
 
 void perfmap_refresh_if_due(struct perfmap *map, struct file *root)
 {
-	int64_t start = clock_now_us(), end;
+	uint64_t start = clock_now_ms(), end;
 	size_t wasted = map->wasted;
 
-	if (start < map->due_us)
+	if (start < map->due_ms)
 		return;
 	perfmap_refresh(map, root);
-	end = clock_now_us();
-	map->due_us = end + MIN_INTERVAL_US;
+	end = clock_now_ms();
+	map->due_ms = end + MIN_INTERVAL_MS;
 	if (map->wasted - wasted > LARGE_FILE)
-		map->due_us += (end - start) * TIME_SHARE;
+		map->due_ms += (end - start) * TIME_SHARE;
 }
 
 struct perfmap *perfmap_create(uint32_t pid, uint32_t uid)
