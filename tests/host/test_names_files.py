@@ -177,14 +177,14 @@ def test_the_limit_on_sections(tmp_path, count, named):
     assert ("too large" in advice) != named
 
 
-def test_a_count_of_millions_of_sections_is_refused(target):
+def test_a_count_of_millions_of_sections_is_ignored(target):
     with open(target.program, "r+b") as file:
         file.seek(section_header(target.program, ".interp") - 64 + 32)  # the size of section 0
         file.write(struct.pack("<Q", 1 << 24))
         file.seek(0x3c)
         file.write(bytes(2))
         file.truncate(2 << 30)
-    assert "not ELF" in resolve([target.address], *target.arguments)[1]
+    assert target.names() == target.unnamed
 
 
 def test_a_compression_bomb(target, tmp_path):
