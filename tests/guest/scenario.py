@@ -47,6 +47,8 @@ def assert_all(profile, *frames, **conditions):
     assert not others, f"expected only {frames} {conditions} in {profile.total} ticks: {others}"
 
 
-def captured(profile):
-    """Leaves out the ticks that a guest on the host's clock loses when the host is busy."""
-    return profile.without(mark="lost")
+def captured(profile, at_least=50):
+    """Leaves out the lost ticks, which a busy host causes. at_least percent must remain."""
+    kept = profile.without(mark="lost")
+    assert kept and 100 * kept.total >= at_least * profile.total, f"too much was lost: {profile}"
+    return kept

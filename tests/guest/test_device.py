@@ -165,6 +165,7 @@ def test_cpu_cap(guest, percent, captures):
         kill -CONT $watchers
         for watcher in $watchers; do dismiss $watcher; done""")
     taken = 100 * (1 - beside["steps"] / alone["steps"])
+    assert len(watched) == captures
     assert all(counts["skipped"] for counts in watched), "the cap was never reached"
     assert percent / 2 < taken < percent * 1.2
 

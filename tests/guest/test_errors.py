@@ -65,7 +65,8 @@ def test_signature_rejected_then_locked_down(guest):
         guest.run("echo integrity >/sys/kernel/security/lockdown")
         assert play(guest, f"wtread {QUICK} --pid 1 -d 0.1").profile.total == 10
         assert_refused(attempt(guest, hidden), 1, "not loaded", "trusted signature")
-        assert attempt(guest, "insmod /wtsample.ko").returncode != 0
+        refused = attempt(guest, "insmod /wtsample.ko")
+        assert refused.returncode and "File exists" not in refused.stderr, refused
         assert_refused(attempt(guest, hidden), 1, "signature rejected", "mokutil")
 
         guest.run("echo confidentiality >/sys/kernel/security/lockdown")

@@ -264,5 +264,6 @@ def test_no_kernel_hides_frames_that_a_recording_keeps(guest):
         {WTREAD} -i run.wt --no-kernel | cmp - beside
         {WTREAD} -i run.wt
     """).profile
+    assert_all(Profile.parse(guest.read("beside")), *MAIN, "inner", "pause")
     assert b"_[k]" not in guest.read("beside")
     assert_all(profile, *MAIN, "inner", "schedule_[k]")

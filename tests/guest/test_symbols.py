@@ -100,7 +100,7 @@ def test_frame_options(guest, samples):
     """)
     source = (SOURCES / "sample.c").read_text().splitlines()
     hidden = f"hidden (sample.c:{source.index(chr(9) + 'middle(seconds);') + 1})"
-    lines, outer = (captured(Profile.parse(guest.read(name))) for name in ("lines", "outer"))
+    lines, outer = (Profile.parse(guest.read(name)) for name in ("lines", "outer"))
     assert_all(lines, hidden, "middle (sample.c:*)", "inner (sample.h:*)", "sleep (sleep.c:*)")
     assert_all(outer, hidden, "sleep (sleep.c:*)")
     assert not outer.where("middle*")
@@ -192,7 +192,7 @@ def test_bad_perf_maps_cost_only_their_names(guest, plant, advice):
         map=perf-$pid.map; {plant}
         wtread {QUICK} --pid $pid -d 0.3
     """)
-    assert_all(captured(result.profile), "main", "[jit]+0x*", "before", mark="complete")
+    assert_all(result.profile, "main", "[jit]+0x*", "before", mark="complete")
     assert advice in result.summary
 
 
@@ -208,7 +208,7 @@ def test_bad_debug_files_cost_only_their_names(guest, samples):
         for kind in plain by-id by-link dwz; do sample $kind; done
         wtread --pid $pids -d 0.3
     """).profile
-    threads = captured(profile).by_thread()
+    threads = profile.by_thread()
     assert_all(threads.pop("plain"), *INLINED, mark="complete")
     for kind in "by-id", "by-link", "dwz":
         assert_all(threads[kind], "main", "exported", f"{kind}+0x*", "sleep", mark="complete")

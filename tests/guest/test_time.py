@@ -151,7 +151,7 @@ def test_a9_tiny_ring(guest):
     assert len(threads) == 201
     assert {thread.total for thread in threads.values()} == {100}
     assert run.profile.where(mark="lost")
-    assert_all(captured(run.profile), mark="complete")
+    assert_all(captured(run.profile, at_least=10), mark="complete")
     assert_losses_are_told(run)
 
 
@@ -243,5 +243,7 @@ def test_a13_short_sleeps_are_not_made_runnable(guest):
         delay before; sleep 2; delay after
         detach
     """)
+    assert_all(run.profile, *MAIN, mark="complete")
+    assert run.profile.total == approx(1000, abs=10)
     delayed = (int(run.facts["after"]) - int(run.facts["before"])) / 2e9
     assert run.profile.percent(state="runnable") == approx(100 * delayed, abs=5), run.profile

@@ -42,7 +42,7 @@ class Shape:
     """A guest's hardware and boot options."""
 
     cpus: int = 2
-    icount: int | None = None  # one instruction takes 2**icount ns; needs cpus=1
+    icount: int | None = None  # one instruction takes 2**icount ns, and the CPUs take turns
     memory: int = 2048  # MiB
     numa: bool = False  # two nodes, each with half of the CPUs and memory
     disk: int = 0  # bytes a second written to ext4 on /mnt/disk; brings swap too

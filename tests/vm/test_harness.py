@@ -1,9 +1,16 @@
 """The harness must fail when it should, or no other guest test means anything."""
 
+import runpy
 import time
 
 import pytest
-from guest import GuestError
+from guest import HERE, GuestError
+
+
+@pytest.mark.parametrize("words, cpus", [("", 2), ("--icount", 1), ("--icount --cpus 3", 3)])
+def test_run_gives_the_cpus_asked_for(words, cpus):
+    run = runpy.run_path(HERE / "run")
+    assert run["shape_of"](run["parse_arguments"]([*words.split(), "true"])).cpus == cpus
 
 
 def test_status_and_output_come_back(guest):
