@@ -23,6 +23,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "long: left out of make test")
     config.addinivalue_line("markers", "shape(*shapes): names in guest.SHAPES, Shape objects, "
                             "or functions that choose one for a kernel")
+    config.addinivalue_line("markers", "ends_guest: runs last, since its guest is discarded")
     config.addinivalue_line("markers", "kernels(*names): run on these, whatever --kernels says")
     config.addinivalue_line("markers", "not_on(*names): kernels that lack what is tested")
 
@@ -61,8 +62,15 @@ def pytest_itemcollected(item):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """Guests come first: the shorter groups of host tests then even out the workers' ends."""
-    items.sort(key=lambda item: (machine_of(item) is None, repr(machine_of(item))))
+    """The longest groups come first: the shorter ones then even out the workers' ends."""
+    shapes = list(SHAPES.values())
+
+    def place(item):
+        kernel, shape = machine_of(item) or (None, None)
+        return (shape is None, shapes.index(shape) if shape in shapes else len(shapes),
+                repr((kernel, shape)), bool(item.get_closest_marker("ends_guest")))
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session")
@@ -82,7 +90,7 @@ def no_idle_guest(request, booted):
 
 
 @pytest.fixture
-def guest(machine, booted):
+def guest(request, machine, booted):
     """A guest with no process left from other tests. A kernel warning fails the test."""
     if machine not in booted or not booted[machine].alive:
         while booted:
@@ -91,6 +99,8 @@ def guest(machine, booted):
     running = booted[machine]
     yield running
     try:
+        if request.node.get_closest_marker("ends_guest"):
+            running.stop()
         if running.alive:
             running.reset()
         running.check_kernel()

@@ -170,10 +170,6 @@ def test_cpu_cap(guest, percent, captures):
     assert percent / 2 < taken < percent * 1.2
 
 
+@pytest.mark.ends_guest
 def test_lockdown(guest):
-    try:
-        line = refusal(guest, "wtcheck lockdown; wtread --pid 1 -d 1")
-        guest.check_kernel()
-    finally:
-        guest.stop()
-    assert "locked down" in line
+    assert "locked down" in refusal(guest, "wtcheck lockdown; wtread --pid 1 -d 1")

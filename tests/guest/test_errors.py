@@ -58,23 +58,20 @@ def test_least_capabilities_are_enough(guest, capabilities):
     assert_all(run.profile, *MAIN, "inner", "schedule_[k]", mark="complete")
 
 
+@pytest.mark.ends_guest
 def test_signature_rejected_then_locked_down(guest):
     """Neither can be undone, so they share a guest, in which the module stays loaded but hidden."""
     hidden = "unshare -m sh -c 'mount -t tmpfs a /dev; mount -t tmpfs b /sys/module; wtread -p 1'"
-    try:
-        guest.run("echo integrity >/sys/kernel/security/lockdown")
-        assert play(guest, f"wtread {QUICK} --pid 1 -d 0.1").profile.total == 10
-        assert_refused(attempt(guest, hidden), 1, "not loaded", "trusted signature")
-        refused = attempt(guest, "insmod /wtsample.ko")
-        assert refused.returncode and "File exists" not in refused.stderr, refused
-        assert_refused(attempt(guest, hidden), 1, "signature rejected", "mokutil")
+    guest.run("echo integrity >/sys/kernel/security/lockdown")
+    assert play(guest, f"wtread {QUICK} --pid 1 -d 0.1").profile.total == 10
+    assert_refused(attempt(guest, hidden), 1, "not loaded", "trusted signature")
+    refused = attempt(guest, "insmod /wtsample.ko")
+    assert refused.returncode and "File exists" not in refused.stderr, refused
+    assert_refused(attempt(guest, hidden), 1, "signature rejected", "mokutil")
 
-        guest.run("echo confidentiality >/sys/kernel/security/lockdown")
-        assert_refused(attempt(guest, "wtread --pid 1 -d 1"), 1, "locked down")
-        assert_refused(attempt(guest, "rmmod wtsample; wtread --pid 1"), 1, "locked down")
-        guest.check_kernel()
-    finally:
-        guest.stop()
+    guest.run("echo confidentiality >/sys/kernel/security/lockdown")
+    assert_refused(attempt(guest, "wtread --pid 1 -d 1"), 1, "locked down")
+    assert_refused(attempt(guest, "rmmod wtsample; wtread --pid 1"), 1, "locked down")
 
 
 @pytest.mark.parametrize("options, status, words", [

@@ -5,7 +5,6 @@ import pytest
 from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 
 counted = pytest.mark.shape("icount")
-two_nodes = pytest.mark.shape("numa")
 
 PARKED = ("main", "outer", "inner")
 
@@ -133,7 +132,6 @@ def test_b7_32_bit_process(guest):
     assert len([line for line in run.summary.splitlines() if "32-bit" in line]) == 1, run.summary
 
 
-@two_nodes
 def test_b8_stack_swapped_out(guest):
     # On one CPU, since pages that wait in another CPU's batch cannot be paged out.
     run = play(guest, f"""
@@ -148,11 +146,11 @@ def test_b8_stack_swapped_out(guest):
     assert not sleeper.where(mark="complete")
 
 
-@two_nodes
 @pytest.mark.not_on("6.12-rt")  # PREEMPT_RT has no NUMA balancing
 def test_b9_stack_hidden_by_numa_balancing(guest):
     run = play(guest, f"""
         echo 1 >/proc/sys/kernel/numa_balancing
+        undo='echo 0 >/proc/sys/kernel/numa_balancing;'
         # A page that compaction moves is no longer hidden.
         for knob in compaction_proactiveness watermark_boost_factor; do
             undo="$undo echo $(cat /proc/sys/vm/$knob) >/proc/sys/vm/$knob;"

@@ -8,8 +8,6 @@ from pytest import approx
 from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 
 counted = pytest.mark.shape("icount")
-counted_with_disk = pytest.mark.shape("icount-disk")
-with_disk = pytest.mark.shape("numa")
 
 SAMPLER_FRAMES = ("wts_*", "*wtsample*", "*hrtimer_interrupt*", "*smp_call_function*")
 
@@ -183,7 +181,7 @@ STALL = """
 """
 
 
-@counted_with_disk
+@counted
 def test_a11_mmap_lock_stalls_during_the_profile(guest):
     run = play(guest, STALL + f"""
         attach {QUICK} --pid $pid; sleep 1
@@ -198,7 +196,7 @@ def test_a11_mmap_lock_stalls_during_the_profile(guest):
     assert stuck.count(*THREAD, "mapper", "down_write*") >= 2 * 90, stuck
 
 
-@counted_with_disk
+@counted
 def test_a11_attach_during_an_mmap_lock_stall(guest):
     run = play(guest, STALL + f"""
         hang
@@ -216,7 +214,6 @@ def test_a11_attach_during_an_mmap_lock_stall(guest):
     assert "mappings were locked" in run.summary
 
 
-@with_disk
 def test_a12_fsync_on_a_slow_disk(guest):
     # 12 MiB at 4 MiB/s. dd itself and its locale would be waits too, on the host's file system.
     profile = captured(play(guest, f"""

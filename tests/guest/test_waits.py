@@ -10,7 +10,6 @@ from pytest import approx
 from scenario import FACT, PRELUDE, QUICK, assert_all, play
 
 counted = pytest.mark.shape("icount")
-with_disk = pytest.mark.shape("numa")
 
 WAIT = re.compile(
     r"(?P<length>[0-9.]+) s  (?P<thread>.+)-\d+/(?P<tid>\d+)  (?P<state>\w+)(?: in (?P<call>\w+))?"
@@ -123,7 +122,6 @@ def test_start_and_length_of_waits(guest):
     assert a.call == b.call == "clock_nanosleep"
 
 
-@with_disk
 def test_one_command_explains_a_slow_fsync(guest):
     text, _ = run(guest, f"""
         wtread {QUICK} --format waits --slower-than 100ms -- \

@@ -44,20 +44,20 @@ class Shape:
     cpus: int = 2
     icount: int | None = None  # one instruction takes 2**icount ns, and the CPUs take turns
     memory: int = 2048  # MiB
-    numa: bool = False  # two nodes, each with half of the CPUs and memory
+    numa: bool = False  # a second node, with half of the memory and no CPU
     disk: int = 0  # bytes a second written to ext4 on /mnt/disk; brings swap too
     append: str = ""  # more of the kernel's command line
     load: bool = True  # load /wtsample.ko at boot and before each test
     shares: tuple[str, ...] = ()  # more host directories, read-only at the same path
 
 
+# Each costs a boot for each kernel, so there are few. Those with the most tests come first.
 SHAPES = {
-    "icount": Shape(cpus=1, icount=0),
+    "icount": Shape(cpus=1, icount=0, disk=4 << 20),
+    "smp2": Shape(numa=True, disk=4 << 20, append="numa_balancing=disable"),
     "icount3": Shape(cpus=1, icount=3),
-    "icount-disk": Shape(cpus=1, icount=0, disk=4 << 20),
-    "smp2": Shape(),
+    "icount3-smp2": Shape(icount=3),
     "smp4": Shape(cpus=4),
-    "numa": Shape(numa=True, disk=4 << 20),
 }
 
 
@@ -116,6 +116,8 @@ class Guest:
 
     def __init__(self, kernel="6.12", shape=Shape(), *, module=None, results=None, lifetime=3600):
         """module: another wtsample.ko than the checkout's, or False for none."""
+        if kernel == "debug":  # built with neither
+            shape = dataclasses.replace(shape, disk=0, numa=False)
         self.kernel = kernel
         self.shape = shape
         self.module = build_module(kernel) if module is None else module
@@ -246,10 +248,9 @@ class Guest:
         ]
         if shape.icount is not None:
             command += ["-icount", f"shift={shape.icount},sleep=off", "-rtc", "clock=vm"]
-        half = shape.cpus // 2
-        for node in range(2 * shape.numa):
+        for node, cpus in enumerate([f",cpus=0-{shape.cpus - 1}", ""] * shape.numa):
             command += ["-object", f"memory-backend-ram,id=node{node},size={shape.memory // 2}M",
-                        "-numa", f"node,memdev=node{node},cpus={node * half}-{node * half + half - 1}"]
+                        "-numa", f"node,memdev=node{node}{cpus}"]
         return command
 
     def _kernel_options(self):

@@ -33,24 +33,28 @@ def test_reset_leaves_no_process_or_file(guest):
     guest.run(f"test ! -e /proc/{pid} && test ! -e /tmp/left && test -e /sys/module/wtsample")
 
 
-def test_a_kernel_warning_is_a_failure(guest):
+def test_a_kernel_warning_is_a_failure_and_stops_the_guest(guest, monkeypatch):
+    stops = []
+    monkeypatch.setattr(guest, "stop", lambda: stops.append(True))  # which spares a boot
     guest.run("echo '<4>WARNING: planted by the test' >/dev/kmsg")
     with pytest.raises(GuestError, match="planted by the test"):
         # Newer kernels leave the console to a thread.
         for _ in range(100):
             guest.check_kernel()
             time.sleep(0.1)
+    assert stops
 
 
-@pytest.mark.shape("numa")
 def test_two_nodes_a_disk_and_swap(guest):
     assert guest.run("cat /sys/devices/system/node/online").stdout == "0-1\n"
     guest.run("swapon /dev/vdb && grep '/mnt/disk ext4' /proc/mounts")
 
 
-@pytest.mark.shape("icount")
+@pytest.mark.shape("icount3")
+@pytest.mark.ends_guest
 def test_a_time_out_is_a_failure(guest):
     guest.run("sleep 1")
     job = guest.start("echo so far; while :; do :; done").wait_for("so far")
     with pytest.raises(GuestError, match="(?s)timed out.*--- stdout\nso far"):
-        job.wait(timeout=2)
+        job.wait(timeout=0.5)
+    assert not guest.alive
