@@ -24,9 +24,19 @@ threads_in() {
 	cat /proc/"$pid"/task/*/stat | grep -c ") $1 " || true
 }
 
-# Waits until no thread of $pid is running or doing I/O.
+# Waits until no thread of $pid is running or doing I/O. The threads are read one by one, and a
+# later one may wake an earlier one, so two readings in a row must agree.
 asleep() {
-	while [ "$(threads_in '[RD]')" != 0 ]; do sleep 0.02; done
+	local before='' now
+
+	while :; do
+		now=$(grep -hE '^State|ctxt_switches' /proc/"$pid"/task/*/status) || kill -0 "$pid"
+		case $now in
+		*running* | *disk*) sleep 0.02 ;;
+		"$before") return ;;
+		esac
+		before=$now
+	done
 }
 
 # Starts wtread as $reader and waits until it is sampling.

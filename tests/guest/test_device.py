@@ -83,6 +83,7 @@ def test_sigkill_stops_everything_and_only_then_can_it_be_unloaded(guest):
         exec 4</dev/wtsample
         refuse rmmod wtsample
         exec 4<&-
+        eventually grep -qx 0 /sys/module/wtsample/refcnt
         rmmod wtsample""")
 
 

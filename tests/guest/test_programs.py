@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Debian's own stripped programs, against eu-stack."""
 
+import pytest
 import reference
 from scenario import captured, play
 
@@ -16,11 +17,11 @@ threading.Event().wait()
 """
 
 
-def compare(guest, command, state):
+def compare(guest, start, state):
     """Returns the profile, once each thread's commonest stack in a state agrees with eu-stack's."""
     # A stopped thread is where it slept, and stays there however long eu-stack takes.
     profile = captured(play(guest, f"""
-        start {command}; asleep
+        {start}; asleep
         wtread {reference.WTREAD_OPTIONS} --pid $pid -d 2
         asleep; kill -STOP $pid
         until [ "$(threads_in '[^T]')" = 0 ]; do sleep 0.02; done
@@ -37,15 +38,17 @@ def compare(guest, command, state):
     return profile.without(state="stopped")
 
 
+@pytest.mark.shape("icount")
 def test_ping(guest):
     # It sleeps now in poll() and now in recvmsg(), so only the last place can be compared.
-    profile = compare(guest, "/usr/bin/ping 127.0.0.1", "stopped")
+    # Its first rounds wait for the host's files.
+    profile = compare(guest, "start /usr/bin/ping -q 127.0.0.1; sleep 3", "stopped")
     assert profile.percent("__libc_start_main", "ping+0x*", state="sleeping") >= 90, profile
 
 
 def test_python(guest):
     guest.write("waits.py", PYTHON)
-    profile = compare(guest, "/usr/bin/python3 -S waits.py", "sleeping")
+    profile = compare(guest, "start /usr/bin/python3 -S waits.py", "sleeping")
     assert len(profile.by_thread()) == 5
     for call in ("do_nanosleep_[k]", "futex_wait*", "inet_csk_accept_[k]", "do_select*"):
         assert profile.where("_PyEval_EvalFrameDefault", call), profile

@@ -97,10 +97,11 @@ def test_b5_musl(guest, program):
     assert user[user.index("main"):][:4] == [*PARKED, "pause"]
 
 
+@pytest.mark.shape("icount3-smp2")
 @pytest.mark.parametrize("program", ["lang_go", "lang_go-bare"])
 def test_b6_go(guest, program):
     script = f"start {program}; sleep 0.2; wtread {QUICK} --pid $pid -d 1"
-    profile = captured(play(guest, script).profile)
+    profile = play(guest, script).profile
     assert_all(profile, mark="complete")
     assert profile.where("runtime.main", "main.main", "main.(*queue).pop", "syscall.read",
                          "*pipe_read_[k]", state="sleeping"), profile

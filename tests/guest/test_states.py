@@ -33,10 +33,10 @@ def test_long_sleepers_are_stopped_and_resumed(guest, halt, resume):
         assert thread.count(*THREAD, "sleeper", state="stopped") == approx(100, abs=2), thread
 
 
+@pytest.mark.shape("icount3-smp2")
 def test_real_time_spinner_on_the_sampler_s_cpu(guest):
     # It stops by itself: on PREEMPT_RT it starves that CPU's timers and interrupt threads too.
     profile = play(guest, f"""
-        forgive_stalls
         start held_up
         attach {QUICK} --pid $pid
         cpu=$(cut -d ' ' -f 39 /proc/$(pgrep wtsample/)/stat)

@@ -63,6 +63,7 @@ def test_a4_spinner_on_one_cpu(guest):
     assert_no_sampler_frames(profile)
 
 
+@pytest.mark.shape("icount3-smp2")
 @pytest.mark.parametrize("cpu", [0, 1])
 def test_a4_spinner_on_two_cpus(guest, cpu):
     # One of the two shares its CPU with the sampler, and the other is reached by an interrupt.
@@ -72,7 +73,7 @@ def test_a4_spinner_on_two_cpus(guest, cpu):
         wtread {QUICK} --pid $pid -F 50 -d 3
     """).profile
     assert profile.total == 150
-    assert captured(profile).percent(*MAIN, "spinner", state="running") >= 97, profile
+    assert profile.percent(*MAIN, "spinner", state="running") >= 97, profile
     assert_no_sampler_frames(profile)
 
 
@@ -88,7 +89,8 @@ def test_a5_four_spinners_on_one_cpu(guest):
 
 @pytest.mark.shape("icount", "smp2")
 def test_a6_busy_in_a_system_call(guest):
-    profile = captured(play(guest, f"start in_kernel; wtread {QUICK} --pid $pid -d 1").profile)
+    script = f"forgive_stalls; start in_kernel; wtread {QUICK} --pid $pid -d 1"
+    profile = captured(play(guest, script).profile)
     running = profile.where(state="running")
     assert running.total + profile.count(state="runnable") == profile.total
     assert running.percent(*MAIN, "draw", "getrandom", "do_syscall_64_[k]",

@@ -45,6 +45,17 @@ def test_a_kernel_warning_is_a_failure_and_stops_the_guest(guest, monkeypatch):
     assert stops
 
 
+def test_the_kernel_can_patch_code_that_another_cpu_runs(guest):
+    """Each write flips a static key in the scheduler. QEMU 7.2 dies of "Oops: int3"."""
+    guest.run("""
+        for _ in 1 2 3; do taskset 2 micronaps >/dev/null & done
+        taskset -p 1 $$
+        for _ in $(seq 30); do
+            echo 1 >/proc/sys/kernel/sched_schedstats
+            echo 0 >/proc/sys/kernel/sched_schedstats
+        done""")
+
+
 def test_two_nodes_a_disk_and_swap(guest):
     assert guest.run("cat /sys/devices/system/node/online").stdout == "0-1\n"
     guest.run("swapon /dev/vdb && grep '/mnt/disk ext4' /proc/mounts")
