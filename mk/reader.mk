@@ -10,6 +10,7 @@ READER_FLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -DWTREAD_VERSION='"$(VERSION)"'
 	-Wall -Wextra $(if $(WERROR),-Werror)
 READER_LIBS = -pthread -Wl,--as-needed -ldw -lelf -lunwind-generic -liberty -lzstd -llzma -lz -ldl -lm
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_FLAGS = $(SANITIZE) -fprofile-instr-generate -fcoverage-mapping
 
 UNIT_TESTS := $(patsubst tests/%.c,build/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
@@ -32,7 +33,7 @@ build/obj-unit/%.o: %.c VERSION
 
 build/obj-fuzz/%.o: %.c VERSION
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(READER_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+	$(FUZZ_CC) $(READER_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 # Thin archives: two sources may share a base name.
 build/obj-unit/reader.a: $(patsubst %.c,build/obj-unit/%.o,$(READER_LIBRARY) $(UNIT_SUPPORT))
@@ -47,7 +48,7 @@ build/unit/%: build/obj-unit/tests/unit/%.o build/obj-unit/reader.a
 
 build/fuzz/%: build/obj-fuzz/tests/fuzz/%.o build/obj-fuzz/reader.a
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(READER_LIBS)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(READER_LIBS)
 
 .PHONY: unit
 unit: $(UNIT_TESTS)

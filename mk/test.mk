@@ -3,12 +3,11 @@
 
 TEST_KERNELS = 6.1,6.12
 ALL_KERNELS = 5.10,6.1,6.12,6.12-rt,backports
-FUZZ_SECONDS ?= 20
 # One worker for each core, up to four, and each with at most one guest.
 PYTEST_PARALLEL = -n $(shell nproc) --maxprocesses 4 --dist loadgroup
 OWN_TARGET_SUITES = tests/real tests/bench tests/packaging
 
-.PHONY: test test-programs test-kernels test-setup fuzz
+.PHONY: test test-programs test-kernels test-setup
 test-programs: wtread workloads build/vm/control
 
 # dpkg uses one core, so QEMU and the kernels are fetched meanwhile. Their first use reports a
@@ -29,14 +28,3 @@ test-kernels: TEST_SETUP = $(addprefix guest-,$(shell echo $(ALL_KERNELS) | tr ,
 test-kernels: test-setup ## the guest tests on every supported kernel
 	/usr/bin/python3 -m pytest $(PYTEST_PARALLEL) --kernels $(ALL_KERNELS) -m 'not long' \
 		tests/vm tests/guest
-
-fuzz: ## run each fuzzer for FUZZ_SECONDS (20)
-	@scripts/install-packages tests/packages/*.txt tests/packages/long/fuzz.txt
-	@$(MAKE) -s $(PARALLEL) $(FUZZERS:build/fuzz/%=run-%)
-
-# The corpus grows from run to run. Seeds, if any, are in tests/fuzz/corpus/NAME.
-run-fuzz_%: build/fuzz/fuzz_%
-	@mkdir -p $<.corpus
-	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$<- $<.corpus \
-		$(wildcard tests/fuzz/corpus/$*) >$<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
-	@echo "fuzz_$*: $$(grep '^Done' $<.log)"

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Prints a seed for fuzz_record.c: a short capture with valid records of every type. */
+#include <netinet/in.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "wtsample.h"
+
+#define CODE 0x400000
+#define STACK 0x7ffe0000
+#define REGISTER_BP 6
+#define REGISTER_SP 7
+#define REGISTER_IP 16
+
+/* A record, with room for the text or the bytes that follow it. */
+union padded {
+	struct wts_record head;
+	struct wts_map map;
+	struct wts_ksym ksym;
+	struct wts_sample sample;
+	char bytes[512];
+};
+
+static void put(int type, int flags, const void *record, size_t size)
+{
+	size_t words = (size - sizeof(struct wts_record)) / 8;
+
+	printf("%c%c%c%c", type, flags & 0xff, flags >> 8, (int)words);
+	fwrite((const struct wts_record *)record + 1, 8, words, stdout);
+}
+
+#define PUT(type, name, ...) \
+	put(WTS_RECORD_##type, 0, &(struct name){ __VA_ARGS__ }, sizeof(struct name))
+
+static void put_map(int flags, __u64 start, __u64 file)
+{
+	union padded record = {};
+
+	record.map = (struct wts_map){
+		.space = 1, .start = start, .end = start + 0x4000, .file = file, .inode = file
+	};
+	memcpy(record.bytes + sizeof(record.map), "/bin/a", sizeof("/bin/a"));
+	put(WTS_RECORD_MAP, flags, &record, sizeof(record.map) + 8);
+}
+
+static void put_sample(int flags, __u64 tick, __u64 ip, const struct wts_object *object)
+{
+	const __u32 kernel[2] = { 1, 2 };
+	/* Two frames that are chained by frame pointers, and a word for the bitmap of holes. */
+	const __u64 stack[5] = { STACK + 16, CODE + 0x8010, 0, CODE + 0x20 };
+	union padded record = {};
+	char *end = record.bytes + sizeof(record.sample);
+
+	record.sample = (struct wts_sample){
+		.thread = 1,
+		.tick = tick,
+		.space = 1,
+		.stack_base = STACK,
+		.stack_size = 32,
+		.object_size = sizeof(*object) + 8,
+		.nr_kernel = 2,
+		.state = tick % (WTS_STOPPED + 1),
+		.registers = { [REGISTER_BP] = STACK, [REGISTER_SP] = STACK, [REGISTER_IP] = ip },
+	};
+	end = mempcpy(end, kernel, sizeof(kernel));
+	end = mempcpy(end, object, sizeof(*object));
+	end = mempcpy(end, "/tmp/ab", 8);
+	end = mempcpy(end, stack, sizeof(stack));
+	put(WTS_RECORD_SAMPLE, flags, &record, end - record.bytes);
+}
+
+int main(void)
+{
+	static const int families[] = { AF_UNIX, AF_INET, AF_INET6 };
+	union padded symbol = { .ksym.id = 1 };
+	__u64 tick = 0;
+
+	memcpy(symbol.bytes + offsetof(struct wts_ksym, name), "f [module]", sizeof("f [module]"));
+	put(WTS_RECORD_KSYM, WTS_KSYM_RESET, &symbol, 24);
+	PUT(SPACE, wts_space, .space = 1, .root = 1, .pid = 7, .own_pid = 7);
+	put_map(0, CODE, 2);
+	put_map(WTS_MAP_VDSO, CODE + 0x4000, 0);
+	put_map(0, CODE + 0x8000, 0);
+	PUT(THREAD, wts_thread, .thread = 1, .pid = 7, .tid = 7, .comm = "seed");
+	for (int kind = WTS_OBJECT_FILE; kind <= WTS_OBJECT_ANONYMOUS; kind++) {
+		for (int i = 0; i < 3; i++, tick++)
+			put_sample(WTS_SAMPLE_USER | 1 << tick % 9, tick, CODE + 0x4000 * i,
+				   &(struct wts_object){ .kind = kind, .family = families[i] });
+	}
+	PUT(STATE, wts_state, .thread = 1, .tick = tick, .state = WTS_RUNNABLE);
+	PUT(LOST, wts_mark, .thread = 1, .tick = tick + 1);
+	PUT(TICK, wts_tick, .ticks = tick + 2, .settled = tick);
+	PUT(UNMAP, wts_unmap, .space = 1, .start = CODE + 0x1000, .end = CODE + 0x2000);
+	PUT(EXIT, wts_mark, .thread = 1, .tick = tick + 2);
+	PUT(SPACE_EXIT, wts_space_exit, .space = 1);
+	PUT(END, wts_end, .ticks = tick + 2);
+	return 0;
+}
