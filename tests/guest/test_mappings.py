@@ -12,7 +12,7 @@ PARKED = (*MAIN, "outer", "inner", "pause")
 
 @pytest.mark.parametrize("replace, attach", [("replace", "true"), ("true", "replace")],
                          ids=["before", "during"])
-def test_c1_files_replaced_on_disk(guest, replace, attach):
+def test_files_replaced_on_disk_keep_their_names(guest, replace, attach):
     profile = play(guest, f"""
         replace() {{
             cp /opt/bin/naps new; mv new app
@@ -27,7 +27,7 @@ def test_c1_files_replaced_on_disk(guest, replace, attach):
 
 
 @pytest.mark.parametrize("rounds, ms", [(1, 1000), (600, 5)], ids=["once", "often"])
-def test_c2_another_library_at_the_same_address(guest, rounds, ms):
+def test_libraries_at_the_same_address_are_told_apart(guest, rounds, ms):
     # The workload fails unless the addresses are the same. At 5 ms, both fit between two ticks.
     profile = play(guest, f"""
         wtread {QUICK} -- plugins /opt/bin/libalpha.so /opt/bin/libbeta.so {rounds} {ms}
@@ -42,7 +42,7 @@ def test_c2_another_library_at_the_same_address(guest, rounds, ms):
     f"cue; sleep 0.1; wtread {QUICK} --pid $pid -d 2",
     f"attach {QUICK} --pid $pid -d 2; sleep 0.5; cue; wait $reader",
 ], ids=["before", "during"])
-def test_c3_main_thread_exits_first(guest, script):
+def test_threads_are_followed_after_the_main_thread_exits(guest, script):
     threads = play(guest, f"start leaderless; asleep; {script}").profile.by_thread()
     assert threads["sleeper"].total == threads["napper"].total == 200
     assert threads["latecomer"].total >= 140
@@ -52,7 +52,7 @@ def test_c3_main_thread_exits_first(guest, script):
 
 
 @pytest.mark.parametrize("caller, root", [("main", MAIN), ("thread", THREAD)])
-def test_c4_exec(guest, caller, root):
+def test_each_side_of_an_exec_has_its_own_program_s_names(guest, caller, root):
     threads = play(guest, f"""
         start execs {caller} /opt/bin/linked/bfd-nopie
         attach {QUICK} --pid $pid; cue; sleep 3; detach
@@ -65,7 +65,7 @@ def test_c4_exec(guest, caller, root):
     assert new.total == approx(200, abs=2)
 
 
-def test_c4_target_and_its_file_are_gone_before_the_reader_looks(guest):
+def test_target_and_its_file_are_gone_before_the_reader_looks(guest):
     profile = play(guest, f"""
         cp /opt/bin/compile app
         start execs main ./app
@@ -78,7 +78,7 @@ def test_c4_target_and_its_file_are_gone_before_the_reader_looks(guest):
     assert profile.count(*MAIN, "store", mark="complete") == approx(25, abs=2), profile
 
 
-def test_c5_build_of_short_lived_children(guest):
+def test_short_lived_children_have_whole_stacks(guest):
     profile = play(guest, f"""
         wtread {QUICK} --per-thread -- sh -c '
             for job in 1 2 3; do
@@ -104,12 +104,12 @@ CONTAINER = """
 """
 
 
-def test_c6_container_from_outside(guest):
+def test_container_is_named_from_outside_with_the_host_s_pids(guest):
     run = play(guest, CONTAINER + f"wtread {QUICK} --per-thread --pid $pid -d 0.1")
     assert_all(run.profile, *PARKED, thread="app-{pid}/{pid}".format(**run.facts), mark="complete")
 
 
-def test_c6_container_from_inside(guest):
+def test_container_is_named_from_inside_with_its_own_pids(guest):
     script = f"/usr/bin/nsenter -t $pid -m -p wtread {QUICK} --per-thread --pid 1 -d 0.1"
     assert_all(play(guest, CONTAINER + script).profile, *PARKED, thread="app-1/1", mark="complete")
 

@@ -37,7 +37,7 @@ def firefox_total(path):
 
 
 @pytest.mark.shape("icount")
-def test_c10_odd_and_changing_thread_names(guest, tmp_path):
+def test_odd_and_changing_thread_names_break_no_output(guest, tmp_path):
     profile = play(guest, f"""
         start odd_names; asleep
         attach {QUICK} --pid $pid -d 2 {" ".join(f"-o out.{ending}" for ending in ENDINGS)}

@@ -24,7 +24,7 @@ def assert_right_or_marked(profile, *frames):
     (4, "sleep", ""), (12, "sleep", ""), (100, "sleep", ""), (100, "spin", ""),
     (1000, "sleep", "--stack-size 2M"),
 ])
-def test_b1_recursion_within_the_stack_size(guest, kib, state, options):
+def test_recursion_within_the_stack_size_is_whole(guest, kib, state, options):
     run = play(guest, f"""
         start recurse {kib} {state}; sleep 0.01
         wtread {QUICK} --pid $pid -d 0.2 {options}
@@ -35,7 +35,7 @@ def test_b1_recursion_within_the_stack_size(guest, kib, state, options):
 
 @counted
 @pytest.mark.parametrize("kib, limit, options", [(1000, 256, ""), (12, 8, "--stack-size 8K")])
-def test_b1_recursion_past_the_stack_size(guest, kib, limit, options):
+def test_recursion_past_the_stack_size_is_marked_truncated(guest, kib, limit, options):
     run = blocked(guest, f"recurse {kib} sleep", options)
     assert_all(run.profile, "descend", "bottom", "pause", mark="truncated")
     assert limit - 1 <= run.profile.heaviest.user.count("descend") <= limit + 1
@@ -44,7 +44,7 @@ def test_b1_recursion_past_the_stack_size(guest, kib, limit, options):
 
 
 @counted
-def test_b2_every_instruction_of_stubs_resolver_prologues_and_vdso(guest):
+def test_every_instruction_of_stubs_resolver_prologues_and_vdso(guest):
     run = play(guest, f"""
         start stepped; read -r child <&3
         attach {QUICK} --pid $child -F 1000
@@ -64,7 +64,7 @@ def test_b2_every_instruction_of_stubs_resolver_prologues_and_vdso(guest):
 
 
 @counted
-def test_b3_signal_handlers(guest):
+def test_stacks_pass_through_signal_handlers(guest):
     threads = blocked(guest, "handlers").profile.by_thread()
     asleep = ("raise", "sleeping_handler", "pause")
     assert_all(threads["plain"], *THREAD, "plain", "interrupted", *asleep, mark="complete")
@@ -75,7 +75,7 @@ def test_b3_signal_handlers(guest):
 
 
 @counted
-def test_b4_every_linker_gives_the_same_stack(guest):
+def test_every_linker_gives_the_same_stack(guest):
     threads = play(guest, f"""
         for program in /opt/bin/linked/*; do start $program; asleep; pids=$pids,$pid; done
         wtread {QUICK} --pid ${{pids#,}} -d 0.1
@@ -89,7 +89,7 @@ def test_b4_every_linker_gives_the_same_stack(guest):
 
 @counted
 @pytest.mark.parametrize("program", ["musl-pie", "musl-static"])
-def test_b5_musl(guest, program):
+def test_musl_stacks_are_right_or_marked(guest, program):
     profile = blocked(guest, program).profile
     assert_all(profile, *PARKED, "pause", "*sys_pause_[k]", state="sleeping")
     assert_right_or_marked(profile, "_start*", *PARKED)
@@ -99,7 +99,7 @@ def test_b5_musl(guest, program):
 
 @pytest.mark.shape("icount3-smp2")
 @pytest.mark.parametrize("program", ["lang_go", "lang_go-bare"])
-def test_b6_go(guest, program):
+def test_go_stacks_are_whole_even_if_stripped(guest, program):
     script = f"start {program}; sleep 0.2; wtread {QUICK} --pid $pid -d 1"
     profile = play(guest, script).profile
     assert_all(profile, mark="complete")
@@ -110,14 +110,14 @@ def test_b6_go(guest, program):
 
 
 @counted
-def test_b6_cxx(guest):
+def test_cxx_stacks_are_whole_and_demangled(guest):
     worker = blocked(guest, "lang_cxx").profile.where(thread="worker")
     assert_all(worker, *THREAD, "std::thread::_State_impl<*>::_M_run*", "shop::Worker::operator()*",
                "shop::Queue<int>::pop*", "pause", mark="complete")
 
 
 @counted
-def test_b6_rust(guest):
+def test_rust_stacks_are_whole_and_demangled(guest):
     worker = blocked(guest, "lang_rust").profile.where(thread="worker")
     assert_all(worker, *THREAD, "lang_rust::shop::serve", "<[u8* 4] as lang_rust::Drain>::drain",
                "do_nanosleep_[k]", mark="complete")
@@ -125,7 +125,7 @@ def test_b6_rust(guest):
 
 
 @counted
-def test_b7_32_bit_process(guest):
+def test_32_bit_process_is_marked_and_told_once(guest):
     run = blocked(guest, "parked-32")
     assert run.profile.total == 10
     assert_all(run.profile, "*sys_pause_[k]", "schedule_[k]", state="sleeping")
@@ -133,7 +133,7 @@ def test_b7_32_bit_process(guest):
     assert len([line for line in run.summary.splitlines() if "32-bit" in line]) == 1, run.summary
 
 
-def test_b8_stack_swapped_out(guest):
+def test_swapped_stack_is_marked_and_left_in_swap(guest):
     # On one CPU, since pages that wait in another CPU's batch cannot be paged out.
     run = play(guest, f"""
         swapon /dev/vdb
@@ -148,7 +148,7 @@ def test_b8_stack_swapped_out(guest):
 
 
 @pytest.mark.not_on("6.12-rt")  # PREEMPT_RT has no NUMA balancing
-def test_b9_stack_hidden_by_numa_balancing(guest):
+def test_stack_hidden_by_numa_balancing_is_whole_and_stays_hidden(guest):
     run = play(guest, f"""
         echo 1 >/proc/sys/kernel/numa_balancing
         undo='echo 0 >/proc/sys/kernel/numa_balancing;'

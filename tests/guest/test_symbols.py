@@ -74,7 +74,7 @@ def samples(tmp_path_factory):
 # Counted time would race past the download's limit while libcurl is read from the host.
 @pytest.mark.shape("smp2")
 @reader_only
-def test_c7_every_kind_of_debug_file(guest, samples):
+def test_every_kind_of_debug_file_gives_names(guest, samples):
     guest.write("samples.tar", samples)
     result = play(guest, SAMPLES + f"""
         for kind in {" ".join(KINDS)}; do sample $kind; done
@@ -134,7 +134,7 @@ def test_a_stalled_debuginfod_server_loses_no_tick(guest, samples):
     assert_all(result.profile, "__libc_start_main", "naps+0x*", mark="complete")
 
 
-def test_c8_kptr_restrict_and_a_module_loaded_meanwhile(guest):
+def test_kernel_names_despite_kptr_restrict_and_a_module_loaded_meanwhile(guest):
     profile = play(guest, f"""
         was=$(cat /proc/sys/kernel/kptr_restrict)
         trap 'echo $was >/proc/sys/kernel/kptr_restrict' EXIT
@@ -160,7 +160,7 @@ def assert_jit_phases(profile):
     assert_all(profile.where("after"), "main", "second", "after", mark="complete")
 
 
-def test_c9_a_reused_address_and_a_half_written_line(guest):
+def test_perf_map_with_a_reused_address_and_a_half_written_line(guest):
     assert_jit_phases(play(guest, f"""
         start jitted; asleep
         attach {QUICK} --pid $pid
@@ -168,7 +168,7 @@ def test_c9_a_reused_address_and_a_half_written_line(guest):
     """).profile)
 
 
-def test_c9_inside_a_container(guest):
+def test_perf_map_is_read_from_the_target_s_container(guest):
     assert_jit_phases(play(guest, f"""
         start unshare -mpf sh -c 'mount -t tmpfs none /tmp && exec jitted'
         pid=$(pidof jitted); asleep

@@ -24,7 +24,7 @@ def assert_no_sampler_frames(profile):
 
 
 @counted
-def test_a1_thread_that_never_wakes(guest):
+def test_thread_that_never_wakes_gets_every_tick(guest):
     profile = play(guest, "start parked; asleep; wtread --pid $pid -F 100 -d 2").profile
     assert profile.total == 200
     assert len(profile.stacks) == 1
@@ -33,7 +33,7 @@ def test_a1_thread_that_never_wakes(guest):
 
 
 @counted
-def test_a2_two_kinds_of_sleep(guest):
+def test_two_kinds_of_sleep_get_their_shares(guest):
     profile = play(guest, f"start naps; wtread {QUICK} --pid $pid -d 10").profile
     assert profile.total == 1000
     assert profile.percent(*MAIN, "short_nap", "do_nanosleep_[k]") == approx(20, abs=3), profile
@@ -42,7 +42,7 @@ def test_a2_two_kinds_of_sleep(guest):
 
 @counted
 @pytest.mark.parametrize("phase_ms", [0, 3, 7])
-def test_a3_work_in_step_with_the_sampler(guest, phase_ms):
+def test_work_in_step_with_the_sampler_gets_its_share(guest, phase_ms):
     # 2,000 ticks at random offsets: five points are five standard deviations.
     run = play(guest, f"""
         start periodic
@@ -56,7 +56,7 @@ def test_a3_work_in_step_with_the_sampler(guest, phase_ms):
 
 
 @counted
-def test_a4_spinner_on_one_cpu(guest):
+def test_spinner_on_one_cpu_is_running(guest):
     profile = play(guest, f"start crowd 1 0 0; wtread {QUICK} --pid $pid -d 10").profile
     assert profile.total == 1000
     assert profile.percent(*MAIN, "spinner", state="running") >= 97, profile
@@ -65,7 +65,7 @@ def test_a4_spinner_on_one_cpu(guest):
 
 @pytest.mark.shape("icount3-smp2")
 @pytest.mark.parametrize("cpu", [0, 1])
-def test_a4_spinner_on_two_cpus(guest, cpu):
+def test_spinner_is_running_on_either_of_two_cpus(guest, cpu):
     # One of the two shares its CPU with the sampler, and the other is reached by an interrupt.
     profile = play(guest, f"""
         taskset -p {1 << (1 - cpu)} $$ >/dev/null
@@ -78,7 +78,7 @@ def test_a4_spinner_on_two_cpus(guest, cpu):
 
 
 @counted
-def test_a5_four_spinners_on_one_cpu(guest):
+def test_four_spinners_on_one_cpu_each_run_a_quarter_of_the_time(guest):
     script = f"start crowd 4 0 0; wtread {QUICK} --per-thread --pid $pid -d 20"
     threads = play(guest, script).profile.by_thread()
     assert len(threads) == 4
@@ -88,7 +88,7 @@ def test_a5_four_spinners_on_one_cpu(guest):
 
 
 @pytest.mark.shape("icount", "smp2")
-def test_a6_busy_in_a_system_call(guest):
+def test_busy_system_call_has_its_kernel_and_user_frames(guest):
     script = f"forgive_stalls; start in_kernel; wtread {QUICK} --pid $pid -d 1"
     profile = captured(play(guest, script).profile)
     running = profile.where(state="running")
@@ -101,7 +101,7 @@ def test_a6_busy_in_a_system_call(guest):
 @counted
 @pytest.mark.parametrize("seconds, ending", [(2, "wait $reader"), (99, "sleep 3; detach")],
                          ids=["exit", "interrupt"])
-def test_a7_last_sleep_keeps_its_time(guest, seconds, ending):
+def test_last_sleep_keeps_its_time(guest, seconds, ending):
     script = f"start phases {seconds}; attach {QUICK} --pid $pid; cue; {ending}"
     profile = play(guest, script).profile
     assert profile.count(*MAIN, "a") == approx(100, abs=2), profile
@@ -109,7 +109,7 @@ def test_a7_last_sleep_keeps_its_time(guest, seconds, ending):
 
 
 @counted
-def test_a8_ten_thousand_sleepers(guest):
+def test_ten_thousand_sleepers_lose_no_tick(guest):
     script = f"start crowd 1 10000 0; sleep 1; wtread {QUICK} --per-thread --pid $pid -d 3"
     profile = play(guest, script, timeout=600).profile
     threads = profile.by_thread()
@@ -127,7 +127,7 @@ def assert_losses_are_told(run):
 
 
 @counted
-def test_a9_reader_stopped(guest):
+def test_ticks_lost_to_a_stopped_reader_are_counted(guest):
     run = play(guest, f"""
         start recurse 12 spin
         attach {QUICK} --pid $pid -d 5 --buffer-size 256K
@@ -142,7 +142,7 @@ def test_a9_reader_stopped(guest):
 
 
 @counted
-def test_a9_tiny_ring(guest):
+def test_ticks_lost_to_a_tiny_ring_are_counted(guest):
     run = play(guest, f"""
         start crowd 0 0 200
         wtread {QUICK} --per-thread --pid $pid -d 1 --buffer-size 64K
@@ -156,7 +156,7 @@ def test_a9_tiny_ring(guest):
 
 
 @pytest.mark.shape("icount", "smp2")
-def test_a10_target_is_not_disturbed(guest):
+def test_target_is_not_disturbed(guest):
     run = play(guest, f"""
         counters() {{
             grep -h ctxt_switches /proc/$pid/task/*/status | xargs
@@ -184,7 +184,7 @@ STALL = """
 
 
 @counted
-def test_a11_mmap_lock_stalls_during_the_profile(guest):
+def test_mmap_lock_stalls_during_the_profile(guest):
     run = play(guest, STALL + f"""
         attach {QUICK} --pid $pid; sleep 1
         hang; sleep 1; detach
@@ -199,7 +199,7 @@ def test_a11_mmap_lock_stalls_during_the_profile(guest):
 
 
 @counted
-def test_a11_attach_during_an_mmap_lock_stall(guest):
+def test_attach_during_an_mmap_lock_stall(guest):
     run = play(guest, STALL + f"""
         hang
         wtread {QUICK} --per-thread --pid $pid -d 1
@@ -216,7 +216,7 @@ def test_a11_attach_during_an_mmap_lock_stall(guest):
     assert "mappings were locked" in run.summary
 
 
-def test_a12_fsync_on_a_slow_disk(guest):
+def test_fsync_on_a_slow_disk(guest):
     # 12 MiB at 4 MiB/s. dd itself and its locale would be waits too, on the host's file system.
     profile = captured(play(guest, f"""
         forgive_stalls
@@ -234,7 +234,7 @@ def test_a12_fsync_on_a_slow_disk(guest):
 
 
 @counted
-def test_a13_short_sleeps_are_not_made_runnable(guest):
+def test_short_sleeps_are_not_made_runnable(guest):
     run = play(guest, f"""
         delay() {{ read -r _ ns _ </proc/$pid/schedstat; fact $1 $ns; }}
         start micronaps
