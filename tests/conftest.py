@@ -3,14 +3,8 @@
 docs/testing.md describes how to use them.
 """
 
-import sys
-from pathlib import Path
-
 import pytest
-
-sys.path.insert(0, str(Path(__file__).parent / "vm"))
-
-from guest import SHAPES, Guest  # noqa: E402
+from guest import SHAPES, Guest
 
 
 def pytest_addoption(parser):

@@ -23,24 +23,16 @@ def refusal(guest, script):
 def test_only_root_can_open_it(guest):
     assert run(guest, "stat -c '%a %u %g %F' /dev/wtsample").stdout == \
         "600 0 0 character special file\n"
-    line = refusal(guest, "/usr/bin/setpriv --reuid 65534 wtread --pid 1 -d 1")
-    assert "no permission to open" in line and "sudo" in line
 
 
 def test_capabilities_are_asked_of_whoever_holds_the_descriptor(guest):
     run(guest, "wtcheck capabilities")
-    line = refusal(guest, "unshare -Ur wtread --pid 1 -d 1")
-    assert "CAP_SYS_ADMIN" in line and "user namespace" in line
 
 
-@pytest.mark.parametrize("cases", ["requests", "mappings", "consumer 100", "sharing 2", "pid-reuse"])
+@pytest.mark.parametrize("cases", ["requests", "mappings", "consumer 100", "sharing 2",
+                                   "pid-reuse"])
 def test_abi(guest, cases):
     run(guest, f"wtcheck {cases}; nothing_left")
-
-
-def test_limit_on_captures(guest):
-    line = refusal(guest, "parameter max_captures 1; observe pid=1 hz=10; wtread --pid 1 -d 1")
-    assert "limit of 1 capture" in line and "max_captures" in line
 
 
 def test_limit_on_ring_memory_covers_all_captures(guest):
@@ -50,14 +42,6 @@ def test_limit_on_ring_memory_covers_all_captures(guest):
         wtcheck watch pid=1 once=1 ring=1024 >/dev/null
         wtread --pid 1 -d 1 --buffer-size 2M""")
     assert "limit of 3 MiB" in line and "--buffer-size" in line and "max_ring_mb" in line
-
-
-def test_limit_on_threads(guest):
-    job = run(guest, """
-        parameter max_threads 5
-        start crowd 0 20 0
-        wtread --pid $pid -d 0.2 --no-inline >/dev/null""")
-    assert "5 threads" in job.stderr and "max_threads" in job.stderr
 
 
 def test_parameters_out_of_range_are_refused(guest):

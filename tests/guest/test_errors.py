@@ -46,10 +46,10 @@ def test_abi_mismatch(guest):
 
 
 def test_no_permission(guest):
-    assert_refused(attempt(guest, f"{NOBODY} wtread --pid 1"), 1, "no permission", "sudo")
+    assert_refused(attempt(guest, f"{NOBODY} wtread --pid 1"), 1, "no permission to open", "sudo")
     for wrapper in only_with(), only_with("perfmon"), only_with("sys_ptrace"), "unshare -r":
         assert_refused(attempt(guest, f"{wrapper} wtread --pid 1 -d 1"), 1, "no permission",
-                       "CAP_PERFMON")
+                       "CAP_PERFMON", "CAP_SYS_ADMIN", "user namespace")
 
 
 @pytest.mark.parametrize("capabilities", [["sys_admin"], ["perfmon", "sys_ptrace"]], ids="+".join)
@@ -123,7 +123,8 @@ def test_a_recording_is_not_replaced_by_its_own_view(guest):
     succeed(guest, "wtread --kernel-threads -d 0.1 -o run.wt")
     before = guest.read("run.wt")
     for source in "run.wt", "- <run.wt":
-        assert_refused(attempt(guest, f"wtread --format folded -o ./run.wt -i {source}"), 1, "run.wt")
+        job = attempt(guest, f"wtread --format folded -o ./run.wt -i {source}")
+        assert_refused(job, 1, "run.wt")
     assert guest.read("run.wt") == before
 
 

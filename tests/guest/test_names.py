@@ -1,18 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Thread names that could break an output, from the kernel through to each format's consumer."""
 
-import sys
-from pathlib import Path
-
+import consumers
 import pytest
+from browser import Page, start_chromium
 from folded import Profile
+from guest import TOP
 from scenario import QUICK, THREAD, assert_all, play
-
-TESTS = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(TESTS / "host/viewers"))
-
-import consumers  # noqa: E402
-from browser import Page, start_chromium  # noqa: E402
 
 ENDINGS = ("folded", "txt", "html", "pb.gz", "firefox.json", "perf", "waits", "wt")
 THREADS = 8
@@ -61,7 +55,7 @@ def test_odd_and_changing_thread_names_break_no_output(guest, tmp_path):
     assert firefox_total(out["firefox.json"]) == total
     assert firefox_total(out["perf"]) == total
     assert page_total(out["html"], tmp_path / "chromium") == total
-    replayed = Profile.parse(consumers.run(TESTS.parent / "wtread", QUICK, "-i", out["wt"]))
+    replayed = Profile.parse(consumers.run(TOP / "wtread", QUICK, "-i", out["wt"]))
     assert set(replayed) == set(profile)
     for ending in ("txt", "waits"):
         text = out[ending].read_bytes().decode()

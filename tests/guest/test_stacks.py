@@ -4,7 +4,7 @@
 import pytest
 from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 
-counted = pytest.mark.shape("icount")
+pytestmark = pytest.mark.shape("icount")
 
 PARKED = ("main", "outer", "inner")
 
@@ -19,7 +19,6 @@ def assert_right_or_marked(profile, *frames):
     assert not profile.where(mark="complete").without(*frames)
 
 
-@counted
 @pytest.mark.parametrize("kib, state, options", [
     (4, "sleep", ""), (12, "sleep", ""), (100, "sleep", ""), (100, "spin", ""),
     (1000, "sleep", "--stack-size 2M"),
@@ -33,7 +32,6 @@ def test_recursion_within_the_stack_size_is_whole(guest, kib, state, options):
     assert {stack.user.count("descend") for stack in run.profile} == {kib}
 
 
-@counted
 @pytest.mark.parametrize("kib, limit, options", [(1000, 256, ""), (12, 8, "--stack-size 8K")])
 def test_recursion_past_the_stack_size_is_marked_truncated(guest, kib, limit, options):
     run = blocked(guest, f"recurse {kib} sleep", options)
@@ -43,7 +41,6 @@ def test_recursion_past_the_stack_size_is_marked_truncated(guest, kib, limit, op
     assert "--stack-size" in run.summary
 
 
-@counted
 def test_every_instruction_of_stubs_resolver_prologues_and_vdso(guest):
     run = play(guest, f"""
         start stepped; read -r child <&3
@@ -63,7 +60,6 @@ def test_every_instruction_of_stubs_resolver_prologues_and_vdso(guest):
     assert profile.where("tour", "clock_gettime", "clock_gettime"), profile
 
 
-@counted
 def test_stacks_pass_through_signal_handlers(guest):
     threads = blocked(guest, "handlers").profile.by_thread()
     asleep = ("raise", "sleeping_handler", "pause")
@@ -74,7 +70,6 @@ def test_stacks_pass_through_signal_handlers(guest):
     assert_right_or_marked(threads["alternate"], *THREAD, "alternate", "interrupted", *asleep)
 
 
-@counted
 def test_every_linker_gives_the_same_stack(guest):
     threads = play(guest, f"""
         for program in /opt/bin/linked/*; do start $program; asleep; pids=$pids,$pid; done
@@ -87,7 +82,6 @@ def test_every_linker_gives_the_same_stack(guest):
         assert thread.heaviest.frames == threads["bfd-pie"].heaviest.frames
 
 
-@counted
 @pytest.mark.parametrize("program", ["musl-pie", "musl-static"])
 def test_musl_stacks_are_right_or_marked(guest, program):
     profile = blocked(guest, program).profile
@@ -109,14 +103,12 @@ def test_go_stacks_are_whole_even_if_stripped(guest, program):
     assert not profile.where(f"{program}+0x*")
 
 
-@counted
 def test_cxx_stacks_are_whole_and_demangled(guest):
     worker = blocked(guest, "lang_cxx").profile.where(thread="worker")
     assert_all(worker, *THREAD, "std::thread::_State_impl<*>::_M_run*", "shop::Worker::operator()*",
                "shop::Queue<int>::pop*", "pause", mark="complete")
 
 
-@counted
 def test_rust_stacks_are_whole_and_demangled(guest):
     worker = blocked(guest, "lang_rust").profile.where(thread="worker")
     assert_all(worker, *THREAD, "lang_rust::shop::serve", "<[u8* 4] as lang_rust::Drain>::drain",
@@ -124,7 +116,6 @@ def test_rust_stacks_are_whole_and_demangled(guest):
     assert not worker.where("_ZN*") and not worker.where("_R*")
 
 
-@counted
 def test_32_bit_process_is_marked_and_told_once(guest):
     run = blocked(guest, "parked-32")
     assert run.profile.total == 10
@@ -133,6 +124,7 @@ def test_32_bit_process_is_marked_and_told_once(guest):
     assert len([line for line in run.summary.splitlines() if "32-bit" in line]) == 1, run.summary
 
 
+@pytest.mark.shape("smp2")
 def test_swapped_stack_is_marked_and_left_in_swap(guest):
     # On one CPU, since pages that wait in another CPU's batch cannot be paged out.
     run = play(guest, f"""
@@ -147,6 +139,7 @@ def test_swapped_stack_is_marked_and_left_in_swap(guest):
     assert not sleeper.where(mark="complete")
 
 
+@pytest.mark.shape("smp2")
 @pytest.mark.not_on("6.12-rt")  # PREEMPT_RT has no NUMA balancing
 def test_stack_hidden_by_numa_balancing_is_whole_and_stays_hidden(guest):
     run = play(guest, f"""

@@ -5,16 +5,14 @@ import pytest
 from pytest import approx
 from scenario import MAIN, QUICK, THREAD, assert_all, play
 
-counted = pytest.mark.shape("icount")
+pytestmark = pytest.mark.shape("icount")
 
 
-@counted
 def test_parent_in_vfork_is_not_stopped(guest):
     profile = play(guest, f"start vforks; wtread {QUICK} --pid $pid -d 0.1").profile
     assert_all(profile, "kernel_clone_[k]", state="uninterruptible")
 
 
-@counted
 @pytest.mark.parametrize("halt, resume", [
     ("kill -STOP $pid", "kill -CONT $pid"),
     ("echo 1 >$group/cgroup.freeze", "echo 0 >$group/cgroup.freeze"),
@@ -47,7 +45,6 @@ def test_real_time_spinner_on_the_sampler_s_cpu(guest):
     assert profile.count(*MAIN, thread="held_up", state="running") >= 10, profile
 
 
-@counted
 def test_stopped_reader_keeps_no_dead_task_in_the_target_s_cgroup(guest):
     run = play(guest, f"""
         group=/sys/fs/cgroup/churn
@@ -65,7 +62,6 @@ def test_stopped_reader_keeps_no_dead_task_in_the_target_s_cgroup(guest):
     assert int(run.facts["held"]) < 1000 * 1024
 
 
-@counted
 def test_change_while_the_sampler_is_held_up_is_not_dated_back(guest):
     # A real-time thread takes the only CPU for 50 ticks, and only then wakes the sleeper.
     run = play(guest, f"""

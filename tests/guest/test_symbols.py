@@ -6,19 +6,13 @@ tests/host/test_names_*.py cover the formats in depth, without the module.
 
 import io
 import re
-import sys
 import tarfile
-from pathlib import Path
 
 import pytest
 from folded import Profile
 from invoke import reader_only
+from naming import SOURCES, TOP, add_mini_debug_info, build_id, build_id_path, place, run, split
 from scenario import QUICK, assert_all, captured, play
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "host"))
-
-from naming import (SOURCES, TOP, add_mini_debug_info, build_id, build_id_path, place,  # noqa: E402
-                    run, split)
 
 pytestmark = pytest.mark.shape("icount")
 
@@ -156,7 +150,8 @@ def test_kernel_names_despite_kptr_restrict_and_a_module_loaded_meanwhile(guest)
 
 def assert_jit_phases(profile):
     # The map has no times, so a tick as the first wait ends may get either name.
-    assert_all(profile.where("before", state="sleeping"), "main", "first", "before", mark="complete")
+    before = profile.where("before", state="sleeping")
+    assert_all(before, "main", "first", "before", mark="complete")
     assert_all(profile.where("after"), "main", "second", "after", mark="complete")
 
 

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 
-counted = pytest.mark.shape("icount")
+pytestmark = pytest.mark.shape("icount")
 
 SAMPLER_FRAMES = ("wts_*", "*wtsample*", "*hrtimer_interrupt*", "*smp_call_function*")
 
@@ -23,7 +23,6 @@ def assert_no_sampler_frames(profile):
         assert not ours
 
 
-@counted
 def test_thread_that_never_wakes_gets_every_tick(guest):
     profile = play(guest, "start parked; asleep; wtread --pid $pid -F 100 -d 2").profile
     assert profile.total == 200
@@ -32,7 +31,6 @@ def test_thread_that_never_wakes_gets_every_tick(guest):
                "schedule_[k]", thread="parked", state="sleeping", mark="complete")
 
 
-@counted
 def test_two_kinds_of_sleep_get_their_shares(guest):
     profile = play(guest, f"start naps; wtread {QUICK} --pid $pid -d 10").profile
     assert profile.total == 1000
@@ -40,7 +38,6 @@ def test_two_kinds_of_sleep_get_their_shares(guest):
     assert profile.percent(*MAIN, "long_nap", "do_select*_[k]") == approx(80, abs=3), profile
 
 
-@counted
 @pytest.mark.parametrize("phase_ms", [0, 3, 7])
 def test_work_in_step_with_the_sampler_gets_its_share(guest, phase_ms):
     # 2,000 ticks at random offsets: five points are five standard deviations.
@@ -55,7 +52,6 @@ def test_work_in_step_with_the_sampler_gets_its_share(guest, phase_ms):
     assert run.profile.percent(*MAIN, "work") == approx(worked, abs=5), run.profile
 
 
-@counted
 def test_spinner_on_one_cpu_is_running(guest):
     profile = play(guest, f"start crowd 1 0 0; wtread {QUICK} --pid $pid -d 10").profile
     assert profile.total == 1000
@@ -77,7 +73,6 @@ def test_spinner_is_running_on_either_of_two_cpus(guest, cpu):
     assert_no_sampler_frames(profile)
 
 
-@counted
 def test_four_spinners_on_one_cpu_each_run_a_quarter_of_the_time(guest):
     script = f"start crowd 4 0 0; wtread {QUICK} --per-thread --pid $pid -d 20"
     threads = play(guest, script).profile.by_thread()
@@ -98,7 +93,6 @@ def test_busy_system_call_has_its_kernel_and_user_frames(guest):
     assert_no_sampler_frames(running)
 
 
-@counted
 @pytest.mark.parametrize("seconds, ending", [(2, "wait $reader"), (99, "sleep 3; detach")],
                          ids=["exit", "interrupt"])
 def test_last_sleep_keeps_its_time(guest, seconds, ending):
@@ -108,7 +102,6 @@ def test_last_sleep_keeps_its_time(guest, seconds, ending):
     assert profile.count(*MAIN, "b") == approx(200, abs=2), profile
 
 
-@counted
 def test_ten_thousand_sleepers_lose_no_tick(guest):
     script = f"start crowd 1 10000 0; sleep 1; wtread {QUICK} --per-thread --pid $pid -d 3"
     profile = play(guest, script, timeout=600).profile
@@ -126,7 +119,6 @@ def assert_losses_are_told(run):
     assert not run.profile.where("*", mark="lost")
 
 
-@counted
 def test_ticks_lost_to_a_stopped_reader_are_counted(guest):
     run = play(guest, f"""
         start recurse 12 spin
@@ -141,7 +133,6 @@ def test_ticks_lost_to_a_stopped_reader_are_counted(guest):
     assert_losses_are_told(run)
 
 
-@counted
 def test_ticks_lost_to_a_tiny_ring_are_counted(guest):
     run = play(guest, f"""
         start crowd 0 0 200
@@ -183,7 +174,6 @@ STALL = """
 """
 
 
-@counted
 def test_mmap_lock_stalls_during_the_profile(guest):
     run = play(guest, STALL + f"""
         attach {QUICK} --pid $pid; sleep 1
@@ -198,7 +188,6 @@ def test_mmap_lock_stalls_during_the_profile(guest):
     assert stuck.count(*THREAD, "mapper", "down_write*") >= 2 * 90, stuck
 
 
-@counted
 def test_attach_during_an_mmap_lock_stall(guest):
     run = play(guest, STALL + f"""
         hang
@@ -216,24 +205,6 @@ def test_attach_during_an_mmap_lock_stall(guest):
     assert "mappings were locked" in run.summary
 
 
-def test_fsync_on_a_slow_disk(guest):
-    # 12 MiB at 4 MiB/s. dd itself and its locale would be waits too, on the host's file system.
-    profile = captured(play(guest, f"""
-        forgive_stalls
-        cp /usr/bin/dd .; export LC_ALL=C
-        wtread {QUICK} -- ./dd if=/dev/zero of=/mnt/disk/file bs=1M count=12 conv=fsync \\
-            status=none
-    """).profile)
-    waits = profile.without(state="running").without(state="runnable")
-    on_disk = (waits.count("fsync", "ext4_sync_file_[k]", "io_schedule*", mark="complete")
-               + waits.without("io_schedule*").count("fsync", "jbd2_*", mark="complete")
-               + waits.count("write", "ext4_*", mark="complete"))
-    assert on_disk >= 150, profile
-    assert on_disk >= 0.9 * waits.total, waits
-    assert waits.where("fsync", state="iowait")
-
-
-@counted
 def test_short_sleeps_are_not_made_runnable(guest):
     run = play(guest, f"""
         delay() {{ read -r _ ns _ </proc/$pid/schedstat; fact $1 $ns; }}

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import pytest
 from folded import Profile
 from pytest import approx
-from scenario import FACT, PRELUDE, QUICK, assert_all, play
+from scenario import FACT, PRELUDE, QUICK, assert_all, captured, play
 
-counted = pytest.mark.shape("icount")
+pytestmark = pytest.mark.shape("icount")
 
 WAIT = re.compile(
     r"(?P<length>[0-9.]+) s  (?P<thread>.+)-\d+/(?P<tid>\d+)  (?P<state>\w+)(?: in (?P<call>\w+))?"
@@ -80,7 +80,6 @@ def test_each_kind_of_object_and_no_false_holder(guest):
     assert "held by" not in text
 
 
-@counted
 def test_descriptor_closed_and_reused(guest):
     text, _ = run(guest, f"""
         start reused_fd
@@ -97,7 +96,6 @@ def test_descriptor_closed_and_reused(guest):
         assert wait.length <= 0.04
 
 
-@counted
 def test_short_waits_at_one_place_are_not_one_long_wait(guest):
     # No tick finds this thread awake: only its count of switches tells the naps apart.
     # Ticks are jittered, so two can fall into one nap of 40 ms, but three cannot.
@@ -108,7 +106,6 @@ def test_short_waits_at_one_place_are_not_one_long_wait(guest):
                      job.stderr)
 
 
-@counted
 def test_start_and_length_of_waits(guest):
     text, _ = run(guest, f"""
         start phases 2
@@ -122,12 +119,23 @@ def test_start_and_length_of_waits(guest):
     assert a.call == b.call == "clock_nanosleep"
 
 
-def test_one_command_explains_a_slow_fsync(guest):
-    text, _ = run(guest, f"""
-        wtread {QUICK} --format waits --slower-than 100ms -- \
-            /usr/bin/dd if=/dev/zero of=/mnt/disk/slow bs=1M count=12 conv=fsync
-        rm /mnt/disk/slow
-    """)
+@pytest.mark.shape("smp2")
+def test_a_slow_fsync_gets_its_time_and_is_explained(guest):
+    # 12 MiB at 4 MiB/s. dd itself and its locale would be waits too, on the host's file system.
+    profile = captured(play(guest, f"""
+        forgive_stalls
+        cp /usr/bin/dd .; export LC_ALL=C
+        wtread {QUICK} -o - -o dd.wt -- \\
+            ./dd if=/dev/zero of=/mnt/disk/slow bs=1M count=12 conv=fsync status=none
+    """).profile)
+    blocked = profile.without(state="running").without(state="runnable")
+    on_disk = (blocked.count("fsync", "ext4_sync_file_[k]", "io_schedule*", mark="complete")
+               + blocked.without("io_schedule*").count("fsync", "jbd2_*", mark="complete")
+               + blocked.count("write", "ext4_*", mark="complete"))
+    assert on_disk >= max(150, 0.9 * blocked.total), profile
+    assert blocked.where("fsync", state="iowait")
+
+    text, _ = run(guest, f"wtread {QUICK} -i dd.wt --format waits --slower-than 100ms")
     wait = next(wait for wait in parse_waits(text) if wait.call == "fsync")
     assert (wait.thread, wait.object) == ("dd", "/mnt/disk/slow"), text
     assert wait.state in ("iowait", "uninterruptible"), text
@@ -136,7 +144,6 @@ def test_one_command_explains_a_slow_fsync(guest):
                      " ".join(wait.frames)), text
 
 
-@counted
 def test_holder_of_each_kind_of_mutex(guest):
     text, _ = run(guest, f"start mutexes; asleep; wtread {QUICK} -p $pid -d 0.1 --format waits")
     kinds = ("plain", "recursive", "errorcheck", "adaptive", "robust", "inherit", "shared", "timed",
@@ -145,7 +152,6 @@ def test_holder_of_each_kind_of_mutex(guest):
         "mutexes": None, "abandoned": None, **dict.fromkeys(kinds, "mutexes")}
 
 
-@counted
 def test_blame_is_shared_as_measured(guest):
     played = play(guest, f"wtread {QUICK} --blame -F 200 -- contended 5")
     waiting = played.profile.where("want_lock", thread="contended")
@@ -158,7 +164,6 @@ def test_blame_is_shared_as_measured(guest):
         assert 100 * blamed / waiting.total == approx(truth, abs=5), waiting
 
 
-@counted
 @pytest.mark.parametrize("prefix", ["", "unshare --pid --fork"], ids=["plain", "pid_namespace"])
 def test_blame_follows_chains_and_stops_at_cycles(guest, prefix):
     script = f"start {prefix} tangle; sleep 0.1; wtread {QUICK} --blame --follow -p $pid -d 0.2"
@@ -190,7 +195,6 @@ def test_once_names_the_deadlock_first_and_groups_threads(guest):
     assert groups[-1].startswith("20 threads sleeping in futex") and "await_job" in groups[-1]
 
 
-@counted
 def test_one_stuck_worker_among_500(guest):
     played = play(guest, f"""
         start tangle 500; asleep
@@ -201,7 +205,6 @@ def test_one_stuck_worker_among_500(guest):
                thread=f"worker-*/{played.facts['stuck']}")
 
 
-@counted
 @pytest.mark.parametrize("options", ["", "--blame --per-thread --lines --slower-than 15ms"],
                          ids=["plain", "options"])
 def test_replay_gives_the_same_bytes_as_live(guest, options):
@@ -219,7 +222,6 @@ def test_replay_gives_the_same_bytes_as_live(guest, options):
     assert Profile.parse(text).count("want_lock", state="sleeping") > 20
 
 
-@counted
 def test_recording_survives_sigkill(guest):
     played = play(guest, """
         start naps
@@ -233,7 +235,6 @@ def test_recording_survives_sigkill(guest):
     assert "run.wt.part is cut short" in played.summary
 
 
-@counted
 def test_recording_survives_a_full_disk(guest):
     played = play(guest, """
         mkdir small
@@ -253,7 +254,6 @@ def test_recording_survives_a_full_disk(guest):
 
 
 @pytest.mark.long
-@counted
 def test_size_of_a_recording_of_1000_mostly_idle_threads(guest):
     """Two minutes stand for the hour, which is too slow to emulate. The start counts 30 times."""
     played = play(guest, """
