@@ -21,7 +21,8 @@ def print_wtread(report, tool, cost, limit, noise):
     stats, slowdown = cost["stats"], cost["slowdown"]
     flaws = [f"{stats[name]} {name}" for name in ("lost", "truncated", "incomplete") if stats[name]]
     if limit and abs(slowdown - limit) < noise:
-        report.figure(LABELS[tool], percent(slowdown), f"goal: at most {limit:.1%}: too noisy to say")
+        report.figure(LABELS[tool], percent(slowdown),
+                      f"goal: at most {limit:.1%}: too noisy to say")
     elif limit:
         report.goal(LABELS[tool], percent(slowdown), f"at most {limit:.1%}, nothing lost",
                     slowdown <= limit and not stats["lost"])

@@ -36,7 +36,8 @@ class Machine:
             return {}
         lines = self.python("meter.py", f"--seconds={self.seconds}", f"--cpus={cpus}", job, *tools,
                             cpus=cpus)
-        return {tool: cost for line in lines.splitlines() for tool, cost in json.loads(line).items()}
+        return {tool: cost for line in lines.splitlines()
+                for tool, cost in json.loads(line).items()}
 
     def close(self):
         pass

@@ -42,7 +42,7 @@ class Stack:
         mark = frames.pop(0)[1:-1] if frames and _bracketed(frames[0], MARKS) else "complete"
         end = next((i for i, f in enumerate(frames) if _bracketed(f, STATES)), len(frames))
         state = frames[end][1:-1] if frames[end:] else "lost" if mark == "lost" else "running"
-        return cls(line, thread, mark, tuple(frames[:end]), state, tuple(frames[end + 1 :]),
+        return cls(line, thread, mark, tuple(frames[:end]), state, tuple(frames[end + 1:]),
                    int(match[2]))
 
     @property

@@ -156,7 +156,8 @@ def test_help_manual_and_completion_know_every_format():
     formats = set(re.findall(r'^\t\{ "(\w+)",', (TOP / "user/formats/format.c").read_text(), re.M))
     assert complete("--format", "") == formats
     assert set(re.findall(r"^  (\w+) +\.", wtread("--help").stdout, re.M)) == formats
-    assert set(re.findall(r'^\.BR (\w+) " \(\.', (TOP / "docs/wtread.1").read_text(), re.M)) == formats
+    manual = (TOP / "docs/wtread.1").read_text()
+    assert set(re.findall(r'^\.BR (\w+) " \(\.', manual, re.M)) == formats
 
 
 def test_a_directory_is_not_a_cgroup(tmp_path):

@@ -78,7 +78,7 @@ def test_install_load_and_profile(debian, version):
 
 
 def install_with_a_debug_link(debian):
-    """Only a look-up in the target's root can name the function outer() of /usr/local/bin/parked."""
+    """Only a look-up in the target's root can name outer() of /usr/local/bin/parked."""
     subprocess.run(f"""gcc -O2 -D_GNU_SOURCE -o parked {TOP}/tests/workloads/parked.c &&
         objcopy --only-keep-debug parked parked.debug &&
         objcopy --strip-all --add-gnu-debuglink=parked.debug parked""",

@@ -20,8 +20,8 @@ SETUP = f"""
     PATH=$PATH:/opt/bin:/usr/bin:/usr/sbin:/busybox
     group=/sys/fs/cgroup/real
 """
-GO_STACK_BASES = {f"runtime.{name}" for name in
-                  ("goexit", "mstart", "mcall", "systemstack", "morestack", "sigtramp", "sigreturn")}
+GO_STACK_BASES = {f"runtime.{name}" for name in ("goexit", "mstart", "mcall", "systemstack",
+                                                 "morestack", "sigtramp", "sigreturn")}
 
 
 def under_load(guest, program):
