@@ -82,10 +82,9 @@ def test_four_spinners_on_one_cpu_each_run_a_quarter_of_the_time(guest):
         assert thread.percent("spinner", state="runnable") == approx(75, abs=5), thread
 
 
-@pytest.mark.shape("icount", "smp2")
+@pytest.mark.shape("icount", "icount3-smp2")
 def test_busy_system_call_has_its_kernel_and_user_frames(guest):
-    script = f"forgive_stalls; start in_kernel; wtread {QUICK} --pid $pid -d 1"
-    profile = captured(play(guest, script).profile)
+    profile = play(guest, f"start in_kernel; wtread {QUICK} --pid $pid -d 1").profile
     running = profile.where(state="running")
     assert running.total + profile.count(state="runnable") == profile.total
     assert running.percent(*MAIN, "draw", "getrandom", "do_syscall_64_[k]",
