@@ -1,11 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Prints the table of docs/coverage.md from the "row" that each test records."""
 
-import sys
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "guest"))
-
 
 def pytest_terminal_summary(terminalreporter):
     rows = [value for outcome in ("passed", "failed")
