@@ -50,7 +50,6 @@ def test_stalled_outputs_are_given_up_soon_after_a_signal(guest, signal, options
     assert_others_are_whole(guest, job, "standard output", "unopened")
 
 
-@pytest.mark.shape("icount-disk")
 def test_a_frozen_file_system_holds_up_no_other_output(guest):
     """The kernel does not let a thread that waits for the thaw exit, so wtread ends only then."""
     job = succeed(guest, STALLED + f"""
