@@ -2,6 +2,7 @@
 /*
  * Reads a recording into the text formats. An input that starts like a recording is taken as a
  * whole file. Any other is taken as records and given checksums, which a fuzzer cannot guess.
+ * The last byte picks the format and the options, and its top bit version 2 for such records.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -30,11 +31,12 @@ static void put_block(FILE *out, uint32_t sequence, const void *raw, size_t size
 	fwrite(stored, block.stored_size, 1, out);
 }
 
-static void put_file(FILE *out, const uint8_t *data, size_t size)
+static void put_file(FILE *out, const uint8_t *data, size_t size, uint32_t version)
 {
-	static const uint8_t session[] = { RECORD_SESSION, 100, 0, 0, 0, 0, 0, 0, 0 };
-	static const uint8_t end[] = { RECORD_TICK, 1, RECORD_END };
-	struct recording_header header = { .version = 1 };
+	/* Version 1 takes the size, 9, for the frequency, and the next number for the start. */
+	static const uint8_t session[] = { RECORD_SESSION, 9, 100, 0, 0, 0, 0, 0, 0, 0, 0 };
+	static const uint8_t end[] = { RECORD_TICK, 1, RECORD_END, 0 };
+	struct recording_header header = { .version = version };
 	bool has_session = data[0] == RECORD_SESSION;
 
 	if (data[0] == (uint8_t)RECORDING_MAGIC[0]) {
@@ -84,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	fd = memfd_create("input", 0);
 	out = fdopen(dup(fd), "w");
-	put_file(out, data, size - 1);
+	put_file(out, data, size - 1, data[size - 1] & 0x80 ? 2 : 1);
 	fclose(out);
 	lseek(fd, 0, SEEK_SET);
 	recording = recording_open_fd(fd, "input", &err);
