@@ -266,7 +266,7 @@ static void firefox_write_meta(const struct firefox *firefox)
 	putc('}', out);
 }
 
-int firefox_write(const struct view *view, FILE *out, struct error *err)
+void firefox_write(const struct view *view, FILE *out)
 {
 	struct firefox firefox = {
 		.view = view,
@@ -274,7 +274,6 @@ int firefox_write(const struct view *view, FILE *out, struct error *err)
 		.stride = view->ticks / SAMPLE_BUDGET + 1,
 	};
 
-	(void)err;
 	putc('{', out);
 	firefox_write_meta(&firefox);
 	firefox_write_threads(&firefox);
@@ -282,5 +281,4 @@ int firefox_write(const struct view *view, FILE *out, struct error *err)
 	fputs("}\n", out);
 	intern_free(&firefox.libraries);
 	map_free(&firefox.process_names);
-	return 0;
 }

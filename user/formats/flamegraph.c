@@ -233,11 +233,10 @@ static void page_write_scripts(const struct view *view, FILE *out)
 	fputs(flamegraph_end, out);
 }
 
-int flamegraph_write(const struct view *view, FILE *out, struct error *err)
+void flamegraph_write(const struct view *view, FILE *out)
 {
 	struct page page = { .view = view, .out = out };
 
-	(void)err;
 	fputs(flamegraph_before_data, out);
 	putc('{', out);
 	page_write_session(&page);
@@ -250,5 +249,4 @@ int flamegraph_write(const struct view *view, FILE *out, struct error *err)
 	intern_free(&page.samples);
 	intern_free(&page.names);
 	intern_free(&page.waits);
-	return 0;
 }

@@ -69,11 +69,10 @@ static int by_text(const void *a, const void *b)
 	return strcmp(((const struct line *)a)->text, ((const struct line *)b)->text);
 }
 
-int folded_write(const struct view *view, FILE *out, struct error *err)
+void folded_write(const struct view *view, FILE *out)
 {
 	struct folder folder = {};
 
-	(void)err;
 	for (size_t i = 0; i < view->sample_count; i++)
 		add_sample(&folder, view, &view->samples[i]);
 	if (folder.lines.count)
@@ -83,5 +82,4 @@ int folded_write(const struct view *view, FILE *out, struct error *err)
 	vec_free(&folder.text);
 	vec_free(&folder.lines);
 	intern_free(&folder.texts);
-	return 0;
 }

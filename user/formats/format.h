@@ -12,9 +12,9 @@ struct error;
 /*
  * Writes all of @view, which may have no samples, to @out, which may not be seekable. The caller
  * compresses, flushes, and checks the stream for errors, so a writer need not; a writer with much
- * to say should stop early once ferror() is set. Returns 0, or -1 for a failure of its own.
+ * to say should stop early once ferror() is set.
  */
-typedef int format_writer(const struct view *view, FILE *out, struct error *err);
+typedef void format_writer(const struct view *view, FILE *out);
 
 struct format {
 	const char *name;

@@ -193,11 +193,10 @@ static void print_groups(const struct view *view, const struct entry *entries, F
 	vec_free(&groups);
 }
 
-int once_write(const struct view *view, FILE *out, struct error *err)
+void once_write(const struct view *view, FILE *out)
 {
 	AUTO_FREE struct entry *entries = xcalloc(view->last_count, sizeof(*entries));
 
-	(void)err;
 	for (size_t i = 0; i < view->last_count; i++) {
 		entries[i].wait = &view->last[i];
 		entries[i].thread = &view->threads[view->last[i].thread];
@@ -207,5 +206,4 @@ int once_write(const struct view *view, FILE *out, struct error *err)
 	print_deadlocks(entries, view->last_count, out);
 	prose_heading(view, out);
 	print_groups(view, entries, out);
-	return 0;
 }

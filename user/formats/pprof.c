@@ -344,7 +344,7 @@ static void pprof_put_main_mapping(struct pprof *pprof)
 	}
 }
 
-int pprof_write(const struct view *view, FILE *out, struct error *err)
+void pprof_write(const struct view *view, FILE *out)
 {
 	AUTO_FREE struct pprof_line *lines = xcalloc(view->frame_count, sizeof(*lines));
 	AUTO_FREE uint32_t *mappings = xcalloc(view->frame_count, sizeof(*mappings));
@@ -355,7 +355,6 @@ int pprof_write(const struct view *view, FILE *out, struct error *err)
 		.frame_mappings = mappings,
 	};
 
-	(void)err;
 	intern_string(&pprof.strings, ""); /* the format wants it first */
 	pprof_put_header(&pprof);
 	pprof_put_main_mapping(&pprof);
@@ -373,5 +372,4 @@ int pprof_write(const struct view *view, FILE *out, struct error *err)
 	intern_free(&pprof.mappings);
 	intern_free(&pprof.functions);
 	intern_free(&pprof.locations);
-	return 0;
 }

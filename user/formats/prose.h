@@ -19,6 +19,11 @@ void prose_stack(const struct view *view, uint32_t stack, FILE *out);
 /* "name-pid/tid". */
 void prose_thread(const struct view_thread *thread, FILE *out);
 
+static inline double prose_seconds(const struct view *view, uint64_t ticks)
+{
+	return (double)ticks / view->session->frequency;
+}
+
 static inline const char *prose_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";

@@ -100,14 +100,9 @@ static char *row_title(const struct row *row)
 	return xasprintf("%s (%" PRIu64 " threads)", row->title, row->members);
 }
 
-static double seconds(const struct view *view, uint64_t ticks)
-{
-	return (double)ticks / view->session->frequency;
-}
-
 static int time_width(const struct view *view, uint64_t ticks)
 {
-	return snprintf(NULL, 0, "%.*f", report_decimals(view), seconds(view, ticks));
+	return snprintf(NULL, 0, "%.*f", report_decimals(view), prose_seconds(view, ticks));
 }
 
 /* Wide enough for the column's total with " s" and a share, and for the state's name. */
@@ -126,7 +121,7 @@ static void print_row(const struct table *table, const struct row *row)
 	int decimals = report_decimals(table->view);
 
 	fprintf(table->out, "%s%*s  %*.*f s", title, (int)(table->title_width - text_width(title)),
-		"", table->time_width, decimals, seconds(table->view, row->ticks));
+		"", table->time_width, decimals, prose_seconds(table->view, row->ticks));
 	for (int state = 0; state < STATE_COUNT; state++) {
 		uint64_t ticks = row->state_ticks[state];
 		char cell[64] = "-";
@@ -135,7 +130,7 @@ static void print_row(const struct table *table, const struct row *row)
 			continue;
 		if (ticks)
 			snprintf(cell, sizeof(cell), "%.*f s %5.1f%%", decimals,
-				 seconds(table->view, ticks),
+				 prose_seconds(table->view, ticks),
 				 100.0 * (double)ticks / (double)row->ticks);
 		fprintf(table->out, "  %*s", cell_width(table, state), cell);
 	}
@@ -198,15 +193,14 @@ static void print_trees(const struct view *view, const struct rows *rows, FILE *
 			rows->list.count - MAX_TREES, prose_plural(rows->list.count - MAX_TREES));
 }
 
-int report_write(const struct view *view, FILE *out, struct error *err)
+void report_write(const struct view *view, FILE *out)
 {
 	struct rows by_label = {}, by_id = {};
 
-	(void)err;
 	prose_heading(view, out);
 	if (!view->ticks) {
 		fputs("No samples.\n", out);
-		return 0;
+		return;
 	}
 	rows_collect(&by_label, view, false);
 	if (view->thread_count <= MAX_ROWS_BY_ID) {
@@ -221,5 +215,4 @@ int report_write(const struct view *view, FILE *out, struct error *err)
 	}
 	print_trees(view, &by_label, out);
 	rows_free(&by_label);
-	return 0;
 }

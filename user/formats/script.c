@@ -43,8 +43,7 @@ static char *script_frame_line(const struct view_frame *frame)
 	AUTO_FREE char *name = xstrdup(frame->label + strspn(frame->label, " "));
 
 	replace_any(module, " ()");
-	/* Readers skip a name that starts with a parenthesis, as "(anonymous namespace)::f" does.
-	 */
+	/* Readers skip a name that starts with a parenthesis: "(anonymous namespace)::f". */
 	if (name[0] == '(') {
 		char *close = strchr(name, ')');
 
@@ -81,8 +80,7 @@ static void script_write_record(const struct view *view, FILE *out, char *const 
 	putc('\n', out);
 }
 
-/* Writes the records of @tick, drops the threads that it ends, and returns the next tick with any.
- */
+/* Writes @tick's records and drops the threads that end there. Returns the next tick to write. */
 static uint64_t script_write_tick(const struct view *view, FILE *out, char *const *frame_lines,
 				  script_cursors *cursors, uint64_t tick)
 {
@@ -107,12 +105,11 @@ static uint64_t script_write_tick(const struct view *view, FILE *out, char *cons
 	return next > tick ? next : tick + 1;
 }
 
-int script_write(const struct view *view, FILE *out, struct error *err)
+void script_write(const struct view *view, FILE *out)
 {
 	AUTO_FREE char **frame_lines = xcalloc(view->frame_count, sizeof(*frame_lines));
 	script_cursors cursors = {};
 
-	(void)err;
 	for (size_t i = 0; i < view->frame_count; i++)
 		frame_lines[i] = script_frame_line(&view->frames[i]);
 	for (size_t i = 0; i < view->thread_count; i++) {
@@ -136,5 +133,4 @@ int script_write(const struct view *view, FILE *out, struct error *err)
 	vec_free(&cursors);
 	for (size_t i = 0; i < view->frame_count; i++)
 		free(frame_lines[i]);
-	return 0;
 }

@@ -22,11 +22,6 @@ struct total {
 	uint64_t count, ticks, longest;
 };
 
-static double seconds(const struct view *view, uint64_t ticks)
-{
-	return (double)ticks / view->session->frequency;
-}
-
 static int decimals(const struct view *view)
 {
 	return view->session->frequency > 1000 ? 4 : 3;
@@ -80,8 +75,8 @@ static void print_totals(const struct view *view, FILE *out)
 		const struct total *total = &totals[i];
 
 		fprintf(out, "%10.*f s %6" PRIu64 " %9.*f s  %s\n", decimals(view),
-			seconds(view, total->ticks), total->count, decimals(view),
-			seconds(view, total->longest),
+			prose_seconds(view, total->ticks), total->count, decimals(view),
+			prose_seconds(view, total->longest),
 			(const char *)intern_data(&titles, total->title));
 	}
 	if (count > MAX_TOTALS)
@@ -93,24 +88,23 @@ static void print_wait(const struct view *view, const struct view_wait *wait, FI
 {
 	AUTO_FREE char *what = describe(view, wait);
 
-	fprintf(out, "\n%.*f s  ", decimals(view), seconds(view, wait->ticks));
+	fprintf(out, "\n%.*f s  ", decimals(view), prose_seconds(view, wait->ticks));
 	prose_thread(&view->threads[wait->thread], out);
 	fprintf(out, "  %s", what);
 	if (wait->holder_tid)
 		fprintf(out, " (%u)", wait->holder_tid);
-	fprintf(out, "\n    from +%.3f s (", seconds(view, wait->start));
+	fprintf(out, "\n    from +%.3f s (", prose_seconds(view, wait->start));
 	prose_clock(view, wait->start, false, out);
 	fprintf(out, ")%s%s\n", wait->began_earlier ? " or earlier" : "",
 		wait->unfinished ? ", still waiting when last seen" : "");
 	prose_stack(view, wait->stack, out);
 }
 
-int waits_write(const struct view *view, FILE *out, struct error *err)
+void waits_write(const struct view *view, FILE *out)
 {
 	bool has_threshold = filter_has(view->options->filter, FILTER_SLOWER_THAN);
 	size_t count = view->wait_count;
 
-	(void)err;
 	if (!has_threshold && count > DEFAULT_COUNT)
 		count = DEFAULT_COUNT;
 	prose_heading(view, out);
@@ -127,5 +121,4 @@ int waits_write(const struct view *view, FILE *out, struct error *err)
 		print_totals(view, out);
 	for (size_t i = 0; i < count && !ferror(out); i++)
 		print_wait(view, &view->waits[i], out);
-	return 0;
 }

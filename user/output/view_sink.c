@@ -33,8 +33,6 @@ struct writing {
 	const struct format *format;
 	FILE *out;
 	const struct view *view;
-	int result;
-	struct error err;
 };
 
 #define for_each_tally(group, sink)                            \
@@ -176,7 +174,7 @@ static void do_write(void *argument)
 	struct writing *writing = argument;
 
 	writing->view = tally_close(writing->group->tally);
-	writing->result = writing->format->write(writing->view, writing->out, &writing->err);
+	writing->format->write(writing->view, writing->out);
 }
 
 static void write_view(struct views *sink, struct group *group, const struct output *output)
@@ -193,9 +191,6 @@ static void write_view(struct views *sink, struct group *group, const struct out
 		if (!writing.view)
 			drop_tally(group);
 		give_up(sink, output);
-	} else if (writing.result < 0) {
-		destination_report(output->destination, &writing.err, true);
-		destination_discard(output->destination);
 	} else if (*writing.view->merged) {
 		free(sink->run->notice);
 		sink->run->notice =

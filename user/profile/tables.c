@@ -211,7 +211,7 @@ static void prune_waits(struct tables *tables)
 void tables_add_wait(struct tables *tables, const struct view_wait *wait)
 {
 	tables->waits_seen++;
-	/* After the first pruning, that entry is the shortest of those that were kept. */
+	/* After the first pruning, a wait shorter than all that were kept can never be listed. */
 	if (tables->waits_seen > 2 * (uint64_t)VIEW_MAX_WAITS &&
 	    wait->ticks < tables->waits.items[VIEW_MAX_WAITS - 1].ticks)
 		return;

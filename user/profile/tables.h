@@ -38,14 +38,14 @@ uint32_t tables_import_stack(struct tables *tables, const struct tables *from, u
 
 uint32_t tables_add_thread(struct tables *tables, const char *name, uint32_t pid, uint32_t tid,
 			   bool per_thread);
-/* Counts one more member of the thread that stands for all called @name. */
+/* Adds a member to the entry that stands for all threads called @name, and returns its id. */
 uint32_t tables_merge_thread(struct tables *tables, const char *name);
 
 void tables_count(struct tables *tables, uint32_t thread, uint32_t stack, uint64_t ticks);
 void tables_add_span(struct tables *tables, uint32_t thread, const struct view_span *span);
 void tables_add_wait(struct tables *tables, const struct view_wait *wait);
 
-/* Keeps @wait for view.last, until one comes that ends after @end. */
+/* Keeps @wait, which ends at tick @end, for view.last, until a wait that ends later comes. */
 void tables_offer_last(struct tables *tables, const struct view_wait *wait, uint64_t end);
 
 /* Points @view's arrays into @tables. */
