@@ -411,7 +411,7 @@ static void test_a_signal_ends_a_replay_from_a_stalled_pipe(void **state)
 	deadline_set(0);
 	assert_int_equal(recording_replay(input, outputs_feed(outputs), 0, &err), 0);
 	assert_string_equal(recording_warning(input),
-			    "interrupted; the profile covers only the first 8 s of pipe");
+			    "interrupted; the profile covers only the first 8.00 s of pipe");
 	outputs_destroy(outputs);
 	recording_close(input);
 	close(ends[1]);
