@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A recording that was made once and must open in every later release.
+"""Recordings that were made once and must open in every later release.
 
 tests/samples/version1.wt is of the workloads tangle, awaits, lang_cxx and contended in a guest.
-Never make it again: a new version of the format adds a file beside it.
+version2.wt is of tangle and dozers, under a CPU cap so low that most ticks were skipped.
+Never make them again: a new version of the format adds a file beside them.
 """
 
 import gzip
 import hashlib
+import json
 import os
 import re
 import resource
@@ -22,6 +24,8 @@ import recording_spec
 TOP = Path(__file__).resolve().parents[2]
 SAMPLE = TOP / "tests/samples/version1.wt"
 SAMPLE_SHA256 = "26948e33bb6b2f0977f3d88a6578826e056515202a238cea60ad84204d6e189d"
+SAMPLE2 = TOP / "tests/samples/version2.wt"
+SAMPLE2_SHA256 = "ea8c60000d85c7da5a6ad04e11b3f7bc4c1534e984c7720a6b96ada7119bef3f"
 
 
 def wtread(*arguments, status=0, stdout=subprocess.PIPE, **options):
@@ -36,7 +40,8 @@ def counts(folded):
     return Counter({stack: int(count) for stack, count in lines})
 
 
-def test_the_sample_is_untouched():
+def test_the_samples_are_untouched():
+    assert hashlib.sha256(SAMPLE2.read_bytes()).hexdigest() == SAMPLE2_SHA256
     assert hashlib.sha256(SAMPLE.read_bytes()).hexdigest() == SAMPLE_SHA256
 
 
@@ -45,6 +50,34 @@ def test_it_opens_whole_and_as_the_documentation_says():
     assert re.fullmatch(r"wtread: 34 threads, 317 ticks in 3.17 s.* 0% lost.*\n", summary)
     assert counts(folded).total() == 10104
     assert counts(folded) == recording_spec.decode(SAMPLE.read_bytes())[0]
+
+
+def summary_and_stats(*recordings):
+    messages = wtread("-i", "-", "--stats", input=b"".join(recordings))[1]
+    return messages, json.loads(messages.splitlines()[-1])
+
+
+def test_version_2_gives_the_health_that_the_live_run_gave():
+    data = SAMPLE2.read_bytes()
+    folded, health = recording_spec.decode(data)
+    assert counts(wtread("-i", SAMPLE2, "--no-demangle")[0]) == folded
+    assert recording_spec.end_tick(data) == 750
+    summary, stats = summary_and_stats(data)
+    assert "15 threads, 750 ticks in 3.00 s, 25.3 Hz achieved of 250; 42.0% lost" in summary
+    assert health.items() <= stats.items() and len(health) == len(recording_spec.COUNTERS)
+    live = {"ticks_skipped": 674, "lost_torn": 11, "lost_budget": 4709, "rate_achieved": 25.333}
+    assert live.items() <= stats.items()
+    assert summary_and_stats(data, data)[1]["ticks_skipped"] == 2 * 674
+
+
+def test_a_rate_that_is_not_known_for_every_tick_is_not_invented():
+    old = SAMPLE.read_bytes()
+    new = pack(sized(recording_spec.SESSION, b"\x64" + bytes(7)),
+               sized(recording_spec.HEALTH, b"\3\x32\5") + bytes([recording_spec.TICK, 50]))
+    assert summary_and_stats(new)[1]["rate_achieved"] == 90
+    for recordings in [old], [old, new], [new, old]:
+        summary, stats = summary_and_stats(*recordings)
+        assert "rate achieved not recorded" in summary and stats["rate_achieved"] is None
 
 
 @pytest.mark.parametrize("options, text", [
