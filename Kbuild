@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := wtsample.o
-wtsample-y := $(addprefix kmod/, main.o device.o capture.o worker.o placement.o ticker.o budget.o \
+wtsample-y := $(addprefix kmod/, main.o device.o capture.o worker.o placement.o pace.o ticker.o budget.o \
 	sweep.o serve.o ledger.o sample.o oncpu.o threads.o cold.o target.o events.o space.o \
 	maps.o held.o ksym.o snapshot.o umem.o ustack.o object.o holder.o ring.o arch/x86_64.o)
 
@@ -22,9 +22,15 @@ quiet_cmd_probe = PROBE   $*
 $(obj)/kmod/probes/%.probe: $(probe-source) FORCE
 	$(call if_changed,probe)
 
+# A compiler cannot tell whether a function is exported. These become HAVE_EXPORT_name.
+optional-exports := cpuset_cpu_is_isolated
+
 quiet_cmd_found = GEN     $@
       cmd_found = for name in $(probe-names); do \
-	printf '\043define HAVE_%s %s\n' $$name $$(cat $(@D)/$$name.probe); done >$@
+	printf '\043define HAVE_%s %s\n' $$name $$(cat $(@D)/$$name.probe); done >$@; \
+	for name in $(optional-exports); do \
+	printf '\043define HAVE_EXPORT_%s %s\n' $$name \
+		$$(grep -qsw $$name $(objtree)/Module.symvers && echo 1 || echo 0); done >>$@
 
 $(obj)/kmod/probes/found.h: $(addprefix $(obj)/,$(probe-results)) FORCE
 	$(call if_changed,found)

@@ -94,6 +94,7 @@ struct wts_start {
  * Returns a new close-on-exec descriptor for a handle: read-only for a mapped file, O_PATH for a
  * root directory. A handle is good until the consumer's position reaches the record that ends its
  * last use (UNMAP, SPACE_EXIT), or for a few seconds after that was written. Then: ESTALE.
+ * A file that the caller may not read gives EACCES. The call waits for the file's file system.
  */
 struct wts_open {
 	__u32 size;

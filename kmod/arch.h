@@ -28,6 +28,9 @@ struct pt_regs *wts_arch_interrupted_regs(void);
 void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *task,
 			   struct pt_regs *regs);
 
+/* Copies what wts_arch_kernel_stack() needs of a task's last switch. */
+void wts_arch_copy_switch_context(struct task_struct *to, const struct task_struct *from);
+
 /* User registers and system call of a pinned task that has a user side. */
 void wts_arch_user_regs(struct wts_snapshot *snapshot, struct task_struct *task);
 
@@ -36,6 +39,14 @@ bool wts_arch_stack_holds(struct task_struct *task, const void *pointer);
 
 /* A count that rises whenever a page of mm that was in use is unmapped. */
 u64 wts_arch_flushes(struct mm_struct *mm);
+
+/*
+ * A thread can ask for barriers against speculation whenever its memory is switched to or from. The
+ * kernel goes by the flags of whoever does the switch, so the worker must take on the thread's
+ * before it borrows that memory, and drop them afterwards. False if it cannot: do not borrow.
+ */
+bool wts_arch_adopt_barriers(struct task_struct *task);
+void wts_arch_drop_barriers(void);
 
 /* Where a Go thread keeps the pointer to its goroutine. */
 unsigned long wts_arch_goroutine_slot(const struct wts_snapshot *snapshot);

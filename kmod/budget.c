@@ -4,9 +4,11 @@
 #include <linux/sched.h>
 #include <linux/timekeeping.h>
 
+#include "pace.h"
 #include "params.h"
 
 #define BURST_NS (100 * NSEC_PER_MSEC)
+#define REMOTE_MEMORY_NS ((u64)NSEC_PER_SEC) /* a CPU's unused share is kept for this long */
 #define MAX_WAKEUP_NS (20 * NSEC_PER_USEC) /* any more was spent waiting for someone else */
 
 static atomic_t nr_budgets;
@@ -28,6 +30,20 @@ void wts_budget_add_interrupt(struct wts_budget *budget, u64 ns)
 	budget->longest_interrupt_ns = max(budget->longest_interrupt_ns, ns);
 }
 
+static u64 time_to_earn(u64 ns)
+{
+	return ns * 100 * atomic_read(&nr_budgets) / READ_ONCE(wts_cpu_percent);
+}
+
+void wts_budget_add_remote(struct wts_budget *budget, u64 ns, u64 *ready_ns)
+{
+	u64 full_ns = budget->filled_ns - min(budget->filled_ns, REMOTE_MEMORY_NS);
+
+	budget->remote_ns += ns;
+	budget->longest_interrupt_ns = max(budget->longest_interrupt_ns, ns);
+	*ready_ns = max(*ready_ns, full_ns) + time_to_earn(ns);
+}
+
 void wts_budget_add_wakeup(struct wts_budget *budget, u64 ns)
 {
 	budget->interrupt_ns += min_t(u64, ns, MAX_WAKEUP_NS);
@@ -40,6 +56,7 @@ void wts_budget_settle(struct wts_budget *budget, u64 now_ns)
 	unsigned int sharers = atomic_read(&nr_budgets);
 	s64 earned = (now_ns - budget->filled_ns) * READ_ONCE(wts_cpu_percent) / (100 * sharers);
 
+	wts_assert_worker();
 	budget->credit_ns = min_t(s64, budget->credit_ns + earned, BURST_NS / sharers);
 	budget->credit_ns -= spent - budget->spent_ns;
 	budget->spent_ns = spent;
@@ -53,8 +70,5 @@ s64 wts_budget_reserve_ns(void)
 
 u64 wts_budget_ready_ns(const struct wts_budget *budget)
 {
-	u64 owed = max_t(s64, -budget->credit_ns, 0);
-
-	return budget->filled_ns +
-	       owed * 100 * atomic_read(&nr_budgets) / READ_ONCE(wts_cpu_percent);
+	return budget->filled_ns + time_to_earn(max_t(s64, -budget->credit_ns, 0));
 }

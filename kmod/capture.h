@@ -18,6 +18,7 @@
 #include "ksym.h"
 #include "object.h"
 #include "oncpu.h"
+#include "pace.h"
 #include "placement.h"
 #include "space.h"
 #include "target.h"
@@ -42,6 +43,7 @@ struct wts_capture {
 	u64 previous_tick_ns, tick_ns;
 	u64 reported_ns; /* of the last TICK record */
 	const struct task_struct *displaced; /* by this round's interrupt; only compare it */
+	bool freezer_was_active; /* at the last tick */
 	bool finishing; /* no further tick will come */
 
 	struct list_head debts; /* threads with ticks not yet reported, by hold */
@@ -52,6 +54,7 @@ struct wts_capture {
 	struct wts_ring ring;
 	struct wts_ticker ticker;
 	struct wts_placement placement;
+	struct wts_pace pace;
 	struct wts_budget budget;
 	struct wts_target target;
 	struct wts_events events;
@@ -67,6 +70,7 @@ struct wts_capture {
 	struct wts_ustack ustack;
 	struct wts_found_object object;
 	u32 kernel_ids[WTS_MAX_KERNEL_FRAMES];
+	struct task_struct stand_in; /* see wts_snapshot_off_cpu() */
 };
 
 /* request is valid; its results are filled in. readers outlives the capture. ERR_PTR on failure. */

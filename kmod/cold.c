@@ -3,6 +3,7 @@
 
 #include <linux/vmalloc.h>
 
+#include "pace.h"
 #include "params.h"
 #include "threads.h"
 
@@ -15,31 +16,6 @@ void wts_cold_deinit(struct wts_cold *cold)
 	*cold = (struct wts_cold){};
 }
 
-static bool grow(struct wts_cold *cold)
-{
-	struct wts_cold bigger = *cold;
-	size_t capacity = cold->capacity * 2 ?: FIRST_CAPACITY;
-
-	bigger.tasks = __vmalloc(capacity * (2 * sizeof(void *) + sizeof(u64)) +
-					 capacity / BLOCK * sizeof(u64),
-				 WTS_GFP | __GFP_ZERO);
-	if (!bigger.tasks)
-		return false;
-	bigger.threads = (void *)(bigger.tasks + capacity);
-	bigger.stamps = (void *)(bigger.threads + capacity);
-	bigger.sums = bigger.stamps + capacity;
-	bigger.capacity = capacity;
-	if (cold->count) {
-		memcpy(bigger.tasks, cold->tasks, cold->count * sizeof(void *));
-		memcpy(bigger.threads, cold->threads, cold->count * sizeof(void *));
-		memcpy(bigger.stamps, cold->stamps, cold->count * sizeof(u64));
-		memcpy(bigger.sums, cold->sums, cold->capacity / BLOCK * sizeof(u64));
-	}
-	vfree(cold->tasks);
-	*cold = bigger;
-	return true;
-}
-
 static void place(struct wts_cold *cold, unsigned int i, struct wts_subject *thread, u64 stamp)
 {
 	cold->tasks[i] = thread->task;
@@ -47,6 +23,32 @@ static void place(struct wts_cold *cold, unsigned int i, struct wts_subject *thr
 	cold->stamps[i] = stamp;
 	cold->sums[i / BLOCK] += stamp;
 	thread->cold_index = i;
+}
+
+static bool grow(struct wts_cold *cold)
+{
+	struct wts_cold bigger = *cold;
+	size_t capacity = cold->capacity * 2 ?: FIRST_CAPACITY;
+	size_t sums_size = capacity / BLOCK * sizeof(u64);
+	unsigned int i, steps = 0;
+
+	wts_pace();
+	bigger.tasks =
+		__vmalloc(capacity * (2 * sizeof(void *) + sizeof(u64)) + sums_size, WTS_GFP);
+	if (!bigger.tasks)
+		return false;
+	bigger.threads = (void *)(bigger.tasks + capacity);
+	bigger.stamps = (void *)(bigger.threads + capacity);
+	bigger.sums = bigger.stamps + capacity;
+	bigger.capacity = capacity;
+	memset(bigger.sums, 0, sums_size);
+	for (i = 0; i < cold->count; i++) {
+		place(&bigger, i, cold->threads[i], cold->stamps[i]);
+		wts_pace_every(256, &steps);
+	}
+	vfree(cold->tasks);
+	*cold = bigger;
+	return true;
 }
 
 bool wts_cold_add(struct wts_cold *cold, struct wts_subject *thread, u64 stamp)
@@ -107,8 +109,8 @@ void wts_cold_check(struct wts_cold *cold, struct list_head *hot)
 	while (block--) {
 		if (sum_block(cold->tasks + block * BLOCK) != cold->sums[block])
 			check_each(cold, block * BLOCK, (block + 1) * BLOCK, hot);
-		if (block % 64 == 63)
-			cond_resched();
+		if (block % 16 == 15)
+			wts_pace();
 	}
 }
 

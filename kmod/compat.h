@@ -3,6 +3,8 @@
 #ifndef WTS_COMPAT_H
 #define WTS_COMPAT_H
 
+#include <linux/cpuset.h>
+#include <linux/freezer.h>
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
@@ -16,12 +18,6 @@
 #define WTS_PF_NO_USER_STACK (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
 #else
 #define WTS_PF_NO_USER_STACK (PF_KTHREAD | PF_IO_WORKER)
-#endif
-
-#ifdef TASK_FROZEN
-#define WTS_TASK_HALTED (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN)
-#else
-#define WTS_TASK_HALTED (__TASK_STOPPED | __TASK_TRACED)
 #endif
 
 #if HAVE_CLONE_FLAGS_U64
@@ -61,9 +57,39 @@ static inline unsigned int wts_task_raw_state(const struct task_struct *task)
 #endif
 }
 
-/* The fair scheduler may leave a sleeper on its queue for a while. */
+/* By the cgroup v1 freezer, or for a suspend. raw is the task's state. */
+static inline bool wts_task_is_frozen(const struct task_struct *task, unsigned int raw)
+{
+#ifdef TASK_FROZEN
+	return raw & TASK_FROZEN;
+#else
+	return READ_ONCE(task->flags) & PF_FROZEN;
+#endif
+}
+
+/* Is a freezer at work that freezes and thaws sleepers without waking them? */
+static inline bool wts_freezer_is_active(void)
+{
+#if defined(TASK_FROZEN) && defined(CONFIG_FREEZER)
+	return static_key_enabled(&freezer_active);
+#else
+	return false;
+#endif
+}
+
+/*
+ * Is it on a run queue only in name? The fair scheduler may leave a sleeper there for a while, and
+ * proxy execution leaves a mutex's waiter there to lend its turn to the owner.
+ */
 static inline bool wts_task_lingers(const struct task_struct *task)
 {
+#if HAVE_TASK_IS_BLOCKED
+	if (IS_ENABLED(CONFIG_SCHED_PROXY_EXEC) && READ_ONCE(task->is_blocked))
+		return true;
+#elif defined(CONFIG_SCHED_PROXY_EXEC)
+	if (READ_ONCE(task->blocked_on))
+		return true;
+#endif
 #if HAVE_SCHED_DELAYED
 	return READ_ONCE(task->se.sched_delayed);
 #else
@@ -71,13 +97,82 @@ static inline bool wts_task_lingers(const struct task_struct *task)
 #endif
 }
 
-/* Neither isolated nor nohz_full. */
+/* Has a kretprobe or an fprobe replaced a return address on its kernel stack? */
+static inline bool wts_task_has_return_probes(const struct task_struct *task)
+{
+#ifdef CONFIG_RETHOOK
+	return READ_ONCE(task->rethooks.first);
+#elif HAVE_TASK_KRETPROBES
+	return READ_ONCE(task->kretprobe_instances.first);
+#else
+	return false;
+#endif
+}
+
+/* The same for the function-graph tracer. */
+static inline bool wts_task_is_graph_traced(const struct task_struct *task)
+{
+#ifdef CONFIG_FUNCTION_GRAPH_TRACER
+	return READ_ONCE(task->curr_ret_depth) >= 0;
+#else
+	return false;
+#endif
+}
+
+/* For a task_struct of zeros that the kernel knows nothing of. */
+static inline void wts_task_make_untraced_sleeper(struct task_struct *blank)
+{
+#if HAVE_TASK_STATE_RENAMED
+	blank->__state = TASK_UNINTERRUPTIBLE;
+#endif
+#ifdef CONFIG_FUNCTION_GRAPH_TRACER
+	blank->curr_ret_stack = -1;
+#endif
+}
+
+/* Its own root and working directory, even while it acts with another's. Needs alloc_lock. */
+static inline struct fs_struct *wts_task_fs(struct task_struct *task)
+{
+	lockdep_assert_held(&task->alloc_lock);
+#if HAVE_TASK_REAL_FS
+	return task->real_fs;
+#else
+	return task->fs;
+#endif
+}
+
+/* Neither isolated, at boot or by a cpuset, nor nohz_full. Needs RCU. */
 static inline bool wts_cpu_keeps_house(int cpu)
 {
+#if HAVE_EXPORT_cpuset_cpu_is_isolated
+	if (cpuset_cpu_is_isolated(cpu))
+		return false;
+#endif
 #if HAVE_HOUSEKEEPING_TYPES
 	return housekeeping_cpu(cpu, HK_TYPE_DOMAIN) && housekeeping_cpu(cpu, HK_TYPE_TIMER);
 #else
 	return housekeeping_cpu(cpu, HK_FLAG_DOMAIN) && housekeeping_cpu(cpu, HK_FLAG_TIMER);
+#endif
+}
+
+/* 0 if the caller may open the file for reading. It can sleep. */
+static inline int wts_may_read(const struct path *path)
+{
+#if HAVE_PATH_PERMISSION
+	return path_permission(path, MAY_OPEN | MAY_READ);
+#else
+	return inode_permission(d_inode(path->dentry), MAY_OPEN | MAY_READ);
+#endif
+}
+
+/* A count that moves with each writer of mmap_lock, if the kernel keeps one; or else fallback. */
+static inline u64 wts_mm_writes_or(struct mm_struct *mm, u64 fallback)
+{
+#ifdef CONFIG_PER_VMA_LOCK
+	/* An int, or a seqcount_t, which begins with one. */
+	return READ_ONCE(*(unsigned int *)&mm->mm_lock_seq);
+#else
+	return fallback;
 #endif
 }
 
@@ -131,6 +226,7 @@ static inline struct page *wts_walk_to_hidden_page(struct mm_struct *mm, unsigne
 static inline bool wts_get_hidden_page(struct mm_struct *mm, unsigned long address,
 				       struct page **page)
 {
+	lockdep_assert_held(&mm->mmap_lock);
 #if HAVE_GUP_NOFAULT && HAVE_GUP_WITHOUT_VMAS
 	return get_user_pages_remote(mm, address, 1, FOLL_NOFAULT | FOLL_FORCE, page, NULL) == 1;
 #elif HAVE_GUP_NOFAULT

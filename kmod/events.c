@@ -8,6 +8,7 @@
 #include <linux/vmalloc.h>
 
 #include "compat.h"
+#include "pace.h"
 #include "params.h"
 #include "target.h"
 
@@ -161,7 +162,7 @@ bool wts_events_drain(struct wts_events *events,
 			handle(context, &taken[i]);
 		put_task_struct(taken[i].task);
 		put_task_struct(taken[i].actor);
-		cond_resched();
+		wts_pace();
 	}
 	return events->complete && !overflowed;
 }

@@ -5,6 +5,8 @@
 #include <linux/fs.h>
 #include <linux/slab.h>
 
+#include "compat.h"
+#include "pace.h"
 #include "params.h"
 
 #define REAP_INTERVAL (HZ / 50)
@@ -80,6 +82,7 @@ struct wts_handle *wts_held_get(struct wts_held *held, const struct path *path)
 {
 	struct wts_handle *handle = get_known(held, path);
 
+	wts_assert_worker();
 	if (handle)
 		return handle;
 	handle = kzalloc(sizeof(*handle), WTS_GFP_NOWAIT);
@@ -111,12 +114,27 @@ void wts_held_put(struct wts_held *held, struct wts_handle *handle)
 	spin_unlock(&held->lock);
 }
 
+static struct file *open_path(const struct path *path)
+{
+	int error;
+
+	if (!d_is_reg(path->dentry))
+		return dentry_open(path, O_PATH, current_cred());
+	/* dentry_open() checks nothing. This is also where FUSE turns other users away. */
+	error = wts_may_read(path);
+	if (error)
+		return ERR_PTR(error);
+	/* O_NONBLOCK: do not wait for someone's lease. */
+	return dentry_open(path, O_RDONLY | O_LARGEFILE | O_NONBLOCK | O_NOATIME, current_cred());
+}
+
 struct file *wts_held_open(struct wts_held *held, u64 id)
 {
 	struct wts_handle *handle;
 	struct path path = {};
 	struct file *file;
 
+	might_sleep();
 	spin_lock(&held->lock);
 	hash_for_each_possible(held->by_id, handle, by_id, id) {
 		if (handle->id == id) {
@@ -129,11 +147,7 @@ struct file *wts_held_open(struct wts_held *held, u64 id)
 	if (!path.dentry)
 		return ERR_PTR(-ESTALE);
 
-	/* O_NONBLOCK: do not wait for someone's lease. */
-	file = dentry_open(&path,
-			   d_is_reg(path.dentry) ? O_RDONLY | O_LARGEFILE | O_NONBLOCK | O_NOATIME :
-						   O_PATH,
-			   current_cred());
+	file = open_path(&path);
 	path_put(&path);
 	return file;
 }

@@ -88,7 +88,7 @@ u64 wts_holder_find(struct wts_capture *capture, const struct wts_subject *waite
 	if (entry->round == capture->round && entry->mutex == mutex &&
 	    entry->space == waiter->space->id)
 		return entry->holder;
-	owner = wts_umem_borrow(waiter->space->mm) ? read_owner(mutex) : 0;
+	owner = wts_umem_borrow(waiter->space->mm, waiter->task) ? read_owner(mutex) : 0;
 	entry->round = capture->round;
 	entry->mutex = mutex;
 	entry->space = waiter->space->id;

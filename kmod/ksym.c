@@ -6,6 +6,7 @@
 #include <linux/vmalloc.h>
 
 #include "params.h"
+#include "snapshot.h"
 
 #define SLOT_BITS 14
 #define SLOTS (1U << SLOT_BITS)
@@ -75,6 +76,10 @@ static struct wts_ksym_slot look_up(char *name, unsigned long address)
 	unsigned long offset, size;
 	char *plus, *rest;
 
+	if (address == WTS_GUEST_FRAME) {
+		strscpy(name, "[guest]", KSYM_SYMBOL_LEN);
+		return (struct wts_ksym_slot){ address, 1 };
+	}
 	/* "function+0x1f/0x80 [module]", or the raw address. */
 	sprint_symbol(name, address);
 	plus = strchr(name, '+');

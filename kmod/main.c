@@ -27,7 +27,7 @@ static int set_limit(const char *text, const struct kernel_param *param)
 static const struct kernel_param_ops limit_ops = { .set = set_limit, .get = param_get_uint };
 
 module_param_cb(cpu_percent, &limit_ops, &wts_cpu_percent, 0644);
-MODULE_PARM_DESC(cpu_percent, "Most of one CPU that all captures together may use (1-90; 10)");
+MODULE_PARM_DESC(cpu_percent, "Most of any one CPU that all captures together may use (1-90; 10)");
 module_param_cb(max_captures, &limit_ops, &wts_max_captures, 0644);
 MODULE_PARM_DESC(max_captures, "Most captures at once (16)");
 module_param_cb(max_ring_mb, &limit_ops, &wts_max_ring_mb, 0644);

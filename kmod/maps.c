@@ -7,6 +7,7 @@
 
 #include "arch.h"
 #include "compat.h"
+#include "pace.h"
 #include "params.h"
 
 #define BATCH_VMAS 256
@@ -18,6 +19,8 @@
 #define PAUSE_NEEDED 200
 #define PAUSE_RESIZED 4000 /* writable code shows in no counter, so look now and then */
 #define PAUSE_IDLE 400000
+/* The same after looking up the known texts, when only the generation has moved. */
+#define PAUSE_PER_TEXT_NS (50 * NSEC_PER_USEC)
 
 struct extent {
 	unsigned long start, end, pgoff;
@@ -93,6 +96,7 @@ static struct wts_text *remove_text(struct wts_spaces *spaces, struct wts_vm *sp
 						    .start = text->extent.start,
 						    .end = text->extent.end };
 	wts_spaces_farewell(spaces, &text->farewell);
+	wts_pace();
 	return next;
 }
 
@@ -103,7 +107,7 @@ void wts_maps_clear(struct wts_spaces *spaces, struct wts_vm *space)
 	rbtree_postorder_for_each_entry_safe(text, next, &space->texts, node) {
 		release_text(spaces, text);
 		kfree(text);
-		cond_resched();
+		wts_pace();
 	}
 	space->texts = RB_ROOT;
 }
@@ -205,6 +209,7 @@ static void collect(struct mm_struct *mm, unsigned long from, struct batch *batc
 	struct vm_area_struct *vma;
 
 	wts_for_each_vma(vma, mm, from) {
+		lockdep_assert_held(&mm->mmap_lock);
 		if (vma->vm_flags & VM_EXEC) {
 			batch->found[batch->count++] = extent_of(vma);
 			if (vma->vm_file)
@@ -278,7 +283,7 @@ static int scan(struct wts_spaces *spaces, struct wts_vm *space, const struct wt
 			return error;
 		space->scan_cursor = batch.end;
 		space->unfound_pages -= batch.exec_pages;
-		cond_resched();
+		wts_pace();
 	}
 	space->scan_cursor = 0;
 	space->scanned_ns = query->now_ns;
@@ -292,6 +297,7 @@ static void chain_files(struct wts_vm *space)
 	struct rb_node *node;
 
 	space->files = NULL;
+	space->nr_texts = 0;
 	for (node = rb_first(&space->texts); node; node = rb_next(node)) {
 		struct wts_text *text = rb_entry(node, struct wts_text, node);
 
@@ -300,17 +306,21 @@ static void chain_files(struct wts_vm *space)
 			text->next_file = space->files;
 			space->files = text;
 		}
+		wts_pace_every(256, &space->nr_texts);
 	}
 }
 
-/* Every mapping counts its file, so unmapping a known one shows here, whatever takes its place. */
+/* Every mapping counts its file, so unmapping a known one nearly always shows here. */
 static u64 signature(const struct wts_vm *space)
 {
 	u64 hash = READ_ONCE(space->mm->exec_vm);
 	const struct wts_text *text;
+	unsigned int steps = 0;
 
-	for (text = space->files; text; text = text->next_file)
+	for (text = space->files; text; text = text->next_file) {
 		hash = (hash + file_count(text->extent.file)) * GOLDEN_RATIO_64;
+		wts_pace_every(1024, &steps);
+	}
 	return hash;
 }
 
@@ -341,7 +351,7 @@ static int verify(struct wts_spaces *spaces, struct wts_vm *space)
 			text = remove_text(spaces, space, text);
 			space->incomplete = space->scan_overtaken = true;
 		}
-		cond_resched();
+		wts_pace();
 	}
 	return 0;
 }
@@ -361,17 +371,28 @@ static bool scan_is_due(const struct wts_vm *space, u64 now_ns)
 	return space->scan_cursor || now_ns - space->scanned_ns >= pause * space->scan_cost_ns;
 }
 
-/* The signature is read first, so that any later change makes it differ. */
-static int verify_if_changed(struct wts_spaces *spaces, struct wts_vm *space)
+/*
+ * The signature misses code that was moved or swapped for as much of the same file. The generation
+ * misses nothing that has run, but data mappings move it too, so it is followed up at a limited
+ * rate, and a taken lock then only puts that off. Both are read first, so a later change shows.
+ */
+static int verify_if_changed(struct wts_spaces *spaces, struct wts_vm *space, u64 now_ns)
 {
 	u64 flushes = wts_arch_flushes(space->mm), now;
+	u64 generation = wts_mm_writes_or(space->mm, flushes);
+	bool changed;
 
 	if (!space->verified)
 		chain_files(space);
 	now = signature(space);
-	if (!space->verified || now != space->signature) {
+	changed = !space->verified || now != space->signature;
+	if (changed || (generation != space->verified_generation &&
+			now_ns - space->verified_ns >= space->nr_texts * PAUSE_PER_TEXT_NS)) {
 		space->verified = true; /* until a text is removed */
-		if (verify(spaces, space)) {
+		if (!verify(spaces, space)) {
+			space->verified_generation = generation;
+			space->verified_ns = now_ns;
+		} else if (changed || !space->verified) {
 			space->verified = false;
 			return -EBUSY;
 		}
@@ -384,7 +405,7 @@ static int verify_if_changed(struct wts_spaces *spaces, struct wts_vm *space)
 static enum wts_maps_verdict refresh(struct wts_spaces *spaces, struct wts_vm *space,
 				     const struct wts_maps_query *query)
 {
-	int unsure = verify_if_changed(spaces, space), error = 0;
+	int unsure = verify_if_changed(spaces, space, query->now_ns), error = 0;
 
 	if (READ_ONCE(space->mm->exec_vm) != space->scanned_exec_vm)
 		space->incomplete = true;
@@ -396,7 +417,7 @@ static enum wts_maps_verdict refresh(struct wts_spaces *spaces, struct wts_vm *s
 		if (!error && resumed && needed &&
 		    READ_ONCE(space->mm->exec_vm) != space->scanned_exec_vm)
 			space->incomplete = true;
-		unsure = verify_if_changed(spaces, space);
+		unsure = verify_if_changed(spaces, space, query->now_ns);
 	}
 	if (error == -ENOSPC || !wts_spaces_flush(spaces))
 		return WTS_MAPS_RING_FULL;
@@ -417,6 +438,8 @@ enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_vm 
 	u64 flushes = wts_arch_flushes(mm);
 	bool known = !query->ip || (text && text->extent.start <= query->ip);
 
+	wts_assert_worker();
+	might_sleep();
 	if (query->round && space->last.round == query->round && space->last.flushes == flushes &&
 	    space->last.exec_vm == exec_vm && (known || space->last.verdict != WTS_MAPS_FRESH))
 		return space->last.verdict;

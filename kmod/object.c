@@ -8,6 +8,7 @@
 #include <net/inet_sock.h>
 
 #include "arch.h"
+#include "pace.h"
 #include "threads.h"
 #include "umem.h"
 
@@ -102,6 +103,7 @@ static bool is_in_use(struct task_struct *task, struct files_struct *files, stru
 {
 	struct socket *socket = wts_socket_of(file);
 
+	lockdep_assert_held(&files->file_lock);
 	return atomic_read(&files->count) == 1 || wts_arch_stack_holds(task, file) ||
 	       (socket && wts_arch_stack_holds(task, socket));
 }
@@ -161,6 +163,7 @@ int wts_object_find(struct wts_found_object *found, const struct wts_snapshot *s
 	struct pollfd polled = {};
 	int error = 0;
 
+	wts_assert_worker();
 	*object = (struct wts_object){ .fd = -1 };
 	object->text[0] = '\0';
 	switch (wts_arch_call_kind(snapshot)) {

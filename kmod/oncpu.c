@@ -19,7 +19,7 @@ static void fill(struct wts_slot *slot)
 	slot->hit = regs;
 	if (!regs)
 		return;
-	wts_snapshot_take(snapshot, current, regs, slot->with_kernel);
+	wts_snapshot_current(snapshot, regs, slot->with_kernel);
 	snapshot->switches = wts_task_switches(current);
 	snapshot->state = WTS_RUNNING;
 	if (snapshot->mm) {
@@ -83,6 +83,7 @@ void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu)
 {
 	struct wts_slot *slot;
 
+	lockdep_assert_irqs_enabled();
 	if (oncpu->slots[cpu])
 		return;
 	slot = __vmalloc(struct_size(slot, bytes, oncpu->limit), WTS_GFP);
@@ -123,6 +124,7 @@ struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task
 
 void wts_slot_release(struct wts_slot *slot)
 {
+	lockdep_assert_irqs_enabled();
 	wts_page_refs_put(&slot->refs);
 	if (slot->hit && slot->snapshot.mm)
 		mmdrop(slot->snapshot.mm);

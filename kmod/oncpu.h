@@ -19,6 +19,7 @@ struct wts_slot {
 	bool with_kernel;
 	u32 limit;
 	bool was_called;
+	u64 ready_ns; /* until then, this CPU is over its share of the cap */
 
 	/* The interrupt's, until it sets answered. */
 	bool answered;
@@ -46,6 +47,11 @@ void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu);
 /* Samples task now if it is current, else interrupts its CPU. NULL if that has no free slot. */
 struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task, u64 tick,
 			       bool with_kernel);
+
+static inline bool wts_oncpu_over_cap(const struct wts_oncpu *oncpu, int cpu, u64 now_ns)
+{
+	return oncpu->slots[cpu] && oncpu->slots[cpu]->ready_ns > now_ns;
+}
 
 static inline bool wts_slot_answered(const struct wts_slot *slot)
 {

@@ -2,6 +2,7 @@
 #include "placement.h"
 
 #include "compat.h"
+#include "pace.h"
 
 #define RESCUE_DELAY (HZ / 10)
 
@@ -16,19 +17,42 @@ static void rescue(struct work_struct *work)
 	set_free(container_of(work, struct wts_placement, rescue.work));
 }
 
-void wts_placement_init(struct wts_placement *placement, struct task_struct *worker)
+/* Returns whether the set has changed. */
+static bool find_hosts(struct wts_placement *placement)
 {
+	bool changed = false;
 	int cpu;
 
+	rcu_read_lock();
+	for_each_possible_cpu(cpu) {
+		bool keeps_house = wts_cpu_keeps_house(cpu);
+
+		if (keeps_house == cpumask_test_cpu(cpu, &placement->hosts))
+			continue;
+		change_bit(cpu, cpumask_bits(&placement->hosts));
+		changed = true;
+	}
+	rcu_read_unlock();
+	placement->review_time = jiffies + HZ;
+	return changed;
+}
+
+void wts_placement_init(struct wts_placement *placement, struct task_struct *worker)
+{
 	placement->worker = worker;
 	INIT_DELAYED_WORK(&placement->rescue, rescue);
-	for_each_possible_cpu(cpu)
-		if (wts_cpu_keeps_house(cpu))
-			__cpumask_set_cpu(cpu, &placement->hosts);
+	find_hosts(placement);
+}
+
+void wts_placement_review(struct wts_placement *placement)
+{
+	if (time_after(jiffies, placement->review_time) && find_hosts(placement))
+		set_cpus_allowed_ptr(current, &placement->hosts);
 }
 
 void wts_placement_promote(struct wts_placement *placement)
 {
+	wts_assert_worker();
 	set_cpus_allowed_ptr(current, &placement->hosts);
 	if (READ_ONCE(placement->demoted))
 		return;
@@ -55,6 +79,7 @@ void wts_placement_move(struct wts_placement *placement, int cpu)
 
 void wts_placement_demote(struct wts_placement *placement)
 {
+	might_sleep();
 	WRITE_ONCE(placement->demoted, true);
 	set_free(placement);
 }

@@ -15,7 +15,8 @@ struct wts_placement {
 	struct task_struct *worker;
 	bool demoted; /* for good */
 	struct delayed_work rescue; /* pending only within wts_placement_move */
-	struct cpumask hosts; /* neither isolated nor nohz_full */
+	struct cpumask hosts; /* neither isolated nor nohz_full; only the worker changes it */
+	unsigned long review_time; /* jiffies */
 };
 
 /* On all zeros. The caller holds worker for as long as it uses the placement. */
@@ -23,6 +24,8 @@ void wts_placement_init(struct wts_placement *placement, struct task_struct *wor
 
 /* Worker only. Above every ordinary thread, and below every real-time and interrupt thread. */
 void wts_placement_promote(struct wts_placement *placement);
+/* Worker only. Once a second, leaves the CPUs that have since been isolated. */
+void wts_placement_review(struct wts_placement *placement);
 /* Worker only. Goes to that CPU, if it may. */
 void wts_placement_move(struct wts_placement *placement, int cpu);
 /* Any process context. Only ordinary threads are promised time behind a real-time spinner. */

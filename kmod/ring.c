@@ -7,6 +7,7 @@
 #include <linux/vmalloc.h>
 
 #include "compat.h"
+#include "pace.h"
 
 #define CONTROL_PAGES 2
 /* Reclaim for it, but kill nothing. */
@@ -114,6 +115,7 @@ void wts_ring_commit(struct wts_ring *ring, u16 type, u16 flags, size_t size)
 {
 	struct wts_record *record = (void *)ring->data + (ring->head & (ring->size - 1));
 
+	wts_assert_worker();
 	*record = (struct wts_record){ .size = ALIGN(size, 8), .type = type, .flags = flags };
 	WRITE_ONCE(ring->head, ring->head + ALIGN(size, 8));
 	/* Pairs with the reader's acquire: the record is whole. */

@@ -75,7 +75,7 @@ void wts_sample_map_large_spaces(struct wts_capture *capture)
 			refresh(capture, thread->space, 0, 0);
 		}
 		mmput_async(mm);
-		cond_resched();
+		wts_pace();
 	}
 }
 
@@ -213,11 +213,14 @@ static enum wts_outcome take_off_cpu(struct wts_capture *capture, struct wts_sub
 {
 	struct wts_snapshot *snapshot = &capture->snapshot;
 	struct task_struct *task = thread->task;
-	bool usable, foreign;
+	bool with_kernel = !(capture->flags & WTS_START_NO_KERNEL), usable, foreign;
 
 	if (!wts_task_pin(task))
 		return WTS_BLOCKED;
-	wts_snapshot_take(snapshot, task, NULL, !(capture->flags & WTS_START_NO_KERNEL));
+	if (!wts_snapshot_off_cpu(snapshot, task, with_kernel ? &capture->stand_in : NULL)) {
+		wts_task_unpin(task);
+		return WTS_BLOCKED;
+	}
 	foreign = snapshot->mm && snapshot->mm != current->mm;
 	if (foreign)
 		mmgrab(snapshot->mm);
@@ -226,7 +229,7 @@ static enum wts_outcome take_off_cpu(struct wts_capture *capture, struct wts_sub
 	/* Before anything is derived from it: a racy unwind can return any word of the stack. */
 	usable = wts_task_unmoved(task, thread->owed.switches);
 	if (foreign) {
-		usable = usable && wts_umem_borrow(snapshot->mm);
+		usable = usable && wts_umem_borrow(snapshot->mm, task);
 		mmdrop(snapshot->mm);
 	}
 	snapshot->switches = thread->owed.switches;
@@ -283,7 +286,7 @@ static void copy_deeper(struct wts_capture *capture, struct draft *draft)
 
 	if (!wts_task_pin(task))
 		return;
-	wts_snapshot_take(now, task, NULL, false);
+	wts_snapshot_off_cpu(now, task, NULL);
 	wts_task_unpin(task);
 	if (now->mm != sampled->mm || !wts_task_unmoved(task, sampled->switches + 1) ||
 	    memcmp(now->registers, sampled->registers, sizeof(now->registers)))
@@ -310,7 +313,9 @@ enum wts_outcome wts_sample_from_slot(struct wts_capture *capture, struct wts_su
 		bool cut = !slot->stack.reaches_top && slot->stack.size == slot->limit &&
 			   slot->limit < capture->stack_size;
 
-		if ((cut || slot->stack.has_holes) && wts_umem_borrow(mm) && cut)
+		if (cut || slot->stack.has_holes)
+			wts_umem_borrow(mm, thread->task);
+		if (cut && current->mm == mm)
 			copy_deeper(capture, &draft);
 	}
 	return publish(capture, &draft);

@@ -10,7 +10,8 @@ enum wts_outcome {
 	WTS_PAID,
 	WTS_TORN, /* the thread ran */
 	WTS_BLOCKED, /* a lock was taken, or memory was short: try again shortly */
-	WTS_NO_ROOM,
+	WTS_NO_ROOM, /* in the ring */
+	WTS_OVER_CAP, /* its CPU has spent its share on our interrupts */
 };
 
 /* Both leave the thread's mm borrowed. This one is for a thread that owes an off-CPU sample. */

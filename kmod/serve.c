@@ -39,9 +39,15 @@ bool wts_serve_takes_running(const struct wts_capture *capture, const struct wts
 	return thread->owed.state == WTS_RUNNING || !is_picky(capture, thread);
 }
 
+static bool cpu_over_cap(const struct wts_capture *capture, const struct wts_subject *thread)
+{
+	return thread->task != current &&
+	       wts_oncpu_over_cap(&capture->oncpu, task_cpu(thread->task), capture->round_ns);
+}
+
 void wts_serve_ask(struct wts_capture *capture, struct wts_subject *thread)
 {
-	if (thread->slot)
+	if (thread->slot || cpu_over_cap(capture, thread))
 		return;
 	if (in_task())
 		wts_oncpu_prepare(&capture->oncpu, task_cpu(thread->task));
@@ -51,8 +57,8 @@ void wts_serve_ask(struct wts_capture *capture, struct wts_subject *thread)
 
 static enum wts_outcome note(struct wts_subject *thread, enum wts_outcome outcome)
 {
-	if (outcome == WTS_NO_ROOM) {
-		thread->cause = WTS_LOST_RING;
+	if (outcome == WTS_NO_ROOM || outcome == WTS_OVER_CAP) {
+		thread->cause = outcome == WTS_NO_ROOM ? WTS_LOST_RING : WTS_LOST_BUDGET;
 		list_del_init(&thread->turn);
 	} else if (outcome != WTS_PAID) {
 		thread->cause = WTS_LOST_TORN;
@@ -87,7 +93,9 @@ void wts_serve_slots(struct wts_capture *capture, u64 below)
 
 		if (slot->tick >= below || !wts_slot_answered(slot))
 			continue;
-		wts_budget_add_interrupt(&capture->budget, slot->interrupt_ns);
+		if (slot->interrupt_ns)
+			wts_budget_add_remote(&capture->budget, slot->interrupt_ns,
+					      &slot->ready_ns);
 		slot->interrupt_ns = 0;
 		thread = wts_threads_find(&capture->threads, slot->task);
 		if (thread && !serve_slot(capture, slot, thread))
@@ -95,6 +103,7 @@ void wts_serve_slots(struct wts_capture *capture, u64 below)
 		if (thread && thread->slot == slot)
 			thread->slot = NULL;
 		wts_slot_release(slot);
+		wts_pace();
 	}
 }
 
@@ -123,8 +132,11 @@ static enum wts_outcome attempt(struct wts_capture *capture, struct wts_subject 
 	}
 	if (!running)
 		return wts_sample_off_cpu(capture, thread);
-	if (thread->task != capture->displaced)
-		wts_serve_ask(capture, thread);
+	if (thread->task == capture->displaced)
+		return WTS_TORN;
+	if (cpu_over_cap(capture, thread) && !capture->finishing)
+		return WTS_OVER_CAP;
+	wts_serve_ask(capture, thread);
 	return WTS_TORN;
 }
 
@@ -138,7 +150,7 @@ static enum wts_outcome serve(struct wts_capture *capture, struct wts_subject *t
 		else if (list_empty(&thread->turn))
 			list_add_tail(&thread->turn, &capture->due);
 	}
-	cond_resched();
+	wts_pace();
 	return outcome;
 }
 
@@ -193,12 +205,13 @@ void wts_serve_backlog(struct wts_capture *capture)
 	u64 spare_ns = capture->finishing ? SLICE_NS : capture->ticker.period_ns / 3;
 	struct slice slice = begin_slice(capture, min_t(u64, SLICE_NS, spare_ns));
 	struct wts_subject *thread, *next;
-	unsigned int left = capture->threads.count;
+	unsigned int left = capture->threads.count, steps = 0;
 
 	/* A thread that owes anew moves to the end, so count them. */
 	list_for_each_entry_safe(thread, next, &capture->debts, debt) {
 		if (!left--)
 			break;
+		wts_pace_every(64, &steps);
 		if (!thread->owing) {
 			if (!wts_ledger_close(capture, thread))
 				break;

@@ -26,11 +26,20 @@ struct wts_snapshot {
 	unsigned long kernel[WTS_MAX_KERNEL_FRAMES]; /* each within its function; innermost first */
 };
 
+/* Stands among the kernel's addresses for a virtual machine's own code. */
+#define WTS_GUEST_FRAME 1UL
+
+/* Both fill all but switches and state, and take no reference. */
+
+/* In an interrupt, of the thread that it interrupted with these registers. */
+void wts_snapshot_current(struct wts_snapshot *snapshot, struct pt_regs *regs, bool with_kernel);
+
 /*
- * Fills all but switches and state. The task is current, and regs are its interrupt's; or it is off
- * CPU under wts_task_pin, and regs is NULL. Takes no reference.
+ * Of a thread that is off CPU, under wts_task_pin(). The caller then checks that it has not run.
+ * stand_in is scratch memory that starts as zeros, or NULL for no kernel frames. False if a lock
+ * was taken.
  */
-void wts_snapshot_take(struct wts_snapshot *snapshot, struct task_struct *task,
-		       struct pt_regs *regs, bool with_kernel);
+bool wts_snapshot_off_cpu(struct wts_snapshot *snapshot, struct task_struct *task,
+			  struct task_struct *stand_in);
 
 #endif

@@ -8,6 +8,7 @@
 #include <linux/slab.h>
 
 #include "maps.h"
+#include "pace.h"
 #include "params.h"
 #include "task.h"
 
@@ -43,6 +44,7 @@ bool wts_spaces_flush(struct wts_spaces *spaces)
 			return false;
 		list_del(&farewell->node);
 		kfree(farewell);
+		wts_pace();
 	}
 	return true;
 }
@@ -73,8 +75,8 @@ static int find_root(struct wts_spaces *spaces, struct wts_vm *space, struct tas
 
 	if (!wts_task_pin(task))
 		return -EBUSY;
-	if (task->fs)
-		get_fs_root(task->fs, &root);
+	if (wts_task_fs(task))
+		get_fs_root(wts_task_fs(task), &root);
 	wts_task_unpin(task);
 	if (!root.dentry)
 		return 0;

@@ -21,7 +21,8 @@ struct wts_vm {
 	struct rb_root texts;
 	struct wts_text *files; /* a text of each file, chained; good while verified */
 	u64 signature; /* when the texts were last verified */
-	u64 verified_flushes;
+	u64 verified_flushes, verified_generation, verified_ns;
+	unsigned int nr_texts; /* good while verified */
 	u64 changed_flushes; /* when a file's mapping was last found new or gone */
 	bool verified;
 	bool incomplete; /* a text is known to be missing */

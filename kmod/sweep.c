@@ -33,36 +33,15 @@ static void peek(struct wts_capture *capture, struct wts_subject *thread)
 		wts_serve_ask(capture, thread);
 }
 
-static void peek_hot(struct wts_capture *capture)
+/* Peeks at the first threads of a list. member is the offset of their link. */
+static void peek_list(struct wts_capture *capture, struct list_head *list, size_t member)
 {
-	struct wts_subject *thread = wts_threads_find(&capture->threads, current);
 	unsigned int peeks = 0;
+	struct list_head *link;
 
-	if (thread)
-		peek(capture, thread);
-	else if (current->start_time >= capture->previous_tick_ns &&
-		 wts_target_may_include(&capture->target, current))
-		/* Perhaps ours, in an event that has yet to be read. If not, this is thrown away.
-		 */
-		wts_oncpu_ask(&capture->oncpu, current, capture->tick,
-			      !(capture->flags & WTS_START_NO_KERNEL));
+	list_for_each(link, list) {
+		struct wts_subject *thread = (void *)link - member;
 
-	list_for_each_entry(thread, &capture->threads.hot, heat) {
-		if (peeks++ == MAX_PEEKS)
-			break;
-		if (thread->task != current)
-			peek(capture, thread);
-	}
-}
-
-static void peek_due(struct wts_capture *capture)
-{
-	struct wts_subject *thread = wts_threads_find(&capture->threads, current);
-	unsigned int peeks = 0;
-
-	if (thread && thread->owing)
-		peek(capture, thread);
-	list_for_each_entry(thread, &capture->due, turn) {
 		if (peeks++ == MAX_PEEKS)
 			break;
 		if (thread->task != current)
@@ -73,16 +52,27 @@ static void peek_due(struct wts_capture *capture)
 void wts_sweep_interrupt(struct wts_ticker *ticker, u64 now_ns)
 {
 	struct wts_capture *capture = container_of(ticker, struct wts_capture, ticker);
+	struct wts_subject *interrupted = wts_threads_find(&capture->threads, current);
 
+	lockdep_assert_irqs_disabled();
 	capture->round++;
 	capture->round_ns = now_ns;
 	capture->displaced = current;
 	if (capture->retries) {
-		peek_due(capture);
-	} else {
-		begin_tick(capture, now_ns);
-		peek_hot(capture);
+		if (interrupted && interrupted->owing)
+			peek(capture, interrupted);
+		peek_list(capture, &capture->due, offsetof(struct wts_subject, turn));
+		return;
 	}
+	begin_tick(capture, now_ns);
+	if (interrupted)
+		peek(capture, interrupted);
+	else if (current->start_time >= capture->previous_tick_ns &&
+		 wts_target_may_include(&capture->target, current))
+		/* Perhaps ours, by an event that is still unread. If not, this is thrown away. */
+		wts_oncpu_ask(&capture->oncpu, current, capture->tick,
+			      !(capture->flags & WTS_START_NO_KERNEL));
+	peek_list(capture, &capture->threads.hot, offsetof(struct wts_subject, heat));
 }
 
 static void cool_if_quiet(struct wts_capture *capture, struct wts_subject *thread,
@@ -167,7 +157,29 @@ static void observe(struct wts_capture *capture, struct wts_subject *thread,
 		wts_serve_ask(capture, thread);
 }
 
-/* Catches what changes in a sleeper without waking it or raising an event, such as freezing. */
+/* The cgroup v1 freezer wakes no sleeper, so while it is in use each one's state is read. */
+static void find_frozen(struct wts_capture *capture)
+{
+	struct wts_cold *cold = &capture->threads.cold;
+	bool was_active = capture->freezer_was_active;
+	unsigned int i = cold->count, steps = 0;
+
+	capture->freezer_was_active = wts_freezer_is_active();
+	if (!was_active && !capture->freezer_was_active)
+		return;
+	/* Backwards, so that the thread moved into a gap has already been checked. */
+	while (i--) {
+		struct wts_subject *thread = cold->threads[i];
+
+		if (wts_task_state(cold->tasks[i]) !=
+		    (thread->owing ? thread->owed.state : thread->told.state))
+			wts_threads_warm(&capture->threads, thread);
+		wts_pace_every(256, &steps);
+	}
+}
+
+/* A full look at a few sleepers, for any other change that neither wakes one nor raises an event.
+ */
 static void audit(struct wts_capture *capture)
 {
 	int i;
@@ -179,10 +191,6 @@ static void audit(struct wts_capture *capture)
 		if (!thread || thread->owing)
 			continue;
 		now = wts_task_glance(thread->task);
-		/* Frozen where it slept, and so most likely with all the others. */
-		if (now.switches == thread->told.switches &&
-		    (now.state == WTS_STOPPED) != (thread->told.state == WTS_STOPPED))
-			wts_threads_warm_all(&capture->threads);
 		if (now.switches != thread->told.switches || now.state != thread->told.state ||
 		    wts_ledger_renamed(thread) || !wts_target_keeps(&capture->target, thread))
 			wts_threads_warm(&capture->threads, thread);
@@ -193,25 +201,28 @@ static void sweep_tick(struct wts_capture *capture)
 {
 	struct wts_threads *threads = &capture->threads;
 	struct wts_subject *thread, *next;
-	unsigned int newcomers = 0, seen = 0;
+	unsigned int newcomers = 0, steps = 0;
 
 	wts_serve_slots(capture, capture->tick);
-	list_for_each_entry_safe(thread, next, &capture->due, turn)
+	list_for_each_entry_safe(thread, next, &capture->due, turn) {
 		list_del_init(&thread->turn);
+		wts_pace_every(256, &steps);
+	}
 
 	wts_target_update(capture);
 	capture->stats.idle_checks += threads->cold.count;
 	wts_cold_check(&threads->cold, &threads->hot);
+	find_frozen(capture);
 	audit(capture);
 	list_for_each_entry_safe(thread, next, &threads->hot, heat) {
 		observe(capture, thread, &newcomers);
-		if (++seen % 256 == 0)
-			cond_resched();
+		wts_pace_every(16, &steps);
 	}
 }
 
 void wts_sweep_round(struct wts_capture *capture)
 {
+	wts_assert_worker();
 	if (!capture->retries)
 		sweep_tick(capture);
 	wts_serve_slots(capture, U64_MAX);
@@ -226,7 +237,7 @@ void wts_sweep_round(struct wts_capture *capture)
 	wts_ring_wake(&capture->ring);
 }
 
-void wts_sweep_dead(struct wts_capture *capture)
+void wts_sweep_let_go(struct wts_capture *capture, bool stalled)
 {
 	struct wts_threads *threads = &capture->threads;
 	struct wts_subject *thread, *next;
@@ -235,9 +246,13 @@ void wts_sweep_dead(struct wts_capture *capture)
 	wts_events_drain(&capture->events, NULL, NULL);
 	wts_threads_warm_all(threads);
 	list_for_each_entry_safe(thread, next, &threads->hot, heat) {
-		if (wts_task_dead(thread->task))
+		if (wts_task_dead(thread->task)) {
 			wts_ledger_exit(capture, thread);
-		cond_resched();
+		} else if (stalled) {
+			wts_space_put(&capture->spaces, thread->space);
+			thread->space = NULL;
+		}
+		wts_pace();
 	}
 	wts_threads_reap(threads);
 }

@@ -35,7 +35,8 @@ static int add_pid(struct wts_target *target, s32 number, struct wts_start *requ
 
 	rcu_read_lock();
 	task = number > 0 ? pid_task(find_vpid(number), PIDTYPE_PID) : NULL;
-	if (task && atomic_read(&task->signal->live)) {
+	/* A process that hangs on its way out can still be profiled. */
+	if (task && (!wts_task_dead(task) || !thread_group_empty(task))) {
 		kernel = task->flags & PF_KTHREAD;
 		pid = get_pid(task_tgid(task));
 	}
@@ -149,6 +150,7 @@ static bool descends(const struct wts_capture *capture, struct task_struct *task
 {
 	int depth;
 
+	RCU_LOCKDEP_WARN(!rcu_read_lock_held(), "real_parent needs RCU");
 	for (depth = 0; depth < MAX_ANCESTORS && task->pid && pid_alive(task); depth++) {
 		if (listed(&capture->target, task) || is_named(capture, task) ||
 		    is_named(capture, task->group_leader))
@@ -217,7 +219,7 @@ int wts_target_scan(struct wts_capture *capture)
 		}
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		cond_resched();
+		wts_pace();
 	}
 	return 0;
 }

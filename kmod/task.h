@@ -41,7 +41,7 @@ static inline enum wts_thread_state wts_task_state(const struct task_struct *tas
 	if ((READ_ONCE(task->on_rq) && !wts_task_lingers(task)) || raw == TASK_RUNNING ||
 	    (raw & (TASK_WAKING | TASK_NEW)))
 		return WTS_RUNNABLE;
-	if (raw & WTS_TASK_HALTED)
+	if ((raw & (__TASK_STOPPED | __TASK_TRACED)) || wts_task_is_frozen(task, raw))
 		return WTS_STOPPED;
 #ifdef CONFIG_CGROUPS
 	/* The wait in vfork() also sets this, but is not interruptible. */
@@ -51,6 +51,20 @@ static inline enum wts_thread_state wts_task_state(const struct task_struct *tas
 	if (raw & (TASK_INTERRUPTIBLE | TASK_NOLOAD | TASK_PARKED))
 		return WTS_SLEEPING;
 	return task->in_iowait ? WTS_IOWAIT : WTS_UNINTERRUPTIBLE;
+}
+
+/* Needs pi_lock, without which no one can wake it. The order of the reads is try_to_wake_up()'s. */
+static inline bool wts_task_stays_asleep(struct task_struct *task)
+{
+	unsigned int raw = wts_task_raw_state(task);
+
+	lockdep_assert_held(&task->pi_lock);
+	smp_rmb(); /* a thread sets its state before it leaves the queue, and then the CPU */
+	if (raw == TASK_RUNNING || (raw & (TASK_WAKING | TASK_NEW)) ||
+	    (READ_ONCE(task->on_rq) && !wts_task_lingers(task)))
+		return false;
+	smp_rmb(); /* as above */
+	return !wts_task_on_cpu(task);
 }
 
 static inline struct wts_glance wts_task_glance(const struct task_struct *task)
@@ -71,8 +85,8 @@ static inline bool wts_task_unmoved(const struct task_struct *task, u64 switches
 
 /*
  * Keeps the thread's kernel stack, mm, files and fs from going away: do_exit() takes this lock to
- * clear each of them, and clears nsproxy last. Once nsproxy is NULL, touch none of them. Process
- * context; nothing may sleep under it. Fails rather than waits.
+ * clear each of them, and clears nsproxy last. Once nsproxy is NULL, the stack can be freed
+ * at any time. Process context; nothing may sleep under it. Fails rather than waits.
  */
 #define wts_task_pin(task) spin_trylock(&(task)->alloc_lock)
 #define wts_task_unpin(task) spin_unlock(&(task)->alloc_lock)

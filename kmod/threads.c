@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "pace.h"
 #include "params.h"
 
 #define BUCKET_BITS 13
@@ -26,7 +27,7 @@ static void destroy(struct wts_threads *threads, struct wts_subject *thread)
 	if (thread->task)
 		put_task_struct(thread->task);
 	kfree(thread);
-	cond_resched();
+	wts_pace();
 }
 
 void wts_threads_deinit(struct wts_threads *threads, struct wts_spaces *spaces)
@@ -99,8 +100,12 @@ void wts_threads_warm(struct wts_threads *threads, struct wts_subject *thread)
 
 void wts_threads_warm_all(struct wts_threads *threads)
 {
-	while (threads->cold.count)
+	unsigned int steps = 0;
+
+	while (threads->cold.count) {
 		wts_threads_warm(threads, threads->cold.threads[threads->cold.count - 1]);
+		wts_pace_every(256, &steps);
+	}
 }
 
 void wts_threads_cool(struct wts_threads *threads, struct wts_subject *thread,
@@ -143,6 +148,7 @@ void wts_threads_reap(struct wts_threads *threads)
 			put_task_struct(thread->task);
 			thread->task = NULL;
 			list_move(&thread->heat, &threads->unreported);
+			wts_pace();
 		}
 	}
 }

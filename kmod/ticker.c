@@ -6,6 +6,7 @@
 #include <linux/random.h>
 
 #include "compat.h"
+#include "pace.h"
 
 #define MODE HRTIMER_MODE_ABS_PINNED_HARD
 #define FIRST_DEFER_NS (20 * NSEC_PER_USEC)
@@ -80,6 +81,7 @@ u64 wts_ticker_fired_tick(const struct wts_ticker *ticker, u64 now_ns)
 
 bool wts_ticker_wait(struct wts_ticker *ticker, u64 due_ns, const int *cancel)
 {
+	wts_assert_worker();
 	ticker->sleeper = current;
 	ticker->fired = false;
 	ticker->defer_ns = FIRST_DEFER_NS;

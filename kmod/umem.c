@@ -6,7 +6,9 @@
 #include <linux/sched/mm.h>
 #include <linux/uaccess.h>
 
+#include "arch.h"
 #include "compat.h"
+#include "pace.h"
 
 #define BATCH 16 /* pages looked up with interrupts off */
 
@@ -38,7 +40,8 @@ static int get_pages(unsigned long address, unsigned int count, struct page **pa
 
 	if (refs)
 		count = min_t(unsigned int, count, ARRAY_SIZE(refs->pages) - refs->count);
-	if (!count || address >= TASK_SIZE_MAX || count * PAGE_SIZE > TASK_SIZE_MAX - address)
+	if (!count || !current->mm || address >= TASK_SIZE_MAX ||
+	    count * PAGE_SIZE > TASK_SIZE_MAX - address)
 		return 0;
 	pagefault_disable(); /* or some kernels' access_ok() warns in an interrupt */
 	got = get_user_pages_fast_only(address, count, 0, pages);
@@ -53,6 +56,10 @@ bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *hol
 	unsigned int n = 0, total = wts_pages_spanned(from, size);
 	bool whole = true;
 
+	if (refs)
+		lockdep_assert_irqs_disabled();
+	else
+		wts_assert_worker();
 	if (from + size + PAGE_SIZE < from) {
 		memset(to, 0, size);
 		if (holes)
@@ -109,6 +116,7 @@ void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned lo
 	struct transfer transfer = { to, from, size };
 	unsigned int n;
 
+	wts_assert_worker();
 	if (!IS_ENABLED(CONFIG_NUMA_BALANCING) || num_online_nodes() < 2)
 		return;
 	for_each_set_bit(n, holes, wts_pages_spanned(from, size)) {
@@ -128,14 +136,18 @@ void wts_page_refs_put(struct wts_page_refs *refs)
 		put_page(refs->pages[--refs->count]);
 }
 
-bool wts_umem_borrow(struct mm_struct *mm)
+bool wts_umem_borrow(struct mm_struct *mm, struct task_struct *task)
 {
+	wts_assert_worker();
 	if (current->mm == mm)
 		return true;
 	wts_umem_return();
 	if (!mmget_not_zero(mm))
 		return false;
-	kthread_use_mm(mm);
+	if (wts_arch_adopt_barriers(task))
+		kthread_use_mm(mm);
+	else
+		mmput_async(mm);
 	return true;
 }
 
@@ -143,8 +155,10 @@ void wts_umem_return(void)
 {
 	struct mm_struct *mm = current->mm;
 
+	wts_assert_worker();
 	if (!mm)
 		return;
 	kthread_unuse_mm(mm);
+	wts_arch_drop_barriers();
 	mmput_async(mm); /* the last put tears the address space down, and can block */
 }

@@ -33,8 +33,11 @@ void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned lo
 
 void wts_page_refs_put(struct wts_page_refs *refs);
 
-/* Worker only: makes mm current->mm, for one round at most. False if its process is gone. */
-bool wts_umem_borrow(struct mm_struct *mm);
+/*
+ * Worker only: makes task's mm current->mm, for one round at most. False if its process is gone.
+ * Memory that may not be borrowed (see wts_arch_adopt_barriers()) reads as absent.
+ */
+bool wts_umem_borrow(struct mm_struct *mm, struct task_struct *task);
 void wts_umem_return(void);
 
 static inline unsigned int wts_pages_spanned(unsigned long from, size_t size)

@@ -12,11 +12,11 @@
 #define FIRST_GAP_NS (50 * NSEC_PER_USEC)
 #define MAX_GAP_SHIFT 7
 #define MAX_RETRIES 16
-#define MAX_REST_NS NSEC_PER_MSEC
 #define LATE_NS (5 * NSEC_PER_MSEC) /* more than a round's own work */
 
 static void check_placement(struct wts_capture *capture)
 {
+	wts_placement_review(&capture->placement);
 	if (capture->better_cpu >= 0)
 		wts_placement_move(&capture->placement, capture->better_cpu);
 	capture->better_cpu = -1;
@@ -26,26 +26,20 @@ static void check_placement(struct wts_capture *capture)
 static void account(struct wts_capture *capture)
 {
 	wts_budget_settle(&capture->budget, ktime_get_ns());
-	capture->stats.cpu_ns = capture->budget.spent_ns;
+	capture->stats.cpu_ns = capture->budget.spent_ns + capture->budget.remote_ns;
 	capture->stats.max_irq_ns = capture->budget.longest_interrupt_ns;
 	capture->stats.threads = capture->threads.count;
 }
 
-/* The budget allows a burst. Without a pause after each round, that would be one long stall. */
-static u64 rested_ns(const struct wts_capture *capture)
-{
-	u64 ended_ns = capture->budget.filled_ns;
-
-	if (!capture->round)
-		return 0;
-	return ended_ns + min_t(u64, (ended_ns - capture->round_ns) / 4, MAX_REST_NS);
-}
-
 static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel)
 {
+	/* Without a pause after each round, the burst that the budget allows would be one stall. */
+	if (capture->round)
+		due_ns = max(due_ns, wts_pace_rested_ns(&capture->pace, capture->budget.filled_ns));
 	check_placement(capture);
-	if (!wts_ticker_wait(&capture->ticker, max(due_ns, rested_ns(capture)), cancel))
+	if (!wts_ticker_wait(&capture->ticker, due_ns, cancel))
 		return false;
+	capture->pace.run_ns = capture->round_ns;
 	wts_budget_add_interrupt(&capture->budget, capture->ticker.interrupt_ns);
 	wts_budget_add_wakeup(&capture->budget, ktime_get_ns() - capture->round_ns);
 	wts_sweep_round(capture);
@@ -113,6 +107,7 @@ static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 {
 	struct wts_end end = { .ticks = capture->stats.ticks, .reason = reason };
 	unsigned long next_check = jiffies + HZ;
+	u64 head = capture->ring.head;
 
 	/* A target that was found gone did not live through this tick, unless a thread says so. */
 	if (reason == WTS_END_TARGET_GONE && !capture->threads.nr_live) {
@@ -133,16 +128,17 @@ static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 		retry(capture);
 		/* A stopped reader can keep us here for ever. */
 		if (time_after(jiffies, next_check)) {
-			wts_sweep_dead(capture);
+			wts_sweep_let_go(capture, capture->ring.head == head);
+			head = capture->ring.head;
 			next_check = jiffies + HZ;
 		}
 	}
 	wts_ring_wake(&capture->ring);
 }
 
-static int work(void *data)
+static void work(struct wts_pace *pace)
 {
-	struct wts_capture *capture = data;
+	struct wts_capture *capture = container_of(pace, struct wts_capture, pace);
 
 	wts_sample_map_large_spaces(capture);
 	wts_placement_promote(&capture->placement);
@@ -154,16 +150,16 @@ static int work(void *data)
 	wts_budget_leave();
 	wts_ring_close(&capture->ring);
 	wts_capture_detach(capture);
-	return 0;
 }
 
 int wts_worker_start(struct wts_capture *capture)
 {
-	struct task_struct *worker =
-		kthread_create(work, capture, "wtsample/%d", task_tgid_nr(current));
+	struct task_struct *worker = kthread_create(wts_pace_thread, &capture->pace, "wtsample/%d",
+						    task_tgid_nr(current));
 
 	if (IS_ERR(worker))
 		return PTR_ERR(worker);
+	capture->pace.body = work;
 	capture->worker = get_task_struct(worker);
 	wts_placement_init(&capture->placement, worker);
 	init_completion(&capture->started);

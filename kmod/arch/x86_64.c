@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
 
 #include <asm/fsgsbase.h>
@@ -46,8 +47,14 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 {
 	struct unwind_state state;
 
-	if (regs && user_mode(regs))
+	if (regs && user_mode(regs)) {
+		/* KVM can pass on a guest's interrupt with no registers. These are its ioctl's. */
+		if (task->flags & PF_VCPU) {
+			snapshot->kernel[snapshot->nr_kernel++] = WTS_GUEST_FRAME;
+			snapshot->flags |= WTS_SAMPLE_KERNEL_CUT;
+		}
 		return;
+	}
 	if (regs)
 		snapshot->kernel[snapshot->nr_kernel++] = regs->ip;
 	for (unwind_start(&state, task, regs, NULL); !unwind_done(&state);
@@ -66,6 +73,30 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 	}
 	if (!unwind_done(&state) || unwind_error(&state))
 		snapshot->flags |= WTS_SAMPLE_KERNEL_CUT;
+}
+
+void wts_arch_copy_switch_context(struct task_struct *to, const struct task_struct *from)
+{
+	to->thread.sp = READ_ONCE(from->thread.sp);
+}
+
+/*
+ * After a stop, poll() and a timed futex wait go on as restart_syscall, with their arguments still
+ * in the registers. The futex code resets the restart function before it waits, and poll does not.
+ */
+static int restarted_call(const struct task_struct *task, const unsigned long *arguments)
+{
+	const struct restart_block *block = &task->restart_block;
+	bool is_reset = block->fn == init_task.restart_block.fn;
+
+	if (arguments[0] < PAGE_SIZE)
+		return __NR_restart_syscall; /* a sleep, by its clock's number */
+	if (is_reset && (__force unsigned long)block->futex.uaddr == arguments[0])
+		return __NR_futex;
+	if (!is_reset && (__force unsigned long)block->poll.ufds == arguments[0] &&
+	    block->poll.nfds == (int)arguments[1])
+		return __NR_poll;
+	return __NR_restart_syscall;
 }
 
 /* A task that woke meanwhile may have left poisoned frames here. The caller then discards this. */
@@ -103,6 +134,8 @@ __no_sanitize_address void wts_arch_user_regs(struct wts_snapshot *snapshot,
 		return; /* int 0x80 from 64-bit code: the number is from the other table */
 	if (regs->orig_ax <= S32_MAX)
 		snapshot->syscall = regs->orig_ax;
+	if (snapshot->syscall == __NR_restart_syscall && !(snapshot->flags & WTS_SAMPLE_32BIT))
+		snapshot->syscall = restarted_call(task, snapshot->arguments);
 }
 
 bool wts_arch_stack_holds(struct task_struct *task, const void *pointer)
@@ -110,6 +143,7 @@ bool wts_arch_stack_holds(struct task_struct *task, const void *pointer)
 	unsigned long *low = (unsigned long *)READ_ONCE(task->thread.sp);
 	unsigned long *word = (unsigned long *)task_pt_regs(task);
 
+	lockdep_assert_held(&task->alloc_lock);
 	if (low < (unsigned long *)task_stack_page(task))
 		return false;
 	while (--word >= low)
@@ -121,6 +155,34 @@ bool wts_arch_stack_holds(struct task_struct *task, const void *pointer)
 u64 wts_arch_flushes(struct mm_struct *mm)
 {
 	return atomic64_read(&mm->context.tlb_gen);
+}
+
+/*
+ * TIF_SPEC_IB also says how the CPU's STIBP bit is set, which only a context switch changes. With
+ * TIF_SPEC_FORCE_UPDATE the next switch sets that afresh, as after the kernel's own prctl().
+ */
+bool wts_arch_adopt_barriers(struct task_struct *task)
+{
+#ifdef TIF_SPEC_L1D_FLUSH
+	/* On a CPU with siblings, the kernel sends SIGBUS to whoever has this flag. */
+	if (test_tsk_thread_flag(task, TIF_SPEC_L1D_FLUSH))
+		return false;
+#endif
+	if (test_tsk_thread_flag(task, TIF_SPEC_IB)) {
+		task_set_spec_ib_disable(current);
+		set_thread_flag(TIF_SPEC_FORCE_UPDATE);
+		set_thread_flag(TIF_SPEC_IB);
+	}
+	return true;
+}
+
+void wts_arch_drop_barriers(void)
+{
+	if (!task_spec_ib_disable(current))
+		return;
+	task_clear_spec_ib_disable(current);
+	set_thread_flag(TIF_SPEC_FORCE_UPDATE);
+	clear_thread_flag(TIF_SPEC_IB);
 }
 
 unsigned long wts_arch_goroutine_slot(const struct wts_snapshot *snapshot)

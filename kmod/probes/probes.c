@@ -38,6 +38,38 @@ void probe(void *any)
 }
 #endif
 
+#ifdef PROBE_TASK_IS_BLOCKED
+#include <linux/sched.h>
+void probe(void *any)
+{
+	((struct task_struct *)any)->is_blocked = 0;
+}
+#endif
+
+#ifdef PROBE_TASK_KRETPROBES
+#include <linux/sched.h>
+void probe(void *any)
+{
+	((struct task_struct *)any)->kretprobe_instances.first = any;
+}
+#endif
+
+#ifdef PROBE_TASK_REAL_FS
+#include <linux/sched.h>
+void probe(void *any)
+{
+	((struct task_struct *)any)->real_fs = any;
+}
+#endif
+
+#ifdef PROBE_PATH_PERMISSION
+#include <linux/fs.h>
+void probe(void *any)
+{
+	path_permission(any, MAY_READ);
+}
+#endif
+
 #ifdef PROBE_HOUSEKEEPING_TYPES
 #include <linux/sched/isolation.h>
 void probe(void *any)

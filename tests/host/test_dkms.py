@@ -15,11 +15,12 @@ def dkms_build(tmp_path):
     subprocess.run(["make", "-s", "-C", TOP, "install-module", f"DESTDIR={tmp_path}"], check=True)
     (tmp_path / "tree").mkdir()
 
-    def build(release, arch):
+    def build(release, arch, headers=None):
+        headers = headers or kernel_directory("6.1") / "build"
         return subprocess.run(
             ["dkms", "build", f"wtsample/{VERSION}", "-k", release, "-a", arch,
              "--dkmstree", tmp_path / "tree", "--sourcetree", tmp_path / "usr/src",
-             "--installtree", tmp_path, "--kernelsourcedir", kernel_directory("6.1") / "build"],
+             "--installtree", tmp_path, "--kernelsourcedir", headers],
             env={**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"},
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600, check=False)
 
@@ -43,4 +44,12 @@ def test_builds_for_a_kernel_that_is_not_running(dkms_build, tmp_path):
 ])
 def test_skips_what_is_not_supported(dkms_build, release, arch):
     result = dkms_build(release, arch)
+    assert result.returncode == SKIPPED, result.stdout
+
+
+def test_skips_a_kernel_that_lacks_an_export(dkms_build, tmp_path):
+    symbols = (kernel_directory("6.1") / "build/Module.symvers").read_text()
+    (tmp_path / "headers/include").mkdir(parents=True)
+    (tmp_path / "headers/Module.symvers").write_text(symbols.replace("mmput_async", "absent"))
+    result = dkms_build("5.15.0-25-generic", "x86_64", tmp_path / "headers")
     assert result.returncode == SKIPPED, result.stdout

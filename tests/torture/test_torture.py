@@ -12,6 +12,7 @@ import pytest
 from device import STORMS, reports, run
 from folded import Profile
 from guest import Shape
+from tracers import tracing
 
 # On the host's clock the debug kernel does little but serve its own timer, so its instructions
 # are counted. Counted CPUs take turns, which is slow, so most of its tests have just one.
@@ -80,7 +81,7 @@ def test_every_storm_at_once(guest):
 
 
 def test_pid_reuse(guest):
-    counts, = torture(guest, f"""
+    counts, = torture(guest, """
         wtcheck pid-reuse
         limit=/proc/sys/kernel/pid_max
         trap "echo $(cat $limit) >$limit" EXIT
@@ -180,6 +181,18 @@ def test_cpus_go_offline(guest):
     assert counts["samples"] > 20
 
 
+@pytest.mark.kernels("6.1", "6.12-rt")
+@pytest.mark.parametrize("tracers", [["kretprobe"], ["graph"], ["kretprobe", "graph"]], ids="+".join)
+def test_tracers_replace_return_addresses(guest, tracers):
+    """Threads wake on other CPUs while their stacks are walked."""
+    counts, = torture(guest, tracing(*tracers) + """
+        start micronaps
+        for _ in 1 2 3 4 5 6; do micronaps >/dev/null & done
+        start storm threads exits waits
+        wtcheck watch all=1 samples=5000 exits=10""")
+    assert counts["samples"] >= 5000
+
+
 def test_loads_and_unloads(guest, tmp_path):
     # Most of the file is debug information, which each load would read.
     subprocess.run(["strip", "--strip-debug", "-o", tmp_path / "lean.ko", guest.module], check=True)
@@ -216,7 +229,7 @@ def test_each_allocation_of_start_fails(guest):
 
 @pytest.mark.kernels("debug")
 def test_allocations_of_the_worker_fail(guest):
-    counts, = torture(guest, FAULTS + f"""
+    counts, = torture(guest, FAULTS + """
         observe pid=$$ follow=1 samples=300 exits=20
         echo 1 >/proc/$(workers)/make-it-fail
         trap 'faults probability 0' EXIT
@@ -285,7 +298,14 @@ def test_random_calls(guest):
 @pytest.mark.kernels("debug")
 @pytest.mark.shape("icount", FOUR_COUNTED)
 def test_no_memory_has_leaked(guest):
-    """kmemleak reports what is five seconds old, and unchanged between two scans."""
+    """It judges the tests before it, and does work of its own in case there were none."""
+    counts, = torture(guest, f"""
+        start {EVERY_STORM}
+        wtcheck watch pid=$pid follow=1 samples=200 exits=10 unmaps=3
+        kill -KILL -1
+        nothing_left""")
+    assert counts["samples"] >= 200 and counts["unmaps"] >= 3
+    # kmemleak reports what is five seconds old, and unchanged between two scans.
     job = run(guest, """
         rmmod wtsample
         sleep 5
