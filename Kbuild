@@ -1,8 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := wtsample.o
-wtsample-y := $(addprefix kmod/, main.o device.o capture.o worker.o placement.o pace.o ticker.o budget.o \
-	sweep.o serve.o ledger.o sample.o oncpu.o threads.o cold.o target.o events.o space.o \
-	maps.o held.o ksym.o snapshot.o umem.o ustack.o object.o holder.o ring.o arch/x86_64.o)
+wtsample-y := kmod/main.o kmod/device.o kmod/arch/x86_64.o
+wtsample-y += $(addprefix kmod/base/, ring.o pace.o)
+wtsample-y += $(addprefix kmod/space/, handles.o space.o maps.o)
+wtsample-y += $(addprefix kmod/threads/, threads.o idle.o events.o target.o)
+wtsample-y += $(addprefix kmod/sample/, snapshot.o umem.o ustack.o oncpu.o ksym.o \
+	wait_object.o mutex.o)
+wtsample-y += $(addprefix kmod/capture/, capture.o worker.o sweep.o collect.o ledger.o publish.o \
+	ticker.o budget.o placement.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
 CFLAGS_kmod/main.o := -DWTS_VERSION='"$(shell cat $(src)/VERSION)"'

@@ -6,7 +6,8 @@
 
 #include <linux/sched.h>
 
-#include "snapshot.h"
+struct wts_snapshot;
+struct vm_area_struct;
 
 /* How a system call names what it waits for. */
 enum wts_call_kind {

@@ -10,8 +10,8 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "capture.h"
-#include "params.h"
+#include "base/params.h"
+#include "capture/capture.h"
 
 #define KNOWN_FLAGS (WTS_START_ONCE * 2 - 1)
 
@@ -129,7 +129,7 @@ static long open_handle(struct wts_capture *capture, void __user *user)
 	fd = get_unused_fd_flags(O_CLOEXEC);
 	if (fd < 0)
 		return fd;
-	file = wts_held_open(&capture->held, request.handle);
+	file = wts_handles_open(&capture->handles, request.handle);
 	if (IS_ERR(file)) {
 		put_unused_fd(fd);
 		return PTR_ERR(file);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "base/params.h"
 #include "device.h"
-#include "ksym.h"
-#include "params.h"
+#include "sample/ksym.h"
 
 unsigned int wts_cpu_percent = 10;
 unsigned int wts_max_captures = 16;

@@ -8,6 +8,7 @@
 #include <asm/unwind.h>
 
 #include "arch.h"
+#include "sample/snapshot.h"
 
 #ifndef CONFIG_X86_64
 #error "wtsample supports only x86-64"

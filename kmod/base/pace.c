@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/pace.h"
+
+#include <linux/hrtimer.h>
+#include <linux/sched/rt.h>
+
+#define RUN_NS (800 * NSEC_PER_USEC) /* and then the step that is under way */
+#define REST_DIVISOR 4
+
+int wts_pace_thread(void *data)
+{
+	struct wts_pace *pace = data;
+
+	pace->body(pace);
+	return 0;
+}
+
+u64 wts_pace_rested_ns(const struct wts_pace *pace, u64 now_ns)
+{
+	return now_ns + min_t(u64, now_ns - pace->run_ns, RUN_NS) / REST_DIVISOR;
+}
+
+void wts_pace(void)
+{
+	struct wts_pace *pace;
+	ktime_t rest = RUN_NS / REST_DIVISOR;
+
+	cond_resched();
+	if (!wts_in_worker() || !rt_task(current))
+		return;
+	pace = kthread_data(current);
+	if (ktime_get_ns() - pace->run_ns < RUN_NS)
+		return;
+	set_current_state(TASK_IDLE);
+	schedule_hrtimeout(&rest, HRTIMER_MODE_REL);
+	pace->run_ns = ktime_get_ns();
+}

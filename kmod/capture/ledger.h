@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Accounts for every tick of every thread. Worker only.
+ *
+ * A thread that has changed needs a sample for needed_tick. A later sample is as good, if the
+ * thread has not run since. Otherwise the ticks in between are lost, from lost_from on, and the
+ * reader is told so before anything else about that thread. Until all that is in the ring the
+ * thread is on the capture's backlog, and nothing unreported is older than its oldest_tick.
+ */
+#ifndef WTS_LEDGER_H
+#define WTS_LEDGER_H
+
+#include "capture/capture.h"
+
+/* The thread is as in glance at this tick, and that has yet to be reported. */
+void wts_ledger_need_sample(struct wts_capture *capture, struct wts_tracked_thread *thread,
+			    const struct wts_glance *glance);
+/* The thread has not run, but the mappings that its last SAMPLE lacked are now known. */
+void wts_ledger_need_better(struct wts_capture *capture, struct wts_tracked_thread *thread);
+/* Writes what must come before its SAMPLE. False if the ring is full. */
+bool wts_ledger_prepare(struct wts_capture *capture, struct wts_tracked_thread *thread);
+/* Its SAMPLE is in the ring. */
+void wts_ledger_sampled(struct wts_tracked_thread *thread, const struct wts_snapshot *snapshot,
+			u64 holder);
+/* Gives up on its sample: lost through this tick. */
+void wts_ledger_give_up(struct wts_capture *capture, struct wts_tracked_thread *thread);
+
+/* For a thread whose last SAMPLE stands: reports any other change. False if the ring is full. */
+bool wts_ledger_restate(struct wts_capture *capture, struct wts_tracked_thread *thread,
+			enum wts_thread_state state, u64 holder);
+bool wts_ledger_renamed(const struct wts_tracked_thread *thread);
+
+/* The thread has died, or left the target. */
+void wts_ledger_exit(struct wts_capture *capture, struct wts_tracked_thread *thread);
+/* Writes the LOST and EXIT of a backlog thread that needs no sample. False if the ring is full. */
+bool wts_ledger_close(struct wts_capture *capture, struct wts_tracked_thread *thread);
+
+/* Writes a TICK, if one is due. */
+void wts_ledger_report(struct wts_capture *capture);
+
+#endif

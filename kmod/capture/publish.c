@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/publish.h"
+
+#include <linux/kthread.h>
+#include <linux/sched/mm.h>
+
+#include "arch.h"
+#include "capture/ledger.h"
+
+/* Rounds to wait for a target's mmap_lock before sending the sample as it is. */
+#define PATIENT_RETRIES 6
+#define LARGE_SPACE 1024 /* mappings */
+
+struct draft {
+	struct wts_tracked_thread *thread;
+	struct wts_snapshot *snapshot;
+	struct wts_ustack *stack;
+	const u8 *bytes; /* NULL to copy from the thread, which must not have run since unmoved */
+	u64 unmoved;
+	size_t object_size;
+	unsigned long mutex;
+	u64 holder;
+	bool redo;
+};
+
+static enum wts_maps_verdict refresh(struct wts_capture *capture, struct wts_tracked_space *space,
+				     unsigned long ip, u64 flushes)
+{
+	struct wts_maps_query query = { capture->round, capture->round_ns, ip, flushes,
+					&capture->stats.map_scans };
+
+	return wts_maps_refresh(&capture->spaces, space, &query);
+}
+
+bool wts_publish_can_redo(struct wts_capture *capture, struct wts_tracked_thread *thread)
+{
+	return thread->space && refresh(capture, thread->space, 0, 0) == WTS_MAPS_FRESH;
+}
+
+static enum wts_outcome enter_space(struct wts_capture *capture, struct wts_tracked_thread *thread,
+				    struct mm_struct *mm)
+{
+	struct wts_tracked_space *space = NULL;
+
+	if (thread->space && thread->space->mm == mm)
+		return WTS_DONE;
+	wts_space_put(&capture->spaces, thread->space);
+	thread->space = NULL;
+	if (mm)
+		space = wts_space_get(&capture->spaces, mm, thread->task, thread->pid);
+	if (IS_ERR(space))
+		return PTR_ERR(space) == -ENOSPC ? WTS_NO_ROOM : WTS_BLOCKED;
+	thread->space = space;
+	return WTS_DONE;
+}
+
+void wts_publish_large_spaces(struct wts_capture *capture)
+{
+	const struct mm_struct *previous = NULL;
+	struct wts_tracked_thread *thread;
+
+	list_for_each_entry(thread, &capture->threads.active, link) {
+		struct mm_struct *mm;
+
+		if (kthread_should_stop())
+			return;
+		if (thread->dormant || data_race(thread->task->mm) == previous)
+			continue;
+		previous = mm = get_task_mm(thread->task);
+		if (!mm)
+			continue;
+		if (READ_ONCE(mm->map_count) > LARGE_SPACE &&
+		    enter_space(capture, thread, mm) == WTS_DONE && thread->space->incomplete) {
+			capture->round_ns = ktime_get_ns();
+			refresh(capture, thread->space, 0, 0);
+		}
+		mmput_async(mm);
+		wts_pace();
+	}
+}
+
+static bool can_wait(const struct wts_capture *capture, const struct wts_tracked_thread *thread)
+{
+	if (capture->finishing)
+		return thread->tries < PATIENT_RETRIES;
+	return capture->retries < PATIENT_RETRIES && thread->needed_tick == capture->tick &&
+	       !thread->same_wait;
+}
+
+/* Sends the mappings that the sample needs, and marks it if they may be out of date. */
+static enum wts_outcome send_mappings(struct wts_capture *capture, struct draft *draft)
+{
+	struct wts_snapshot *snapshot = draft->snapshot;
+	struct wts_tracked_thread *thread = draft->thread;
+	enum wts_outcome outcome = enter_space(capture, thread, snapshot->mm);
+	enum wts_maps_verdict verdict;
+
+	if (outcome != WTS_DONE || !snapshot->mm)
+		return outcome;
+	verdict = refresh(capture, thread->space, snapshot->ip, snapshot->flushes);
+	if (verdict == WTS_MAPS_RING_FULL)
+		return WTS_NO_ROOM;
+	if (verdict >= WTS_MAPS_UNFINISHED && can_wait(capture, thread))
+		return WTS_BLOCKED;
+	/* A running thread went on after its sample, and may since have replaced that code. */
+	if (verdict == WTS_MAPS_SUSPECT || RB_EMPTY_ROOT(&thread->space->mappings) ||
+	    (draft->bytes && snapshot->flushes < thread->space->changed_flushes))
+		snapshot->flags |= WTS_SAMPLE_UNVERIFIED;
+	draft->redo = verdict != WTS_MAPS_FRESH;
+	return WTS_DONE;
+}
+
+static void *append(void *at, const void *data, size_t size)
+{
+	if (size % 8)
+		*(u64 *)(at + ALIGN_DOWN(size, 8)) = 0;
+	memcpy(at, data, size);
+	return at + ALIGN(size, 8);
+}
+
+static void *append_stack(void *at, const struct draft *draft)
+{
+	struct wts_ustack *stack = draft->stack;
+
+	if (draft->bytes)
+		memcpy(at, draft->bytes, stack->size);
+	else
+		wts_ustack_copy(stack, at, NULL);
+	wts_ustack_mend(stack, draft->snapshot->mm, at);
+	memset(at + stack->size, 0, ALIGN(stack->size, 8) - stack->size);
+	at += ALIGN(stack->size, 8);
+	return stack->has_holes ? append(at, stack->holes, wts_ustack_bitmap_size(stack)) : at;
+}
+
+static void write_head(struct wts_sample *record, const struct draft *draft)
+{
+	const struct wts_snapshot *snapshot = draft->snapshot;
+	const struct wts_tracked_thread *thread = draft->thread;
+
+	record->thread = thread->id;
+	record->tick = thread->needed_tick;
+	record->space = thread->space ? thread->space->id : 0;
+	record->holder = draft->holder;
+	record->switches = snapshot->switches;
+	record->stack_base = snapshot->mm ? draft->stack->base : 0;
+	record->stack_size = snapshot->mm ? draft->stack->size : 0;
+	record->syscall = snapshot->syscall;
+	record->cpu = snapshot->cpu;
+	record->object_size = draft->object_size;
+	record->nr_kernel = snapshot->nr_kernel;
+	record->state = snapshot->state;
+	if (snapshot->mm)
+		memcpy(record->registers, snapshot->registers, sizeof(record->registers));
+	else
+		memset(record->registers, 0, sizeof(record->registers));
+}
+
+static u16 record_flags(const struct draft *draft)
+{
+	u16 flags = draft->snapshot->flags | (draft->thread->same_wait ? WTS_SAMPLE_SAME_WAIT : 0);
+
+	if (draft->snapshot->mm && draft->stack->reaches_top)
+		flags |= WTS_SAMPLE_TOP;
+	if (draft->snapshot->mm && draft->stack->has_holes)
+		flags |= WTS_SAMPLE_HOLES;
+	return flags;
+}
+
+static enum wts_outcome publish(struct wts_capture *capture, struct draft *draft)
+{
+	struct wts_snapshot *snapshot = draft->snapshot;
+	struct wts_tracked_thread *thread = draft->thread;
+	size_t ids_size = snapshot->nr_kernel * sizeof(u32);
+	size_t most = sizeof(struct wts_sample) + ALIGN(ids_size, 8) + ALIGN(draft->object_size, 8);
+	struct wts_sample *record;
+	void *at;
+
+	if (snapshot->mm)
+		most += ALIGN(draft->stack->size, 8) + wts_ustack_bitmap_size(draft->stack);
+	if (!wts_spaces_flush(&capture->spaces) ||
+	    !wts_ksyms_intern(&capture->ksyms, &capture->ring, snapshot->kernel,
+			      snapshot->nr_kernel, capture->kernel_ids) ||
+	    !wts_ledger_prepare(capture, thread))
+		return WTS_NO_ROOM;
+	record = wts_ring_reserve(&capture->ring, most);
+	if (!record)
+		return WTS_NO_ROOM;
+
+	at = append(record + 1, capture->kernel_ids, ids_size);
+	at = append(at, &capture->wait_object, draft->object_size);
+	if (snapshot->mm) {
+		at = append_stack(at, draft);
+		capture->copied_bytes += draft->stack->size;
+	}
+	if (!draft->bytes && !wts_task_unmoved(thread->task, draft->unmoved))
+		return WTS_TORN;
+	write_head(record, draft);
+	wts_ring_commit(&capture->ring, WTS_RECORD_SAMPLE, record_flags(draft),
+			at - (void *)record);
+
+	capture->stats.samples++;
+	capture->stats.stack_bytes += snapshot->mm ? draft->stack->size : 0;
+	wts_ledger_sampled(thread, snapshot, draft->holder);
+	thread->mutex = draft->mutex;
+	thread->redo = draft->redo;
+	if (thread->mutex || thread->redo)
+		wts_threads_activate(&capture->threads, thread); /* these change while it sleeps */
+	return WTS_DONE;
+}
+
+/* Leaves snapshot->mm borrowed. */
+static enum wts_outcome take_off_cpu(struct wts_capture *capture, struct wts_tracked_thread *thread)
+{
+	struct wts_snapshot *snapshot = &capture->snapshot;
+	struct task_struct *task = thread->task;
+	bool with_kernel = !(capture->flags & WTS_START_NO_KERNEL), usable, foreign;
+
+	if (!wts_task_pin(task))
+		return WTS_BLOCKED;
+	if (!wts_snapshot_off_cpu(snapshot, task, with_kernel ? &capture->stand_in : NULL)) {
+		wts_task_unpin(task);
+		return WTS_BLOCKED;
+	}
+	foreign = snapshot->mm && snapshot->mm != current->mm;
+	if (foreign)
+		mmgrab(snapshot->mm);
+	wts_task_unpin(task);
+
+	/* Before anything is derived from it: a racy unwind can return any word of the stack. */
+	usable = wts_task_unmoved(task, thread->seen.switches);
+	if (foreign) {
+		usable = usable && wts_umem_borrow(snapshot->mm, task);
+		mmdrop(snapshot->mm);
+	}
+	snapshot->switches = thread->seen.switches;
+	snapshot->state = thread->seen.state;
+	return usable ? WTS_DONE : WTS_TORN;
+}
+
+static enum wts_outcome describe_wait(struct wts_capture *capture, struct draft *draft)
+{
+	const struct wts_snapshot *snapshot = draft->snapshot;
+
+	if (capture->flags & WTS_START_OBJECTS) {
+		int size = wts_wait_object_find(&capture->wait_object, snapshot, draft->thread,
+						&capture->spaces);
+
+		if (size < 0 && can_wait(capture, draft->thread))
+			return WTS_BLOCKED;
+		draft->object_size = max(size, 0);
+	}
+	if ((capture->flags & WTS_START_LOCKS) && snapshot->state == WTS_SLEEPING) {
+		draft->mutex = wts_mutex_waited_for(snapshot);
+		draft->holder = wts_mutex_holder(&capture->mutexes, capture->round,
+						 &capture->threads, draft->thread, draft->mutex);
+	}
+	return WTS_DONE;
+}
+
+enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture, struct wts_tracked_thread *thread)
+{
+	struct draft draft = {
+		.thread = thread,
+		.snapshot = &capture->snapshot,
+		.stack = &capture->ustack,
+		.unmoved = thread->seen.switches,
+	};
+	enum wts_outcome outcome = take_off_cpu(capture, thread);
+
+	outcome = outcome ?: send_mappings(capture, &draft);
+	if (outcome == WTS_DONE && draft.snapshot->mm) {
+		outcome = describe_wait(capture, &draft);
+		wts_ustack_plan(draft.stack, draft.snapshot, capture->stack_size, NULL);
+	}
+	return outcome ?: publish(capture, &draft);
+}
+
+/*
+ * An interrupt copies only so much. If the worker then displaced the thread before it ran another
+ * instruction, all its stack is still as it was.
+ */
+static void copy_deeper(struct wts_capture *capture, struct draft *draft)
+{
+	const struct wts_snapshot *sampled = draft->snapshot;
+	struct wts_snapshot *now = &capture->snapshot;
+	struct task_struct *task = draft->thread->task;
+
+	if (!wts_task_pin(task))
+		return;
+	wts_snapshot_off_cpu(now, task, NULL);
+	wts_task_unpin(task);
+	if (now->mm != sampled->mm || !wts_task_unmoved(task, sampled->switches + 1) ||
+	    memcmp(now->registers, sampled->registers, sizeof(now->registers)))
+		return;
+	draft->bytes = NULL;
+	draft->unmoved = sampled->switches + 1;
+	draft->stack = &capture->ustack;
+	wts_ustack_plan(draft->stack, sampled, capture->stack_size, NULL);
+}
+
+enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracked_thread *thread,
+				  struct wts_slot *slot)
+{
+	struct draft draft = { .thread = thread,
+			       .snapshot = &slot->snapshot,
+			       .stack = &slot->stack,
+			       .bytes = slot->bytes };
+	enum wts_outcome outcome = send_mappings(capture, &draft);
+	struct mm_struct *mm = slot->snapshot.mm;
+
+	if (outcome != WTS_DONE)
+		return outcome;
+	if (mm) {
+		bool cut = !slot->stack.reaches_top && slot->stack.size == slot->limit &&
+			   slot->limit < capture->stack_size;
+
+		if (cut || slot->stack.has_holes)
+			wts_umem_borrow(mm, thread->task);
+		if (cut && current->mm == mm)
+			copy_deeper(capture, &draft);
+	}
+	return publish(capture, &draft);
+}

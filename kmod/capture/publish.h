@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Makes the SAMPLE that a thread needs, and puts it in the ring. Worker only. */
+#ifndef WTS_PUBLISH_H
+#define WTS_PUBLISH_H
+
+#include "capture/capture.h"
+#include "space/maps.h"
+
+enum wts_outcome {
+	WTS_DONE,
+	WTS_TORN, /* the thread ran */
+	WTS_BLOCKED, /* a lock was taken, or memory was short: try again shortly */
+	WTS_NO_ROOM, /* in the ring */
+	WTS_OVER_CAP, /* its CPU has spent its share on our interrupts */
+};
+
+/* Both may leave the thread's mm borrowed. The second uses what an interrupt has captured. */
+enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture,
+				     struct wts_tracked_thread *thread);
+enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracked_thread *thread,
+				  struct wts_slot *slot);
+
+/* Before the first tick: sends the mappings of the spaces that one round could not scan. */
+void wts_publish_large_spaces(struct wts_capture *capture);
+/* Would a new sample of a thread that is marked redo have all its mappings? */
+bool wts_publish_can_redo(struct wts_capture *capture, struct wts_tracked_thread *thread);
+
+#endif

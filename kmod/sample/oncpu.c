@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "sample/oncpu.h"
+
+#include <linux/delay.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "arch.h"
+#include "base/params.h"
+#include "base/task.h"
+
+static void fill(struct wts_slot *slot)
+{
+	struct wts_snapshot *snapshot = &slot->snapshot;
+	struct pt_regs *regs = current == slot->task ? wts_arch_interrupted_regs() : NULL;
+
+	slot->hit = regs;
+	if (!regs)
+		return;
+	wts_snapshot_current(snapshot, regs, slot->with_kernel);
+	snapshot->switches = wts_task_switches(current);
+	snapshot->state = WTS_RUNNING;
+	if (snapshot->mm) {
+		mmgrab(snapshot->mm);
+		wts_ustack_plan(&slot->stack, snapshot, slot->limit, &slot->refs);
+		wts_ustack_copy(&slot->stack, slot->bytes, &slot->refs);
+	}
+}
+
+static void answer(void *data)
+{
+	struct wts_slot *slot = data;
+	u64 start = ktime_get_mono_fast_ns();
+
+	fill(slot);
+	slot->interrupt_ns = max_t(s64, ktime_get_mono_fast_ns() - start, 0);
+	smp_store_release(&slot->answered, true); /* pairs with wts_slot_answered() */
+}
+
+int wts_oncpu_init(struct wts_oncpu *oncpu, u32 stack_size)
+{
+	INIT_LIST_HEAD(&oncpu->busy);
+	oncpu->limit = min_t(u32, stack_size, WTS_MAX_IRQ_COPY);
+	oncpu->slots = kcalloc(nr_cpu_ids, sizeof(struct wts_slot *), WTS_GFP);
+	return oncpu->slots ? 0 : -ENOMEM;
+}
+
+static void do_nothing(void *unused)
+{
+}
+
+/*
+ * A CPU runs synchronous calls ahead of queued ones, so first wait for the answer. The synchronous
+ * call then shows that the CPU has left our code. One that went offline has run its queue.
+ */
+static void drain(struct wts_slot *slot, int cpu)
+{
+	if (!list_empty(&slot->busy)) {
+		while (!wts_slot_answered(slot))
+			usleep_range(100, 1000);
+		wts_slot_release(slot);
+	}
+	if (slot->was_called && smp_call_function_single(cpu, do_nothing, NULL, true))
+		synchronize_rcu();
+}
+
+void wts_oncpu_deinit(struct wts_oncpu *oncpu)
+{
+	unsigned int cpu;
+
+	for (cpu = 0; oncpu->slots && cpu < nr_cpu_ids; cpu++) {
+		if (oncpu->slots[cpu])
+			drain(oncpu->slots[cpu], cpu);
+		vfree(oncpu->slots[cpu]);
+	}
+	kfree(oncpu->slots);
+	oncpu->slots = NULL;
+}
+
+void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu)
+{
+	struct wts_slot *slot;
+
+	lockdep_assert_irqs_enabled();
+	if (oncpu->slots[cpu])
+		return;
+	slot = __vmalloc(struct_size(slot, bytes, oncpu->limit), WTS_GFP);
+	if (!slot)
+		return;
+	memset(slot, 0, sizeof(*slot));
+	slot->call.func = answer;
+	slot->call.info = slot;
+	slot->limit = oncpu->limit;
+	INIT_LIST_HEAD(&slot->busy);
+	oncpu->slots[cpu] = slot;
+}
+
+struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task, u64 tick,
+			       bool with_kernel)
+{
+	int cpu = task_cpu(task);
+	struct wts_slot *slot = oncpu->slots[cpu];
+
+	if (!slot || !list_empty(&slot->busy))
+		return NULL;
+	list_add_tail(&slot->busy, &oncpu->busy);
+	slot->task = get_task_struct(task);
+	slot->tick = tick;
+	slot->with_kernel = with_kernel;
+	slot->answered = slot->hit = false;
+	slot->interrupt_ns = 0;
+	if (task == current) {
+		fill(slot);
+		slot->answered = true;
+	} else if (smp_call_function_single_async(cpu, &slot->call)) {
+		slot->answered = true; /* the CPU is offline: a miss */
+	} else {
+		slot->was_called = true;
+	}
+	return slot;
+}
+
+void wts_slot_release(struct wts_slot *slot)
+{
+	lockdep_assert_irqs_enabled();
+	wts_page_refs_put(&slot->refs);
+	if (slot->hit && slot->snapshot.mm)
+		mmdrop(slot->snapshot.mm);
+	put_task_struct(slot->task);
+	list_del_init(&slot->busy);
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "sample/umem.h"
+
+#include <linux/kthread.h>
+#include <linux/nodemask.h>
+#include <linux/sched/mm.h>
+#include <linux/uaccess.h>
+
+#include "arch.h"
+#include "base/compat.h"
+#include "base/pace.h"
+
+#define BATCH 16 /* pages looked up with interrupts off */
+
+struct transfer {
+	void *to;
+	unsigned long from;
+	size_t size;
+};
+
+/* Copies the part of the transfer that lies in its nth page. */
+static bool copy_page_part(const struct transfer *transfer, unsigned int n, struct page *page)
+{
+	unsigned long first = (transfer->from & PAGE_MASK) + n * PAGE_SIZE;
+	unsigned long start = max(first, transfer->from);
+	size_t size = min(first + PAGE_SIZE, transfer->from + transfer->size) - start;
+	void *to = transfer->to + (start - transfer->from);
+
+	/* This copy survives a memory error in the target's page. */
+	if (page && !copy_mc_to_kernel(to, page_address(page) + offset_in_page(start), size))
+		return true;
+	memset(to, 0, size);
+	return false;
+}
+
+static int get_pages(unsigned long address, unsigned int count, struct page **pages,
+		     struct wts_page_refs *refs)
+{
+	int got;
+
+	if (refs)
+		count = min_t(unsigned int, count, ARRAY_SIZE(refs->pages) - refs->count);
+	if (!count || !current->mm || address >= TASK_SIZE_MAX ||
+	    count * PAGE_SIZE > TASK_SIZE_MAX - address)
+		return 0;
+	pagefault_disable(); /* or some kernels' access_ok() warns in an interrupt */
+	got = get_user_pages_fast_only(address, count, 0, pages);
+	pagefault_enable();
+	return max(got, 0);
+}
+
+bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *holes,
+		   struct wts_page_refs *refs)
+{
+	struct transfer transfer = { to, from, size };
+	unsigned int n = 0, total = wts_pages_spanned(from, size);
+	bool whole = true;
+
+	if (refs)
+		lockdep_assert_irqs_disabled();
+	else
+		wts_assert_worker();
+	if (from + size + PAGE_SIZE < from) {
+		memset(to, 0, size);
+		if (holes)
+			bitmap_set(holes, 0, total);
+		return false;
+	}
+	while (n < total) {
+		struct page *pages[BATCH];
+		int i, wanted = min_t(int, total - n, BATCH);
+		int got = get_pages((from & PAGE_MASK) + n * PAGE_SIZE, wanted, pages, refs);
+
+		/* The page that stopped the look-up is a hole. */
+		for (i = 0; i < min(got + 1, wanted); i++, n++) {
+			struct page *page = i < got ? pages[i] : NULL;
+
+			if (!copy_page_part(&transfer, n, page)) {
+				whole = false;
+				if (holes)
+					__set_bit(n, holes);
+			}
+			if (page && refs)
+				refs->pages[refs->count++] = page;
+			else if (page)
+				put_page(page);
+		}
+	}
+	return whole;
+}
+
+static struct page *get_hidden(unsigned long address)
+{
+	struct mm_struct *mm = current->mm;
+	struct page *page = NULL, *visible;
+	struct vm_area_struct *vma;
+
+	if (!mmap_read_trylock(mm))
+		return NULL;
+	vma = find_vma(mm, address);
+	if (!vma || vma->vm_start > address || !vma_is_anonymous(vma) ||
+	    !(vma->vm_flags & VM_READ) || !wts_get_hidden_page(mm, address, &page))
+		page = NULL;
+	mmap_read_unlock(mm);
+
+	if (page && get_pages(address, 1, &visible, NULL)) {
+		put_page(visible);
+		put_page(page);
+		return NULL;
+	}
+	return page;
+}
+
+void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned long *holes)
+{
+	struct transfer transfer = { to, from, size };
+	unsigned int n;
+
+	wts_assert_worker();
+	if (!IS_ENABLED(CONFIG_NUMA_BALANCING) || num_online_nodes() < 2)
+		return;
+	for_each_set_bit(n, holes, wts_pages_spanned(from, size)) {
+		struct page *page = get_hidden((from & PAGE_MASK) + n * PAGE_SIZE);
+
+		if (!page)
+			continue;
+		if (copy_page_part(&transfer, n, page))
+			__clear_bit(n, holes);
+		put_page(page);
+	}
+}
+
+void wts_page_refs_put(struct wts_page_refs *refs)
+{
+	while (refs->count)
+		put_page(refs->pages[--refs->count]);
+}
+
+bool wts_umem_borrow(struct mm_struct *mm, struct task_struct *task)
+{
+	wts_assert_worker();
+	if (current->mm == mm)
+		return true;
+	wts_umem_return();
+	if (!mmget_not_zero(mm))
+		return false;
+	if (wts_arch_adopt_barriers(task))
+		kthread_use_mm(mm);
+	else
+		mmput_async(mm);
+	return true;
+}
+
+void wts_umem_return(void)
+{
+	struct mm_struct *mm = current->mm;
+
+	wts_assert_worker();
+	if (!mm)
+		return;
+	kthread_unuse_mm(mm);
+	wts_arch_drop_barriers();
+	mmput_async(mm); /* the last put tears the address space down, and can block */
+}

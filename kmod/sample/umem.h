@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reading current->mm without a fault or a lock, from the worker or an interrupt. Only ordinary
+ * pages that are in memory can be read: never a device, secret memory or swap.
+ */
+#ifndef WTS_UMEM_H
+#define WTS_UMEM_H
+
+#include <linux/mm_types.h>
+#include <linux/sizes.h>
+
+#define WTS_MAX_IRQ_COPY SZ_256K
+
+/*
+ * Pages read in an interrupt, for the worker to put: a last put takes locks that can sleep on RT.
+ */
+struct wts_page_refs {
+	unsigned int count;
+	struct page *pages[WTS_MAX_IRQ_COPY / PAGE_SIZE + 5];
+};
+
+/*
+ * Copies what it can. Absent pages read as zeros, and each sets its bit in holes (unless NULL),
+ * counted from the first page. Returns true if none was absent. refs is NULL in the worker.
+ */
+bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *holes,
+		   struct wts_page_refs *refs);
+
+/*
+ * Worker only. Fills the holes of an earlier read whose pages NUMA balancing has hidden. A page
+ * that is still hidden has not been touched since, so the bytes are still those of that moment.
+ */
+void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned long *holes);
+
+void wts_page_refs_put(struct wts_page_refs *refs);
+
+/*
+ * Worker only: makes task's mm current->mm, for one round at most. False if its process is gone.
+ * Memory that may not be borrowed (see wts_arch_adopt_barriers()) reads as absent.
+ */
+bool wts_umem_borrow(struct mm_struct *mm, struct task_struct *task);
+void wts_umem_return(void);
+
+static inline unsigned int wts_pages_spanned(unsigned long from, size_t size)
+{
+	return size ? DIV_ROUND_UP(from % PAGE_SIZE + size, PAGE_SIZE) : 0;
+}
+
+#endif

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "sample/ustack.h"
+
+#include <linux/bitmap.h>
+
+#include "arch.h"
+
+#define PLAUSIBLE_DEPTH SZ_16K
+
+/* A goroutine's stack lies inside the heap, and its descriptor begins with the bounds. */
+static unsigned long goroutine_top(const struct wts_snapshot *snapshot, struct wts_page_refs *refs)
+{
+	unsigned long goroutine, bounds[2];
+
+	if (!wts_umem_read(&goroutine, wts_arch_goroutine_slot(snapshot), sizeof(goroutine), NULL,
+			   refs) ||
+	    !goroutine || !wts_umem_read(bounds, goroutine, sizeof(bounds), NULL, refs))
+		return ULONG_MAX;
+	if (snapshot->sp < bounds[0] || snapshot->sp >= bounds[1] || bounds[1] - bounds[0] > SZ_1G)
+		return ULONG_MAX;
+	/* For a thread's own stack Go knows the top only roughly, and low. */
+	return IS_ALIGNED(bounds[1], SZ_2K) && is_power_of_2(bounds[1] - bounds[0]) ? bounds[1] :
+										      ULONG_MAX;
+}
+
+/*
+ * An address that no frame lies above, found without mmap_lock: the main thread's frames end at its
+ * arguments, and every C library puts a thread's control block just above its stack.
+ */
+static unsigned long stack_top(const struct wts_snapshot *snapshot, struct wts_page_refs *refs)
+{
+	unsigned long arguments = READ_ONCE(snapshot->mm->start_stack) + 2 * sizeof(long);
+	unsigned long top = ULONG_MAX;
+
+	if (arguments > snapshot->sp)
+		top = arguments;
+	if (snapshot->tls > snapshot->sp)
+		top = min(top, snapshot->tls);
+	if (top - snapshot->sp > PLAUSIBLE_DEPTH && snapshot->tls)
+		top = min(top, goroutine_top(snapshot, refs));
+	return top;
+}
+
+void wts_ustack_plan(struct wts_ustack *stack, const struct wts_snapshot *snapshot, u32 limit,
+		     struct wts_page_refs *refs)
+{
+	unsigned long depth;
+
+	stack->base = ALIGN_DOWN(snapshot->sp - wts_arch_red_zone, sizeof(long));
+	stack->size = 0;
+	stack->reaches_top = false;
+	stack->has_holes = false;
+	if (snapshot->sp < PAGE_SIZE || snapshot->sp >= TASK_SIZE_MAX)
+		return;
+	depth = stack_top(snapshot, refs) - stack->base;
+	stack->reaches_top = depth <= limit;
+	stack->size = min_t(unsigned long, depth, limit);
+}
+
+void wts_ustack_copy(struct wts_ustack *stack, void *to, struct wts_page_refs *refs)
+{
+	memset(stack->holes, 0, wts_ustack_bitmap_size(stack));
+	stack->has_holes = !wts_umem_read(to, stack->base, stack->size, stack->holes, refs);
+}
+
+void wts_ustack_mend(struct wts_ustack *stack, const struct mm_struct *mm, void *bytes)
+{
+	unsigned int pages = wts_pages_spanned(stack->base, stack->size);
+
+	if (!stack->has_holes)
+		return;
+	if (current->mm == mm)
+		wts_umem_fill_hidden(bytes, stack->base, stack->size, stack->holes);
+	/*
+	 * With no top in sight, what follows the last page in memory is probably no stack at all.
+	 */
+	while (!stack->reaches_top && pages > 1 && test_bit(pages - 1, stack->holes)) {
+		pages--;
+		stack->size = pages * PAGE_SIZE - stack->base % PAGE_SIZE;
+	}
+	stack->has_holes = !bitmap_empty(stack->holes, pages);
+}

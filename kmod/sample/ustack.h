@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Choosing and copying the live part of a user stack. current->mm is the snapshot's; see umem.h. */
+#ifndef WTS_USTACK_H
+#define WTS_USTACK_H
+
+#include "sample/snapshot.h"
+#include "sample/umem.h"
+
+struct wts_ustack {
+	unsigned long base;
+	u32 size;
+	bool reaches_top;
+	bool has_holes;
+	DECLARE_BITMAP(holes, WTS_MAX_STACK_SIZE / PAGE_SIZE + 1); /* valid for the pages spanned */
+};
+
+/* Sets base, reaches_top and a size of at most limit. */
+void wts_ustack_plan(struct wts_ustack *stack, const struct wts_snapshot *snapshot, u32 limit,
+		     struct wts_page_refs *refs);
+void wts_ustack_copy(struct wts_ustack *stack, void *to, struct wts_page_refs *refs);
+
+/* Worker only, on the copied bytes: fills what holes it can if mm is borrowed; may lower size. */
+void wts_ustack_mend(struct wts_ustack *stack, const struct mm_struct *mm, void *bytes);
+
+static inline size_t wts_ustack_bitmap_size(const struct wts_ustack *stack)
+{
+	return BITS_TO_LONGS(wts_pages_spanned(stack->base, stack->size)) * sizeof(long);
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Keeps the reader's copy of a space's executable mappings true. Worker only.
+ *
+ * Three steps, each dearer and rarer than the last: a signature, read without a lock; looking up
+ * each known mapping; scanning all, data included. mmap_lock is only ever tried, and for a batch at
+ * a time.
+ */
+#ifndef WTS_MAPS_H
+#define WTS_MAPS_H
+
+#include "space/space.h"
+
+enum wts_maps_verdict {
+	WTS_MAPS_FRESH,
+	WTS_MAPS_BEHIND, /* what was sent is true, but some is missing: it is too soon to scan */
+	WTS_MAPS_UNFINISHED, /* the same, but a scan can go on in the next round */
+	WTS_MAPS_SUSPECT, /* mmap_lock is taken, and what was sent may be false */
+	WTS_MAPS_RING_FULL,
+};
+
+struct wts_maps_query {
+	/*
+	 * One round scans only so much, and reuses its verdict. 0, before the first, is unbounded.
+	 */
+	u64 round;
+	u64 now_ns;
+	unsigned long ip; /* an address that must be code, or 0 */
+	u64 flushes; /* the space's, when ip was read */
+	u64 *scans; /* counts them */
+};
+
+enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_tracked_space *space,
+				       const struct wts_maps_query *query);
+
+/* Forgets every mapping, without a record. */
+void wts_maps_clear(struct wts_spaces *spaces, struct wts_tracked_space *space);
+
+#endif
