@@ -9,13 +9,17 @@ LINT_TIDY = $(filter-out kmod/%,$(filter %.c %.cc,$(LINT_FILES)))
 # The probes are fragments that are meant to fail on some kernels.
 LINT_MODULE = $(filter-out kmod/probes/%,$(filter kmod/%.c,$(LINT_FILES)))
 
-.PHONY: lint lint-format lint-shell lint-reader lint-module lint-tidy
-lint: ## clang-format, clang-tidy, shellcheck, sparse and compiler warnings
+.PHONY: lint lint-format lint-includes lint-shell lint-reader lint-module lint-tidy
+lint: ## formatting, linters, the direction of includes, sparse and compiler warnings
 	@scripts/install-packages tests/packages/*.txt
-	@$(MAKE) -s -k $(PARALLEL) lint-format lint-shell lint-reader lint-module lint-tidy
+	@$(MAKE) -s -k $(PARALLEL) lint-format lint-shell lint-python lint-javascript lint-includes \
+		lint-reader lint-module lint-tidy
 
 lint-format:
 	clang-format --dry-run --Werror $(LINT_C)
+
+lint-includes:
+	scripts/check-includes
 
 lint-shell:
 	shellcheck -x $(sort $(LINT_SHELL) $(filter %.sh %.bash,$(LINT_FILES)))
