@@ -32,9 +32,9 @@ static uint32_t choose_flags(const struct options *options, const struct outputs
 	       (options->all ? WTS_START_ALL : 0) | (options->cgroup ? WTS_START_CGROUP : 0) |
 	       (options->kernel_threads ? WTS_START_KERNEL_THREADS : 0) |
 	       (options->outputs.once ? WTS_START_ONCE : 0) |
-	       (outputs_need_kernel(outputs) ? 0 : WTS_START_NO_KERNEL) |
-	       (outputs_need_objects(outputs) ? WTS_START_OBJECTS : 0) |
-	       (outputs_need_holders(outputs) ? WTS_START_LOCKS : 0);
+	       (outputs_needs(outputs).kernel ? 0 : WTS_START_NO_KERNEL) |
+	       (outputs_needs(outputs).objects ? WTS_START_OBJECTS : 0) |
+	       (outputs_needs(outputs).holders ? WTS_START_LOCKS : 0);
 }
 
 struct wts_start target_request(const struct options *options, const struct outputs *outputs,

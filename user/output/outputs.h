@@ -75,13 +75,6 @@ struct outputs_needs {
 
 struct outputs_needs outputs_needs(const struct outputs *outputs);
 
-#define outputs_need_addresses(outputs) outputs_needs(outputs).addresses
-#define outputs_need_lines(outputs) outputs_needs(outputs).lines
-#define outputs_need_inlines(outputs) outputs_needs(outputs).inlines
-#define outputs_need_kernel(outputs) outputs_needs(outputs).kernel
-#define outputs_need_objects(outputs) outputs_needs(outputs).objects
-#define outputs_need_holders(outputs) outputs_needs(outputs).holders
-
 bool outputs_use_stdout(const struct outputs *outputs);
 
 /* -1 once a write has failed. End the run then: outputs_finish() still saves the other outputs. */

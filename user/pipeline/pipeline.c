@@ -93,9 +93,9 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 {
 	struct pipeline *pipeline = xcalloc(1, sizeof(*pipeline));
 	struct stack_names_options wanted = {
-		.symbols.inlines = outputs_need_inlines(outputs),
-		.symbols.lines = outputs_need_lines(outputs),
-		.addresses = outputs_need_addresses(outputs),
+		.symbols.inlines = outputs_needs(outputs).inlines,
+		.symbols.lines = outputs_needs(outputs).lines,
+		.addresses = outputs_needs(outputs).addresses,
 	};
 	int error;
 
