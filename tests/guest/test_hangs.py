@@ -56,6 +56,19 @@ def test_one_look_at_a_program_on_a_hung_file_system(guest, hang):
     assert "-dbgsym" not in run.summary
 
 
+def test_another_users_fuse_mount_is_not_even_asked(guest):
+    run = play(guest, FUSE + f"""
+        chmod 755 . real
+        owner="/usr/bin/setpriv --ruid 1000 --rgid 1000 --clear-groups"
+        serve real fuse --no-allow-other
+        start /usr/bin/setpriv --reuid 1000 --regid 1000 --clear-groups sh -c 'exec fuse/parked'
+        asleep
+        kill -STOP $server
+        wtread -p $pid --once --format folded {QUICK}""")
+    assert_all(run.profile, "parked+0x*", "pause")
+    assert "warning: /tmp/fuse/parked: wtread may not read it" in run.summary
+
+
 def test_a_file_system_that_hangs_while_its_file_is_open(guest):
     """Closing the file waits for the server too. The capture must be gone all the same."""
     run = play(guest, FUSE + f"""
@@ -83,6 +96,23 @@ def test_a_debug_directory_that_hangs_costs_only_its_own_files(guest):
     assert int(run.facts["seconds"]) <= 6
     assert_all(run.profile, "main", "outer", "inner")
     assert "warning: /usr/lib/debug/.build-id/" in run.summary and NO_ANSWER in run.summary
+
+
+def test_an_output_on_a_hung_file_system_does_not_keep_wtread_from_exiting(guest):
+    """The kernel's own closing of the output, at the exit, would wait for the server."""
+    run = play(guest, FUSE + f"""
+        serve real fuse
+        start parked
+        asleep
+        attach -p $pid {QUICK} -o fuse/out.folded -o out.folded
+        sleep 1
+        kill -STOP $server
+        finish() {{ detach || fact status $?; }}
+        timed finish
+        cat out.folded""")
+    assert run.facts["status"] == "1" and int(run.facts["seconds"]) <= 5
+    assert "fuse/out.folded" in run.summary
+    assert_all(run.profile, "main", "outer", "inner")
 
 
 MOUNTED = """

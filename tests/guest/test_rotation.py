@@ -103,18 +103,19 @@ def test_dates_follow_a_clock_that_is_set(guest):
 
 
 def churn(guest, rounds, processes, options):
-    """After each round: the reader's descriptors and peak KiB, and the kernel's slabs in KiB."""
+    """After each round: descriptors (the helper's too), peak KiB, and the kernel's slabs in KiB."""
     job = succeed(guest, f"""
         mkdir out /sys/fs/cgroup/churn
         attach {QUICK} --cgroup churn --every 1s --keep 2 {options} --stats
+        tables="/proc/$reader/fd /proc/$(pgrep -P $reader wt-files)/fd"
         for _ in $(seq {rounds}); do
             # Not BusyBox's, which has no unwind information.
             /bin/sh -c 'echo $$ >/sys/fs/cgroup/churn/cgroup.procs; exec churn {processes}'
             sleep 2
-            echo $(ls /proc/$reader/fd | wc -l) $(awk '/VmHWM|SUnreclaim/ {{ print $2 }}' \\
+            echo $(ls $tables | wc -l) $(awk '/VmHWM|SUnreclaim/ {{ print $2 }}' \\
                 /proc/$reader/status /proc/meminfo)
         done
-        ls -l /proc/$reader/fd | grep copy- && exit 1
+        ls -l $tables | grep copy- && exit 1
         detach
     """, timeout=3000)
     totals = counters(job.stderr)

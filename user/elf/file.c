@@ -129,7 +129,6 @@ static ssize_t read_cached(struct file *file, void *buffer, size_t size, uint64_
 {
 	uint64_t id = file->request.id, skip = offset % BLOCK_SIZE, start = offset - skip;
 	struct block **place = &cache[(id * 397 + start / BLOCK_SIZE) % CACHED_BLOCKS];
-	AUTO_FREE struct block *spare = NULL;
 	struct block *block;
 	ssize_t got = -1;
 
@@ -140,16 +139,18 @@ static ssize_t read_cached(struct file *file, void *buffer, size_t size, uint64_
 	if (got >= 0)
 		return got;
 
-	spare = block = xmalloc(sizeof(*block));
+	block = xmalloc(sizeof(*block));
 	got = ask(file, FILE_READ, block->bytes, BLOCK_SIZE, start);
-	if (got < 0)
+	if (got < 0) {
+		free(block);
 		return -1;
+	}
 	block->file_id = id;
 	block->offset = start;
 	block->size = got;
 	got = copy_from_block(block, buffer, size, skip);
 	pthread_mutex_lock(&lock);
-	spare = *place;
+	free(*place);
 	*place = block;
 	pthread_mutex_unlock(&lock);
 	return got;

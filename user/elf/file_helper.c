@@ -253,7 +253,7 @@ void file_helper_call(const struct file_request *request, uint64_t system, struc
 							    FILE_PATIENCE_MS);
 	if (answered)
 		*reply = channel->reply;
-	if (reply->size)
+	if (data)
 		memcpy(data, channel->data, reply->size);
 
 	pthread_mutex_lock(&lock);
