@@ -87,7 +87,7 @@ def test_a_file_system_that_hangs_while_its_file_is_open(guest):
 
 
 def test_a_debug_directory_that_hangs_costs_only_its_own_files(guest):
-    run = play(guest, FUSE + f"""
+    run = play(guest, FUSE + """
         serve real fuse
         start unshare -m sh -c 'mount --bind fuse /usr/lib/debug && exec parked'
         asleep
@@ -209,7 +209,7 @@ def test_a_second_signal_ends_wtread_at_once(guest):
 
 
 def test_one_request_that_arrives_as_two_signals_still_gives_a_profile(guest):
-    run = play(guest, f"""
+    run = play(guest, """
         start parked
         asleep
         attach -p $pid

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An object's headers: its segments and build id at once, and its sections on demand. */
+#include "elf/headers.h"
+
+#include <sys/auxv.h>
+
 #include "base/memory.h"
 #include "elf/library.h"
-#include "elf/object_private.h"
 #include "elf/sections.h"
 
 #define MAX_PROGRAM_HEADERS 256
@@ -41,7 +43,8 @@ static bool read_segments(struct object *object, const struct library *library, 
 	return true;
 }
 
-bool elf_headers_read(struct object *object)
+/* False, with nothing to free, if the headers are unusable. */
+static bool read_headers(struct object *object)
 {
 	struct library library = { .read = read_object, .context = object };
 	Elf *elf = library_open(&library, LIBRARY_SEGMENTS);
@@ -54,6 +57,43 @@ bool elf_headers_read(struct object *object)
 	}
 	library_close(&library);
 	return usable;
+}
+
+struct object *object_create_file(struct file *file, const char *path, struct file *root)
+{
+	struct object_private *object = object_create(OBJECT_OPAQUE, path);
+	struct stat status;
+
+	object->file = file;
+	if (!file_stat(file, &status) && S_ISREG(status.st_mode)) {
+		object->public.file_size = status.st_size;
+		object->modified = status.st_mtim;
+		if (read_headers(&object->public)) {
+			object->public.kind = OBJECT_ELF;
+			object->root = file_get(root);
+			return &object->public;
+		}
+	}
+	object->file = NULL;
+	file_put(file);
+	return &object->public;
+}
+
+/* One kernel gives every 64-bit process the same vDSO, so ours stands for the target's. */
+struct object *object_create_vdso(void)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds addresses
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct object_private *object = object_create(OBJECT_OPAQUE, "[vdso]");
+
+	if (!header)
+		return &object->public;
+	/* The section headers come last. A copy, since libelf may write to an image. */
+	object->public.file_size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
+	object->image = xmemdup(header, object->public.file_size);
+	if (read_headers(&object->public))
+		object->public.kind = OBJECT_VDSO;
+	return &object->public;
 }
 
 struct sections *object_open_sections(const struct object *object)

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <elf.h>
+#include "elf/object.h"
+
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "elf/object_private.h"
 
-static struct object_private *object_create(enum object_kind kind, const char *path)
+struct object_private *object_create(enum object_kind kind, const char *path)
 {
 	static atomic_uint_fast64_t last_id;
 	static const char deleted[] = " (deleted)";
@@ -29,43 +28,6 @@ static struct object_private *object_create(enum object_kind kind, const char *p
 struct object *object_create_opaque(const char *path)
 {
 	return &object_create(OBJECT_OPAQUE, path)->public;
-}
-
-struct object *object_create_file(struct file *file, const char *path, struct file *root)
-{
-	struct object_private *object = object_create(OBJECT_OPAQUE, path);
-	struct stat status;
-
-	object->file = file;
-	if (!file_stat(file, &status) && S_ISREG(status.st_mode)) {
-		object->public.file_size = status.st_size;
-		object->modified = status.st_mtim;
-		if (elf_headers_read(&object->public)) {
-			object->public.kind = OBJECT_ELF;
-			object->root = file_get(root);
-			return &object->public;
-		}
-	}
-	object->file = NULL;
-	file_put(file);
-	return &object->public;
-}
-
-/* One kernel gives every 64-bit process the same vDSO, so ours stands for the target's. */
-struct object *object_create_vdso(void)
-{
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds addresses
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	struct object_private *object = object_create(OBJECT_OPAQUE, "[vdso]");
-
-	if (!header)
-		return &object->public;
-	/* The section headers come last. A copy, since libelf may write to an image. */
-	object->public.file_size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
-	object->image = xmemdup(header, object->public.file_size);
-	if (elf_headers_read(&object->public))
-		object->public.kind = OBJECT_VDSO;
-	return &object->public;
 }
 
 struct object *object_create_jit(uint32_t pid, uint32_t uid, struct file *root)
@@ -103,10 +65,9 @@ void object_put(struct object *object)
 
 	if (!object)
 		return;
-	if (private->table)
-		object_table_put(private);
-	else if (atomic_fetch_sub(&private->references, 1) == 1)
-		object_free(private);
+	if (private->put)
+	private->put(private);
+	else if (atomic_fetch_sub(&private->references, 1) == 1) object_free(private);
 }
 
 struct object *object_map(struct object *object, uint64_t handle)

@@ -9,11 +9,14 @@
 #ifndef ELF_OBJECT_H
 #define ELF_OBJECT_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/queue.h>
 
-struct file;
+#include "elf/file.h"
+
 struct sections;
 
 enum object_kind {
@@ -65,7 +68,14 @@ struct object {
 	uint32_t uid; /* of its owner */
 };
 
+/* These return one reference. */
+struct object *object_create_opaque(const char *path);
+struct object *object_create_jit(uint32_t pid, uint32_t uid, struct file *root);
 struct object *object_get(struct object *object);
+
+/* A mapping's reference, which also tells the object's file that @handle is valid meanwhile. */
+struct object *object_map(struct object *object, uint64_t handle);
+void object_unmap(struct object *object, uint64_t handle);
 
 /*
  * The last put closes the file, since an open file blocks umount. The slots of the most
@@ -100,5 +110,41 @@ void *object_attachment(const struct object *object, enum object_slot slot);
 /* Fills an empty slot. @destroy runs on any thread, once nobody holds a reference. */
 void object_attach(struct object *object, enum object_slot slot, void *data,
 		   void (*destroy)(void *data));
+
+/* ---- The rest is only for the files of this folder ---- */
+
+struct object_slot_data {
+	void *data;
+	void (*destroy)(void *data);
+};
+
+struct object_private {
+	struct object public;
+	atomic_size_t references;
+	struct file *file;
+	struct timespec modified; /* when it was first opened */
+	const uint8_t *image; /* the vDSO's, in place of a file */
+	struct file *root;
+	struct object_slot_data slots[OBJECT_SLOT_COUNT];
+
+	/* Set for files that other processes can find. The links are under the table's lock. */
+	struct object_table *table;
+	void (*put)(struct object_private *object); /* does the work of object_put() */
+	struct file_identity identity;
+	struct object_private *same_hash;
+	TAILQ_ENTRY(object_private) idle;
+};
+
+static inline struct object_private *object_private(const struct object *object)
+{
+	return (struct object_private *)object;
+}
+
+/* Returns one reference, to an object without contents. */
+struct object_private *object_create(enum object_kind kind, const char *path);
+void object_free(struct object_private *object);
+
+/* Copies up to @size bytes from a file offset. Returns how many. */
+size_t object_pread(const struct object *object, uint64_t offset, void *buffer, size_t size);
 
 #endif

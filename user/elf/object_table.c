@@ -4,12 +4,14 @@
  * on one thread cannot meet a last put on another. At zero the object is idle: it holds no
  * file, and keeps what was parsed until newer idle objects push it out.
  */
+#include "elf/object_table.h"
+
 #include <pthread.h>
 #include <string.h>
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "elf/object_private.h"
+#include "elf/headers.h"
 
 #define MAX_IDLE_OBJECTS 128
 
@@ -140,39 +142,7 @@ static struct object *revive(struct object_table *table, const struct file_ident
 	return &object->public;
 }
 
-static struct object *add(struct object_table *table, const struct file_source *source,
-			  struct file *file)
-{
-	struct object_private *object =
-		object_private(object_create_file(file, source->path, source->root));
-	struct map_entry *entry;
-
-	object->table = table;
-	object->identity = source->identity;
-
-	pthread_mutex_lock(&table->lock);
-	entry = map_insert(&table->by_hash, hash_identity(&source->identity));
-	object->same_hash = entry->pointer;
-	entry->pointer = object;
-	pthread_mutex_unlock(&table->lock);
-	return &object->public;
-}
-
-struct object *object_table_open(struct object_table *table, const struct file_source *source)
-{
-	struct object *object = find_in_use(table, &source->identity);
-	struct file *file;
-
-	if (object)
-		return object;
-	file = file_open_mapped(source);
-	/* A failure is not listed, so that the next process to map the file tries again. */
-	if (!file)
-		return object_create_opaque(source->path);
-	return revive(table, &source->identity, file, source->root) ?: add(table, source, file);
-}
-
-void object_table_put(struct object_private *object)
+static void put_listed(struct object_private *object)
 {
 	struct object_table *table = object->table;
 	size_t references = atomic_load(&object->references);
@@ -196,4 +166,37 @@ void object_table_put(struct object_private *object)
 	/* Not under the lock: closing a deleted file can take as long as deleting it. */
 	file_put(file);
 	file_put(root);
+}
+
+static struct object *add(struct object_table *table, const struct file_source *source,
+			  struct file *file)
+{
+	struct object_private *object =
+		object_private(object_create_file(file, source->path, source->root));
+	struct map_entry *entry;
+
+	object->table = table;
+	object->put = put_listed;
+	object->identity = source->identity;
+
+	pthread_mutex_lock(&table->lock);
+	entry = map_insert(&table->by_hash, hash_identity(&source->identity));
+	object->same_hash = entry->pointer;
+	entry->pointer = object;
+	pthread_mutex_unlock(&table->lock);
+	return &object->public;
+}
+
+struct object *object_table_open(struct object_table *table, const struct file_source *source)
+{
+	struct object *object = find_in_use(table, &source->identity);
+	struct file *file;
+
+	if (object)
+		return object;
+	file = file_open_mapped(source);
+	/* A failure is not listed, so that the next process to map the file tries again. */
+	if (!file)
+		return object_create_opaque(source->path);
+	return revive(table, &source->identity, file, source->root) ?: add(table, source, file);
 }

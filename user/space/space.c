@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "elf/headers.h"
 #include "elf/object_table.h"
 
 #define RECENT_MAPPINGS 32
