@@ -12,7 +12,7 @@
 
 #include <time.h>
 
-#include "output/outputs.h"
+#include "output/requests.h"
 
 struct destination;
 

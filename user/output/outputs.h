@@ -13,34 +13,10 @@
 #ifndef OUTPUT_OUTPUTS_H
 #define OUTPUT_OUTPUTS_H
 
-#include "formats/format.h"
+#include "output/requests.h"
 #include "profile/feed.h"
 
 struct outputs;
-
-struct output_request {
-	const char *path; /* NULL or "-" for standard output */
-	const struct format *format; /* NULL to go by the ending, or by what standard output is */
-};
-
-/* The path, or NULL for standard output. */
-const char *output_request_path(const struct output_request *request);
-
-/* The format that was given or, failing that, the default. @once is that of outputs_options. */
-const struct format *output_request_format(const struct output_request *request, bool once);
-
-/* The options must outlive the outputs, with all that they point to. */
-struct outputs_options {
-	const struct output_request *requests;
-	size_t request_count; /* 0 means standard output */
-	struct view_options view;
-	uint64_t every_ns; /* 0 for one file */
-	uint64_t keep; /* 0 keeps all */
-	bool once; /* "once" takes the place of the default format, and of .txt's */
-	bool replayed; /* the events come from a recording */
-	/* If not NULL, told what outputs_open() has done that the user did not ask for. */
-	void (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
-};
 
 /* Over the whole run. Samples are ticks of one thread, and are counted before filters. */
 struct outputs_totals {
@@ -51,9 +27,6 @@ struct outputs_totals {
 	uint64_t files; /* written whole, not counting standard output */
 	char notice[512]; /* a line for the user, such as that a filter matched nothing; or "" */
 };
-
-/* Finds what is wrong with @options as a command line, touching no file. */
-int outputs_validate(const struct outputs_options *options, struct error *err);
 
 /* Validates, and opens every output, so that an unwritable one is found now. NULL on failure. */
 struct outputs *outputs_open(const struct outputs_options *options, struct error *err);
@@ -88,9 +61,5 @@ int outputs_finish(struct outputs *outputs, struct outputs_totals *totals, struc
  * FILE.part files, but for a recording that holds data.
  */
 void outputs_destroy(struct outputs *outputs);
-
-/* Parses --label's "KEY=VALUE". Free both strings with label_free(). */
-int label_parse(const char *text, struct label *label, struct error *err);
-void label_free(struct label *label);
 
 #endif

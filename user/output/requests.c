@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/values.h"
 #include "output/file.h"
-#include "output/outputs.h"
+#include "output/requests.h"
 #include "output/series.h"
 
 #define MAX_LABEL_LENGTH 1024
