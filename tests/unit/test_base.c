@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdio.h>
-
-#include <cmocka.h>
-
 #include "base/cursor.h"
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/vec.h"
+#include "support/unit.h"
 
 #define KEYS 300
 
-static void map_agrees_with_an_array(void **state __attribute__((unused)))
+TEST(map_agrees_with_an_array)
 {
 	uint64_t model[KEYS] = {};
 	unsigned int seed = 1;
@@ -41,7 +34,7 @@ static void map_agrees_with_an_array(void **state __attribute__((unused)))
 	map_free(&map);
 }
 
-static void interned_strings_keep_their_id_and_place(void **state __attribute__((unused)))
+TEST(interned_strings_keep_their_id_and_place)
 {
 	VEC(const void *) places = {};
 	struct intern table = {};
@@ -63,7 +56,7 @@ static void interned_strings_keep_their_id_and_place(void **state __attribute__(
 	vec_free(&places);
 }
 
-static void cursor_failure_sticks(void **state __attribute__((unused)))
+TEST(cursor_failure_sticks)
 {
 	static const uint8_t bytes[] = { 0xe5, 0x8e, 0x26, 0x7f, 'h', 'i', 0, 1, 2 };
 	struct cursor cursor = cursor_over(bytes, sizeof(bytes));
@@ -75,15 +68,4 @@ static void cursor_failure_sticks(void **state __attribute__((unused)))
 	assert_int_equal(cursor_u32(&cursor), 0);
 	assert_int_equal(cursor_u8(&cursor), 0);
 	assert_true(cursor.failed);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(map_agrees_with_an_array),
-		cmocka_unit_test(interned_strings_keep_their_id_and_place),
-		cmocka_unit_test(cursor_failure_sticks),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,17 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The total limit on what is parsed: memory stays level, and the answers stay the same. */
 #include <fcntl.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
-#include <cmocka.h>
 
-#include "base/memory.h"
 #include "elf/cache.h"
 #include "elf/sections.h"
 #include "support/lone_object.h"
+#include "support/unit.h"
 #include "symbols/symbols.h"
 #include "unwind/sources.h"
 
@@ -78,39 +74,36 @@ static void assert_bounded(ask_fn *ask, enum map_kind kind, int fd)
 	close(fd);
 }
 
-static void test_symbols_and_dwarf(void **state)
+TEST(symbols_and_dwarf)
 {
-	(void)state;
 	assert_bounded(ask_name, MAP_KIND_FILE, open("/lib64/ld-linux-x86-64.so.2", O_RDONLY));
 }
 
-static void test_unwind_tables(void **state)
+TEST(unwind_tables)
 {
-	(void)state;
 	assert_bounded(ask_rule, MAP_KIND_FILE, open("/proc/self/exe", O_RDONLY));
-	assert_bounded(ask_rule, MAP_KIND_FILE, open("build/workloads/lang_go-bare", O_RDONLY));
+	assert_bounded(ask_rule, MAP_KIND_FILE,
+		       openat(unit_top, "build/workloads/lang_go-bare", O_RDONLY));
 }
 
-static void test_perf_maps(void **state)
+TEST(perf_maps)
 {
 	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", getpid());
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 
-	(void)state;
 	for (int i = 0; i < MAP_LINES; i++)
 		dprintf(fd, "%x 10 function_%d\n", 16 * i, i);
 	assert_bounded(ask_name, MAP_KIND_ANONYMOUS, fd);
 	unlink(path);
 }
 
-static void test_a_failed_read_costs_nothing(void **state)
+TEST(a_failed_read_costs_nothing)
 {
 	int program = open("/proc/self/exe", O_RDONLY), fd = memfd_create("copy", 0);
 	struct sections *file;
 	struct spaces *spaces;
 	uint64_t before;
 
-	(void)state;
 	assert_true(sendfile(fd, program, NULL, 1 << 30) > 0);
 	file = object_open_sections(lone_object(&spaces, MAP_KIND_FILE, fd, "/program", -1, 0));
 	before = cache_total();
@@ -129,12 +122,11 @@ static void give_back(void *charged)
 	cache_charge(charged, 0);
 }
 
-static void test_the_least_recently_used_goes_and_one_in_use_stays(void **state)
+TEST(the_least_recently_used_goes_and_one_in_use_stays)
 {
 	uint64_t usual_limit = cache_limit, charged[4] = {};
 	struct cache_entry *entries[3];
 
-	(void)state;
 	cache_limit = 30;
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
 		entries[i] = cache_entry_create();
@@ -153,18 +145,4 @@ static void test_the_least_recently_used_goes_and_one_in_use_stays(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
 		cache_entry_destroy(entries[i]);
 	cache_limit = usual_limit;
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_symbols_and_dwarf),
-		cmocka_unit_test(test_unwind_tables),
-		cmocka_unit_test(test_perf_maps),
-		cmocka_unit_test(test_a_failed_read_costs_nothing),
-		cmocka_unit_test(test_the_least_recently_used_goes_and_one_in_use_stays),
-	};
-
-	unsetenv("DEBUGINFOD_URLS");
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,17 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ftw.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
-#include <cmocka.h>
-
-#include "base/memory.h"
 #include "ring/diagnose.h"
+#include "support/story.h"
+#include "support/unit.h"
 
 #define OURS "/lib/modules/6.1.0-9/updates/dkms/wtsample.ko"
 #define SIGNED "code~Module signature appended~\n"
@@ -48,29 +40,19 @@ static const struct {
 static void plant(const char *root, const char *file, const char *contents)
 {
 	AUTO_FREE char *path = xasprintf("%s%s", root, file);
-	FILE *stream;
 
 	for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
 		mkdir(path, 0700);
 		*slash = '/';
 	}
-	stream = fopen(path, "w");
-	assert_non_null(stream);
-	fputs(contents, stream);
-	assert_int_equal(fclose(stream), 0);
+	story_save(path, contents, strlen(contents));
 }
 
-static int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
-			int kind __attribute__((unused)), struct FTW *place __attribute__((unused)))
-{
-	return remove(path);
-}
-
-static void each_cause_is_told_apart(void **state __attribute__((unused)))
+TEST(each_cause_is_told_apart)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(machines); i++) {
-		char root[] = "/tmp/wtsample-diagnose-XXXXXX";
+		char root[] = "root-XXXXXX";
 		struct diagnose_machine machine = { root, "6.1.0-9", machines[i].log };
 		struct error err;
 
@@ -78,18 +60,8 @@ static void each_cause_is_told_apart(void **state __attribute__((unused)))
 		for (size_t j = 0; j < 4 && machines[i].files[j]; j += 2)
 			plant(root, machines[i].files[j], machines[i].files[j + 1]);
 		assert_int_equal(diagnose_absence(&machine, &err), -1);
-		assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 		if (!strstr(err.text, machines[i].expected))
 			fail_msg("machine %zu: \"%s\" lacks \"%s\"", i, err.text,
 				 machines[i].expected);
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(each_cause_is_told_apart),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

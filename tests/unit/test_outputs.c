@@ -1,22 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Output files, their rotation, and the memory of a long run. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <string.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 #include <zlib.h>
 
-#include <cmocka.h>
-
-#include "base/error.h"
-#include "base/memory.h"
 #include "base/values.h"
 #include "support/story.h"
+#include "support/unit.h"
 
 /* From AddressSanitizer's runtime; gcc has no header for it. */
 size_t __sanitizer_get_current_allocated_bytes(void); /* NOLINT(*-reserved-identifier,cert-dcl*) */
@@ -27,6 +18,11 @@ size_t __sanitizer_get_current_allocated_bytes(void); /* NOLINT(*-reserved-ident
 				    __VA_ARGS__ })
 
 static struct story story;
+
+void set_up(void)
+{
+	story_invent(&story, 1);
+}
 
 static void assert_files(const char *wildcards, const char *expected)
 {
@@ -47,16 +43,14 @@ static void assert_refused(const struct outputs_options *options, const char *ph
 	struct error err = {};
 
 	assert_null(outputs_open(options, &err));
-	if (!strstr(err.text, phrase))
-		fail_msg("'%s' does not say '%s'", err.text, phrase);
+	assert_says(err.text, phrase);
 }
 
-static void test_bad_requests(void **state)
+TEST(bad_requests)
 {
 	const struct output_request twice[] = { { .path = "a.txt" }, { .path = "a.txt" } };
 	const struct output_request page = { .format = format_by_path(".html") };
 
-	(void)state;
 	assert_refused(ONE_OUTPUT("no/such.txt"), "create its directory");
 	assert_refused(ONE_OUTPUT("."), "Is a directory");
 	assert_refused(ONE_OUTPUT(""), "empty name");
@@ -71,7 +65,7 @@ static void test_bad_requests(void **state)
 	assert_files("*", "");
 }
 
-static void test_endings(void **state)
+TEST(endings)
 {
 	static const char *const examples[][2] = {
 		{ "a.HTML", "flamegraph" },
@@ -83,22 +77,20 @@ static void test_endings(void **state)
 	};
 	struct error err;
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++)
 		assert_string_equal(format_by_path(examples[i][0])->name, examples[i][1]);
 	assert_ptr_equal(format_by_name("Flame-Graph", &err), format_by_path(".html"));
 	assert_null(format_by_name("svg", &err));
-	assert_non_null(strstr(err.text, "folded, report, flamegraph"));
+	assert_says(err.text, "folded, report, flamegraph");
 }
 
-static void test_an_old_file_survives_until_the_new_one_is_whole(void **state)
+TEST(an_old_file_survives_until_the_new_one_is_whole)
 {
 	const struct outputs_options *options = ONE_OUTPUT("a.folded");
 	struct outputs *outputs;
 	struct stat status;
 	struct error err;
 
-	(void)state;
 	story_save("a.folded", "old", 3);
 	story_save("victim", "safe", 4);
 	assert_int_equal(symlink("victim", "a.folded.part"), 0);
@@ -117,9 +109,8 @@ static void test_an_old_file_survives_until_the_new_one_is_whole(void **state)
 	assert_true(status.st_size > 3);
 }
 
-static void test_what_a_dead_run_left_is_set_aside(void **state)
+TEST(what_a_dead_run_left_is_set_aside)
 {
-	(void)state;
 	story_save("a.wt.part.1", "older", 5);
 	story_save("a.wt.part", "old", 3);
 	story_write(&story, ONE_OUTPUT("a.wt"), 1);
@@ -130,14 +121,13 @@ static void test_what_a_dead_run_left_is_set_aside(void **state)
 	assert_content("a.wt.part.2", "old");
 }
 
-static void test_a_link_to_a_device_is_not_followed(void **state)
+TEST(a_link_to_a_device_is_not_followed)
 {
-	(void)state;
 	assert_int_equal(symlink("/dev/null", "a.folded"), 0);
 	assert_refused(ONE_OUTPUT("a.folded"), "through a symbolic link");
 }
 
-static void test_a_full_device_costs_only_its_own_output(void **state)
+TEST(a_full_device_costs_only_its_own_output)
 {
 	const struct output_request requests[] = { { .path = "/dev/full" },
 						   { .path = "a.folded.gz" },
@@ -150,11 +140,10 @@ static void test_a_full_device_costs_only_its_own_output(void **state)
 	size_t size;
 	gzFile packed;
 
-	(void)state;
 	story_tell(&story, outputs_feed(outputs), 1);
 	assert_int_equal(outputs_finish(outputs, &totals, &err), -1);
 	outputs_destroy(outputs);
-	assert_non_null(strstr(err.text, "cannot write /dev/full: No space left on device; free"));
+	assert_says(err.text, "cannot write /dev/full: No space left on device; free");
 
 	plain = story_read("a.folded", &size);
 	unpacked = xcalloc(size + 2, 1);
@@ -172,7 +161,7 @@ static void make_old_file(const char *path)
 			 0);
 }
 
-static void test_keep_deletes_only_what_the_pattern_produced(void **state)
+TEST(keep_deletes_only_what_the_pattern_produced)
 {
 	static const char *const strangers[] = {
 		"w-0000.txt",	    "w-000000.html",	"w-000000.old.txt",
@@ -180,7 +169,6 @@ static void test_keep_deletes_only_what_the_pattern_produced(void **state)
 		"w-000000.01.txt",  "w-notes.txt.part", "w-000000.txt.1",
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
 		make_old_file(strangers[i]);
 	make_old_file("w-235959.txt");
@@ -195,7 +183,7 @@ static void test_keep_deletes_only_what_the_pattern_produced(void **state)
 	assert_files("*", "w-000001.1.txt w-000001.2.txt w-000001.txt w-120000.txt ");
 }
 
-static void test_keep_makes_room_before_the_first_file(void **state)
+TEST(keep_makes_room_before_the_first_file)
 {
 	const struct outputs_options *options =
 		ONE_OUTPUT("%H%M%S.wt", .every_ns = NS_PER_SECOND, .keep = 1);
@@ -203,7 +191,6 @@ static void test_keep_makes_room_before_the_first_file(void **state)
 	struct outputs *other = outputs_open(ONE_OUTPUT("000010.wt"), &err);
 	struct outputs *outputs = outputs_open(options, &err);
 
-	(void)state;
 	make_old_file("000020.wt");
 	make_old_file("000030.wt");
 	story_save("000040.wt.part", "", 0);
@@ -214,13 +201,12 @@ static void test_keep_makes_room_before_the_first_file(void **state)
 }
 
 /* As after the clock was set back: the files of earlier runs are ahead in name and in time. */
-static void test_keep_outlasts_files_from_the_future(void **state)
+TEST(keep_outlasts_files_from_the_future)
 {
 	const struct outputs_options *options =
 		ONE_OUTPUT("%H%M%S.txt", .every_ns = NS_PER_SECOND, .keep = 3);
 	static const char *const ahead[] = { "010002.txt", "010001.txt", "000001.txt" };
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(ahead); i++) {
 		struct timespec then = { time(NULL) + 3600 + (time_t)i, 0 };
 
@@ -235,9 +221,8 @@ static void test_keep_outlasts_files_from_the_future(void **state)
 	assert_files("*", "000000.1.txt 000001.1.txt 000001.txt ");
 }
 
-static void test_keep_through_the_hour_that_repeats(void **state)
+TEST(keep_through_the_hour_that_repeats)
 {
-	(void)state;
 	/* Summer time ends one second into the story. */
 	setenv("TZ", "WINTER0SUMMER,J300,J1/1:00:01", 1);
 	tzset();
@@ -245,9 +230,8 @@ static void test_keep_through_the_hour_that_repeats(void **state)
 	assert_files("*", "000001.1.txt 000001.txt 010000.1.txt ");
 }
 
-static void test_fields_in_directories(void **state)
+TEST(fields_in_directories)
 {
-	(void)state;
 	story_write(&story, ONE_OUTPUT("[p]/%S/%s.wt", .every_ns = NS_PER_SECOND, .keep = 1), 1);
 	assert_files("*/*/*", "[p]/01/1704067201.wt ");
 	assert_files("*/00", "");
@@ -293,7 +277,7 @@ static void assert_flat_memory(const struct outputs_options *options)
 	outputs_destroy(outputs);
 }
 
-static void test_memory_does_not_follow_time(void **state)
+TEST(memory_does_not_follow_time)
 {
 	const struct output_request plain[] = { { .path = "a.folded" },
 						{ .path = "a.txt" },
@@ -303,48 +287,21 @@ static void test_memory_does_not_follow_time(void **state)
 						 { .path = "%T.html" },
 						 { .path = "%T.wt" } };
 
-	(void)state;
 	assert_flat_memory(&(struct outputs_options){ plain, 3, .view.blame = true });
 	assert_flat_memory(
 		&(struct outputs_options){ series, 4, .every_ns = 10 * NS_PER_SECOND, .keep = 2 });
 }
 
-static void test_labels(void **state)
+TEST(labels)
 {
 	struct label label;
 	struct error err;
 
-	(void)state;
 	assert_int_equal(label_parse(" zone = a=b ", &label, &err), 0);
 	assert_string_equal(label.key, "zone");
 	assert_string_equal(label.value, "a=b");
 	label_free(&label);
 	assert_int_equal(label_parse("zone", &label, &err), -1);
 	assert_int_equal(label_parse("=a", &label, &err), -1);
-	assert_non_null(strstr(err.text, "KEY=VALUE"));
-}
-
-#define TEST(name) \
-	cmocka_unit_test_setup_teardown(name, story_enter_directory, story_leave_directory)
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		TEST(test_bad_requests),
-		TEST(test_endings),
-		TEST(test_an_old_file_survives_until_the_new_one_is_whole),
-		TEST(test_what_a_dead_run_left_is_set_aside),
-		TEST(test_a_link_to_a_device_is_not_followed),
-		TEST(test_a_full_device_costs_only_its_own_output),
-		TEST(test_keep_deletes_only_what_the_pattern_produced),
-		TEST(test_keep_makes_room_before_the_first_file),
-		TEST(test_keep_outlasts_files_from_the_future),
-		TEST(test_keep_through_the_hour_that_repeats),
-		TEST(test_fields_in_directories),
-		TEST(test_memory_does_not_follow_time),
-		TEST(test_labels),
-	};
-
-	story_invent(&story, 1);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	assert_says(err.text, "KEY=VALUE");
 }

@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Records in, folded lines out, against a plain table of what each thread did at each tick. */
 #include <semaphore.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <unistd.h>
 
-#include <cmocka.h>
-
-#include "base/memory.h"
 #include "pipeline/pipeline.h"
+#include "support/unit.h"
 
 #define THREADS 12
 #define TICKS 400
@@ -19,7 +12,6 @@
 #define LOST FUNCTIONS
 
 struct run {
-	char path[64];
 	struct output_request request;
 	struct outputs_options options;
 	struct outputs *outputs;
@@ -41,8 +33,7 @@ static void begin(struct run *run)
 	struct pipeline_options stages = { UNWIND_LIBDW, open_nothing, NULL };
 	struct error err;
 
-	*run = (struct run){ .path = "/tmp/wtsample-pipeline-XXXXXX", .request.path = run->path };
-	assert_int_equal(close(mkstemp(run->path)), 0);
+	*run = (struct run){ .request.path = "run.folded" };
 	run->options = (struct outputs_options){ .requests = &run->request, .request_count = 1 };
 	run->outputs = outputs_open(&run->options, &err);
 	assert_non_null(run->outputs);
@@ -113,12 +104,11 @@ static void finish(struct run *run, uint64_t ticks)
 	pipeline_destroy(run->pipeline);
 	outputs_destroy(run->outputs);
 
-	file = fopen(run->path, "r");
+	file = fopen(run->request.path, "r");
 	assert_non_null(file);
 	run->folded[0] = '\n';
 	assert_true(fread(run->folded + 1, 1, sizeof(run->folded) - 2, file) > 0);
 	fclose(file);
-	unlink(run->path);
 }
 
 static unsigned int ticks_of(const struct run *run, const char *stack)
@@ -195,7 +185,7 @@ static uint64_t compare_thread(const struct run *run, const struct model *model,
 	return lived;
 }
 
-static void records_dated_back_give_the_right_counts(void **state __attribute__((unused)))
+TEST(records_dated_back_give_the_right_counts)
 {
 	static const char *const names[FUNCTIONS] = { "f0", "f1", "f2 [ext4]", "f3", "f4" };
 	static struct model model;
@@ -224,7 +214,7 @@ static void records_dated_back_give_the_right_counts(void **state __attribute__(
 	}
 }
 
-static void what_is_not_known_is_marked(void **state __attribute__((unused)))
+TEST(what_is_not_known_is_marked)
 {
 	static struct run run;
 
@@ -252,7 +242,7 @@ static void what_is_not_known_is_marked(void **state __attribute__((unused)))
 }
 
 /* Enough distinct stacks that the stack table and the feed's ids are both dropped on the way. */
-static void a_sleeper_outlasts_the_tables(void **state __attribute__((unused)))
+TEST(a_sleeper_outlasts_the_tables)
 {
 	enum {
 		SYMBOLS = 600,
@@ -294,7 +284,7 @@ static bool believes(bool plain_wait, const char *innermost, const char *caller)
 	return mutex_wait_has_holder(use ?: mutex_wait_judge_function(caller), plain_wait);
 }
 
-static void only_a_mutex_keeps_its_holder(void **state __attribute__((unused)))
+TEST(only_a_mutex_keeps_its_holder)
 {
 	assert_true(believes(true, "__GI___lll_lock_wait", "___pthread_mutex_lock"));
 	assert_true(believes(false, "__futex_abstimed_wait_common", "pthread_mutex_timedlock"));
@@ -319,7 +309,7 @@ static uint64_t stall(void)
 	return 0;
 }
 
-static void large_stacks_fill_the_queue_of_a_stalled_namer(void **state)
+TEST(large_stacks_fill_the_queue_of_a_stalled_namer)
 {
 	static const struct session session = { .frequency = 100 };
 	static struct raw_frame frames[FEED_MAX_DEPTH];
@@ -329,7 +319,6 @@ static void large_stacks_fill_the_queue_of_a_stalled_namer(void **state)
 	struct raw_stack *held[100];
 	struct error err;
 
-	(void)state;
 	sem_init(&stalled, 0, 0);
 	sem_init(&resumed, 0, 0);
 	run.options = (struct outputs_options){ &run.request, 1, .every_ns = 1000000000 };
@@ -355,17 +344,4 @@ static void large_stacks_fill_the_queue_of_a_stalled_namer(void **state)
 	pipeline_destroy(run.pipeline);
 	outputs_destroy(run.outputs);
 	raw_stacks_free(&table);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(records_dated_back_give_the_right_counts),
-		cmocka_unit_test(what_is_not_known_is_marked),
-		cmocka_unit_test(a_sleeper_outlasts_the_tables),
-		cmocka_unit_test(only_a_mutex_keeps_its_holder),
-		cmocka_unit_test(large_stacks_fill_the_queue_of_a_stalled_namer),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

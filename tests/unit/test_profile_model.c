@@ -1,18 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Random runs through the real outputs, against a model that looks at every tick. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
-
-#include <cmocka.h>
-
-#include "base/error.h"
 #include "base/intern.h"
-#include "base/memory.h"
 #include "support/story.h"
+#include "support/unit.h"
 
 #define SEEDS 150
 
@@ -193,9 +183,8 @@ static void subtract_folded(struct counts *counts, const char *path)
 	}
 }
 
-static void test_folded_matches_the_model(void **state)
+TEST(folded_matches_the_model)
 {
-	(void)state;
 	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
 		struct question q = ask(seed);
 		struct output_request request = { .path = "out.folded" };
@@ -258,9 +247,8 @@ static void subtract_waits(struct counts *counts, const char *path)
 	}
 }
 
-static void test_waits_match_the_model(void **state)
+TEST(waits_match_the_model)
 {
-	(void)state;
 	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
 		struct question q = ask(seed);
 		struct output_request request = { .path = "out.waits" };
@@ -293,7 +281,7 @@ static void assert_same_file(const char *a, const char *b)
 }
 
 /* Live, all formats are written together; from the recording, each alone. */
-static void test_replay_gives_the_same_bytes(void **state)
+TEST(replay_gives_the_same_bytes)
 {
 	static const struct output_request live[] = {
 		{ .path = "a.wt" },    { .path = "a.folded" },	     { .path = "a.txt" },
@@ -301,7 +289,6 @@ static void test_replay_gives_the_same_bytes(void **state)
 		{ .path = "a.waits" }, { .path = "a.firefox.json" }, { .path = "a.once" },
 	};
 
-	(void)state;
 	for (uint64_t seed = 1; seed <= SEEDS / 5; seed++) {
 		struct outputs_options options = { live, ARRAY_SIZE(live), .view = ask(seed).view };
 		struct outputs_totals totals, again;
@@ -341,12 +328,11 @@ static void check_piece(const struct question *q, const char *path, size_t first
 	assert_balanced(&counts, first);
 }
 
-static void test_rotation_neither_loses_nor_doubles_a_tick(void **state)
+TEST(rotation_neither_loses_nor_doubles_a_tick)
 {
 	static const struct output_request requests[] = { { .path = "%Y.folded" },
 							  { .path = "%Y.wt" } };
 
-	(void)state;
 	for (uint64_t seed = 1; seed <= SEEDS / 2; seed++) {
 		/* Sometimes a whole number of ticks, and sometimes one that divides the run. */
 		uint64_t every_ms = 100 + 25 * (seed % 15);
@@ -376,16 +362,4 @@ static void test_rotation_neither_loses_nor_doubles_a_tick(void **state)
 		assert_string_equal(left, "");
 		filter_destroy(q.view.filter);
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_folded_matches_the_model),
-		cmocka_unit_test(test_waits_match_the_model),
-		cmocka_unit_test(test_replay_gives_the_same_bytes),
-		cmocka_unit_test(test_rotation_neither_loses_nor_doubles_a_tick),
-	};
-
-	return cmocka_run_group_tests(tests, story_enter_directory, story_leave_directory);
 }

@@ -1,25 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Recordings that are cut, damaged, foreign or past the limits; and their size. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <string.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <zstd.h>
 
-#include <cmocka.h>
-
 #include "base/deadline.h"
-#include "base/error.h"
-#include "base/memory.h"
 #include "base/vec.h"
 #include "recording/layout.h"
 #include "recording/reader.h"
 #include "support/story.h"
+#include "support/unit.h"
 
 #define SECONDS 10
 
@@ -94,20 +85,19 @@ static uint64_t expect(const char *path, const char *phrase)
 	return totals.ticks;
 }
 
-static void test_every_cut_opens_or_is_refused(void **state)
+TEST(every_cut_opens_or_is_refused)
 {
 	size_t size;
 	AUTO_FREE char *whole = record_sample(&size);
 	uint64_t previous = 0;
 
-	(void)state;
 	for (size_t length = 0; length < size; length++) {
 		struct outputs_totals totals = {};
 		AUTO_FREE char *result = NULL;
 
 		story_save("cut.wt", whole, length);
 		result = story_replay("cut.wt", &folded, &totals);
-		assert_non_null(strstr(result, totals.ticks ? "cut.wt is cut short" : "refused: "));
+		assert_says(result, totals.ticks ? "cut.wt is cut short" : "refused: ");
 		assert_in_range(totals.ticks, previous, previous + 200);
 		assert_int_equal(totals.samples, totals.ticks);
 		previous = totals.ticks;
@@ -116,13 +106,12 @@ static void test_every_cut_opens_or_is_refused(void **state)
 	assert_int_equal(expect("run.wt", ""), SECONDS * 100);
 }
 
-static void test_a_recording_is_read_after_any_cut_of_another(void **state)
+TEST(a_recording_is_read_after_any_cut_of_another)
 {
 	size_t size;
 	AUTO_FREE char *whole = record_sample(&size);
 	AUTO_FREE char *joined = xmalloc(2 * size);
 
-	(void)state;
 	for (size_t length = 1; length <= size; length++) {
 		struct outputs_totals cut = {}, both = {};
 		AUTO_FREE char *result = NULL;
@@ -139,12 +128,11 @@ static void test_a_recording_is_read_after_any_cut_of_another(void **state)
 	}
 }
 
-static void test_every_flipped_bit_is_noticed(void **state)
+TEST(every_flipped_bit_is_noticed)
 {
 	size_t size, warned = 0;
 	AUTO_FREE char *data = record_sample(&size);
 
-	(void)state;
 	for (size_t at = 0; at < size; at++) {
 		struct outputs_totals totals = {};
 		AUTO_FREE char *result = NULL;
@@ -156,26 +144,25 @@ static void test_every_flipped_bit_is_noticed(void **state)
 		if (strncmp(result, "refused: ", 9) == 0)
 			continue;
 		/* Only the last block, which holds no ticks, can pass for a torn tail. */
-		assert_non_null(strstr(result, "damaged at its end"));
+		assert_says(result, "damaged at its end");
 		assert_int_equal(totals.ticks, SECONDS * 100);
 		warned++;
 	}
 	assert_in_range(warned, 1, 40);
 }
 
-static void test_a_corrupt_file_names_the_part_that_opens(void **state)
+TEST(a_corrupt_file_names_the_part_that_opens)
 {
 	size_t size;
 	AUTO_FREE char *data = record_sample(&size);
 	AUTO_FREE char *result = NULL;
 	struct outputs_totals totals;
 
-	(void)state;
 	/* In the last block that has ticks. Two short ones follow it. */
 	data[size - 70] ^= 1;
 	story_save("bad.wt", data, size);
 	result = story_replay("bad.wt", &folded, &totals);
-	assert_non_null(strstr(result, "head -c "));
+	assert_says(result, "head -c ");
 	story_save("bad.wt", data, strtoul(strstr(result, "head -c ") + 8, NULL, 10));
 	assert_int_equal(expect("bad.wt", "cut short"), (SECONDS - 2) * 100);
 
@@ -185,13 +172,12 @@ static void test_a_corrupt_file_names_the_part_that_opens(void **state)
 	assert_int_equal(expect("bad.wt", "damaged at its end"), (SECONDS - 2) * 100);
 }
 
-static void test_other_files_are_refused(void **state)
+TEST(other_files_are_refused)
 {
 	size_t size;
 	AUTO_FREE char *data = record_sample(&size);
 	struct recording_header *header = (void *)data;
 
-	(void)state;
 	expect("absent.wt", "refused: cannot open absent.wt");
 	expect(".", "refused: cannot read .");
 	expect("/dev/zero", "is not a wtread recording");
@@ -237,14 +223,13 @@ static void expect_of_records(const void *records, size_t size, const char *phra
 	expect_of_records((const uint8_t[]){ __VA_ARGS__ }, \
 			  sizeof((const uint8_t[]){ __VA_ARGS__ }), phrase)
 
-static void test_bad_records_and_limits(void **state)
+TEST(bad_records_and_limits)
 {
 	static const uint8_t frame[] = { RECORD_FRAME, 0, 0, 0, 0, 0, 0, 0 };
 	static const uint8_t deepest[] = { RECORD_STACK, 0, 0, 0x80, 0x80, 4 };
 	static const uint8_t copy[] = { RECORD_STACK, 1, 0x80, 0x80, 4, 0 };
 	VEC(uint8_t) bomb = {};
 
-	(void)state;
 	EXPECT_OF("", RECORD_THREAD, 0, 7, 0, 'a', 0, RECORD_TICK, 5, RECORD_END);
 	EXPECT_OF("type is not known", 0x7f);
 	EXPECT_OF("thread is not known", RECORD_EXIT, 3);
@@ -266,13 +251,10 @@ static void test_bad_records_and_limits(void **state)
 	vec_free(&bomb);
 }
 
-static void test_an_unfinished_run_is_readable(void **state)
+TEST(an_unfinished_run_is_readable)
 {
-	struct outputs *outputs;
+	struct outputs *outputs = begin();
 
-	(void)state;
-	unlink("run.wt");
-	outputs = begin();
 	run_one_thread(outputs_feed(outputs), 799);
 	assert_int_equal(expect("run.wt", "run.wt.part is cut short"), 600);
 	finish(outputs);
@@ -307,14 +289,13 @@ static void expect_health(const char *path, uint64_t ticks, uint64_t skipped)
 	recording_close(file);
 }
 
-static void test_killed_and_rotated_files_have_their_own_health(void **state)
+TEST(killed_and_rotated_files_have_their_own_health)
 {
 	const struct output_request request = { .path = "turn-%S.wt" };
 	const struct outputs_options rotating = { &request, 1, .every_ns = 3000000000 };
 	struct error err;
 	struct outputs *outputs = outputs_open(&rotating, &err);
 
-	(void)state;
 	feed_begin(outputs_feed(outputs), &story_session);
 	run_with_skipped_ticks(outputs_feed(outputs), 8);
 	expect_health("turn-06.wt.part", 200, 7 + 8);
@@ -323,7 +304,7 @@ static void test_killed_and_rotated_files_have_their_own_health(void **state)
 	expect_health("turn-03.wt", 300, 4 + 5 + 6);
 }
 
-static void test_a_failed_write_keeps_both_files(void **state)
+TEST(a_failed_write_keeps_both_files)
 {
 	size_t size;
 	AUTO_FREE char *whole = record_sample(&size);
@@ -333,7 +314,6 @@ static void test_a_failed_write_keeps_both_files(void **state)
 	struct error err;
 	int checked;
 
-	(void)state;
 	signal(SIGXFSZ, SIG_IGN);
 	getrlimit(RLIMIT_FSIZE, &old);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ size, old.rlim_max });
@@ -342,7 +322,7 @@ static void test_a_failed_write_keeps_both_files(void **state)
 	setrlimit(RLIMIT_FSIZE, &old);
 	assert_int_equal(checked, -1);
 	assert_int_equal(outputs_finish(outputs, &totals, &err), -1);
-	assert_non_null(strstr(err.text, "what was written is in run.wt.part"));
+	assert_says(err.text, "what was written is in run.wt.part");
 	outputs_destroy(outputs);
 	assert_int_equal(expect("run.wt", ""), SECONDS * 100);
 	assert_in_range(expect("run.wt.part", "cut short"), (SECONDS - 2) * 100, 2 * SECONDS * 100);
@@ -352,7 +332,7 @@ static void test_a_failed_write_keeps_both_files(void **state)
  * Thread 0 is at one of 2,000 stacks, another at every tick. The other 999 wake at random, every
  * 5 s on average, and go back to sleep on any of 8 CPUs, one time in eight at another of 16 stacks.
  */
-static void test_an_hour_of_idle_threads_is_small(void **state)
+TEST(an_hour_of_idle_threads_is_small)
 {
 	static struct feed_change changes[1000];
 	static uint32_t stacks[2000];
@@ -362,7 +342,6 @@ static void test_an_hour_of_idle_threads_is_small(void **state)
 	struct stat status;
 	uint64_t seed = 1;
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
 		stacks[i] = random_stack(feed, &seed, 1u << 20);
 	for (uint32_t i = 0; i < ARRAY_SIZE(changes); i++) {
@@ -395,7 +374,7 @@ static void test_an_hour_of_idle_threads_is_small(void **state)
 }
 
 /* The last test, since a deadline cannot be taken back. */
-static void test_a_signal_ends_a_replay_from_a_stalled_pipe(void **state)
+TEST(a_signal_ends_a_replay_from_a_stalled_pipe)
 {
 	size_t size;
 	AUTO_FREE char *whole = record_sample(&size);
@@ -404,7 +383,6 @@ static void test_a_signal_ends_a_replay_from_a_stalled_pipe(void **state)
 	struct recording *input;
 	int ends[2];
 
-	(void)state;
 	assert_int_equal(pipe(ends), 0);
 	assert_int_equal(write(ends[1], whole, size - 70), size - 70);
 	input = recording_open_fd(ends[0], "pipe", &err);
@@ -415,23 +393,4 @@ static void test_a_signal_ends_a_replay_from_a_stalled_pipe(void **state)
 	outputs_destroy(outputs);
 	recording_close(input);
 	close(ends[1]);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_every_cut_opens_or_is_refused),
-		cmocka_unit_test(test_a_recording_is_read_after_any_cut_of_another),
-		cmocka_unit_test(test_every_flipped_bit_is_noticed),
-		cmocka_unit_test(test_a_corrupt_file_names_the_part_that_opens),
-		cmocka_unit_test(test_other_files_are_refused),
-		cmocka_unit_test(test_bad_records_and_limits),
-		cmocka_unit_test(test_an_unfinished_run_is_readable),
-		cmocka_unit_test(test_killed_and_rotated_files_have_their_own_health),
-		cmocka_unit_test(test_a_failed_write_keeps_both_files),
-		cmocka_unit_test(test_an_hour_of_idle_threads_is_small),
-		cmocka_unit_test(test_a_signal_ends_a_replay_from_a_stalled_pipe),
-	};
-
-	return cmocka_run_group_tests(tests, story_enter_directory, story_leave_directory);
 }

@@ -1,19 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <arpa/inet.h>
 #include <pthread.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include <cmocka.h>
-
-#include "base/memory.h"
 #include "ring/ring.h"
 #include "ring/wait_object.h"
+#include "support/unit.h"
 
 #define RING_SIZE WTS_MIN_RING_SIZE
 #define RECORDS 20000
@@ -81,17 +73,16 @@ static void check_sample(const struct record *record, unsigned int n)
 }
 
 /* A stand-in for the module, which writes each byte to both halves. */
-struct producer {
+static struct {
 	struct wts_consumer *consumer;
 	struct wts_producer *head;
 	uint8_t *data;
 	struct ring ring;
-};
+} producer;
 
-static int map_producer(void **state)
+void set_up(void)
 {
 	const size_t size = 2 * WTS_PAGE_SIZE + 2 * RING_SIZE;
-	struct producer *producer = xcalloc(1, sizeof(*producer));
 	int fd = memfd_create("ring", 0);
 	struct error err;
 	uint8_t *memory;
@@ -99,52 +90,46 @@ static int map_producer(void **state)
 	assert_int_equal(ftruncate(fd, size), 0);
 	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	assert_ptr_not_equal(memory, MAP_FAILED);
-	producer->consumer = (struct wts_consumer *)memory;
-	producer->head = (struct wts_producer *)(memory + WTS_PAGE_SIZE);
-	producer->data = memory + 2UL * WTS_PAGE_SIZE;
-	assert_int_equal(ring_map(&producer->ring, fd, RING_SIZE, &err), 0);
-	*state = producer;
-	return close(fd);
+	producer.consumer = (struct wts_consumer *)memory;
+	producer.head = (struct wts_producer *)(memory + WTS_PAGE_SIZE);
+	producer.data = memory + 2UL * WTS_PAGE_SIZE;
+	assert_int_equal(ring_map(&producer.ring, fd, RING_SIZE, &err), 0);
+	assert_int_equal(close(fd), 0);
 }
 
-static int unmap_producer(void **state)
+void tear_down(void)
 {
-	struct producer *producer = *state;
-
-	ring_unmap(&producer->ring);
-	munmap(producer->consumer, 2 * WTS_PAGE_SIZE + 2 * RING_SIZE);
-	free(producer);
-	return 0;
+	ring_unmap(&producer.ring);
+	munmap(producer.consumer, 2 * WTS_PAGE_SIZE + 2 * RING_SIZE);
 }
 
-static void *produce(void *argument)
+static void *produce(void *unused)
 {
-	struct producer *producer = argument;
 	static union buffer buffer;
 	uint64_t position = 0;
 
 	for (unsigned int n = 0; n < RECORDS; n++) {
 		make_sample(&buffer, n);
 		while (position + buffer.head.size >
-		       __atomic_load_n(&producer->consumer->position, __ATOMIC_ACQUIRE) + RING_SIZE)
+		       __atomic_load_n(&producer.consumer->position, __ATOMIC_ACQUIRE) + RING_SIZE)
 			usleep(20);
 		for (size_t i = 0; i < buffer.head.size; i++, position++) {
-			producer->data[position % RING_SIZE] = buffer.bytes[i];
-			producer->data[position % RING_SIZE + RING_SIZE] = buffer.bytes[i];
+			producer.data[position % RING_SIZE] = buffer.bytes[i];
+			producer.data[position % RING_SIZE + RING_SIZE] = buffer.bytes[i];
 		}
-		__atomic_store_n(&producer->head->position, position, __ATOMIC_RELEASE);
+		__atomic_store_n(&producer.head->position, position, __ATOMIC_RELEASE);
 	}
-	return NULL;
+	return unused;
 }
 
-static void every_record_arrives_once_and_whole(void **state)
+TEST(every_record_arrives_once_and_whole)
 {
-	struct ring *ring = &((struct producer *)*state)->ring;
+	struct ring *ring = &producer.ring;
 	struct record record;
 	unsigned int n = 0;
 	pthread_t thread;
 
-	assert_int_equal(pthread_create(&thread, NULL, produce, *state), 0);
+	assert_int_equal(pthread_create(&thread, NULL, produce, NULL), 0);
 	while (n < RECORDS) {
 		for (ring_begin(ring); ring_has_more(ring); n++) {
 			assert_int_equal(ring_next(ring, &record),
@@ -161,26 +146,25 @@ static void every_record_arrives_once_and_whole(void **state)
 	assert_true(ring->position > 100UL * RING_SIZE);
 }
 
-static void a_senseless_ring_does_not_move(void **state)
+TEST(a_senseless_ring_does_not_move)
 {
 	static const struct {
 		uint64_t position;
 		uint32_t size;
 	} cases[] = { { RING_SIZE + 8, 8 }, { -8ULL, 8 }, { 4, 8 }, { 64, 0 },
 		      { 64, 12 },	    { 64, 72 } };
-	struct producer *producer = *state;
 	struct record record;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		producer->head->position = cases[i].position;
-		*(struct wts_record *)producer->data = (struct wts_record){ .size = cases[i].size };
-		ring_begin(&producer->ring);
-		assert_int_equal(ring_next(&producer->ring, &record), RECORD_UNFRAMED);
-		assert_int_equal(producer->ring.position, 0);
+		producer.head->position = cases[i].position;
+		*(struct wts_record *)producer.data = (struct wts_record){ .size = cases[i].size };
+		ring_begin(&producer.ring);
+		assert_int_equal(ring_next(&producer.ring, &record), RECORD_UNFRAMED);
+		assert_int_equal(producer.ring.position, 0);
 	}
 }
 
-static void a_sample_that_is_cut_is_malformed(void **state __attribute__((unused)))
+TEST(a_sample_that_is_cut_is_malformed)
 {
 	static union buffer buffer;
 	struct record record;
@@ -196,7 +180,7 @@ static void a_sample_that_is_cut_is_malformed(void **state __attribute__((unused
 	}
 }
 
-static void values_out_of_range_are_malformed(void **state __attribute__((unused)))
+TEST(values_out_of_range_are_malformed)
 {
 	static union buffer buffer;
 	struct wts_ksym *symbol = (struct wts_ksym *)&buffer;
@@ -240,7 +224,7 @@ static void check_socket(int family, int protocol, const char *host, int peer, c
 	check_text(&socket, "", expected);
 }
 
-static void wait_objects_read_well(void **state __attribute__((unused)))
+TEST(wait_objects_read_well)
 {
 	const struct wts_object local = { .kind = WTS_OBJECT_SOCKET, .family = AF_UNIX, .id = 9 };
 
@@ -256,19 +240,4 @@ static void wait_objects_read_well(void **state __attribute__((unused)))
 	check_socket(AF_INET, IPPROTO_UDP, "0.0.0.0", 0, "udp 0.0.0.0:80");
 	check_socket(AF_INET6, IPPROTO_TCP, "::1", 7, "tcp [::1]:80->[::1]:7");
 	check_socket(AF_INET6, IPPROTO_TCP, "::ffff:10.0.0.1", 7, "tcp 10.0.0.1:80->10.0.0.1:7");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(every_record_arrives_once_and_whole, map_producer,
-						unmap_producer),
-		cmocka_unit_test_setup_teardown(a_senseless_ring_does_not_move, map_producer,
-						unmap_producer),
-		cmocka_unit_test(a_sample_that_is_cut_is_malformed),
-		cmocka_unit_test(values_out_of_range_are_malformed),
-		cmocka_unit_test(wait_objects_read_well),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

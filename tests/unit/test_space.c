@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Seeded changes to address spaces, against a table of pages. */
 #include <fcntl.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
-#include <cmocka.h>
 
 #include "support/process.h"
+#include "support/unit.h"
 
 #define PAGE 4096ULL
 #define PAGES 64
@@ -35,7 +31,7 @@ static void assert_space_is(struct space *space, const struct page *pages)
 	}
 }
 
-static void test_each_address_has_its_latest_mapping(void **state)
+TEST(each_address_has_its_latest_mapping)
 {
 	static const char *const paths[FILES] = { "/a", "/b", "/c", "/d" };
 	struct spaces *spaces = spaces_create(open_by_descriptor, NULL);
@@ -43,7 +39,6 @@ static void test_each_address_has_its_latest_mapping(void **state)
 	unsigned int seed = 1;
 	int files[FILES];
 
-	(void)state;
 	for (size_t i = 0; i < FILES; i++)
 		files[i] = memfd_create("file", 0);
 	for (size_t change = 0; change < CHANGES; change++) {
@@ -79,13 +74,12 @@ static int lowest_free_descriptor(void)
 	return fd;
 }
 
-static void test_a_file_is_one_object_and_is_closed_with_its_last_process(void **state)
+TEST(a_file_is_one_object_and_is_closed_with_its_last_process)
 {
 	struct spaces *spaces = spaces_create(open_by_descriptor, NULL);
 	int program = open("/proc/self/exe", O_RDONLY), first_free = lowest_free_descriptor();
 	uint64_t id = 0;
 
-	(void)state;
 	for (int generation = 0; generation < 2; generation++) {
 		for (uint64_t key = 0; key < 100; key++) {
 			struct space *space = spaces_add(spaces, key, &(struct space_info){});
@@ -104,14 +98,4 @@ static void test_a_file_is_one_object_and_is_closed_with_its_last_process(void *
 	}
 	spaces_destroy(spaces);
 	close(program);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_each_address_has_its_latest_mapping),
-		cmocka_unit_test(test_a_file_is_one_object_and_is_closed_with_its_last_process),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Demangling, ranges and chains. Real files are in tests/host/test_names_*.py. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "base/memory.h"
+#include "support/unit.h"
 #include "symbols/chain.h"
 #include "symbols/demangle.h"
 #include "symbols/ranges.h"
 
-#include <cmocka.h>
-
-static void test_demangling(void **state)
+TEST(demangling)
 {
 	static const char *const cases[][2] = {
 		{ "_ZN4shop4TillIiE6medianERSt6vectorIiSaIiEE", "shop::Till<int>::median" },
@@ -27,7 +21,6 @@ static void test_demangling(void **state)
 		{ "_Read", NULL },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		AUTO_FREE char *readable = demangle(cases[i][0]);
 
@@ -35,13 +28,12 @@ static void test_demangling(void **state)
 	}
 }
 
-static void test_a_long_name_is_demangled(void **state)
+TEST(a_long_name_is_demangled)
 {
 	char name[2048] = "_ZN";
 	AUTO_FREE char *readable = NULL;
 	size_t length = strlen(name);
 
-	(void)state;
 	for (int i = 0; i < 200; i++)
 		length += snprintf(name + length, sizeof(name) - length, "6nested");
 	snprintf(name + length, sizeof(name) - length, "Ev");
@@ -66,12 +58,11 @@ static char *doubling_name(const char *prefix, const char *suffix)
 	return name;
 }
 
-static void test_names_that_expand_without_end(void **state)
+TEST(names_that_expand_without_end)
 {
 	AUTO_FREE char *printed = doubling_name("_Z1fI", "EEvv");
 	AUTO_FREE char *searched = doubling_name("_Z1fIDp", "EEvv");
 
-	(void)state;
 	assert_null(demangle(printed));
 	assert_null(demangle(searched));
 	/* 62^10 lifetimes, in a part of the name that is not printed. */
@@ -91,18 +82,16 @@ static void assert_too_deep(const char *reference, int count, const char *parame
 	assert_null(demangle(name));
 }
 
-static void test_a_name_that_would_overflow_the_stack(void **state)
+TEST(a_name_that_would_overflow_the_stack)
 {
-	(void)state;
 	assert_too_deep("RT_", 600, "ESXC_S1B9_E");
 	assert_too_deep("RNT_E", 400, "ESM8_S105_E");
 }
 
-static void test_ranges_agree_with_a_linear_search(void **state)
+TEST(ranges_agree_with_a_linear_search)
 {
 	unsigned int seed = 1;
 
-	(void)state;
 	for (int round = 0; round < 60; round++) {
 		uint64_t starts[100], ends[100], scale = 1ULL << (round % 50);
 		size_t count = rand_r(&seed) % ARRAY_SIZE(starts);
@@ -133,11 +122,10 @@ static void test_ranges_agree_with_a_linear_search(void **state)
 	}
 }
 
-static void test_a_full_chain_keeps_its_outermost_frames(void **state)
+TEST(a_full_chain_keeps_its_outermost_frames)
 {
 	struct chain chain = {};
 
-	(void)state;
 	for (uint32_t line = 1; line <= 100; line++)
 		chain_push(&chain, line == 99 ? NULL : "name", "file", line);
 	chain_finish(&chain);
@@ -146,18 +134,4 @@ static void test_a_full_chain_keeps_its_outermost_frames(void **state)
 	assert_int_equal(chain.frames[1].line, 98);
 	assert_false(chain.frames[0].inlined);
 	assert_true(chain.frames[1].inlined);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_demangling),
-		cmocka_unit_test(test_a_long_name_is_demangled),
-		cmocka_unit_test(test_names_that_expand_without_end),
-		cmocka_unit_test(test_a_name_that_would_overflow_the_stack),
-		cmocka_unit_test(test_ranges_agree_with_a_linear_search),
-		cmocka_unit_test(test_a_full_chain_keeps_its_outermost_frames),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,16 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The text of folded, report, waits and once, and what the filters say, for one small run. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <string.h>
-
-#include <cmocka.h>
-
-#include "base/error.h"
-#include "base/memory.h"
 #include "support/story.h"
+#include "support/unit.h"
 
 #define HEADING "server on box, 2024-01-01 00:00:00.000 UTC, 2.00 s at 100 Hz\nLabels: service=db\n"
 
@@ -162,9 +153,8 @@ static struct view_options filtered(enum filter_kind kind, const char *value)
 	return view;
 }
 
-static void test_report(void **state)
+TEST(report)
 {
-	(void)state;
 	check(tell_slow_sync, "a.txt", (struct view_options){},
 	      HEADING "\n"
 		      "Thread         total        running       sleeping         iowait\n"
@@ -192,9 +182,8 @@ static void test_report(void **state)
 	      "");
 }
 
-static void test_report_is_brief_about_the_kernel(void **state)
+TEST(report_is_brief_about_the_kernel)
 {
-	(void)state;
 	check(tell_system_calls, "a.txt", (struct view_options){},
 	      HEADING
 	      "\n"
@@ -217,9 +206,8 @@ static void test_report_is_brief_about_the_kernel(void **state)
 	      "");
 }
 
-static void test_report_of_a_crowd(void **state)
+TEST(report_of_a_crowd)
 {
-	(void)state;
 	check(tell_crowd, "a.txt", (struct view_options){},
 	      HEADING "\n"
 		      "Thread                  total          sleeping\n"
@@ -233,11 +221,10 @@ static void test_report_of_a_crowd(void **state)
 	      "");
 }
 
-static void test_waits(void **state)
+TEST(waits)
 {
 	struct view_options view = filtered(FILTER_SLOWER_THAN, "100ms");
 
-	(void)state;
 	view.blame = true;
 	check(tell_slow_sync, "a.waits", view,
 	      HEADING
@@ -327,17 +314,15 @@ static void assert_busy_is_blamed(teller *tell)
 	      "");
 }
 
-static void test_a_wait_is_blamed_on_its_largest_share(void **state)
+TEST(a_wait_is_blamed_on_its_largest_share)
 {
-	(void)state;
 	assert_busy_is_blamed(tell_busy_holder);
 	assert_busy_is_blamed(tell_many_brief_holders);
 	assert_busy_is_blamed(tell_late_holder);
 }
 
-static void test_many_waits_are_summed(void **state)
+TEST(many_waits_are_summed)
 {
-	(void)state;
 	check(tell_queue, "a.waits", filtered(FILTER_SYSCALL, "futex"),
 	      HEADING
 	      "Filters: --syscall futex\n"
@@ -367,9 +352,8 @@ static void test_many_waits_are_summed(void **state)
 	      "");
 }
 
-static void test_once_starts_with_who_holds_others_up(void **state)
+TEST(once_starts_with_who_holds_others_up)
 {
-	(void)state;
 	check(tell_queue, "a.once", (struct view_options){},
 	      HEADING "\n"
 		      "4 threads with 3 distinct stacks at +1.990 s.\n"
@@ -388,9 +372,8 @@ static void test_once_starts_with_who_holds_others_up(void **state)
 	      "");
 }
 
-static void test_once(void **state)
+TEST(once)
 {
-	(void)state;
 	check(tell_deadlock, "a.once", (struct view_options){},
 	      "Deadlock: 2 threads wait for each other\n"
 	      "    right-10/11 waits for futex 0x20, held by left-10/10\n"
@@ -420,22 +403,20 @@ static void test_once(void **state)
 	      "");
 }
 
-static void test_names_cannot_break_a_folded_line(void **state)
+TEST(names_cannot_break_a_folded_line)
 {
-	(void)state;
 	check(tell_odd_names, "a.folded", (struct view_options){},
 	      "[unnamed] 200\na:b?c?;[u8:4];a::b 200\nworker_2 200\n", "");
 	check(tell_odd_names, "a.folded", (struct view_options){ .no_demangle = true },
 	      "[unnamed] 200\na:b?c?;[u8:4];_ZN1a1bEv 200\nworker_2 200\n", "");
 }
 
-static void test_filters_are_forgiving(void **state)
+TEST(filters_are_forgiving)
 {
 	static const char sync[] = "writer;main;fsync;ext4_sync_file_[k];[iowait] 50\n";
 	static const char client[] =
 		"client;run;lock;[sleeping] 30\nclient;run;sort;sort;sort 70\n";
 
-	(void)state;
 	check(tell_slow_sync, "a", filtered(FILTER_STATE, " IO_wait , stopped"), sync, "");
 	check(tell_slow_sync, "a", filtered(FILTER_SYSCALL, "SYS_Fsync, epollwait"), sync, "");
 	check(tell_slow_sync, "a", filtered(FILTER_SYSCALL, "74"), sync, "");
@@ -444,9 +425,8 @@ static void test_filters_are_forgiving(void **state)
 	check(tell_slow_sync, "a", filtered(FILTER_THREAD, "11"), client, "");
 }
 
-static void test_filters_that_match_nothing_say_so(void **state)
+TEST(filters_that_match_nothing_say_so)
 {
-	(void)state;
 	check(tell_slow_sync, "a", filtered(FILTER_STATE, "stopped"), "",
 	      "nothing matched --state stopped; the states seen were: running, sleeping, iowait");
 	check(tell_slow_sync, "a", filtered(FILTER_SYSCALL, "read"), "",
@@ -468,13 +448,11 @@ static void assert_refused(enum filter_kind kind, const char *value, const char 
 
 	assert_int_equal(filter_add(&filter, kind, value, &err), -1);
 	filter_destroy(filter);
-	if (!strstr(err.text, phrase))
-		fail_msg("'%s' does not say '%s'", err.text, phrase);
+	assert_says(err.text, phrase);
 }
 
-static void test_bad_filters_name_good_ones(void **state)
+TEST(bad_filters_name_good_ones)
 {
-	(void)state;
 	assert_refused(FILTER_STATE, "running,asleep",
 		       "running, runnable, sleeping, uninterruptible, iowait, stopped, off-cpu");
 	assert_refused(FILTER_STATE, " , ", "empty");
@@ -483,24 +461,4 @@ static void test_bad_filters_name_good_ones(void **state)
 	assert_refused(FILTER_SYSCALL, "zzz", "such as read, write");
 	assert_refused(FILTER_MATCH, "a(", "not a regular expression");
 	assert_refused(FILTER_SLOWER_THAN, "long", "not a time");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_report),
-		cmocka_unit_test(test_report_is_brief_about_the_kernel),
-		cmocka_unit_test(test_report_of_a_crowd),
-		cmocka_unit_test(test_waits),
-		cmocka_unit_test(test_a_wait_is_blamed_on_its_largest_share),
-		cmocka_unit_test(test_many_waits_are_summed),
-		cmocka_unit_test(test_once),
-		cmocka_unit_test(test_once_starts_with_who_holds_others_up),
-		cmocka_unit_test(test_names_cannot_break_a_folded_line),
-		cmocka_unit_test(test_filters_are_forgiving),
-		cmocka_unit_test(test_filters_that_match_nothing_say_so),
-		cmocka_unit_test(test_bad_filters_name_good_ones),
-	};
-
-	return cmocka_run_group_tests(tests, story_enter_directory, story_leave_directory);
 }

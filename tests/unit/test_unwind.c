@@ -6,16 +6,12 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
-#include <setjmp.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
-#include <unistd.h>
-#include <cmocka.h>
 
-#include "base/memory.h"
 #include "support/process.h"
+#include "support/unit.h"
 
 #define CHAINS 100
 #define MAX_DEPTH 24
@@ -165,9 +161,8 @@ static void assert_inner_part(const struct trace *part)
 		assert_int_equal(part->count, whole.count);
 }
 
-static void test_every_planted_call_is_found_in_order(void **state)
+TEST(every_planted_call_is_found_in_order)
 {
-	(void)state;
 	for (unsigned int chain = 0; chain < CHAINS; chain++) {
 		make_chain(chain);
 		for (size_t i = 0; i < whole.count && depth; i++) {
@@ -180,11 +175,10 @@ static void test_every_planted_call_is_found_in_order(void **state)
 	}
 }
 
-static void test_a_short_copy_is_truncated(void **state)
+TEST(a_short_copy_is_truncated)
 {
 	size_t truncated = 0;
 
-	(void)state;
 	for (unsigned int chain = 0; chain < CHAINS; chain++) {
 		struct snapshot cut;
 		struct trace part;
@@ -205,11 +199,10 @@ static void test_a_short_copy_is_truncated(void **state)
 	assert_true(truncated > CHAINS / 4);
 }
 
-static void test_an_absent_page_is_never_read(void **state)
+TEST(an_absent_page_is_never_read)
 {
 	size_t marked = 0;
 
-	(void)state;
 	for (unsigned int chain = 0; chain < CHAINS; chain++) {
 		uint8_t absent[256] = {};
 		struct snapshot holed;
@@ -232,11 +225,10 @@ static void test_an_absent_page_is_never_read(void **state)
 }
 
 /* Words are swapped, so that the garbage is return addresses and frame pointers. */
-static void test_a_scrambled_stack_ends(void **state)
+TEST(a_scrambled_stack_ends)
 {
 	size_t marked = 0;
 
-	(void)state;
 	for (unsigned int chain = 0; chain < CHAINS; chain++) {
 		uint64_t *words;
 		struct trace part;
@@ -264,12 +256,11 @@ __asm__(".pushsection .text\n"
 	".cfi_endproc\n"
 	".popsection");
 
-static void test_looping_expressions_end_a_walk_early(void **state)
+TEST(looping_expressions_end_a_walk_early)
 {
 	static uint64_t words[16384];
 	struct snapshot deep = { .stack = (uint8_t *)words, .stack_size = sizeof(words) };
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = (uint64_t)looping_return;
 	deep.regs[DWARF_PC] = words[0];
@@ -294,14 +285,13 @@ __asm__(".pushsection .text\n"
 	".cfi_endproc\n"
 	".popsection");
 
-static void test_a_register_saved_in_an_absent_page_is_blamed_on_that(void **state)
+TEST(a_register_saved_in_an_absent_page_is_blamed_on_that)
 {
 	static uint64_t pages[2][SNAPSHOT_PAGE_SIZE / sizeof(uint64_t)];
 	struct snapshot holed = { .stack = (uint8_t *)pages,
 				  .stack_size = sizeof(pages),
 				  .absent = &(uint8_t){ 1 } };
 
-	(void)state;
 	holed.regs[DWARF_PC] = pages[1][0] = (uint64_t)framed_return;
 	holed.regs[DWARF_SP] = holed.stack_base = 1 << 20;
 	holed.regs[DWARF_FP] = holed.stack_base + SNAPSHOT_PAGE_SIZE - sizeof(uint64_t);
@@ -380,9 +370,8 @@ static void shrink(struct mapping libc, int fd)
 	assert_int_equal(ftruncate(fd, (off_t)below(libc.object->file_size)), 0);
 }
 
-static void test_a_library_that_shrinks(void **state)
+TEST(a_library_that_shrinks)
 {
-	(void)state;
 	assert_true(with_damaged_libc(30, shrink, false) > 0);
 }
 
@@ -397,9 +386,8 @@ static void corrupt(struct mapping libc, int fd)
 	map_in_place_of(libc, fd);
 }
 
-static void test_a_corrupt_library(void **state)
+TEST(a_corrupt_library)
 {
-	(void)state;
 	assert_true(with_damaged_libc(30, corrupt, true) > 0);
 }
 
@@ -420,9 +408,8 @@ static void inflate(struct mapping libc, int fd)
 	map_in_place_of(libc, fd);
 }
 
-static void test_a_huge_library(void **state)
+TEST(a_huge_library)
 {
-	(void)state;
 	with_damaged_libc(5, inflate, false);
 }
 
@@ -437,9 +424,8 @@ static void become_fifo(struct mapping libc, int fd)
 	close(ends[1]);
 }
 
-static void test_a_fifo_in_a_librarys_place(void **state)
+TEST(a_fifo_in_a_librarys_place)
 {
-	(void)state;
 	assert_int_equal(with_damaged_libc(3, become_fifo, true), 3);
 }
 
@@ -452,30 +438,18 @@ LINK void grow_stack(void)
 	(void)room[0];
 }
 
-int main(void)
+void set_up(void)
 {
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_every_planted_call_is_found_in_order),
-		cmocka_unit_test(test_a_short_copy_is_truncated),
-		cmocka_unit_test(test_an_absent_page_is_never_read),
-		cmocka_unit_test(test_a_register_saved_in_an_absent_page_is_blamed_on_that),
-		cmocka_unit_test(test_a_scrambled_stack_ends),
-		cmocka_unit_test(test_looping_expressions_end_a_walk_early),
-		cmocka_unit_test(test_a_library_that_shrinks),
-		cmocka_unit_test(test_a_corrupt_library),
-		cmocka_unit_test(test_a_huge_library),
-		cmocka_unit_test(test_a_fifo_in_a_librarys_place),
-	};
-	int failed;
-
 	grow_stack();
 	process_init(&process, getpid());
 	engines[UNWIND_LIBDW] = unwinder_create(UNWIND_LIBDW);
 	engines[UNWIND_LIBUNWIND] = unwinder_create(UNWIND_LIBUNWIND);
-	failed = cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+void tear_down(void)
+{
 	unwinder_destroy(engines[UNWIND_LIBDW]);
 	unwinder_destroy(engines[UNWIND_LIBUNWIND]);
 	snapshot_free(&snapshot);
 	process_deinit(&process);
-	return failed;
 }

@@ -4,13 +4,9 @@
  * information for the same instructions of real libraries.
  */
 #include <dlfcn.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <unistd.h>
-#include <cmocka.h>
 
 #include "support/process.h"
+#include "support/unit.h"
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
 #include "unwind/sources.h"
@@ -139,24 +135,12 @@ static void compare_library(const char *name, const char *symbol)
 	assert_true(tally.declined * 20 < tried);
 }
 
-static void test_inferred_rules_match_glibc(void **state)
+TEST(inferred_rules_match_glibc)
 {
-	(void)state;
 	compare_library("libc.so.6", "getppid");
 }
 
-static void test_inferred_rules_match_libdw(void **state)
+TEST(inferred_rules_match_libdw)
 {
-	(void)state;
 	compare_library("libdw.so.1", "dwarf_begin");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_inferred_rules_match_glibc),
-		cmocka_unit_test(test_inferred_rules_match_libdw),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* DWARF expressions, against the results that the standard prescribes. */
 #include <dwarf.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <cmocka.h>
 
-#include "base/memory.h"
+#include "support/unit.h"
 #include "unwind/expr.h"
 
 #define SP 0x1000
@@ -36,7 +32,7 @@ static bool evaluate(struct example example, uint64_t *result)
 	return expr_evaluate(example.ops, count, &state, NULL, result);
 }
 
-static void test_results(void **state)
+TEST(results)
 {
 	static const struct example examples[] = {
 		{ 4, { N(7), OP(lit3), OP(minus) } },
@@ -60,7 +56,6 @@ static void test_results(void **state)
 		{ 0, { N(9), N(1), OP(minus), OP(dup), OP(bra, -12) } },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
 		uint64_t result = 0;
 
@@ -69,7 +64,7 @@ static void test_results(void **state)
 	}
 }
 
-static void test_refusals(void **state)
+TEST(refusals)
 {
 	static const struct example examples[] = {
 		{ .ops = { N(1), OP(plus) } },		{ .ops = { N(1), N(0), OP(div) } },
@@ -80,7 +75,6 @@ static void test_refusals(void **state)
 		{ .ops = { N(1), N(2), OP(xderef) } },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
 		uint64_t result;
 
@@ -89,24 +83,14 @@ static void test_refusals(void **state)
 	}
 }
 
-static void test_a_walk_has_a_budget(void **unused)
+TEST(a_walk_has_a_budget)
 {
 	const struct expr_op ops[] = { { .atom = DW_OP_lit1 } };
 	struct frame_state state = {};
 	uint64_t result, frames = 0;
 
-	(void)unused;
 	while (frames < 1000000 && expr_evaluate(ops, 1, &state, NULL, &result))
 		frames++;
 	assert_in_range(frames, 100000, 500000);
 	assert_int_equal(state.failure, WALK_END_BAD_FRAME);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = { cmocka_unit_test(test_results),
-					    cmocka_unit_test(test_refusals),
-					    cmocka_unit_test(test_a_walk_has_a_budget) };
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

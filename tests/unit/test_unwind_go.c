@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A place in Go's runtime where no tracer can stop a thread, but the module finds them. */
 #include <fcntl.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
-#include <cmocka.h>
 
-#include "base/memory.h"
 #include "elf/sections.h"
 #include "support/lone_object.h"
+#include "support/unit.h"
 #include "unwind/unwind.h"
 
 #define PROGRAM "build/workloads/lang_go-bare"
@@ -48,29 +44,27 @@ static void assert_sigreturn_is_a_base(int fd, bool touch)
 	close(fd);
 }
 
-static void test_inside_sigreturn_is_the_base_of_the_signal_stack(void **state)
+TEST(inside_sigreturn_is_the_base_of_the_signal_stack)
 {
-	(void)state;
-	assert_sigreturn_is_a_base(open(PROGRAM, O_RDONLY), false);
+	assert_sigreturn_is_a_base(openat(unit_top, PROGRAM, O_RDONLY), false);
 }
 
 static int copy_of_program(void)
 {
-	int original = open(PROGRAM, O_RDONLY), copy = memfd_create("copy", 0);
+	int original = openat(unit_top, PROGRAM, O_RDONLY), copy = memfd_create("copy", 0);
 
 	assert_true(sendfile(copy, original, NULL, 1 << 30) > 0);
 	close(original);
 	return copy;
 }
 
-static void test_a_touched_file_keeps_its_frames(void **state)
+TEST(a_touched_file_keeps_its_frames)
 {
-	(void)state;
 	assert_sigreturn_is_a_base(copy_of_program(), true);
 }
 
 /* As from Go 1.26 on. */
-static void test_a_table_without_the_address_of_the_text(void **state)
+TEST(a_table_without_the_address_of_the_text)
 {
 	int copy = copy_of_program();
 	struct spaces *spaces;
@@ -78,20 +72,8 @@ static void test_a_table_without_the_address_of_the_text(void **state)
 		object_open_sections(lone_object(&spaces, MAP_KIND_FILE, copy, PROGRAM, -1, 0));
 	off_t field = (off_t)sections_find(file, ".gopclntab")->file_offset + 24;
 
-	(void)state;
 	assert_int_equal(pwrite(copy, &(uint64_t){ 0 }, 8, field), 8);
 	sections_destroy(file);
 	spaces_destroy(spaces);
 	assert_sigreturn_is_a_base(copy, false);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_inside_sigreturn_is_the_base_of_the_signal_stack),
-		cmocka_unit_test(test_a_touched_file_keeps_its_frames),
-		cmocka_unit_test(test_a_table_without_the_address_of_the_text),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

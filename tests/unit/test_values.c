@@ -1,27 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Values, system call names and text. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <string.h>
 #include <locale.h>
 
-#include <cmocka.h>
-
-#include "base/error.h"
-#include "base/memory.h"
 #include "base/syscalls.h"
 #include "base/text.h"
 #include "base/values.h"
 #include "support/story.h"
+#include "support/unit.h"
 
 struct example {
 	const char *text;
 	uint64_t value;
 };
 
-static void test_times(void **state)
+TEST(times)
 {
 	static const struct example good[] = {
 		{ "2", 2000000000 },
@@ -51,21 +43,20 @@ static void test_times(void **state)
 	struct error err;
 	uint64_t ns;
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
 		assert_int_equal(value_parse_time(good[i].text, &ns, &err), 0);
 		assert_int_equal(ns, good[i].value);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
 		assert_int_equal(value_parse_time(bad[i], &ns, &err), -1);
-		assert_non_null(strstr(err.text, bad[i]));
+		assert_says(err.text, bad[i]);
 	}
 	assert_string_equal(value_show_time(250000).text, "250 us");
 	assert_string_equal(value_show_time(30000000).text, "30 ms");
 	assert_string_equal(value_show_time(999999999).text, "1.00 s");
 }
 
-static void test_sizes_and_numbers(void **state)
+TEST(sizes_and_numbers)
 {
 	static const struct example good[] = {
 		{ "4096", 4096 },
@@ -77,7 +68,6 @@ static void test_sizes_and_numbers(void **state)
 	struct error err;
 	uint64_t value;
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
 		assert_int_equal(value_parse_size(good[i].text, &value, &err), 0);
 		assert_int_equal(value, good[i].value);
@@ -90,10 +80,10 @@ static void test_sizes_and_numbers(void **state)
 	assert_int_equal(value, 10);
 	assert_int_equal(value_parse_number("1.5", 1, 10, &value, &err), -1);
 	assert_int_equal(value_parse_number("18446744073709551617", 1, 10, &value, &err), -1);
-	assert_non_null(strstr(err.text, "from 1 to 10"));
+	assert_says(err.text, "from 1 to 10");
 }
 
-static void test_lists_and_choices(void **state)
+TEST(lists_and_choices)
 {
 	static const char *const choices[] = { "iowait", "off-cpu" };
 	const char *list = " a b ,, c,";
@@ -101,7 +91,6 @@ static void test_lists_and_choices(void **state)
 	AUTO_FREE char *second = value_next_item(&list);
 	struct error err;
 
-	(void)state;
 	assert_string_equal(first, "a b");
 	assert_string_equal(second, "c");
 	assert_null(value_next_item(&list));
@@ -110,13 +99,12 @@ static void test_lists_and_choices(void **state)
 	assert_string_equal(err.text, "unknown state 'io?wai'; use one of: iowait, off-cpu");
 }
 
-static void test_syscalls(void **state)
+TEST(syscalls)
 {
 	struct syscall_text spare;
 	size_t position = 0, count = 0;
 	const char *name;
 
-	(void)state;
 	assert_string_equal(syscall_name(202, false, &spare), "futex");
 	assert_string_equal(syscall_name(240, true, &spare), "futex");
 	assert_string_equal(syscall_name(441, false, &spare), "epoll_pwait2");
@@ -129,7 +117,7 @@ static void test_syscalls(void **state)
 	assert_in_range(count, 400, 600);
 }
 
-static void test_clean_text(void **state)
+TEST(clean_text)
 {
 	static const unsigned char bytes[] = { 'a',  '\n', 0x1b, 0x7f, 0x80, 0x9b, 0xa8, 0xbf,
 					       0xc0, 0xc2, 0xe0, 0xe2, 0xed, 0xf0, 0xf4, 0xff };
@@ -137,7 +125,6 @@ static void test_clean_text(void **state)
 		text_clean("a;\n\xff \xc3\xa9\xe2\x80\xae\xf0\x9f\x98\x80\xe2\x82");
 	uint64_t seed = 1;
 
-	(void)state;
 	assert_string_equal(example, "a;?? \xc3\xa9?\xf0\x9f\x98\x80??");
 	assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
 	for (int round = 0; round < 20000; round++) {
@@ -150,17 +137,4 @@ static void test_clean_text(void **state)
 		assert_null(strpbrk(text, "\n\x1b\x7f"));
 		assert_null(strstr(text, "\xc2\x9b"));
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_times),
-		cmocka_unit_test(test_sizes_and_numbers),
-		cmocka_unit_test(test_lists_and_choices),
-		cmocka_unit_test(test_syscalls),
-		cmocka_unit_test(test_clean_text),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

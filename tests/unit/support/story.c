@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "support/story.h"
 
-#include <ftw.h>
 #include <glob.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
 
-#include <cmocka.h>
-
-#include "base/error.h"
-#include "base/memory.h"
 #include "recording/reader.h"
+#include "support/unit.h"
 
 #define PICK(seed, array) ((array)[story_random(seed, ARRAY_SIZE(array))])
 
@@ -167,33 +158,6 @@ char *story_replay(const char *path, const struct outputs_options *options,
 	outputs_destroy(outputs);
 	recording_close(recording);
 	return result;
-}
-
-int story_enter_directory(void **state)
-{
-	/* In memory, since every file is synced. */
-	char *path =
-		xasprintf("%s/wtread-test.XXXXXX", access("/dev/shm", W_OK) ? "/tmp" : "/dev/shm");
-
-	*state = path;
-	setenv("TZ", "UTC", 1);
-	tzset();
-	return mkdtemp(path) ? chdir(path) : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	(void)status;
-	(void)type;
-	(void)walk;
-	return remove(path);
-}
-
-int story_leave_directory(void **state)
-{
-	AUTO_FREE char *path = *state;
-
-	return chdir("/") || nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 char *story_read(const char *path, size_t *size)

@@ -39,10 +39,6 @@ struct outputs_totals story_write(const struct story *story, const struct output
 char *story_replay(const char *path, const struct outputs_options *options,
 		   struct outputs_totals *totals);
 
-/* cmocka fixtures: work in an empty directory, in UTC. */
-int story_enter_directory(void **state);
-int story_leave_directory(void **state);
-
 /* The whole file with a NUL after it, to free. @size may be NULL. */
 char *story_read(const char *path, size_t *size);
 void story_save(const char *path, const void *data, size_t size);
