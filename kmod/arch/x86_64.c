@@ -72,8 +72,13 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 			address--;
 		snapshot->kernel[snapshot->nr_kernel++] = address;
 	}
-	if (!unwind_done(&state) || unwind_error(&state))
-		snapshot->flags |= WTS_SAMPLE_KERNEL_CUT;
+	if (unwind_done(&state) && !unwind_error(&state))
+		return;
+	snapshot->flags |= WTS_SAMPLE_KERNEL_CUT;
+	/* An older unwinder ends at a kretprobe's trampoline, which would get its neighbour's name.
+	 */
+	if (!IS_ENABLED(CONFIG_RETHOOK) && snapshot->nr_kernel > 1)
+		snapshot->nr_kernel--;
 }
 
 void wts_arch_copy_switch_context(struct task_struct *to, const struct task_struct *from)

@@ -13,21 +13,21 @@ counted = pytest.mark.shape("icount")
 
 
 def assert_whole_or_marked_under(guest, tracer):
-    # Behind the spinner, each napper is often runnable with its return address still replaced.
-    nappers = play(guest, tracing(tracer) + f"""
-        start crowd 1 0 8
-        for task in /proc/$pid/task/*; do chrt -b -p 0 ${{task##*/}} >/dev/null; done
-        wtread {QUICK} --pid $pid -F 1000 -d 0.15
-        kill $pid""").profile.where("napper", "clock_nanosleep")
-    assert nappers.where(state="runnable") and nappers.where(state="sleeping"), nappers
+    # Behind the spinner, the napper is often runnable with its return address still replaced.
+    profile = play(guest, tracing(tracer) + f"""
+        start crowd 1 0 1; crowd=$pid
+        start chrt -b 0 micronaps
+        wtread {QUICK} --pid $pid --pid $crowd -F 1000 -d 0.1
+        kill $pid $crowd""").profile.where("clock_nanosleep")
     whole = ("entry_SYSCALL_64*", "hrtimer_nanosleep_[k]", "do_nanosleep_[k]")
-    for stack in nappers.without(*whole).without(state="running"):
-        assert stack.kernel[0] == "[unknown]", stack.line
-        assert set(stack.kernel[1:]) <= {"hrtimer_nanosleep", "do_nanosleep", "schedule",
-                                         "__schedule"}, stack.line
+    assert profile.where(thread="micronaps", state="runnable"), profile
+    for stack in profile.without(*whole).without(state="running"):
+        assert stack.has("clock_nanosleep", "[kernel]"), stack.line
+        assert set(stack.kernel) <= {"hrtimer_nanosleep", "do_nanosleep", "schedule",
+                                     "__schedule"}, stack.line
     # Older kernels keep the replaced addresses of a kretprobe where their unwinder cannot look.
     if (guest.kernel, tracer) != ("5.10", "kretprobe"):
-        assert_all(nappers.where(state="sleeping"), *whole)
+        assert_all(profile.where(state="sleeping"), *whole)
 
 
 @counted
