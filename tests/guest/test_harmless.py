@@ -93,9 +93,9 @@ def test_stopped_reader_past_its_end_holds_no_file_that_was_unmapped(guest):
     run(guest, f"""
         mkdir disk; mount -t tmpfs disk disk; cp /opt/bin/libalpha.so disk
         start plugins disk/libalpha.so /opt/bin/libbeta.so 1 10000
-        crowd 0 200 0 >/dev/null & sleep 0.1
-        attach {QUICK} --pid $! --pid $pid --buffer-size 64K -F 1 -d 3; kill -STOP $reader
-        sleep 17; umount disk
+        attach {QUICK} --pid $$ --follow --buffer-size 64K -F 10 -d 1; sleep 0.3; kill -STOP $reader
+        start crowd 0 200 0 # fills the ring, so that the capture cannot end
+        sleep 12; umount disk
         kill -KILL $reader""")
 
 
@@ -127,11 +127,11 @@ def test_few_frozen_among_many_sleepers_by_the_old_freezer(guest):
         trap 'echo THAWED >freezer/group/freezer.state; kill $pid; wait $pid || true
               rmdir freezer/group' EXIT
         start crowd 0 400 0; others=$pid
-        start parked; echo $pid >freezer/group/cgroup.procs; asleep
+        start restarted; echo $pid >freezer/group/cgroup.procs; asleep
         attach {QUICK} --pid $pid --pid $others -d 1.5
         sleep 0.5; echo FROZEN >freezer/group/freezer.state
         sleep 0.5; echo THAWED >freezer/group/freezer.state
-        wait $reader""").profile.where(thread="parked")
+        wait $reader""").profile.where(thread="restarted")
     assert frozen.total == 150
     assert frozen.count(*MAIN, state="stopped") == approx(50, abs=2), frozen
 
