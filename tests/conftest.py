@@ -45,7 +45,8 @@ def pytest_generate_tests(metafunc):
 
 
 def machine_of(item):
-    return item.callspec.params.get("machine") if hasattr(item, "callspec") else None
+    machine = item.callspec.params.get("machine") if hasattr(item, "callspec") else None
+    return machine if isinstance(machine, tuple) else None  # not_on can leave a test with none
 
 
 def pytest_itemcollected(item):
