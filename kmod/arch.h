@@ -43,10 +43,11 @@ u64 wts_arch_flushes(struct mm_struct *mm);
 
 /*
  * A thread can ask for barriers against speculation whenever its memory is switched to or from. The
- * kernel goes by the flags of whoever does the switch, so the worker must take on the thread's
- * before it borrows that memory, and drop them afterwards. False if it cannot: do not borrow.
+ * kernel goes by the flags of whoever does the switch, so the worker must take them on before it
+ * borrows that memory, and drop them afterwards. False if it cannot: do not borrow.
  */
-bool wts_arch_adopt_barriers(struct task_struct *task);
+unsigned long wts_arch_barriers(struct task_struct *task);
+bool wts_arch_adopt_barriers(unsigned long barriers);
 void wts_arch_drop_barriers(void);
 
 /* Where a Go thread keeps the pointer to its goroutine. */

@@ -16,6 +16,12 @@
 
 #define MAX_HANDLER_FRAMES 32
 
+#ifdef _TIF_SPEC_L1D_FLUSH
+#define L1D_FLAG _TIF_SPEC_L1D_FLUSH
+#else
+#define L1D_FLAG 0
+#endif
+
 const unsigned int wts_arch_red_zone = 128;
 
 struct pt_regs *wts_arch_interrupted_regs(void)
@@ -163,18 +169,21 @@ u64 wts_arch_flushes(struct mm_struct *mm)
 	return atomic64_read(&mm->context.tlb_gen);
 }
 
+unsigned long wts_arch_barriers(struct task_struct *task)
+{
+	return READ_ONCE(task_thread_info(task)->flags) & (_TIF_SPEC_IB | L1D_FLAG);
+}
+
 /*
  * TIF_SPEC_IB also says how the CPU's STIBP bit is set, which only a context switch changes. With
  * TIF_SPEC_FORCE_UPDATE the next switch sets that afresh, as after the kernel's own prctl().
  */
-bool wts_arch_adopt_barriers(struct task_struct *task)
+bool wts_arch_adopt_barriers(unsigned long barriers)
 {
-#ifdef TIF_SPEC_L1D_FLUSH
 	/* On a CPU with siblings, the kernel sends SIGBUS to whoever has this flag. */
-	if (test_tsk_thread_flag(task, TIF_SPEC_L1D_FLUSH))
+	if (barriers & L1D_FLAG)
 		return false;
-#endif
-	if (test_tsk_thread_flag(task, TIF_SPEC_IB)) {
+	if (barriers) {
 		task_set_spec_ib_disable(current);
 		set_thread_flag(TIF_SPEC_FORCE_UPDATE);
 		set_thread_flag(TIF_SPEC_IB);

@@ -77,21 +77,23 @@ static inline bool wts_freezer_is_active(void)
 #endif
 }
 
-/*
- * Is it on a run queue only in name? The fair scheduler may leave a sleeper there for a while, and
- * proxy execution leaves a mutex's waiter there to lend its turn to the owner.
- */
+/* The fair scheduler may leave a sleeper on its queue for a while. */
 static inline bool wts_task_lingers(const struct task_struct *task)
 {
-#if HAVE_TASK_IS_BLOCKED
-	if (IS_ENABLED(CONFIG_SCHED_PROXY_EXEC) && READ_ONCE(task->is_blocked))
-		return true;
-#elif defined(CONFIG_SCHED_PROXY_EXEC)
-	if (READ_ONCE(task->blocked_on))
-		return true;
-#endif
 #if HAVE_SCHED_DELAYED
 	return READ_ONCE(task->se.sched_delayed);
+#else
+	return false;
+#endif
+}
+
+/* Proxy execution leaves a mutex's waiter on its queue, to lend its turn to the owner. */
+static inline bool wts_task_lends_turn(const struct task_struct *task)
+{
+#if HAVE_TASK_IS_BLOCKED
+	return IS_ENABLED(CONFIG_SCHED_PROXY_EXEC) && READ_ONCE(task->is_blocked);
+#elif defined(CONFIG_SCHED_PROXY_EXEC)
+	return READ_ONCE(task->blocked_on);
 #else
 	return false;
 #endif

@@ -38,8 +38,8 @@ static inline enum wts_thread_state wts_task_state(const struct task_struct *tas
 		return WTS_RUNNING;
 	raw = wts_task_raw_state(task);
 	/* The queue comes first: a thread can be preempted after it has set a sleeping state. */
-	if ((READ_ONCE(task->on_rq) && !wts_task_lingers(task)) || raw == TASK_RUNNING ||
-	    (raw & (TASK_WAKING | TASK_NEW)))
+	if ((READ_ONCE(task->on_rq) && !wts_task_lingers(task) && !wts_task_lends_turn(task)) ||
+	    raw == TASK_RUNNING || (raw & (TASK_WAKING | TASK_NEW)))
 		return WTS_RUNNABLE;
 	if ((raw & (__TASK_STOPPED | __TASK_TRACED)) || wts_task_is_frozen(task, raw))
 		return WTS_STOPPED;

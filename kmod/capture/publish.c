@@ -21,6 +21,7 @@ struct draft {
 	unsigned long mutex;
 	u64 holder;
 	bool redo;
+	u64 good_unmaps;
 };
 
 static enum wts_maps_verdict refresh(struct wts_capture *capture, struct wts_tracked_space *space,
@@ -34,7 +35,10 @@ static enum wts_maps_verdict refresh(struct wts_capture *capture, struct wts_tra
 
 bool wts_publish_can_redo(struct wts_capture *capture, struct wts_tracked_thread *thread)
 {
-	return thread->space && refresh(capture, thread->space, 0, 0) == WTS_MAPS_FRESH;
+	if (!thread->space || refresh(capture, thread->space, 0, 0) != WTS_MAPS_FRESH)
+		return false;
+	thread->redo = thread->space->unmaps != thread->good_unmaps;
+	return thread->redo;
 }
 
 static enum wts_outcome enter_space(struct wts_capture *capture, struct wts_tracked_thread *thread,
@@ -92,11 +96,10 @@ static enum wts_outcome send_mappings(struct wts_capture *capture, struct draft 
 {
 	struct wts_snapshot *snapshot = draft->snapshot;
 	struct wts_tracked_thread *thread = draft->thread;
-	enum wts_outcome outcome = enter_space(capture, thread, snapshot->mm);
 	enum wts_maps_verdict verdict;
 
-	if (outcome != WTS_DONE || !snapshot->mm)
-		return outcome;
+	if (!snapshot->mm)
+		return WTS_DONE;
 	verdict = refresh(capture, thread->space, snapshot->ip, snapshot->flushes);
 	if (verdict == WTS_MAPS_RING_FULL)
 		return WTS_NO_ROOM;
@@ -107,6 +110,7 @@ static enum wts_outcome send_mappings(struct wts_capture *capture, struct draft 
 	    (draft->bytes && snapshot->flushes < thread->space->changed_flushes))
 		snapshot->flags |= WTS_SAMPLE_UNVERIFIED;
 	draft->redo = verdict != WTS_MAPS_FRESH;
+	draft->good_unmaps = verdict == WTS_MAPS_UNCHECKED ? thread->space->unmaps : U64_MAX;
 	return WTS_DONE;
 }
 
@@ -203,38 +207,41 @@ static enum wts_outcome publish(struct wts_capture *capture, struct draft *draft
 	wts_ledger_sampled(thread, snapshot, draft->holder);
 	thread->mutex = draft->mutex;
 	thread->redo = draft->redo;
+	thread->good_unmaps = draft->good_unmaps;
 	if (thread->mutex || thread->redo)
 		wts_threads_activate(&capture->threads, thread); /* these change while it sleeps */
 	return WTS_DONE;
 }
 
-/* Leaves snapshot->mm borrowed. */
+/* Puts the thread in the space of snapshot->mm, which then keeps that alive, and borrows it. */
 static enum wts_outcome take_off_cpu(struct wts_capture *capture, struct wts_tracked_thread *thread)
 {
 	struct wts_snapshot *snapshot = &capture->snapshot;
 	struct task_struct *task = thread->task;
-	bool with_kernel = !(capture->flags & WTS_START_NO_KERNEL), usable, foreign;
+	bool with_kernel = !(capture->flags & WTS_START_NO_KERNEL), is_new;
+	enum wts_outcome outcome = WTS_TORN;
 
+	if (!wts_task_unmoved(task, thread->seen.switches))
+		return WTS_TORN;
 	if (!wts_task_pin(task))
 		return WTS_BLOCKED;
 	if (!wts_snapshot_off_cpu(snapshot, task, with_kernel ? &capture->stand_in : NULL)) {
 		wts_task_unpin(task);
 		return WTS_BLOCKED;
 	}
-	foreign = snapshot->mm && snapshot->mm != current->mm;
-	if (foreign)
+	is_new = snapshot->mm && (!thread->space || snapshot->mm != thread->space->mm);
+	if (is_new)
 		mmgrab(snapshot->mm);
 	wts_task_unpin(task);
 
 	/* Before anything is derived from it: a racy unwind can return any word of the stack. */
-	usable = wts_task_unmoved(task, thread->seen.switches);
-	if (foreign) {
-		usable = usable && wts_umem_borrow(snapshot->mm, task);
+	if (wts_task_unmoved(task, thread->seen.switches))
+		outcome = enter_space(capture, thread, snapshot->mm);
+	if (is_new)
 		mmdrop(snapshot->mm);
-	}
 	snapshot->switches = thread->seen.switches;
 	snapshot->state = thread->seen.state;
-	return usable ? WTS_DONE : WTS_TORN;
+	return outcome ?: !snapshot->mm || wts_umem_borrow(thread) ? WTS_DONE : WTS_TORN;
 }
 
 static enum wts_outcome describe_wait(struct wts_capture *capture, struct draft *draft)
@@ -305,8 +312,9 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 			       .snapshot = &slot->snapshot,
 			       .stack = &slot->stack,
 			       .bytes = slot->bytes };
-	enum wts_outcome outcome = send_mappings(capture, &draft);
 	struct mm_struct *mm = slot->snapshot.mm;
+	enum wts_outcome outcome =
+		enter_space(capture, thread, mm) ?: send_mappings(capture, &draft);
 
 	if (outcome != WTS_DONE)
 		return outcome;
@@ -315,7 +323,7 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 			   slot->limit < capture->stack_size;
 
 		if (cut || slot->stack.has_holes)
-			wts_umem_borrow(mm, thread->task);
+			wts_umem_borrow(thread);
 		if (cut && current->mm == mm)
 			copy_deeper(capture, &draft);
 	}

@@ -22,7 +22,7 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 
 /* Before the first tick: sends the mappings of the spaces that one round could not scan. */
 void wts_publish_large_spaces(struct wts_capture *capture);
-/* Would a new sample of a thread that is marked redo have all its mappings? */
+/* For a thread that is marked redo: would a new sample be better? Clears the mark if none will. */
 bool wts_publish_can_redo(struct wts_capture *capture, struct wts_tracked_thread *thread);
 
 #endif

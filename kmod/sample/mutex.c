@@ -86,7 +86,7 @@ u64 wts_mutex_holder(struct wts_mutex_cache *cache, u64 round, const struct wts_
 		return 0;
 	if (entry->round == round && entry->mutex == mutex && entry->space == waiter->space->id)
 		return entry->holder;
-	owner = wts_umem_borrow(waiter->space->mm, waiter->task) ? read_owner(mutex) : 0;
+	owner = wts_umem_borrow(waiter) ? read_owner(mutex) : 0;
 	entry->round = round;
 	entry->mutex = mutex;
 	entry->space = waiter->space->id;

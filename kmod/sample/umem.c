@@ -9,6 +9,7 @@
 #include "arch.h"
 #include "base/compat.h"
 #include "base/pace.h"
+#include "threads/threads.h"
 
 #define BATCH 16 /* pages looked up with interrupts off */
 
@@ -136,15 +137,20 @@ void wts_page_refs_put(struct wts_page_refs *refs)
 		put_page(refs->pages[--refs->count]);
 }
 
-bool wts_umem_borrow(struct mm_struct *mm, struct task_struct *task)
+bool wts_umem_borrow(const struct wts_tracked_thread *thread)
 {
+	struct wts_tracked_space *space = thread->space;
+	unsigned long barriers = space->barriers | wts_arch_barriers(thread->task);
+	struct mm_struct *mm = space->mm;
+
 	wts_assert_worker();
-	if (current->mm == mm)
+	if (current->mm == mm && barriers == space->barriers)
 		return true;
+	space->barriers = barriers;
 	wts_umem_return();
 	if (!mmget_not_zero(mm))
 		return false;
-	if (wts_arch_adopt_barriers(task))
+	if (wts_arch_adopt_barriers(barriers))
 		kthread_use_mm(mm);
 	else
 		mmput_async(mm);

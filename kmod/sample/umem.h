@@ -9,6 +9,8 @@
 #include <linux/mm_types.h>
 #include <linux/sizes.h>
 
+struct wts_tracked_thread;
+
 #define WTS_MAX_IRQ_COPY SZ_256K
 
 /*
@@ -35,10 +37,11 @@ void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned lo
 void wts_page_refs_put(struct wts_page_refs *refs);
 
 /*
- * Worker only: makes task's mm current->mm, for one round at most. False if its process is gone.
- * Memory that may not be borrowed (see wts_arch_adopt_barriers()) reads as absent.
+ * Worker only: makes the mm of the thread's space current->mm, for one round at most. False if
+ * its process is gone. Memory that may not be borrowed (see wts_arch_adopt_barriers()) reads as
+ * absent.
  */
-bool wts_umem_borrow(struct mm_struct *mm, struct task_struct *task);
+bool wts_umem_borrow(const struct wts_tracked_thread *thread);
 void wts_umem_return(void);
 
 static inline unsigned int wts_pages_spanned(unsigned long from, size_t size)

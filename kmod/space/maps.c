@@ -91,6 +91,7 @@ static struct wts_mapping *remove_mapping(struct wts_spaces *spaces,
 	if (mapping->extent.file)
 		space->changed_flushes = wts_arch_flushes(space->mm);
 	space->verified = false;
+	space->unmaps++;
 	rb_erase(&mapping->node, &space->mappings);
 	release_mapping(spaces, mapping);
 	mapping->end_record.type = WTS_RECORD_UNMAP;
@@ -404,6 +405,7 @@ static int verify_if_changed(struct wts_spaces *spaces, struct wts_tracked_space
 			return -EBUSY;
 		}
 	}
+	space->unchecked = generation != space->verified_generation;
 	space->signature = now;
 	space->verified_flushes = flushes;
 	return 0;
@@ -433,7 +435,7 @@ static enum wts_maps_verdict refresh(struct wts_spaces *spaces, struct wts_track
 		return WTS_MAPS_SUSPECT;
 	if (space->incomplete)
 		return error ? WTS_MAPS_UNFINISHED : WTS_MAPS_BEHIND;
-	return WTS_MAPS_FRESH;
+	return space->unchecked ? WTS_MAPS_UNCHECKED : WTS_MAPS_FRESH;
 }
 
 enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_tracked_space *space,
@@ -448,7 +450,7 @@ enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_tra
 	wts_assert_worker();
 	might_sleep();
 	if (query->round && space->last.round == query->round && space->last.flushes == flushes &&
-	    space->last.exec_vm == exec_vm && (known || space->last.verdict != WTS_MAPS_FRESH))
+	    space->last.exec_vm == exec_vm && (known || space->last.verdict > WTS_MAPS_UNCHECKED))
 		return space->last.verdict;
 	/* The process is gone. The mappings stand if it had unmapped nothing by the time asked
 	 * about.

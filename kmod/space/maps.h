@@ -13,6 +13,7 @@
 
 enum wts_maps_verdict {
 	WTS_MAPS_FRESH,
+	WTS_MAPS_UNCHECKED, /* almost surely fresh, but the last change has yet to be looked into */
 	WTS_MAPS_BEHIND, /* what was sent is true, but some is missing: it is too soon to scan */
 	WTS_MAPS_UNFINISHED, /* the same, but a scan can go on in the next round */
 	WTS_MAPS_SUSPECT, /* mmap_lock is taken, and what was sent may be false */

@@ -14,6 +14,8 @@ struct wts_tracked_space {
 	struct mm_struct *mm; /* held by mmgrab: it keeps no memory of the process */
 	u64 id;
 	unsigned int users;
+	u64 unmaps; /* UNMAP records so far, written or queued */
+	unsigned long barriers; /* that any of its threads has been seen to ask for; see arch.h */
 	struct wts_handle *root; /* or NULL */
 	char *root_prefix; /* of paths, in a chroot; else NULL */
 
@@ -25,6 +27,7 @@ struct wts_tracked_space {
 	unsigned int nr_mappings; /* good while verified */
 	u64 changed_flushes; /* when a file's mapping was last found new or gone */
 	bool verified;
+	bool unchecked; /* the generation has moved since */
 	bool incomplete; /* a mapping is known to be missing */
 	bool scan_overtaken; /* a mapping has gone since the scan began */
 	unsigned long scan_cursor; /* 0 unless a scan was cut short */

@@ -39,7 +39,8 @@ struct wts_tracked_thread {
 	bool reported; /* it has had a SAMPLE or LOST */
 	bool told_lost;
 	bool extends; /* the last SAMPLE stands for as long as the thread does not run */
-	bool redo; /* that SAMPLE lacked mappings, which may yet come */
+	bool redo; /* that SAMPLE's mappings may yet turn out incomplete or out of date */
+	u64 good_unmaps; /* they were right if its space's count of unmaps stays this */
 	struct wts_glance told; /* in the last SAMPLE or STATE */
 	u64 holder;
 	u64 changed_tick; /* when it was last found to have changed, or been born */

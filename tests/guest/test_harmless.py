@@ -122,6 +122,7 @@ def test_thread_that_hangs_late_in_its_exit(guest):
 
 
 @counted
+@pytest.mark.not_on("5.10")  # which leaves such sleepers as they are
 def test_few_frozen_among_many_sleepers_by_the_old_freezer(guest):
     frozen = play(guest, f"""
         mkdir freezer; mount -t cgroup -o freezer none freezer; mkdir freezer/group
