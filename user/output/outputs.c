@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Passes the feed's events to every sink, and cuts the run into intervals. */
+/* Sets up the sinks, and cuts the run into intervals for them. */
 #include "output/outputs.h"
 
 #include <sys/param.h>
@@ -12,8 +12,7 @@
 
 #define FLUSH_SECONDS 2
 
-/* In the order of finishing. Recordings come first, since every other format can be had from them.
- */
+/* In the order of finishing. Recordings come first, since they give every other format. */
 static const struct sink_type *const sink_types[] = {
 	&recording_sink,
 	&view_sink,
@@ -28,15 +27,15 @@ struct outputs {
 	uint64_t (*clock_offset_ns)(void); /* or NULL */
 };
 
-#define tell_sinks(outputs, method, ...)                                              \
-	for (size_t i = 0; i < ARRAY_SIZE(sink_types); i++)                           \
-		if (((struct outputs *)(outputs))->sinks[i] && sink_types[i]->method) \
-	sink_types[i]->method(((struct outputs *)(outputs))->sinks[i], ##__VA_ARGS__)
+#define tell_sinks(outputs, method, ...)                          \
+	for (size_t i = 0; i < ARRAY_SIZE(sink_types); i++)       \
+		if ((outputs)->sinks[i] && sink_types[i]->method) \
+	sink_types[i]->method((outputs)->sinks[i], ##__VA_ARGS__)
 
 static void start_interval(struct outputs *outputs)
 {
-	const struct session *session = feed_session(outputs->run.feed);
-	uint64_t start = feed_tick(outputs->run.feed), every_ns = outputs->run.options->every_ns;
+	const struct session *session = &outputs->run.feed->session;
+	uint64_t start = outputs->run.feed->tick, every_ns = outputs->run.options->every_ns;
 	uint64_t start_ns = session->start_ns + session_ticks_to_ns(session, start);
 	/* Counted from the first tick, so that rounding to ticks does not add up. */
 	uint64_t passed_ns = session_ticks_to_ns(session, start - session->first_tick), end_ns;
@@ -51,13 +50,13 @@ static void start_interval(struct outputs *outputs)
 
 static void end_interval(struct outputs *outputs, uint64_t tick, enum interval_end how)
 {
-	feed_settle(outputs->run.feed, tick);
+	feed_report_all(outputs->run.feed, tick);
 	tell_sinks(outputs, end, how);
 }
 
 static void follow_clock(struct outputs *outputs)
 {
-	const struct session *session = feed_session(outputs->run.feed);
+	const struct session *session = &outputs->run.feed->session;
 	uint64_t start_ns;
 
 	if (!outputs->clock_offset_ns)
@@ -65,15 +64,17 @@ static void follow_clock(struct outputs *outputs)
 	start_ns = session->start_monotonic_ns + outputs->clock_offset_ns();
 	/* A smaller difference may be only the time between reading the two clocks. */
 	if ((uint64_t)llabs((int64_t)(start_ns - session->start_ns)) >= NS_PER_SECOND)
-		feed_redate(outputs->run.feed, start_ns);
+		outputs->run.feed->session.start_ns = start_ns;
 }
 
 static uint64_t on_alarm(void *context, uint64_t tick)
 {
 	struct outputs *outputs = context;
-	uint64_t frequency = feed_session(outputs->run.feed)->frequency;
+	uint64_t frequency = outputs->run.feed->session.frequency;
 	struct error ignored;
 
+	if (!outputs->intervals)
+		start_interval(outputs);
 	/* After a failure the run is about to end, and the rest goes into the open files. */
 	while (tick >= outputs->interval_end && outputs_check(outputs, &ignored) == 0) {
 		end_interval(outputs, outputs->interval_end, INTERVAL_NEXT);
@@ -87,50 +88,6 @@ static uint64_t on_alarm(void *context, uint64_t tick)
 	return MIN(outputs->next_flush, outputs->interval_end);
 }
 
-static uint64_t on_begin(void *context)
-{
-	struct outputs *outputs = context;
-
-	start_interval(outputs);
-	return on_alarm(outputs, feed_tick(outputs->run.feed));
-}
-
-static void on_elapsed(void *outputs, const struct thread *thread, uint64_t start, uint64_t ticks)
-{
-	tell_sinks(outputs, on.elapsed, thread, start, ticks);
-}
-
-static void on_named(void *outputs, uint64_t tick, const struct thread *thread)
-{
-	tell_sinks(outputs, on.named, tick, thread);
-}
-
-static void on_changed(void *outputs, uint64_t tick, const struct thread *thread,
-		       unsigned int changes)
-{
-	tell_sinks(outputs, on.changed, tick, thread, changes);
-}
-
-static void on_exiting(void *outputs, uint64_t tick, const struct thread *thread)
-{
-	tell_sinks(outputs, on.exiting, tick, thread);
-}
-
-static void on_forgot(void *outputs)
-{
-	tell_sinks(outputs, on.forgot);
-}
-
-static const struct feed_listener listener = {
-	.begin = on_begin,
-	.alarm = on_alarm,
-	.elapsed = on_elapsed,
-	.named = on_named,
-	.changed = on_changed,
-	.exiting = on_exiting,
-	.forgot = on_forgot,
-};
-
 struct outputs *outputs_open(const struct outputs_options *options, struct error *err)
 {
 	static const struct output_request standard_output;
@@ -141,7 +98,7 @@ struct outputs *outputs_open(const struct outputs_options *options, struct error
 	memory_limit(); /* it is measured at the first call, which should find little in use */
 	outputs = xcalloc(1, sizeof(*outputs));
 	outputs->run.options = options;
-	outputs->run.feed = feed_create(&listener, outputs, options->view.blame);
+	outputs->run.feed = feed_create(on_alarm, outputs, options->view.blame);
 	for (size_t i = 0; i < MAX(options->request_count, 1); i++) {
 		const struct output_request *request =
 			options->request_count ? &options->requests[i] : &standard_output;
@@ -207,15 +164,13 @@ int outputs_check(const struct outputs *outputs, struct error *err)
 
 static void fill_totals(const struct run *run, struct outputs_totals *totals)
 {
-	const struct feed_totals *counted = feed_totals(run->feed);
-
-	totals->threads = counted->threads;
-	totals->ticks = feed_tick(run->feed) - feed_session(run->feed)->first_tick;
+	totals->threads = run->feed->threads_seen;
+	totals->ticks = run->feed->tick - run->feed->session.first_tick;
 	for (int mark = 0; mark < MARK_COUNT; mark++)
-		totals->samples += counted->mark_ticks[mark];
-	totals->lost = counted->mark_ticks[MARK_LOST];
-	totals->truncated = counted->mark_ticks[MARK_TRUNCATED];
-	totals->incomplete = counted->mark_ticks[MARK_INCOMPLETE];
+		totals->samples += run->feed->mark_ticks[mark];
+	totals->lost = run->feed->mark_ticks[MARK_LOST];
+	totals->truncated = run->feed->mark_ticks[MARK_TRUNCATED];
+	totals->incomplete = run->feed->mark_ticks[MARK_INCOMPLETE];
 	vec_for_each(output, &run->outputs)
 		totals->files += destination_files(output->destination);
 	snprintf(totals->notice, sizeof(totals->notice), "%s", run->notice ? run->notice : "");
@@ -235,7 +190,7 @@ static int list_failures(const struct run *run, struct error *err)
 
 int outputs_finish(struct outputs *outputs, struct outputs_totals *totals, struct error *err)
 {
-	uint64_t tick = feed_tick(outputs->run.feed);
+	uint64_t tick = outputs->run.feed->tick;
 	bool is_empty = outputs->intervals > 1 && tick == outputs->interval_start;
 
 	*totals = (struct outputs_totals){};

@@ -11,13 +11,13 @@ struct recorder {
 };
 
 struct recorders {
-	const struct feed *feed;
+	struct feed *feed;
 	VEC(struct recorder) list;
 	uint64_t first_tick; /* of the interval */
 };
 
-#define for_each_writer(recorder, sink)                             \
-	vec_for_each(recorder, &((struct recorders *)(sink))->list) \
+#define for_each_writer(recorder, sink)       \
+	vec_for_each(recorder, &(sink)->list) \
 		if ((recorder)->writer)
 
 static void *create(struct run *run)
@@ -55,7 +55,7 @@ static void start(void *context, time_t now)
 {
 	struct recorders *sink = context;
 
-	sink->first_tick = feed_tick(sink->feed);
+	sink->first_tick = sink->feed->tick;
 	vec_for_each(recorder, &sink->list) {
 		FILE *out;
 
@@ -87,7 +87,7 @@ static void end(void *context, enum interval_end how)
 	for_each_writer(recorder, sink) {
 		int result = recording_writer_finish(recorder->writer, &err);
 
-		save(recorder, result, &err, feed_tick(sink->feed) > sink->first_tick);
+		save(recorder, result, &err, sink->feed->tick > sink->first_tick);
 		stop(recorder);
 		destination_end(recorder->destination, how);
 	}
@@ -97,35 +97,11 @@ static void destroy(void *context)
 {
 	struct recorders *sink = context;
 
-	flush(sink, feed_tick(sink->feed));
+	flush(sink, sink->feed->tick);
 	for_each_writer(recorder, sink)
 		stop(recorder);
 	vec_free(&sink->list);
 	free(sink);
-}
-
-static void named(void *sink, uint64_t tick, const struct thread *thread)
-{
-	for_each_writer(recorder, sink)
-		recording_writer_thread(recorder->writer, tick, thread);
-}
-
-static void changed(void *sink, uint64_t tick, const struct thread *thread, unsigned int changes)
-{
-	for_each_writer(recorder, sink)
-		recording_writer_change(recorder->writer, tick, thread, changes);
-}
-
-static void exiting(void *sink, uint64_t tick, const struct thread *thread)
-{
-	for_each_writer(recorder, sink)
-		recording_writer_exit(recorder->writer, tick, thread);
-}
-
-static void forgot(void *sink)
-{
-	for_each_writer(recorder, sink)
-		recording_writer_forget(recorder->writer);
 }
 
 const struct sink_type recording_sink = {
@@ -134,5 +110,4 @@ const struct sink_type recording_sink = {
 	.start = start,
 	.end = end,
 	.flush = flush,
-	.on = { .named = named, .changed = changed, .exiting = exiting, .forgot = forgot },
 };

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A sink is one kind of consumer behind the feed. To add one, fill in a struct sink_type in a new
- * file and add it to the table in outputs.c. Only the thread that feeds calls it.
+ * file and add it to the table in outputs.c. It gets events by listening to the feed. Only the
+ * thread that feeds calls it.
  */
 #ifndef OUTPUT_SINK_H
 #define OUTPUT_SINK_H
@@ -38,9 +39,6 @@ struct sink_type {
 	void (*end)(void *sink, enum interval_end how);
 	/* Every few seconds: all ticks before @tick are final. */
 	void (*flush)(void *sink, uint64_t tick);
-
-	/* The feed's events, with the sink as their context. begin() and alarm() are not used. */
-	struct feed_listener on;
 };
 
 extern const struct sink_type recording_sink, view_sink;

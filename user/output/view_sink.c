@@ -8,6 +8,8 @@
 
 /* Outputs with equal needs share one tally. */
 struct group {
+	const struct run *run;
+	struct feed_listener listener;
 	unsigned int needs;
 	VEC(struct output *) outputs;
 	struct tally *tally; /* NULL before the first interval, and once memory has run out */
@@ -23,7 +25,7 @@ struct views {
 
 /* The arguments of a call that runs under memory_try(). */
 struct call {
-	struct group *group;
+	struct tally *tally;
 	const struct thread *thread;
 	uint64_t start, ticks;
 };
@@ -35,8 +37,8 @@ struct writing {
 	const struct view *view;
 };
 
-#define for_each_tally(group, sink)                            \
-	vec_for_each(group, &((struct views *)(sink))->groups) \
+#define for_each_tally(group, sink)          \
+	vec_for_each(group, &(sink)->groups) \
 		if ((group)->tally)
 
 static int cost(unsigned int needs)
@@ -56,25 +58,8 @@ static struct group *find_group(struct views *sink, unsigned int needs)
 	place = vec_extend(&sink->groups, 1);
 	for (; place > sink->groups.items && cost(place[-1].needs) > cost(needs); place--)
 		place[0] = place[-1];
-	*place = (struct group){ .needs = needs };
+	*place = (struct group){ .run = sink->run, .needs = needs };
 	return place;
-}
-
-static void *create(struct run *run)
-{
-	struct views sink = { .run = run };
-
-	vec_for_each(output, &run->outputs) {
-		struct group *group;
-
-		if (output->taken || !output->format->write)
-			continue;
-		output->taken = true;
-		run->needs |= output->format->needs;
-		group = find_group(&sink, output->format->needs);
-		vec_push(&group->outputs, output);
-	}
-	return sink.groups.count ? xmemdup(&sink, sizeof(sink)) : NULL;
 }
 
 static void drop_tally(struct group *group)
@@ -89,6 +74,7 @@ static void destroy(void *context)
 	struct views *sink = context;
 
 	vec_for_each(group, &sink->groups) {
+		TAILQ_REMOVE(&sink->run->feed->listeners, &group->listener, link);
 		drop_tally(group);
 		vec_free(&group->outputs);
 	}
@@ -116,26 +102,80 @@ static void blame_memory(const struct run *run, const struct output *output, con
 	destination_report(output->destination, &err, !is_recorded(run));
 }
 
-static void give_up(const struct views *sink, const struct output *output)
+static void give_up(const struct run *run, const struct output *output)
 {
-	blame_memory(sink->run, output, "gave up on");
+	blame_memory(run, output, "gave up on");
 	destination_discard(output->destination);
 }
 
-static __attribute__((cold)) void give_up_group(const struct views *sink, struct group *group)
+static __attribute__((cold)) void give_up_group(struct group *group)
 {
 	drop_tally(group);
 	vec_for_each(output, &group->outputs)
-		give_up(sink, *output);
+		give_up(group->run, *output);
 }
 
-static inline void try_event(struct views *sink, void (*work)(void *), struct call *call)
+static void do_elapsed(void *argument)
 {
-	for_each_tally(group, sink) {
-		call->group = group;
-		if (!memory_try(&group->account, work, call))
-			give_up_group(sink, group);
+	const struct call *call = argument;
+
+	tally_elapsed(call->tally, call->thread, call->start, call->ticks);
+}
+
+static void do_exiting(void *argument)
+{
+	const struct call *call = argument;
+
+	tally_exiting(call->tally, call->thread);
+}
+
+static inline void try_event(struct group *group, void (*work)(void *), struct call *call)
+{
+	call->tally = group->tally;
+	if (group->tally && !memory_try(&group->account, work, call))
+		give_up_group(group);
+}
+
+static void elapsed(void *group, const struct thread *thread, uint64_t start, uint64_t ticks)
+{
+	try_event(group, do_elapsed, &(struct call){ NULL, thread, start, ticks });
+}
+
+static void exiting(void *group, uint64_t tick, const struct thread *thread)
+{
+	(void)tick;
+	try_event(group, do_exiting, &(struct call){ .thread = thread });
+}
+
+static void forgot(void *context)
+{
+	const struct group *group = context;
+
+	if (group->tally)
+		tally_forgot(group->tally);
+}
+
+static void *create(struct run *run)
+{
+	struct views sink = { .run = run };
+
+	vec_for_each(output, &run->outputs) {
+		struct group *group;
+
+		if (output->taken || !output->format->write)
+			continue;
+		output->taken = true;
+		run->needs |= output->format->needs;
+		group = find_group(&sink, output->format->needs);
+		vec_push(&group->outputs, output);
 	}
+	vec_for_each(group, &sink.groups) {
+		group->listener = (struct feed_listener){
+			.context = group, .elapsed = elapsed, .exiting = exiting, .forgot = forgot
+		};
+		TAILQ_INSERT_TAIL(&run->feed->listeners, &group->listener, link);
+	}
+	return sink.groups.count ? xmemdup(&sink, sizeof(sink)) : NULL;
 }
 
 static void start(void *context, time_t now)
@@ -186,11 +226,10 @@ static void write_view(struct views *sink, struct group *group, const struct out
 	if (!writing.out)
 		return;
 	if (!group->tally || !memory_try(&(struct memory_account){}, do_write, &writing)) {
-		/* A tally that was cut short while closing is of no use to the rest of its group.
-		 */
+		/* A tally that was cut short while closing is of no use to its group. */
 		if (!writing.view)
 			drop_tally(group);
-		give_up(sink, output);
+		give_up(sink->run, output);
 	} else if (*writing.view->merged) {
 		free(sink->run->notice);
 		sink->run->notice =
@@ -222,42 +261,10 @@ static void end(void *context, enum interval_end how)
 	}
 }
 
-static void do_elapsed(void *argument)
-{
-	const struct call *call = argument;
-
-	tally_elapsed(call->group->tally, call->thread, call->start, call->ticks);
-}
-
-static void elapsed(void *sink, const struct thread *thread, uint64_t start, uint64_t ticks)
-{
-	try_event(sink, do_elapsed, &(struct call){ NULL, thread, start, ticks });
-}
-
-static void do_exiting(void *argument)
-{
-	const struct call *call = argument;
-
-	tally_exiting(call->group->tally, call->thread);
-}
-
-static void exiting(void *sink, uint64_t tick, const struct thread *thread)
-{
-	(void)tick;
-	try_event(sink, do_exiting, &(struct call){ .thread = thread });
-}
-
-static void forgot(void *sink)
-{
-	for_each_tally(group, sink)
-		tally_forgot(group->tally);
-}
-
 const struct sink_type view_sink = {
 	.create = create,
 	.destroy = destroy,
 	.start = start,
 	.end = end,
 	.flush = watch_memory,
-	.on = { .elapsed = elapsed, .exiting = exiting, .forgot = forgot },
 };

@@ -162,7 +162,7 @@ static uint32_t name_with_leaf(struct stack_names *names, struct raw_stack *stac
 	if (stack->last_leaf == place->alone)
 		return stack->with_last_leaf;
 
-	callers = catalog_stack(feed_catalog(names->feed), callers_id);
+	callers = catalog_stack(&names->feed->catalog, callers_id);
 	names->stack.count = 0;
 	vec_append(&names->stack, callers.frames, callers.depth);
 	push_place(names, place);

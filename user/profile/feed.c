@@ -1,44 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/feed.h"
 
-#include "base/map.h"
 #include "base/memory.h"
 #include "profile/listener.h"
 
 /* How far the catalog may grow past what the live threads need. */
 #define CATALOG_ALLOWANCE (8u << 20)
 
-struct feed {
-	const struct feed_listener *listener;
-	void *context;
-	bool follow_holders;
-	struct session session;
-	struct catalog catalog;
-	size_t catalog_limit;
-	uint64_t tick, alarm;
-	uint64_t identities;
-	struct map threads; /* by key */
-	TAILQ_HEAD(, thread) live;
-	uint32_t slots;
-	VEC(uint32_t) free_slots;
-	VEC(struct thread *) unsettled; /* scratch */
-	struct feed_totals totals;
-	struct health health;
-};
+#define tell_listeners(feed, event, ...)                                         \
+	for (struct feed_listener *each = TAILQ_FIRST(&(feed)->listeners); each; \
+	     each = TAILQ_NEXT(each, link))                                      \
+		if (each->event)                                                 \
+	each->event(each->context, ##__VA_ARGS__)
 
 static const struct activity lost = { .state = STATE_LOST, .mark = MARK_LOST, .cpu = CPU_UNKNOWN };
 
-struct feed *feed_create(const struct feed_listener *listener, void *context, bool follow_holders)
+struct feed *feed_create(feed_alarm_fn *on_alarm, void *context, bool follow_holders)
 {
 	struct feed *feed = xcalloc(1, sizeof(*feed));
 
-	feed->listener = listener;
+	feed->on_alarm = on_alarm;
 	feed->context = context;
 	feed->follow_holders = follow_holders;
 	feed->catalog_limit = CATALOG_ALLOWANCE;
 	feed->alarm = UINT64_MAX;
 	catalog_init(&feed->catalog);
 	TAILQ_INIT(&feed->live);
+	TAILQ_INIT(&feed->listeners);
 	return feed;
 }
 
@@ -55,7 +43,7 @@ void feed_destroy(struct feed *feed)
 		thread_free(entry->pointer);
 	map_free(&feed->threads);
 	vec_free(&feed->free_slots);
-	vec_free(&feed->unsettled);
+	vec_free(&feed->to_visit);
 	catalog_free(&feed->catalog);
 	session_free(&feed->session);
 	free(feed);
@@ -65,7 +53,7 @@ void feed_begin(struct feed *feed, const struct session *session)
 {
 	session_copy(&feed->session, session);
 	feed->tick = session->first_tick;
-	feed->alarm = feed->listener->begin(feed->context);
+	feed->alarm = feed->on_alarm(feed->context, feed->tick);
 }
 
 uint32_t feed_frame(struct feed *feed, const struct feed_frame *frame)
@@ -83,12 +71,12 @@ void feed_advance(struct feed *feed, uint64_t tick)
 	if (tick <= feed->tick)
 		return;
 	if (tick >= feed->alarm)
-		feed->alarm = feed->listener->alarm(feed->context, tick);
+		feed->alarm = feed->on_alarm(feed->context, tick);
 	feed->tick = tick;
 }
 
 /* Reports @thread's ticks up to now. Returns whether there were any. */
-static bool settle(struct feed *feed, struct thread *thread)
+static bool report_ticks(struct feed *feed, struct thread *thread)
 {
 	uint64_t start = thread->since, ticks = feed->tick - start;
 
@@ -96,8 +84,8 @@ static bool settle(struct feed *feed, struct thread *thread)
 		return false;
 	thread->since = feed->tick;
 	if (thread->live) {
-		feed->totals.mark_ticks[thread->now.mark] += ticks;
-		feed->listener->elapsed(feed->context, thread, start, ticks);
+		feed->mark_ticks[thread->now.mark] += ticks;
+		tell_listeners(feed, elapsed, thread, start, ticks);
 	}
 	return true;
 }
@@ -107,30 +95,30 @@ static bool settle(struct feed *feed, struct thread *thread)
  * chain changes. With follow_holders, a thread that is up to date has no waiter that is behind, so
  * the walk stops at such a thread. That also ends it in a cycle.
  */
-static void settle_with_waiters(struct feed *feed, struct thread *holder)
+static void report_with_waiters(struct feed *feed, struct thread *holder)
 {
 	struct thread *waiter;
 
-	if (!settle(feed, holder) && feed->follow_holders)
+	if (!report_ticks(feed, holder) && feed->follow_holders)
 		return;
 	for (;;) {
 		LIST_FOREACH(waiter, &holder->waiters, waiter_link)
-		if (settle(feed, waiter) && feed->follow_holders)
-			vec_push(&feed->unsettled, waiter);
-		if (!feed->unsettled.count)
+			if (report_ticks(feed, waiter) && feed->follow_holders)
+				vec_push(&feed->to_visit, waiter);
+		if (!feed->to_visit.count)
 			return;
-		holder = feed->unsettled.items[--feed->unsettled.count];
+		holder = feed->to_visit.items[--feed->to_visit.count];
 	}
 }
 
-void feed_settle(struct feed *feed, uint64_t tick)
+void feed_report_all(struct feed *feed, uint64_t tick)
 {
 	struct thread *thread;
 
 	if (tick > feed->tick)
 		feed->tick = tick;
 	TAILQ_FOREACH(thread, &feed->live, live_link)
-	settle(feed, thread);
+		report_ticks(feed, thread);
 }
 
 static struct thread *thread_get(struct feed *feed, uint64_t key)
@@ -198,18 +186,18 @@ void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, u
 	if (thread->live && thread->pid == pid && thread->tid == tid &&
 	    same_text(thread->name, name, FEED_MAX_NAME))
 		return;
-	settle_with_waiters(feed, thread);
+	report_with_waiters(feed, thread);
 	if (!thread->live) {
 		thread->live = true;
 		TAILQ_INSERT_TAIL(&feed->live, thread, live_link);
-		feed->totals.threads++;
+		feed->threads_seen++;
 	}
 	free(thread->name);
 	thread->name = xstrndup(name ? name : "", FEED_MAX_NAME);
 	thread->pid = pid;
 	thread->tid = tid;
 	thread->identity = ++feed->identities;
-	feed->listener->named(feed->context, feed->tick, thread);
+	tell_listeners(feed, named, feed->tick, thread);
 }
 
 static unsigned int differences(const struct feed *feed, const struct activity *now,
@@ -277,11 +265,11 @@ void feed_change(struct feed *feed, uint64_t tick, uint64_t key, const struct fe
 	if (!changes)
 		return;
 	if (feed->follow_holders)
-		settle_with_waiters(feed, thread);
+		report_with_waiters(feed, thread);
 	else
-		settle(feed, thread);
+		report_ticks(feed, thread);
 	apply(feed, thread, change, changes);
-	feed->listener->changed(feed->context, feed->tick, thread, changes);
+	tell_listeners(feed, changed, feed->tick, thread, changes);
 }
 
 void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
@@ -291,8 +279,8 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 	feed_advance(feed, tick);
 	if (!thread)
 		return;
-	settle_with_waiters(feed, thread);
-	feed->listener->exiting(feed->context, feed->tick, thread);
+	report_with_waiters(feed, thread);
+	tell_listeners(feed, exiting, feed->tick, thread);
 	/* While it is still live, since it may be its own holder. */
 	set_holder(feed, thread, 0);
 	free(thread->now.object);
@@ -324,8 +312,7 @@ void feed_forget(struct feed *feed)
 	struct thread *thread;
 
 	catalog_init(&feed->catalog);
-	TAILQ_FOREACH(thread, &feed->live, live_link)
-	{
+	TAILQ_FOREACH(thread, &feed->live, live_link) {
 		struct activity *now = &thread->now;
 		struct map_entry *entry = map_insert(&moved, now->stack);
 
@@ -339,35 +326,5 @@ void feed_forget(struct feed *feed)
 	map_free(&moved);
 	catalog_free(&old);
 	feed->catalog_limit = 2 * catalog_size(&feed->catalog) + CATALOG_ALLOWANCE;
-	feed->listener->forgot(feed->context);
-}
-
-uint64_t feed_tick(const struct feed *feed)
-{
-	return feed->tick;
-}
-
-void feed_redate(struct feed *feed, uint64_t start_ns)
-{
-	feed->session.start_ns = start_ns;
-}
-
-const struct session *feed_session(const struct feed *feed)
-{
-	return &feed->session;
-}
-
-const struct catalog *feed_catalog(const struct feed *feed)
-{
-	return &feed->catalog;
-}
-
-const struct feed_totals *feed_totals(const struct feed *feed)
-{
-	return &feed->totals;
-}
-
-const struct thread *feed_next_thread(const struct feed *feed, const struct thread *thread)
-{
-	return thread ? TAILQ_NEXT(thread, live_link) : TAILQ_FIRST(&feed->live);
+	tell_listeners(feed, forgot);
 }

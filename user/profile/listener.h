@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * How outputs receive a feed's events. The feed knows what every live thread is doing. When that is
- * about to change it tells its listener how long it lasted, so an idle thread costs nothing per
+ * about to change it tells its listeners how long it lasted, so an idle thread costs nothing per
  * tick.
  */
 #ifndef PROFILE_LISTENER_H
@@ -9,10 +9,8 @@
 
 #include <sys/queue.h>
 
-#include "profile/catalog.h"
-
-struct feed;
-struct thread;
+#include "base/map.h"
+#include "profile/feed.h"
 
 /* A feed_change as the feed keeps it: its strings copied, its holder looked up. */
 struct activity {
@@ -49,11 +47,13 @@ struct thread {
 #define CHANGED_CPU 0x20u
 #define CHANGED_SWITCHES 0x40u
 
+/*
+ * Any event may be NULL. A listener joins by going on feed.listeners, and may join or leave at any
+ * time but during an event.
+ */
 struct feed_listener {
-	/* Both return the next tick at which alarm() is wanted. */
-	uint64_t (*begin)(void *context);
-	/* Time is about to move on to @tick, which is at or past the wanted one. */
-	uint64_t (*alarm)(void *context, uint64_t tick);
+	TAILQ_ENTRY(feed_listener) link;
+	void *context;
 	/* @thread, and with follow_holders its chain of holders, stayed as it is for @ticks. */
 	void (*elapsed)(void *context, const struct thread *thread, uint64_t start, uint64_t ticks);
 	void (*named)(void *context, uint64_t tick, const struct thread *thread);
@@ -64,29 +64,37 @@ struct feed_listener {
 	void (*forgot)(void *context);
 };
 
-struct feed_totals {
-	uint64_t threads;
-	uint64_t mark_ticks[MARK_COUNT];
+/* Called when the feed begins, and then whenever time is about to reach the tick last returned. */
+typedef uint64_t feed_alarm_fn(void *context, uint64_t tick);
+
+/* Listeners read the first group; the rest is private. */
+struct feed {
+	TAILQ_HEAD(, feed_listener) listeners;
+	struct session session; /* its start_ns may be changed between two intervals */
+	struct catalog catalog;
+	struct health health;
+	uint64_t tick;
+	TAILQ_HEAD(, thread) live; /* oldest first */
+	uint64_t threads_seen;
+	uint64_t mark_ticks[MARK_COUNT]; /* of the ticks that have been reported */
+
+	feed_alarm_fn *on_alarm;
+	void *context;
+	uint64_t alarm;
+	bool follow_holders;
+	size_t catalog_limit;
+	uint64_t identities;
+	struct map threads; /* by key */
+	uint32_t slots;
+	VEC(uint32_t) free_slots;
+	VEC(struct thread *) to_visit; /* scratch */
 };
 
-struct feed *feed_create(const struct feed_listener *listener, void *context, bool follow_holders);
+struct feed *feed_create(feed_alarm_fn *on_alarm, void *context, bool follow_holders);
 void feed_destroy(struct feed *feed);
 
 /* Moves time on to @tick, with no alarm, and reports every thread's ticks before it. */
-void feed_settle(struct feed *feed, uint64_t tick);
-
-uint64_t feed_tick(const struct feed *feed);
-const struct session *feed_session(const struct feed *feed);
-
-/* Changes the session's start_ns. Call it between two intervals. */
-void feed_redate(struct feed *feed, uint64_t start_ns);
-const struct catalog *feed_catalog(const struct feed *feed);
-
-/* Of the ticks that have been reported. */
-const struct feed_totals *feed_totals(const struct feed *feed);
-
-/* The live threads, oldest first: the one after @thread, or the first for NULL. */
-const struct thread *feed_next_thread(const struct feed *feed, const struct thread *thread);
+void feed_report_all(struct feed *feed, uint64_t tick);
 
 static inline const struct thread *thread_live_holder(const struct thread *thread)
 {

@@ -123,7 +123,7 @@ struct tally *tally_create(const struct feed *feed, const struct view_options *o
 		needs |= VIEW_THREADS;
 	if (needs & VIEW_ADDRESSES)
 		needs |= VIEW_MODULES;
-	session_copy(session, feed_session(feed));
+	session_copy(session, &feed->session);
 	text_clean_in_place((char *)session->host);
 	text_clean_in_place((char *)session->command);
 	for (size_t i = 0; i < session->label_count; i++) {
@@ -135,8 +135,8 @@ struct tally *tally_create(const struct feed *feed, const struct view_options *o
 	tally->needs = needs;
 	tally->shortest_wait =
 		session_ns_to_ticks(session, filter_shortest_wait_ns(options->filter));
-	tally->first_tick = feed_tick(feed);
-	tally->composer = (struct composer){ .catalog = feed_catalog(feed),
+	tally->first_tick = feed->tick;
+	tally->composer = (struct composer){ .catalog = &feed->catalog,
 					     .tables = &tally->tables,
 					     .options = options,
 					     .needs = needs };
@@ -406,7 +406,7 @@ const struct view *tally_close(struct tally *tally)
 		.options = tally->options,
 		.filter = filter_text(tally->options->filter),
 		.first_tick = tally->first_tick,
-		.end_tick = feed_tick(tally->feed),
+		.end_tick = tally->feed->tick,
 		.period_ns = session_ticks_to_ns(session, 1),
 	};
 	tables_publish(&tally->tables, view);
@@ -420,7 +420,7 @@ void tally_restart(struct tally *tally)
 {
 	struct tables old = tally->tables;
 
-	tally->session.start_ns = feed_session(tally->feed)->start_ns;
+	tally->session.start_ns = tally->feed->session.start_ns;
 	tally->tables = (struct tables){};
 	composer_reset(&tally->composer);
 	vec_for_each(track, &tally->tracks) {
@@ -430,7 +430,7 @@ void tally_restart(struct tally *tally)
 	move_pending(tally, &tally->tables, &old);
 	budget_free(&tally->budget);
 	tables_free(&old);
-	tally->first_tick = feed_tick(tally->feed);
+	tally->first_tick = tally->feed->tick;
 }
 
 /* Names the filter that the ticks which came furthest did not pass, and what they had instead. */

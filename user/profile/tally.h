@@ -19,7 +19,8 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 void tally_exiting(struct tally *tally, const struct thread *thread);
 void tally_forgot(struct tally *tally);
 
-/* After feed_settle(): the view up to the feed's tick, valid until the next event. Repeatable. */
+/* After feed_report_all(): the view up to the feed's tick, valid until the next event. Repeatable.
+ */
 const struct view *tally_close(struct tally *tally);
 
 /*

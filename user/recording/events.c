@@ -117,7 +117,7 @@ static void read_frame(struct replay *replay, struct cursor *records)
 static void read_stack(struct replay *replay, struct cursor *records)
 {
 	struct catalog_stack base =
-		catalog_stack(feed_catalog(replay->feed), take_stack(replay, records));
+		catalog_stack(&replay->feed->catalog, take_stack(replay, records));
 	uint64_t shared = take_number(replay, records, base.depth);
 	uint64_t added = cursor_uleb(records);
 
@@ -158,7 +158,7 @@ static void read_forget(struct replay *replay)
 	if (feed_should_forget(replay->feed)) {
 		feed_forget(replay->feed);
 		/* The stacks of live threads stay in the feed, so they still count to the limit. */
-		replay->table_memory = catalog_size(feed_catalog(replay->feed));
+		replay->table_memory = catalog_size(&replay->feed->catalog);
 	}
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "profile/feed.h"
 #include "recording/layout.h"
 
 #define COMPRESSION_LEVEL 3
@@ -28,8 +27,8 @@ struct written {
 
 struct recording_writer {
 	FILE *out;
-	const struct feed *feed;
-	const struct catalog *catalog;
+	struct feed *feed;
+	struct feed_listener listener;
 	ZSTD_CCtx *zstd;
 	const char *failure; /* of compression */
 	VEC(uint8_t) raw, stored;
@@ -144,7 +143,7 @@ static uint32_t define_string(struct recording_writer *writer, uint32_t id)
 
 	if (!*number && id != CATALOG_NO_STRING) {
 		start_record(writer, RECORD_STRING);
-		put_text(writer, catalog_string(writer->catalog, id));
+		put_text(writer, catalog_string(&writer->feed->catalog, id));
 		*number = ++writer->strings.count;
 	}
 	return *number;
@@ -152,7 +151,7 @@ static uint32_t define_string(struct recording_writer *writer, uint32_t id)
 
 static void define_frame(struct recording_writer *writer, uint32_t id)
 {
-	const struct catalog_frame *frame = catalog_frame(writer->catalog, id);
+	const struct catalog_frame *frame = catalog_frame(&writer->feed->catalog, id);
 	uint32_t strings[] = { frame->name, frame->file, frame->module, frame->build_id };
 
 	if (*number_of(&writer->frames, id))
@@ -176,8 +175,8 @@ static uint32_t define_stack(struct recording_writer *writer, uint32_t id, uint3
 
 	if (id == FEED_EMPTY_STACK || *number_of(&writer->stacks, id))
 		return *number_of(&writer->stacks, id);
-	stack = catalog_stack(writer->catalog, id);
-	base = catalog_stack(writer->catalog, base_id);
+	stack = catalog_stack(&writer->feed->catalog, id);
+	base = catalog_stack(&writer->feed->catalog, base_id);
 	while (shared < stack.depth && shared < base.depth &&
 	       stack.frames[shared] == base.frames[shared])
 		shared++;
@@ -218,18 +217,20 @@ static struct written *written_of(struct recording_writer *writer, const struct 
 	return &writer->threads.items[thread->slot];
 }
 
-void recording_writer_thread(struct recording_writer *writer, uint64_t tick,
-			     const struct thread *thread)
+static void on_named(void *context, uint64_t tick, const struct thread *thread)
 {
+	struct recording_writer *writer = context;
+
 	start_thread_record(writer, RECORD_THREAD, tick, thread);
 	put_number(writer, thread->pid);
 	put_signed(writer, (int64_t)thread->tid - thread->pid);
 	put_text(writer, thread->name);
 }
 
-void recording_writer_change(struct recording_writer *writer, uint64_t tick,
-			     const struct thread *thread, unsigned int changes)
+static void on_changed(void *context, uint64_t tick, const struct thread *thread,
+		       unsigned int changes)
 {
+	struct recording_writer *writer = context;
 	struct written *written = written_of(writer, thread);
 	const struct activity *now = &thread->now;
 	uint64_t switched = now->switches - written->switches;
@@ -266,9 +267,10 @@ void recording_writer_change(struct recording_writer *writer, uint64_t tick,
 		put_signed(writer, (int64_t)switched);
 }
 
-void recording_writer_exit(struct recording_writer *writer, uint64_t tick,
-			   const struct thread *thread)
+static void on_exiting(void *context, uint64_t tick, const struct thread *thread)
 {
+	struct recording_writer *writer = context;
+
 	start_thread_record(writer, RECORD_EXIT, tick, thread);
 	*written_of(writer, thread) = (struct written){};
 }
@@ -284,19 +286,21 @@ static void describe_threads(struct recording_writer *writer, bool announce)
 {
 	const unsigned int everything = CHANGED_STACK | CHANGED_STATE | CHANGED_SYSCALL |
 					CHANGED_OBJECT | CHANGED_HOLDER | CHANGED_CPU;
-	const struct thread *thread = NULL;
-	uint64_t tick = feed_tick(writer->feed);
+	const struct thread *thread;
+	uint64_t tick = writer->feed->tick;
 
-	while ((thread = feed_next_thread(writer->feed, thread))) {
+	TAILQ_FOREACH(thread, &writer->feed->live, live_link) {
 		if (announce)
-			recording_writer_thread(writer, tick, thread);
-		recording_writer_change(writer, tick, thread,
-					announce ? everything : CHANGED_STACK | CHANGED_SYSCALL);
+			on_named(writer, tick, thread);
+		on_changed(writer, tick, thread,
+			   announce ? everything : CHANGED_STACK | CHANGED_SYSCALL);
 	}
 }
 
-void recording_writer_forget(struct recording_writer *writer)
+static void on_forgot(void *context)
 {
+	struct recording_writer *writer = context;
+
 	start_record(writer, RECORD_FORGET);
 	numbering_free(&writer->strings);
 	numbering_free(&writer->frames);
@@ -344,14 +348,13 @@ static void write_health(struct recording_writer *writer)
 	writer->health = *health;
 }
 
-struct recording_writer *recording_writer_create(FILE *out, const struct feed *feed)
+struct recording_writer *recording_writer_create(FILE *out, struct feed *feed)
 {
 	struct recording_writer *writer = xcalloc(1, sizeof(*writer));
 
 	writer->out = out;
 	writer->feed = feed;
-	writer->catalog = feed_catalog(feed);
-	writer->tick = feed_tick(feed);
+	writer->tick = feed->tick;
 	writer->health = *feed_health(feed);
 	writer->zstd = ZSTD_createCCtx();
 	if (writer->zstd) {
@@ -360,13 +363,20 @@ struct recording_writer *recording_writer_create(FILE *out, const struct feed *f
 	} else {
 		writer->failure = "out of memory";
 	}
-	write_session(writer, feed_session(feed));
+	write_session(writer, &feed->session);
 	describe_threads(writer, true);
+	writer->listener = (struct feed_listener){ .context = writer,
+						   .named = on_named,
+						   .changed = on_changed,
+						   .exiting = on_exiting,
+						   .forgot = on_forgot };
+	TAILQ_INSERT_TAIL(&feed->listeners, &writer->listener, link);
 	return writer;
 }
 
 void recording_writer_destroy(struct recording_writer *writer)
 {
+	TAILQ_REMOVE(&writer->feed->listeners, &writer->listener, link);
 	ZSTD_freeCCtx(writer->zstd);
 	vec_free(&writer->raw);
 	vec_free(&writer->stored);
@@ -393,7 +403,7 @@ int recording_writer_flush(struct recording_writer *writer, uint64_t tick, struc
 int recording_writer_finish(struct recording_writer *writer, struct error *err)
 {
 	write_health(writer);
-	move_to(writer, feed_tick(writer->feed));
+	move_to(writer, writer->feed->tick);
 	write_block(writer, ZSTD_e_end);
 	/*
 	 * END has a block and a zstd frame to itself. A reader can thus decode it alone, and knows

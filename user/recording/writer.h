@@ -11,20 +11,11 @@ struct error;
 struct recording_writer;
 
 /*
- * The recording starts at the feed's tick, with its live threads. @out and @feed outlive the
- * writer. The caller flushes @out and checks it for errors.
+ * The recording starts at the feed's tick, with its live threads. The writer listens to @feed, and
+ * a failure shows at the next flush. @out and @feed outlive it. The caller flushes and checks @out.
  */
-struct recording_writer *recording_writer_create(FILE *out, const struct feed *feed);
+struct recording_writer *recording_writer_create(FILE *out, struct feed *feed);
 void recording_writer_destroy(struct recording_writer *writer);
-
-/* The events of struct feed_listener. A failure shows at the next flush. */
-void recording_writer_thread(struct recording_writer *writer, uint64_t tick,
-			     const struct thread *thread);
-void recording_writer_change(struct recording_writer *writer, uint64_t tick,
-			     const struct thread *thread, unsigned int changes);
-void recording_writer_exit(struct recording_writer *writer, uint64_t tick,
-			   const struct thread *thread);
-void recording_writer_forget(struct recording_writer *writer);
 
 /* Writes out all ticks before @tick, so that a reader needs nothing that comes later. */
 int recording_writer_flush(struct recording_writer *writer, uint64_t tick, struct error *err);
