@@ -64,6 +64,9 @@ static inline uint64_t cursor_leb(struct cursor *cursor, bool is_signed)
 {
 	uint64_t value = 0;
 
+	/* Most numbers are one byte, and small enough to mean the same signed or not. */
+	if (cursor->left && *cursor->at < (is_signed ? 0x40 : 0x80))
+		return cursor_u8(cursor);
 	for (unsigned int shift = 0; shift < 64; shift += 7) {
 		uint8_t byte = cursor_u8(cursor);
 

@@ -27,12 +27,10 @@ static void grow(struct map *map)
 	free(old.slots);
 }
 
-struct map_entry *map_insert(struct map *map, uint64_t key)
+struct map_entry *map_add(struct map *map, uint64_t key)
 {
-	struct map_entry *entry = map_find(map, key);
+	struct map_entry *entry;
 
-	if (entry)
-		return entry;
 	if (map->count * 2 >= map->capacity)
 		grow(map);
 	entry = key ? free_slot(map, key) : &map->slots[map->capacity];

@@ -53,8 +53,15 @@ static inline void *map_pointer(const struct map *map, uint64_t key)
 	return entry ? entry->pointer : NULL;
 }
 
+/* @key is absent. */
+struct map_entry *map_add(struct map *map, uint64_t key) __attribute__((returns_nonnull));
+
 /* The key's entry, added with the value 0 if it was absent. */
-struct map_entry *map_insert(struct map *map, uint64_t key);
+static inline struct map_entry *map_insert(struct map *map, uint64_t key)
+{
+	return map_find(map, key) ?: map_add(map, key);
+}
+
 /* Says whether the key was there. */
 bool map_remove(struct map *map, uint64_t key);
 /* Leaves an empty map, ready for use. */

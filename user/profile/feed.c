@@ -169,7 +169,7 @@ static void set_holder(struct feed *feed, struct thread *thread, uint64_t key)
 		LIST_INSERT_HEAD(&thread->now.holder->waiters, thread, waiter_link);
 }
 
-static bool same_text(const char *kept, const char *given, size_t limit)
+static inline bool same_text(const char *kept, const char *given, size_t limit)
 {
 	if (!kept || !given)
 		return !(kept && *kept) && !(given && *given);

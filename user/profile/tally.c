@@ -89,7 +89,7 @@ static void part_free(struct part *copy)
 	*copy = (struct part){};
 }
 
-static void drop_pending(struct track *track)
+static inline void drop_pending(struct track *track)
 {
 	vec_for_each(part, &track->pending)
 		part_free(part);
