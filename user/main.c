@@ -10,7 +10,6 @@
 #include "cli/options.h"
 #include "cli/replay.h"
 #include "cli/say.h"
-#include "cli/signals.h"
 #include "cli/status.h"
 
 /*
@@ -49,21 +48,6 @@ static void warn_of_ending(const struct output_request *request)
 	}
 }
 
-static int replay(const struct options *options)
-{
-	struct error err;
-	int status = STATUS_FAILURE;
-
-	if (signals_take(NULL, NULL, STATUS_FAILURE, &err))
-		say("%s", err.text);
-	else
-		status = replay_run(options);
-	say_finish();
-	if (status != STATUS_SUCCESS)
-		exit_without_closing(status);
-	return status;
-}
-
 static int run(const struct options *options)
 {
 	switch (options->action) {
@@ -74,7 +58,7 @@ static int run(const struct options *options)
 	default:
 		vec_for_each(request, &options->requests)
 			warn_of_ending(request);
-		return options->input ? replay(options) : live_run(options);
+		return options->input ? replay_run(options) : live_run(options);
 	}
 }
 

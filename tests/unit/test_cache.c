@@ -125,24 +125,23 @@ static void give_back(void *charged)
 TEST(the_least_recently_used_goes_and_one_in_use_stays)
 {
 	uint64_t usual_limit = cache_limit, charged[4] = {};
-	struct cache_entry *entries[3];
+	struct cache_entry entries[3] = {};
 
 	cache_limit = 30;
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
-		entries[i] = cache_entry_create();
 		assert_true(cache_charge(&charged[i], 10));
-		cache_put(entries[i], &charged[i], give_back);
+		cache_put(&entries[i], &charged[i], give_back);
 	}
-	cache_put(entries[0], cache_take(entries[0]), give_back);
+	cache_put(&entries[0], cache_take(&entries[0]), give_back);
 	assert_true(cache_charge(&charged[3], 10));
 	assert_memory_equal(charged, ((uint64_t[]){ 10, 0, 10, 10 }), sizeof(charged));
 
-	assert_ptr_equal(cache_take(entries[2]), &charged[2]);
+	assert_ptr_equal(cache_take(&entries[2]), &charged[2]);
 	assert_false(cache_charge(&charged[3], 21));
 	assert_memory_equal(charged, ((uint64_t[]){ 0, 0, 10, 10 }), sizeof(charged));
 	give_back(&charged[2]);
 	give_back(&charged[3]);
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
-		cache_entry_destroy(entries[i]);
+		cache_empty(&entries[i]);
 	cache_limit = usual_limit;
 }

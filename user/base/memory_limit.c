@@ -16,6 +16,9 @@
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define UNLIMITED (1ULL << 60)
 
+/* Writable private memory, touched or not: an array that has just doubled will be filled. */
+#define DATA_SIZE "\nVmData:"
+
 static pthread_once_t measured = PTHREAD_ONCE_INIT;
 static uint64_t limit, data_at_start, address_space_limit;
 
@@ -48,15 +51,9 @@ static uint64_t read_number(const char *folder, const char *name, const char *ke
 	return end == digits ? otherwise : number * unit;
 }
 
-/* Writable private memory, touched or not: an array that has just doubled will be filled. */
-static uint64_t data_size(void)
+uint64_t memory_status(const char *key)
 {
-	return read_number("/proc/self", "status", "\nVmData:", 1024, 0);
-}
-
-static uint64_t address_space_size(void)
-{
-	return read_number("/proc/self", "status", "\nVmSize:", 1024, 0);
+	return read_number("/proc/self", "status", key, 1024, 0);
 }
 
 /* The page cache counts as free, since the kernel takes it back. */
@@ -89,7 +86,7 @@ static void measure(void)
 	if (address_space.rlim_cur != RLIM_INFINITY)
 		mallopt(M_ARENA_MAX, 1);
 	limit = MIN(MIN(machine, cgroups) / 4 * 3, address_space_limit);
-	data_at_start = data_size();
+	data_at_start = memory_status(DATA_SIZE);
 }
 
 size_t memory_limit(void)
@@ -101,8 +98,8 @@ size_t memory_limit(void)
 bool memory_has_room(size_t size)
 {
 	int64_t allowed = (int64_t)memory_limit();
-	int64_t room = allowed - (int64_t)(data_size() - data_at_start);
-	int64_t addresses = (int64_t)(address_space_limit - address_space_size());
+	int64_t room = allowed - (int64_t)(memory_status(DATA_SIZE) - data_at_start);
+	int64_t addresses = (int64_t)(address_space_limit - memory_status("\nVmSize:"));
 
 	room = MIN(room, addresses);
 	if (size >= UNLIMITED)

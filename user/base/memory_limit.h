@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /*
  * Three quarters of what was free at the first call: in the machine, in our cgroup and each one
@@ -14,5 +15,8 @@ size_t memory_limit(void);
 
 /* Whether the process would be within the limit after growing by @size. Reads /proc. */
 bool memory_has_room(size_t size);
+
+/* The size after @key in /proc/self/status, in bytes; 0 without /proc. */
+uint64_t memory_status(const char *key);
 
 #endif

@@ -4,6 +4,7 @@
 #define BASE_TEXT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /*
  * A copy of @text that is valid UTF-8 and cannot break a line or steer a terminal: invalid bytes,
@@ -16,5 +17,10 @@ void text_clean_in_place(char *text);
 
 /* How many characters valid UTF-8 holds, for lining up columns. */
 size_t text_width(const char *text);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 #endif

@@ -63,6 +63,11 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 		(void)0;                                              \
 	})
 
+/* A pointer to the item at @index. Zeroed items are appended until there is one. */
+#define vec_at(vec, index)                                 \
+	((index) < (vec)->count ? (vec)->items + (index) : \
+				  (vec_extend(vec, (index) + 1 - (vec)->count), vec_last(vec)))
+
 /* A pointer to the last item. There must be one. */
 #define vec_last(vec) ((vec)->items + (vec)->count - 1)
 
@@ -70,6 +75,27 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 #define vec_for_each(item, vec)                            \
 	for (typeof(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
+
+/* qsort() does not accept the NULL of an empty vector. */
+#define vec_sort(vec, compare) \
+	((vec)->count ? qsort((vec)->items, (vec)->count, vec_item_size(vec), compare) : (void)0)
+
+/* For a comparison function. Chain several with "?:". */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* A binary search: the first index from @first to @end whose @field is above @key, or @end. */
+#define vec_first_above(vec, first, end, field, key)                  \
+	({                                                            \
+		size_t vec_low = (first), vec_high = (end);           \
+		while (vec_low < vec_high) {                          \
+			size_t vec_middle = (vec_low + vec_high) / 2; \
+			if ((vec)->items[vec_middle].field > (key))   \
+				vec_high = vec_middle;                \
+			else                                          \
+				vec_low = vec_middle + 1;             \
+		}                                                     \
+		vec_low;                                              \
+	})
 
 #define vec_free(vec) \
 	(free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))

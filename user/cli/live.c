@@ -9,9 +9,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/memory.h"
-#include "cli/cgroup.h"
 #include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/cgroup.h"
 #include "cli/launch.h"
 #include "cli/say.h"
 #include "cli/status.h"
@@ -74,11 +75,9 @@ static void raise_file_limit(void)
 /* If the request fails, END does not come, which read_ring() reports. */
 static void stop(struct live *live)
 {
-	struct error ignored;
-
 	pthread_mutex_lock(&live->device_lock);
 	live->stopping = true;
-	device_stop(&live->device, &ignored);
+	device_stop(&live->device);
 	pthread_mutex_unlock(&live->device_lock);
 }
 
@@ -209,10 +208,8 @@ static int read_ring(struct live *live, uint64_t now_ns, struct error *err)
 /* A failure means that the new cgroup has been removed too. Its successor will be noticed. */
 static void follow_cgroup(struct live *live)
 {
-	struct error ignored;
-
 	if (live->cgroup.path && cgroup_reopen(&live->cgroup))
-		device_set_cgroup(&live->device, live->cgroup.fd, &ignored);
+		device_set_cgroup(&live->device, live->cgroup.fd);
 }
 
 static void show_progress(struct live *live)
@@ -223,7 +220,7 @@ static void show_progress(struct live *live)
 	if (!live->wants_progress || !say_can_show_progress())
 		return;
 	say_progress("sampling %" PRIu32 " thread%s, %.1f s%s%s%s; Ctrl-C to finish",
-		     stats->threads, stats->threads == 1 ? "" : "s",
+		     stats->threads, plural(stats->threads),
 		     (double)stats->ticks / live->session.frequency, limit_ns ? " of " : "",
 		     limit_ns ? value_show_time(limit_ns).text : "",
 		     stats->lost_ring || stats->lost_budget ? ", some lost" : "");

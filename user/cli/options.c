@@ -376,7 +376,7 @@ static int check_replay(const bool *seen, struct error *err)
 }
 
 /* A --format that no -o follows is for the only output. */
-static int settle_outputs(struct parser *parser, struct error *err)
+static int finish_outputs(struct parser *parser, struct error *err)
 {
 	struct options *options = parser->options;
 
@@ -409,7 +409,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	take_switches(options, parser.seen);
 	if (check_target(options, err) || (options->input && check_replay(parser.seen, err)))
 		return -1;
-	return settle_outputs(&parser, err);
+	return finish_outputs(&parser, err);
 }
 
 void options_free(struct options *options)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/say.h"
+#include "cli/signals.h"
 #include "cli/status.h"
 #include "cli/summary.h"
 #include "recording/reader.h"
@@ -66,14 +67,18 @@ static int replay(struct recording *recording, const struct options *options, st
 
 int replay_run(const struct options *options)
 {
-	struct recording *recording;
+	struct recording *recording = NULL;
 	struct error err;
 	bool failed;
 
-	recording = recording_open(options->input, &err);
+	if (!signals_take(NULL, NULL, STATUS_FAILURE, &err))
+		recording = recording_open(options->input, &err);
 	failed = !recording || replay(recording, options, &err);
 	if (failed)
 		say("%s", err.text);
 	recording_close(recording);
-	return failed ? STATUS_FAILURE : STATUS_SUCCESS;
+	say_finish();
+	if (failed)
+		exit_without_closing(STATUS_FAILURE);
+	return STATUS_SUCCESS;
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/values.h"
 #include "cli/cost.h"
 #include "cli/say.h"
@@ -24,11 +25,6 @@ static struct value_text share(uint64_t part, uint64_t whole)
 		return (struct value_text){ "<0.01%" };
 	snprintf(shown.text, sizeof(shown.text), "%.*f%%", percent < 1 ? 2 : 1, percent);
 	return shown;
-}
-
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
 }
 
 static uint64_t elapsed_ns(const struct summary *summary)

@@ -4,16 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/param.h>
-#include <sys/queue.h>
 
 #include "base/memory.h"
-
-/* An entry is on the list exactly while it has data. */
-struct cache_entry {
-	TAILQ_ENTRY(cache_entry) link;
-	void *data;
-	void (*destroy)(void *data);
-};
 
 uint64_t cache_limit = 768 << 20;
 
@@ -21,20 +13,6 @@ static _Atomic uint64_t total;
 /* Guards the list and the entries' data. Held while data is destroyed to make room. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static TAILQ_HEAD(, cache_entry) oldest_first = TAILQ_HEAD_INITIALIZER(oldest_first);
-
-struct cache_entry *cache_entry_create(void)
-{
-	return xcalloc(1, sizeof(struct cache_entry));
-}
-
-void cache_entry_destroy(void *entry)
-{
-	void *data = cache_take(entry);
-
-	if (data)
-		((struct cache_entry *)entry)->destroy(data);
-	free(entry);
-}
 
 static void *take_locked(struct cache_entry *entry)
 {
@@ -54,6 +32,14 @@ void *cache_take(struct cache_entry *entry)
 	data = take_locked(entry);
 	pthread_mutex_unlock(&lock);
 	return data;
+}
+
+void cache_empty(struct cache_entry *entry)
+{
+	void *data = cache_take(entry);
+
+	if (data)
+		entry->destroy(data);
 }
 
 void cache_put(struct cache_entry *entry, void *data, void (*destroy)(void *data))

@@ -12,16 +12,20 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/queue.h>
 
 /* In bytes. Change it only before starting a thread. */
 extern uint64_t cache_limit;
 
-/* What one stage has parsed from one object. */
-struct cache_entry;
+/* What one stage has parsed from one object. All zeros is empty. The fields are private. */
+struct cache_entry {
+	TAILQ_ENTRY(cache_entry) link; /* it is on the list exactly while it has data */
+	void *data;
+	void (*destroy)(void *data);
+};
 
-struct cache_entry *cache_entry_create(void);
-/* Fits object_attach(). */
-void cache_entry_destroy(void *entry);
+/* Destroys the entry's data, if it has any. Do this before the entry's own memory goes. */
+void cache_empty(struct cache_entry *entry);
 
 /* Removes the entry's data and returns it; NULL if it is new or has been emptied. */
 void *cache_take(struct cache_entry *entry);

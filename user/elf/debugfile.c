@@ -59,7 +59,7 @@ static struct file *open_source(const struct debugfile *file)
 		return object_get_file(file->object);
 	if (file->is_ours)
 		return file_open_ours(file->path);
-	return file_open_in(object_root(file->object), file->path, true);
+	return file_open_in(file->object->root, file->path, true);
 }
 
 static size_t read_unchanged(const void *context, uint64_t offset, void *buffer, size_t size)
@@ -113,7 +113,7 @@ static bool is_expected(struct debugfile *file, const struct expectation *expect
 	    !sections_find(file->sections, ".debug_str") &&
 	    !sections_find(file->sections, ".debug_frame"))
 		return false;
-	id = sections_build_id(file->sections);
+	id = file->sections->build_id;
 	if (!id.size)
 		parse_debug_sup(file->sections, true, &id);
 	if (id.size && expected->id.size)

@@ -114,7 +114,7 @@ static bool parse_module(struct golang *go, struct section *data, uint64_t offse
 
 struct golang *golang_create(struct sections *file)
 {
-	struct golang go = { .file = file, .word = file && sections_are_64_bit(file) ? 8 : 4 };
+	struct golang go = { .file = file, .word = file && file->is_64_bit ? 8 : 4 };
 	uint32_t header;
 
 	if (!find_header(&go))

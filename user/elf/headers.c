@@ -61,22 +61,22 @@ static bool read_headers(struct object *object)
 
 struct object *object_create_file(struct file *file, const char *path, struct file *root)
 {
-	struct object_private *object = object_create(OBJECT_OPAQUE, path);
+	struct object *object = object_create(OBJECT_OPAQUE, path);
 	struct stat status;
 
 	object->file = file;
 	if (!file_stat(file, &status) && S_ISREG(status.st_mode)) {
-		object->public.file_size = status.st_size;
+		object->file_size = status.st_size;
 		object->modified = status.st_mtim;
-		if (read_headers(&object->public)) {
-			object->public.kind = OBJECT_ELF;
+		if (read_headers(object)) {
+			object->kind = OBJECT_ELF;
 			object->root = file_get(root);
-			return &object->public;
+			return object;
 		}
 	}
 	object->file = NULL;
 	file_put(file);
-	return &object->public;
+	return object;
 }
 
 /* One kernel gives every 64-bit process the same vDSO, so ours stands for the target's. */
@@ -84,16 +84,16 @@ struct object *object_create_vdso(void)
 {
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds addresses
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	struct object_private *object = object_create(OBJECT_OPAQUE, "[vdso]");
+	struct object *object = object_create(OBJECT_OPAQUE, "[vdso]");
 
 	if (!header)
-		return &object->public;
+		return object;
 	/* The section headers come last. A copy, since libelf may write to an image. */
-	object->public.file_size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
-	object->image = xmemdup(header, object->public.file_size);
-	if (read_headers(&object->public))
-		object->public.kind = OBJECT_VDSO;
-	return &object->public;
+	object->file_size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
+	object->image = xmemdup(header, object->file_size);
+	if (read_headers(object))
+		object->kind = OBJECT_VDSO;
+	return object;
 }
 
 struct sections *object_open_sections(const struct object *object)

@@ -13,8 +13,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
+#include "elf/cache.h"
 #include "elf/file.h"
 
 struct sections;
@@ -24,13 +24,6 @@ enum object_kind {
 	OBJECT_VDSO, /* the same, with the image in memory */
 	OBJECT_JIT, /* the anonymous code of one address space; addresses are absolute */
 	OBJECT_OPAQUE, /* unreadable, corrupt or not ELF; addresses are file offsets */
-};
-
-/* Each stage keeps what it has parsed in a slot that only its own thread touches. */
-enum object_slot {
-	OBJECT_SLOT_UNWIND,
-	OBJECT_SLOT_SYMBOLS,
-	OBJECT_SLOT_COUNT,
 };
 
 struct build_id {
@@ -46,7 +39,7 @@ struct object_segment {
 	bool executable;
 };
 
-/* The fields never change. */
+/* The fields before the cache entries do not change while a reference is held. */
 struct object {
 	uint64_t id; /* from 1, never reused */
 	enum object_kind kind;
@@ -66,6 +59,21 @@ struct object {
 	/* OBJECT_JIT */
 	uint32_t pid; /* in the process's own pid namespace */
 	uint32_t uid; /* of its owner */
+
+	struct file *root; /* the root directory of a process that maps the object, or NULL */
+	struct cache_entry unwind, symbols; /* what each stage has parsed, for its own thread */
+
+	/* The rest is only for the files of this folder. */
+	atomic_size_t references;
+	struct file *file;
+	struct timespec modified; /* when it was first opened */
+	const uint8_t *image; /* the vDSO's, in place of a file */
+
+	/* Set for files that other processes can find. The link is under the table's lock. */
+	struct object_table *table;
+	void (*put)(struct object *object); /* does the work of object_put() */
+	struct file_identity identity;
+	TAILQ_ENTRY(object) idle;
 };
 
 /* These return one reference. */
@@ -78,7 +86,7 @@ struct object *object_map(struct object *object, uint64_t handle);
 void object_unmap(struct object *object, uint64_t handle);
 
 /*
- * The last put closes the file, since an open file blocks umount. The slots of the most
+ * The last put closes the file, since an open file blocks umount. The cache entries of the most
  * recently used files are kept for the next process that maps them. Accepts NULL.
  */
 void object_put(struct object *object);
@@ -92,9 +100,6 @@ bool object_has_changed(const struct object *object);
 /* A reference to the object's file; NULL if there is none, or it has changed. */
 struct file *object_get_file(const struct object *object);
 
-/* The root directory of a process that maps the object, or NULL. Borrowed from the object. */
-struct file *object_root(const struct object *object);
-
 /* The segment whose file contents hold @address, or NULL. */
 const struct object_segment *object_segment_at(const struct object *object, uint64_t address);
 
@@ -104,45 +109,11 @@ uint64_t object_file_offset(const struct object *object, uint64_t address);
 /* Copies up to @size bytes at @address, stopping at the segment's end. Returns how many. */
 size_t object_read(const struct object *object, uint64_t address, void *buffer, size_t size);
 
-/* What object_attach() stored, or NULL. */
-void *object_attachment(const struct object *object, enum object_slot slot);
-
-/* Fills an empty slot. @destroy runs on any thread, once nobody holds a reference. */
-void object_attach(struct object *object, enum object_slot slot, void *data,
-		   void (*destroy)(void *data));
-
 /* ---- The rest is only for the files of this folder ---- */
 
-struct object_slot_data {
-	void *data;
-	void (*destroy)(void *data);
-};
-
-struct object_private {
-	struct object public;
-	atomic_size_t references;
-	struct file *file;
-	struct timespec modified; /* when it was first opened */
-	const uint8_t *image; /* the vDSO's, in place of a file */
-	struct file *root;
-	struct object_slot_data slots[OBJECT_SLOT_COUNT];
-
-	/* Set for files that other processes can find. The links are under the table's lock. */
-	struct object_table *table;
-	void (*put)(struct object_private *object); /* does the work of object_put() */
-	struct file_identity identity;
-	struct object_private *same_hash;
-	TAILQ_ENTRY(object_private) idle;
-};
-
-static inline struct object_private *object_private(const struct object *object)
-{
-	return (struct object_private *)object;
-}
-
 /* Returns one reference, to an object without contents. */
-struct object_private *object_create(enum object_kind kind, const char *path);
-void object_free(struct object_private *object);
+struct object *object_create(enum object_kind kind, const char *path);
+void object_free(struct object *object);
 
 /* Copies up to @size bytes from a file offset. Returns how many. */
 size_t object_pread(const struct object *object, uint64_t offset, void *buffer, size_t size);

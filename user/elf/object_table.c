@@ -7,85 +7,67 @@
 #include "elf/object_table.h"
 
 #include <pthread.h>
+#include <search.h>
 #include <string.h>
 
-#include "base/map.h"
 #include "base/memory.h"
+#include "base/vec.h"
 #include "elf/headers.h"
 
 #define MAX_IDLE_OBJECTS 128
 
 struct object_table {
 	pthread_mutex_t lock;
-	struct map by_hash; /* chained through same_hash */
-	TAILQ_HEAD(, object_private) idle; /* oldest first */
+	void *tree; /* of objects, by identity */
+	TAILQ_HEAD(, object) idle; /* oldest first */
 	size_t idle_count;
 	bool destroyed;
 };
 
-static uint64_t hash_identity(const struct file_identity *identity)
+static int compare_identities(const void *left, const void *right)
 {
-	return (identity->device * 0x9e3779b97f4a7c15ULL) ^ identity->inode;
+	const struct object *a = left, *b = right;
+
+	return memcmp(&a->identity, &b->identity, sizeof(a->identity));
 }
 
-static struct object_private *look_up(const struct object_table *table,
-				      const struct file_identity *identity)
+static struct object *look_up(const struct object_table *table,
+			      const struct file_identity *identity)
 {
-	struct object_private *object = map_pointer(&table->by_hash, hash_identity(identity));
+	struct object key = { .identity = *identity };
+	struct object **node = tfind(&key, &table->tree, compare_identities);
 
-	while (object && memcmp(&object->identity, identity, sizeof(*identity)) != 0)
-		object = object->same_hash;
-	return object;
+	return node ? *node : NULL;
 }
 
-static void leave_idle_list(struct object_table *table, struct object_private *object)
+static void leave_idle_list(struct object_table *table, struct object *object)
 {
 	TAILQ_REMOVE(&table->idle, object, idle);
 	table->idle_count--;
 }
 
-static void unlist(struct object_table *table, struct object_private *object)
-{
-	uint64_t hash = hash_identity(&object->identity);
-	struct map_entry *entry = map_find(&table->by_hash, hash);
-	struct object_private *first = entry->pointer;
-	struct object_private **link = &first;
-
-	while (*link != object)
-		link = &(*link)->same_hash;
-	*link = object->same_hash;
-	entry->pointer = first;
-	if (!first)
-		map_remove(&table->by_hash, hash);
-}
-
 /* Unlocks, then frees the idle objects over the limit, and a destroyed table once it is empty. */
 static void trim_and_unlock(struct object_table *table)
 {
-	struct object_private *evicted = NULL;
+	VEC(struct object *) evicted = {};
 	size_t limit = table->destroyed ? 0 : MAX_IDLE_OBJECTS;
 	bool finished;
 
 	while (table->idle_count > limit) {
-		struct object_private *oldest = TAILQ_FIRST(&table->idle);
+		struct object *oldest = TAILQ_FIRST(&table->idle);
 
 		leave_idle_list(table, oldest);
-		unlist(table, oldest);
-		oldest->same_hash = evicted;
-		evicted = oldest;
+		tdelete(oldest, &table->tree, compare_identities);
+		vec_push(&evicted, oldest);
 	}
-	finished = table->destroyed && !table->by_hash.count;
+	finished = table->destroyed && !table->tree;
 	pthread_mutex_unlock(&table->lock);
 
-	while (evicted) {
-		struct object_private *next = evicted->same_hash;
-
-		object_free(evicted);
-		evicted = next;
-	}
+	vec_for_each(object, &evicted)
+		object_free(*object);
+	vec_free(&evicted);
 	if (finished) {
 		pthread_mutex_destroy(&table->lock);
-		map_free(&table->by_hash);
 		free(table);
 	}
 }
@@ -108,13 +90,13 @@ void object_table_destroy(struct object_table *table)
 
 static struct object *find_in_use(struct object_table *table, const struct file_identity *identity)
 {
-	struct object_private *object;
+	struct object *object;
 	struct object *found = NULL;
 
 	pthread_mutex_lock(&table->lock);
 	object = look_up(table, identity);
 	if (object && atomic_load(&object->references))
-		found = object_get(&object->public);
+		found = object_get(object);
 	pthread_mutex_unlock(&table->lock);
 	return found;
 }
@@ -122,7 +104,7 @@ static struct object *find_in_use(struct object_table *table, const struct file_
 static struct object *revive(struct object_table *table, const struct file_identity *identity,
 			     struct file *file, struct file *root)
 {
-	struct object_private *object;
+	struct object *object;
 
 	pthread_mutex_lock(&table->lock);
 	object = look_up(table, identity);
@@ -133,16 +115,16 @@ static struct object *revive(struct object_table *table, const struct file_ident
 	pthread_mutex_unlock(&table->lock);
 	if (!object)
 		return NULL;
-	if (object->public.kind == OBJECT_ELF) {
+	if (object->kind == OBJECT_ELF) {
 		object->file = file;
 		object->root = file_get(root);
 	} else {
 		file_put(file);
 	}
-	return &object->public;
+	return object;
 }
 
-static void put_listed(struct object_private *object)
+static void put_listed(struct object *object)
 {
 	struct object_table *table = object->table;
 	size_t references = atomic_load(&object->references);
@@ -171,20 +153,16 @@ static void put_listed(struct object_private *object)
 static struct object *add(struct object_table *table, const struct file_source *source,
 			  struct file *file)
 {
-	struct object_private *object =
-		object_private(object_create_file(file, source->path, source->root));
-	struct map_entry *entry;
+	struct object *object = object_create_file(file, source->path, source->root);
 
 	object->table = table;
-	object->put = put_listed;
 	object->identity = source->identity;
-
 	pthread_mutex_lock(&table->lock);
-	entry = map_insert(&table->by_hash, hash_identity(&source->identity));
-	object->same_hash = entry->pointer;
-	entry->pointer = object;
+	/* Without memory for the node, the object works all the same, but is not shared. */
+	if (tsearch(object, &table->tree, compare_identities))
+		object->put = put_listed;
 	pthread_mutex_unlock(&table->lock);
-	return &object->public;
+	return object;
 }
 
 struct object *object_table_open(struct object_table *table, const struct file_source *source)

@@ -33,21 +33,6 @@ struct section_cache {
 	struct cursor input;
 };
 
-struct sections {
-	sections_read_fn *read;
-	const void *context;
-	void *image; /* owned, or NULL */
-	uint64_t size;
-
-	bool is_64_bit;
-	uint16_t machine;
-	struct build_id build_id;
-	struct section *table;
-	size_t count;
-	uint64_t charged;
-	bool hit_limit;
-};
-
 static bool read_file(struct sections *file, uint64_t offset, void *buffer, size_t size)
 {
 	return offset <= file->size && size <= file->size - offset &&
@@ -332,26 +317,6 @@ void sections_destroy(struct sections *file)
 	free(file->table);
 	free(file->image);
 	free(file);
-}
-
-bool sections_are_64_bit(const struct sections *file)
-{
-	return file->is_64_bit;
-}
-
-uint16_t sections_machine(const struct sections *file)
-{
-	return file->machine;
-}
-
-struct build_id sections_build_id(const struct sections *file)
-{
-	return file->build_id;
-}
-
-bool sections_hit_limit(const struct sections *file)
-{
-	return file && file->hit_limit;
 }
 
 struct section *sections_at(struct sections *file, size_t index)

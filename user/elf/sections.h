@@ -16,7 +16,6 @@
 /* The most bytes that are kept in memory for one file. elf/cache.h limits the total. */
 #define SECTIONS_FILE_LIMIT (512ULL << 20)
 
-struct sections;
 struct section_cache;
 
 struct section {
@@ -36,6 +35,22 @@ struct section {
 /* Copies up to @size bytes from a file offset, and returns how many. */
 typedef size_t sections_read_fn(const void *context, uint64_t offset, void *buffer, size_t size);
 
+/* Others read the first group; the rest is private. */
+struct sections {
+	bool is_64_bit;
+	uint16_t machine;
+	struct build_id build_id;
+	bool hit_limit; /* a read was refused because of a limit */
+
+	sections_read_fn *read;
+	const void *context;
+	void *image; /* owned, or NULL */
+	uint64_t size;
+	struct section *table;
+	size_t count;
+	uint64_t charged;
+};
+
 /* These give NULL unless the file is little-endian ELF. The second takes over @image. */
 struct sections *sections_create(sections_read_fn *read, const void *context, uint64_t size);
 struct sections *sections_from_image(void *image, size_t size);
@@ -43,12 +58,6 @@ void sections_destroy(struct sections *file);
 
 /* Counts memory that was derived from the file, until it is destroyed. False past a limit. */
 bool sections_charge(struct sections *file, uint64_t bytes);
-
-bool sections_are_64_bit(const struct sections *file);
-uint16_t sections_machine(const struct sections *file);
-struct build_id sections_build_id(const struct sections *file);
-/* Whether a read was refused because of the limits above. */
-bool sections_hit_limit(const struct sections *file);
 
 /* Each gives NULL if there is none. The last two pass over sections without contents. */
 struct section *sections_at(struct sections *file, size_t index);

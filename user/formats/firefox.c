@@ -50,13 +50,15 @@ static void firefox_write_time(const struct firefox *firefox, const char *before
 		fprintf(firefox->out, ".%03" PRIu64, us % 1000);
 }
 
+/* Frees @ticks. */
 static void firefox_write_times(const struct firefox *firefox, const char *before,
-				const json_column *ticks)
+				json_column *ticks)
 {
 	fprintf(firefox->out, "%s[", before);
 	for (size_t i = 0; i < ticks->count; i++)
 		firefox_write_time(firefox, json_comma(i), ticks->items[i]);
 	putc(']', firefox->out);
+	vec_free(ticks);
 }
 
 static void firefox_add_sample(struct firefox_samples *samples, uint64_t tick, int64_t stack,
@@ -112,9 +114,6 @@ static void firefox_write_samples(const struct firefox *firefox, const struct la
 	json_numbers(out, ",\"stack\":", &samples.stack);
 	json_numbers(out, ",\"weight\":", &samples.weight);
 	putc('}', out);
-	vec_free(&samples.tick);
-	vec_free(&samples.stack);
-	vec_free(&samples.weight);
 }
 
 /* Each blocked span is a marker, named after its system call. */
@@ -123,6 +122,7 @@ static void firefox_write_markers(const struct firefox *firefox, const struct la
 {
 	json_column name = {}, start = {}, end = {}, category = {};
 	FILE *out = firefox->out;
+	size_t count;
 
 	fputs(",\n\"markers\":{\"data\":[", out);
 	for (size_t i = 0; i < lane->span_count; i++) {
@@ -141,17 +141,14 @@ static void firefox_write_markers(const struct firefox *firefox, const struct la
 		vec_push(&end, (int64_t)(span->start + span->ticks));
 		vec_push(&category, stack->state);
 	}
-	fprintf(out, "],\"length\":%zu", name.count);
+	count = name.count;
+	fprintf(out, "],\"length\":%zu", count);
 	json_numbers(out, ",\"name\":", &name);
 	firefox_write_times(firefox, ",\"startTime\":", &start);
 	firefox_write_times(firefox, ",\"endTime\":", &end);
 	json_numbers(out, ",\"category\":", &category);
-	json_repeat(out, ",\"phase\":", MARKER_PHASE_INTERVAL, name.count);
+	json_repeat(out, ",\"phase\":", MARKER_PHASE_INTERVAL, count);
 	putc('}', out);
-	vec_free(&name);
-	vec_free(&start);
-	vec_free(&end);
-	vec_free(&category);
 }
 
 static void firefox_write_thread(struct firefox *firefox, const struct lane *lane)
@@ -174,7 +171,6 @@ static void firefox_write_thread(struct firefox *firefox, const struct lane *lan
 	firefox_write_markers(firefox, lane, &tables.strings);
 	firefox_tables_write(&tables, out);
 	putc('}', out);
-	firefox_tables_deinit(&tables);
 }
 
 static void firefox_write_threads(struct firefox *firefox)

@@ -100,7 +100,7 @@ int32_t firefox_tables_stack(struct firefox_tables *tables, uint32_t id)
 	return (int32_t)(known->value - 1);
 }
 
-static void tables_write_stacks(const struct firefox_tables *tables, FILE *out)
+static void tables_write_stacks(struct firefox_tables *tables, FILE *out)
 {
 	json_column frame = {}, prefix = {}, category = {};
 
@@ -115,14 +115,11 @@ static void tables_write_stacks(const struct firefox_tables *tables, FILE *out)
 	json_numbers(out, ",\"frame\":", &frame);
 	json_numbers(out, ",\"prefix\":", &prefix);
 	json_numbers(out, ",\"category\":", &category);
-	json_repeat(out, ",\"subcategory\":", "0", frame.count);
+	json_repeat(out, ",\"subcategory\":", "0", tables->stacks.nodes.count);
 	putc('}', out);
-	vec_free(&frame);
-	vec_free(&prefix);
-	vec_free(&category);
 }
 
-static void tables_write_frames(const struct firefox_tables *tables, FILE *out)
+static void tables_write_frames(struct firefox_tables *tables, FILE *out)
 {
 	size_t count = tables->frames.function.count;
 
@@ -140,7 +137,7 @@ static void tables_write_frames(const struct firefox_tables *tables, FILE *out)
 	putc('}', out);
 }
 
-static void tables_write_functions(const struct firefox_tables *tables, FILE *out)
+static void tables_write_functions(struct firefox_tables *tables, FILE *out)
 {
 	size_t count = tables->functions.name.count;
 
@@ -155,7 +152,7 @@ static void tables_write_functions(const struct firefox_tables *tables, FILE *ou
 	putc('}', out);
 }
 
-static void tables_write_resources(const struct firefox_tables *tables, FILE *out)
+static void tables_write_resources(struct firefox_tables *tables, FILE *out)
 {
 	size_t count = tables->resources.name.count;
 
@@ -167,7 +164,7 @@ static void tables_write_resources(const struct firefox_tables *tables, FILE *ou
 	putc('}', out);
 }
 
-void firefox_tables_write(const struct firefox_tables *tables, FILE *out)
+void firefox_tables_write(struct firefox_tables *tables, FILE *out)
 {
 	tables_write_stacks(tables, out);
 	tables_write_frames(tables, out);
@@ -177,22 +174,11 @@ void firefox_tables_write(const struct firefox_tables *tables, FILE *out)
 	      "\"functionSize\":[]}",
 	      out);
 	json_strings(out, ",\n\"stringArray\":", &tables->strings);
-}
 
-void firefox_tables_deinit(struct firefox_tables *tables)
-{
 	intern_free(&tables->strings);
 	prefix_tree_free(&tables->stacks);
 	map_free(&tables->known_stacks);
 	map_free(&tables->known_frames);
 	map_free(&tables->known_resources);
 	intern_free(&tables->known_functions);
-	vec_free(&tables->frames.function);
-	vec_free(&tables->frames.category);
-	vec_free(&tables->frames.line);
-	vec_free(&tables->functions.name);
-	vec_free(&tables->functions.resource);
-	vec_free(&tables->functions.file);
-	vec_free(&tables->resources.library);
-	vec_free(&tables->resources.name);
 }

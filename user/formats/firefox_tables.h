@@ -35,9 +35,7 @@ struct firefox_tables {
 /* The row in the stack table for the view's stack @id. */
 int32_t firefox_tables_stack(struct firefox_tables *tables, uint32_t id);
 
-/* Writes the tables as members of an object, each after a comma. */
-void firefox_tables_write(const struct firefox_tables *tables, FILE *out);
-
-void firefox_tables_deinit(struct firefox_tables *tables);
+/* Writes the tables as members of an object, each after a comma, and frees them. */
+void firefox_tables_write(struct firefox_tables *tables, FILE *out);
 
 #endif

@@ -75,8 +75,7 @@ void folded_write(const struct view *view, FILE *out)
 
 	for (size_t i = 0; i < view->sample_count; i++)
 		add_sample(&folder, view, &view->samples[i]);
-	if (folder.lines.count)
-		qsort(folder.lines.items, folder.lines.count, sizeof(struct line), by_text);
+	vec_sort(&folder.lines, by_text);
 	vec_for_each(line, &folder.lines)
 		fprintf(out, "%s %" PRIu64 "\n", line->text, line->ticks);
 	vec_free(&folder.text);

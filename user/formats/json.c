@@ -28,7 +28,7 @@ void json_strings(FILE *out, const char *before, const struct intern *strings)
 	putc(']', out);
 }
 
-void json_numbers(FILE *out, const char *before, const json_column *column)
+void json_numbers(FILE *out, const char *before, json_column *column)
 {
 	fprintf(out, "%s[", before);
 	for (size_t i = 0; i < column->count; i++) {
@@ -38,6 +38,7 @@ void json_numbers(FILE *out, const char *before, const json_column *column)
 			fprintf(out, "%s%" PRId64, json_comma(i), column->items[i]);
 	}
 	putc(']', out);
+	vec_free(column);
 }
 
 void json_repeat(FILE *out, const char *before, const char *value, size_t count)

@@ -23,7 +23,7 @@ void json_string(FILE *out, const char *before, const char *text);
 
 /* Each of these writes @before as it is, then an array. */
 void json_strings(FILE *out, const char *before, const struct intern *strings);
-void json_numbers(FILE *out, const char *before, const json_column *column);
+void json_numbers(FILE *out, const char *before, json_column *column); /* and frees @column */
 void json_repeat(FILE *out, const char *before, const char *value, size_t count);
 
 /* What goes before the item at @index of an array. */

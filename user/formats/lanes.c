@@ -10,11 +10,9 @@ static int lanes_compare(const void *left, const void *right)
 {
 	const struct lane_span *a = left, *b = right;
 
-	if (lane_key(a->thread) != lane_key(b->thread))
-		return lane_key(a->thread) < lane_key(b->thread) ? -1 : 1;
-	if (a->span->start != b->span->start)
-		return a->span->start < b->span->start ? -1 : 1;
-	return (a->thread > b->thread) - (a->thread < b->thread);
+	return COMPARE(lane_key(a->thread), lane_key(b->thread)) ?:
+		       COMPARE(a->span->start, b->span->start)	 ?:
+								   COMPARE(a->thread, b->thread);
 }
 
 void lanes_init(struct lanes *lanes, const struct view *view)
@@ -28,10 +26,7 @@ void lanes_init(struct lanes *lanes, const struct view *view)
 		for (size_t j = 0; j < thread->span_count; j++)
 			vec_push(&lanes->spans, (struct lane_span){ thread, &thread->spans[j] });
 	}
-	if (!lanes->spans.count)
-		return;
-	qsort(lanes->spans.items, lanes->spans.count, sizeof(struct lane_span), lanes_compare);
-
+	vec_sort(&lanes->spans, lanes_compare);
 	vec_for_each(span, &lanes->spans) {
 		if (!lane || lane_key(lane->thread) != lane_key(span->thread)) {
 			lane = vec_extend(&lanes->lanes, 1);

@@ -6,8 +6,6 @@
 #include "formats/format.h"
 #include "formats/prose.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* A thread, in the order of the listing. */
 struct entry {
 	const struct view_wait *wait;
@@ -141,8 +139,7 @@ static void print_line(const struct entry *entries, size_t count, FILE *out)
 	if (wait->holder_tid)
 		fprintf(out, ", held by %s (%u)", wait->holder_name, wait->holder_tid);
 	if (entries->waiters && !entries->deadlocked)
-		fprintf(out, "; holds up %zu thread%s", entries->waiters,
-			prose_plural(entries->waiters));
+		fprintf(out, "; holds up %zu thread%s", entries->waiters, plural(entries->waiters));
 	fputc('\n', out);
 }
 
@@ -151,7 +148,7 @@ static void print_group(const struct view *view, const struct group *group, FILE
 	const struct entry *entries = group->entries;
 	const struct view_stack *stack = &view->stacks[entries->wait->stack];
 
-	fprintf(out, "\n%zu thread%s %s", group->count, prose_plural(group->count),
+	fprintf(out, "\n%zu thread%s %s", group->count, plural(group->count),
 		state_name(stack->state));
 	if (*stack->syscall)
 		fprintf(out, " in %s", stack->syscall);
@@ -181,10 +178,9 @@ static void print_groups(const struct view *view, const struct entry *entries, F
 		if (rank < group->rank)
 			group->rank = rank;
 	}
-	if (groups.count)
-		qsort(groups.items, groups.count, sizeof(*group), by_interest);
+	vec_sort(&groups, by_interest);
 	fprintf(out, "%zu thread%s with %zu distinct stack%s", view->last_count,
-		prose_plural(view->last_count), groups.count, prose_plural(groups.count));
+		plural(view->last_count), groups.count, plural(groups.count));
 	if (!view->session->once && view->last_count)
 		fprintf(out, " at +%.3f s", (double)view->last_tick / view->session->frequency);
 	fputs(".\n", out);

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "profile/view.h"
 
 /* What was profiled, where, when, and through which filters. Ends with a blank line. */
@@ -22,11 +23,6 @@ void prose_thread(const struct view_thread *thread, FILE *out);
 static inline double prose_seconds(const struct view *view, uint64_t ticks)
 {
 	return (double)ticks / view->session->frequency;
-}
-
-static inline const char *prose_plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
 }
 
 static inline const char *prose_frame_suffix(const struct view_frame *frame)

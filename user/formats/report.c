@@ -54,11 +54,9 @@ static int busiest_first(const void *left, const void *right)
 	uint64_t a_awake = a->ticks - a->state_ticks[STATE_SLEEPING];
 	uint64_t b_awake = b->ticks - b->state_ticks[STATE_SLEEPING];
 
-	if (a_awake != b_awake)
-		return a_awake > b_awake ? -1 : 1;
-	if (a->ticks != b->ticks)
-		return a->ticks > b->ticks ? -1 : 1;
-	return strverscmp(a->title, b->title);
+	return COMPARE(b_awake, a_awake)	   ?:
+		       COMPARE(b->ticks, a->ticks) ?:
+						     strverscmp(a->title, b->title);
 }
 
 static void rows_collect(struct rows *rows, const struct view *view, bool with_ids)
@@ -81,8 +79,7 @@ static void rows_collect(struct rows *rows, const struct view *view, bool with_i
 
 		vec_push(&row->samples, view->samples[i]);
 	}
-	if (rows->list.count)
-		qsort(rows->list.items, rows->list.count, sizeof(struct row), busiest_first);
+	vec_sort(&rows->list, busiest_first);
 }
 
 static void rows_free(struct rows *rows)
@@ -190,7 +187,7 @@ static void print_trees(const struct view *view, const struct rows *rows, FILE *
 	}
 	if (rows->list.count > MAX_TREES)
 		fprintf(out, "\n%zu less busy call tree%s left out; --thread NAME picks any.\n",
-			rows->list.count - MAX_TREES, prose_plural(rows->list.count - MAX_TREES));
+			rows->list.count - MAX_TREES, plural(rows->list.count - MAX_TREES));
 }
 
 void report_write(const struct view *view, FILE *out)

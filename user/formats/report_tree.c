@@ -88,9 +88,7 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct branch *a = left, *b = right;
 
-	if (a->ticks != b->ticks)
-		return a->ticks > b->ticks ? -1 : 1;
-	return (a->paths > b->paths) - (a->paths < b->paths);
+	return COMPARE(b->ticks, a->ticks) ?: COMPARE(a->paths, b->paths);
 }
 
 static bool is_large(const struct tree *tree, uint64_t ticks)
@@ -120,8 +118,7 @@ static void split(const struct tree *tree, const struct branch *parent, uint32_t
 		child->ticks += parent->paths[i].ticks;
 		previous = frame;
 	}
-	if (children->count > 1)
-		qsort(children->items, children->count, sizeof(*child), largest_first);
+	vec_sort(children, largest_first);
 }
 
 static void start_row(struct tree *tree, uint64_t ticks, size_t indent, const char *joint)

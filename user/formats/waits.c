@@ -42,9 +42,7 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct total *a = left, *b = right;
 
-	if (a->ticks != b->ticks)
-		return a->ticks > b->ticks ? -1 : 1;
-	return a->title < b->title ? -1 : 1;
+	return COMPARE(b->ticks, a->ticks) ?: COMPARE(a->title, b->title);
 }
 
 static void print_totals(const struct view *view, FILE *out)
@@ -116,7 +114,7 @@ void waits_write(const struct view *view, FILE *out)
 					"--slower-than TIME lists more");
 	else
 		fprintf(out, "%zu wait%s, longest first. Each end is good to one tick (%s).\n",
-			count, prose_plural(count), value_show_time(view->period_ns).text);
+			count, plural(count), value_show_time(view->period_ns).text);
 	if (count >= FEWEST_TO_SUM)
 		print_totals(view, out);
 	for (size_t i = 0; i < count && !ferror(out); i++)

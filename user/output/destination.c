@@ -2,6 +2,7 @@
 /* Any system call on a file can hang, so they are all made by jobs on the destination's spool. */
 #include "output/destination.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdio_ext.h>
 #include <string.h>
@@ -114,15 +115,15 @@ static void open_job(void *context, const void *data, size_t size)
 	}
 	if (!destination->file) {
 		lose_file(destination, &err);
-	} else if (format->binary && output_file_is_terminal(destination->file)) {
+	} else if (format->binary && isatty(destination->file->fd)) {
 		error_set(&err, "the %s format is binary and not for a terminal; add -o FILE%s",
 			  format->name, format->endings[0]);
 		lose_file(destination, &err);
 	} else if (destination->in_series) {
 		/* That was a trial: the first name depends on when sampling starts. */
 		discard_job(destination, data, size);
-	} else if (output_file_set_aside(destination->file)) {
-		destination->set_aside = xstrdup(output_file_set_aside(destination->file));
+	} else if (destination->file->set_aside) {
+		destination->set_aside = xstrdup(destination->file->set_aside);
 	}
 }
 
@@ -156,7 +157,7 @@ static void flush_job(void *context, const void *precious, size_t size)
 	(void)size;
 	if (!destination->file)
 		return;
-	output_file_set_precious(destination->file, *(const bool *)precious);
+	destination->file->precious = *(const bool *)precious;
 	if (output_file_check(destination->file, &err) < 0)
 		lose_file(destination, &err);
 }
@@ -182,7 +183,7 @@ static void end_job(void *context, const void *data, size_t size)
 
 	if (!destination->file)
 		return;
-	if (destination->reader_may_leave && output_file_reader_left(destination->file))
+	if (destination->reader_may_leave && destination->file->failure == EPIPE)
 		lose_file(destination, NULL);
 	else if (destination->in_series && how == INTERVAL_EMPTY)
 		discard_job(destination, data, size);

@@ -25,18 +25,6 @@
 #define GZIP_MEMORY_LEVEL 8
 #define CHUNK_SIZE 65536
 
-struct output_file {
-	char *name; /* for messages */
-	char *path, *part; /* NULL when written directly */
-	char *set_aside;
-	int fd;
-	size_t piece; /* the most to write at once */
-	int failure; /* the first errno */
-	bool precious;
-	bool gzip;
-	z_stream zlib;
-};
-
 /* Such a path may lead to a regular file, which must be written to and not replaced. */
 static bool names_descriptor(const char *path)
 {
@@ -213,16 +201,17 @@ static void write_all(struct output_file *file, const void *data, size_t size)
 
 static void write_compressed(struct output_file *file, const void *data, size_t size, int flush)
 {
+	z_stream *zlib = file->gzip;
 	unsigned char chunk[CHUNK_SIZE];
 
-	file->zlib.next_in = data;
-	file->zlib.avail_in = size;
+	zlib->next_in = data;
+	zlib->avail_in = size;
 	do {
-		file->zlib.next_out = chunk;
-		file->zlib.avail_out = sizeof(chunk);
-		deflate(&file->zlib, flush);
-		write_all(file, chunk, sizeof(chunk) - file->zlib.avail_out);
-	} while (file->zlib.avail_out == 0);
+		zlib->next_out = chunk;
+		zlib->avail_out = sizeof(chunk);
+		deflate(zlib, flush);
+		write_all(file, chunk, sizeof(chunk) - zlib->avail_out);
+	} while (zlib->avail_out == 0);
 }
 
 int output_file_write(struct output_file *file, const void *data, size_t size)
@@ -236,8 +225,8 @@ int output_file_write(struct output_file *file, const void *data, size_t size)
 
 static void file_free(struct output_file *file)
 {
-	if (file->gzip)
-		deflateEnd(&file->zlib);
+	deflateEnd(file->gzip);
+	free(file->gzip);
 	if (file->fd >= 0)
 		close(file->fd);
 	free(file->name);
@@ -262,35 +251,14 @@ struct output_file *output_file_open(const char *path, bool gzip, struct error *
 	/* A write to a pipe returns only when all is taken, so a slow reader would seem stalled. */
 	file->piece =
 		fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode) ? SIZE_MAX : PIPE_BUF;
-	file->gzip = gzip &&
-		     deflateInit2(&file->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-				  GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
-	if (file->gzip != gzip) {
+	file->gzip = gzip ? xcalloc(1, sizeof(z_stream)) : NULL;
+	if (gzip && deflateInit2(file->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+				 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK) {
 		refuse(file, ENOMEM, err);
 		output_file_abandon(file);
 		return NULL;
 	}
 	return file;
-}
-
-const char *output_file_set_aside(const struct output_file *file)
-{
-	return file->set_aside;
-}
-
-bool output_file_is_terminal(const struct output_file *file)
-{
-	return isatty(file->fd);
-}
-
-bool output_file_reader_left(const struct output_file *file)
-{
-	return file->failure == EPIPE;
-}
-
-void output_file_set_precious(struct output_file *file, bool precious)
-{
-	file->precious = precious;
 }
 
 int output_file_check(const struct output_file *file, struct error *err)

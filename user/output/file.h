@@ -11,7 +11,19 @@
 #include <sys/types.h>
 
 struct error;
-struct output_file;
+
+/* The caller reads the first group, and may set .precious. */
+struct output_file {
+	int fd;
+	int failure; /* the first errno; EPIPE if the pipe has no reader any more */
+	bool precious; /* if the file cannot be finished, FILE.part is kept and not deleted */
+	char *set_aside; /* the name given to an earlier run's FILE.part, to make room; or NULL */
+
+	char *name; /* for messages */
+	char *path, *part; /* NULL when written directly */
+	size_t piece; /* the most to write at once */
+	void *gzip; /* the compressor, or NULL */
+};
 
 /* Whether @path, which is NULL for standard output, would be written directly. */
 bool output_path_is_direct(const char *path);
@@ -30,17 +42,6 @@ struct output_file *output_file_open(const char *path, bool gzip, struct error *
 
 /* -1 if this or an earlier write has failed. @size is below 4 GiB. */
 int output_file_write(struct output_file *file, const void *data, size_t size);
-
-/* The name that was given to an earlier run's FILE.part, to make room; or NULL. */
-const char *output_file_set_aside(const struct output_file *file);
-
-bool output_file_is_terminal(const struct output_file *file);
-
-/* Whether a write has failed because the pipe has no reader any more. */
-bool output_file_reader_left(const struct output_file *file);
-
-/* If the file cannot be finished, a precious FILE.part is kept; any other is deleted. */
-void output_file_set_precious(struct output_file *file, bool precious);
 
 /* Fails if any write so far has failed. */
 int output_file_check(const struct output_file *file, struct error *err);

@@ -22,8 +22,6 @@
 /* The coarsest step of a modification time, which is FAT's. */
 #define TIME_STEP_SECONDS 2
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct member {
 	const char *path;
 	struct timespec modified;
@@ -243,7 +241,7 @@ void series_prune(const char *pattern, uint64_t keep, const char *newest)
 			remove_member(pattern, path);
 	}
 	if (older.count) {
-		qsort(older.items, older.count, sizeof(struct member), oldest_first);
+		vec_sort(&older, oldest_first);
 		while (older.count - removed > keep - !!newest)
 			remove_member(pattern, older.items[removed++].path);
 		redate(older.items + removed, older.count - removed, newest);

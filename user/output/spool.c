@@ -167,8 +167,7 @@ void spool_cancel(struct spool *spool)
 
 bool spool_wait(struct spool *spool, size_t bytes, uint64_t ns)
 {
-	uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + ns;
-	struct timespec end = { (time_t)(end_ns / NS_PER_SECOND), (long)(end_ns % NS_PER_SECOND) };
+	struct timespec end = clock_in_ms(CLOCK_MONOTONIC, ns / NS_PER_MS);
 	int error = 0;
 	bool done;
 

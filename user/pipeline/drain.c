@@ -214,9 +214,7 @@ static void take_kernel_symbol(struct drain *drain, const struct wts_ksym *symbo
 
 	if (symbol->head.flags & WTS_KSYM_RESET)
 		drain->kernel_symbols.count = 0;
-	if (symbol->id >= drain->kernel_symbols.count)
-		vec_extend(&drain->kernel_symbols, symbol->id + 1 - drain->kernel_symbols.count);
-	drain->kernel_symbols.items[symbol->id] =
+	*vec_at(&drain->kernel_symbols, symbol->id) =
 		symbol->name[0] ? intern_data(names, intern_string(names, symbol->name)) : NULL;
 }
 

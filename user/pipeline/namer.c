@@ -65,16 +65,11 @@ static void end_sample(struct namer *namer, struct thread *thread, uint64_t tick
 
 static enum stack_mark mark_of(unsigned int end)
 {
-	if (end == STACK_END_UNVERIFIED)
-		return MARK_INCOMPLETE;
-	switch (walk_end_mark(end)) {
-	case WALK_COMPLETE:
+	enum walk_mark mark = end == STACK_END_UNVERIFIED ? WALK_INCOMPLETE : walk_end_mark(end);
+
+	if (mark == WALK_COMPLETE)
 		return MARK_COMPLETE;
-	case WALK_TRUNCATED:
-		return MARK_TRUNCATED;
-	default:
-		return MARK_INCOMPLETE;
-	}
+	return mark == WALK_TRUNCATED ? MARK_TRUNCATED : MARK_INCOMPLETE;
 }
 
 static uint64_t holder_of(struct namer *namer, const struct event_sample *sample)

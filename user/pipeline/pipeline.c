@@ -26,13 +26,13 @@ struct pipeline {
 	pthread_t thread;
 	struct namer namer; /* these two are the naming thread's */
 	struct outputs *outputs;
+	_Atomic bool failed; /* the naming thread has seen an output fail */
 
 	pthread_mutex_t lock; /* covers the rest */
 	pthread_cond_t changed;
 	struct batch *first, **last;
 	size_t queued_bytes;
 	bool closed;
-	bool failed;
 };
 
 /* NULL once the queue is closed and empty. */
@@ -64,13 +64,6 @@ static void enqueue(struct pipeline *pipeline, struct batch *batch)
 	pthread_cond_signal(&pipeline->changed);
 }
 
-static void raise_flag(struct pipeline *pipeline, bool *flag)
-{
-	pthread_mutex_lock(&pipeline->lock);
-	*flag = true;
-	pthread_mutex_unlock(&pipeline->lock);
-}
-
 static void *name_batches(void *argument)
 {
 	struct pipeline *pipeline = argument;
@@ -82,7 +75,7 @@ static void *name_batches(void *argument)
 		namer_batch(&pipeline->namer, batch);
 		free(batch);
 		if (outputs_check(pipeline->outputs, &ignored))
-			raise_flag(pipeline, &pipeline->failed);
+			pipeline->failed = true;
 	}
 	namer_finish(&pipeline->namer);
 	return NULL;
@@ -184,12 +177,7 @@ bool pipeline_is_full(struct pipeline *pipeline)
 
 bool pipeline_has_failed(struct pipeline *pipeline)
 {
-	bool failed;
-
-	pthread_mutex_lock(&pipeline->lock);
-	failed = pipeline->failed;
-	pthread_mutex_unlock(&pipeline->lock);
-	return failed;
+	return pipeline->failed;
 }
 
 /* Naming can take long, and the helper could not open its files again: the capture has ended. */
@@ -208,7 +196,9 @@ void pipeline_finish(struct pipeline *pipeline)
 	if (pipeline->finished)
 		return;
 	pipeline_flush(pipeline);
-	raise_flag(pipeline, &pipeline->closed);
+	pthread_mutex_lock(&pipeline->lock);
+	pipeline->closed = true;
+	pthread_mutex_unlock(&pipeline->lock);
 	pthread_cond_signal(&pipeline->changed);
 	await_namer(pipeline);
 	feed_set_health(outputs_feed(pipeline->outputs), &pipeline->health);

@@ -16,17 +16,14 @@ static int compare_events(const void *left, const void *right)
 {
 	const struct tick_event *a = left, *b = right;
 
-	if (a->tick != b->tick)
-		return a->tick < b->tick ? -1 : 1;
-	return a->sequence < b->sequence ? -1 : a->sequence > b->sequence;
+	return COMPARE(a->tick, b->tick) ?: COMPARE(a->sequence, b->sequence);
 }
 
 static void sort(struct tick_order *order)
 {
 	for (size_t i = 0; i < order->pending.count; i++)
 		order->pending.items[i].sequence = i;
-	qsort(order->pending.items, order->pending.count, sizeof(struct tick_event),
-	      compare_events);
+	vec_sort(&order->pending, compare_events);
 	order->unsorted = false;
 }
 

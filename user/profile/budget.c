@@ -159,9 +159,7 @@ static int heaviest_first(const void *left, const void *right)
 {
 	const struct ranked *a = left, *b = right;
 
-	if (a->weight != b->weight)
-		return a->weight > b->weight ? -1 : 1;
-	return (a->id < b->id) - (a->id > b->id);
+	return COMPARE(b->weight, a->weight) ?: COMPARE(b->id, a->id);
 }
 
 static void copy_thread(struct rebuild *rebuild, uint32_t id)

@@ -359,9 +359,7 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 
 	if ((tally->needs & VIEW_BUDGET) && budget_is_exceeded(&tally->budget, &tally->tables))
 		keep_to_budget(tally);
-	if (thread->slot >= tally->tracks.count)
-		(void)vec_extend(&tally->tracks, thread->slot + 1 - tally->tracks.count);
-	track = &tally->tracks.items[thread->slot];
+	track = vec_at(&tally->tracks, thread->slot);
 	tally->saw_ticks = true;
 	extend_stretch(tally, track, &thread->now, start, ticks);
 	if (!keeps_thread(tally, track, thread))

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -22,7 +24,7 @@ struct recording {
 	char *name;
 	struct blocks *blocks;
 	struct session session;
-	char *warning;
+	char warning[4096]; /* as long as a line of say() */
 
 	/* A file may hold several recordings, its parts. */
 	struct session part; /* the current one's */
@@ -32,6 +34,22 @@ struct recording {
 	bool has_cuts; /* some part before the current one is cut short */
 	bool has_strays; /* some part has bytes after its end */
 };
+
+/* Adds to any earlier warning. */
+static __attribute__((format(printf, 2, 3))) void warn(struct recording *recording,
+						       const char *format, ...)
+{
+	char *text = recording->warning;
+	size_t used = strlen(text);
+	va_list arguments;
+
+	if (used)
+		strncat(text, "; ", sizeof(recording->warning) - used - 1);
+	used = strlen(text);
+	va_start(arguments, format);
+	vsnprintf(text + used, sizeof(recording->warning) - used, format, arguments);
+	va_end(arguments);
+}
 
 static bool take_session(struct cursor *block, uint32_t version, struct session *session,
 			 struct label *labels)
@@ -146,8 +164,7 @@ struct recording *recording_open(const char *path, struct error *err)
 	}
 	recording = recording_open_fd(fd, part, err);
 	if (recording)
-		recording->warning =
-			xasprintf("there is no %s, so %s was read", clean, recording->name);
+		warn(recording, "there is no %s, so %s was read", clean, recording->name);
 	return recording;
 }
 
@@ -171,16 +188,6 @@ void recording_set_label(struct recording *recording, const struct label *label)
 	session_free(&old);
 }
 
-/* Takes @warning, and adds it to any earlier ones. */
-static void warn(struct recording *recording, char *warning)
-{
-	AUTO_FREE char *earlier = recording->warning;
-	AUTO_FREE char *added = warning;
-
-	recording->warning =
-		xasprintf("%s%s%s", earlier ? earlier : "", earlier ? "; " : "", added);
-}
-
 /* @torn says that the last bytes of the file were no block. */
 static int judge_whole(struct recording *recording, const struct replay *replay, bool torn,
 		       struct error *err)
@@ -193,29 +200,22 @@ static int judge_whole(struct recording *recording, const struct replay *replay,
 		return refuse_unreadable(recording, err);
 	if (recording->has_breaks)
 		warn(recording,
-		     xasprintf(
-			     "%s holds %" PRIu64
-			     " recordings that do not follow on in time; they were read in turn, under the first one's heading, so clock times are right only for that one",
-			     name, recording->parts));
+		     "%s holds %" PRIu64
+		     " recordings that do not follow on in time; they were read in turn, under the first one's heading, so clock times are right only for that one",
+		     name, recording->parts);
 	if (recording->has_cuts)
 		warn(recording,
-		     xasprintf(
-			     "%s holds a recording that is cut short, with another joined to it; each was read as far as it goes",
-			     name));
+		     "%s holds a recording that is cut short, with another joined to it; each was read as far as it goes",
+		     name);
 	if (recording->has_strays || (replay->ended && torn))
 		warn(recording,
-		     xasprintf(
-			     "%s has more bytes after its end, which hold no ticks that can be read",
-			     name));
+		     "%s has more bytes after its end, which hold no ticks that can be read", name);
 	if (is_cut)
 		warn(recording,
-		     xasprintf(
-			     "%s %s (a killed run, a full disk or a cut copy); its first %s was read",
-			     name,
-			     torn && recording->parts == 1 ? "is cut short or damaged at its end" :
-							     "is cut short",
-			     value_show_time(session_ticks_to_ns(&recording->session, ticks))
-				     .text));
+		     "%s %s (a killed run, a full disk or a cut copy); its first %s was read", name,
+		     torn && recording->parts == 1 ? "is cut short or damaged at its end" :
+						     "is cut short",
+		     value_show_time(session_ticks_to_ns(&recording->session, ticks)).text);
 	return 0;
 }
 
@@ -263,10 +263,9 @@ static int stop_early(struct recording *recording, struct replay *replay, struct
 
 	if (!ticks)
 		return refuse_interrupted(recording, err);
-	warn(recording,
-	     xasprintf("interrupted; the profile covers only the first %s of %s",
-		       value_show_time(session_ticks_to_ns(&recording->session, ticks)).text,
-		       recording->name));
+	warn(recording, "interrupted; the profile covers only the first %s of %s",
+	     value_show_time(session_ticks_to_ns(&recording->session, ticks)).text,
+	     recording->name);
 	replay->stopped = true;
 	return 0;
 }
@@ -322,7 +321,7 @@ int recording_replay(struct recording *recording, struct feed *feed, uint64_t du
 
 const char *recording_warning(const struct recording *recording)
 {
-	return recording->warning;
+	return *recording->warning ? recording->warning : NULL;
 }
 
 void recording_close(struct recording *recording)
@@ -334,6 +333,5 @@ void recording_close(struct recording *recording)
 	session_free(&recording->session);
 	session_free(&recording->part);
 	free(recording->name);
-	free(recording->warning);
 	free(recording);
 }

@@ -132,9 +132,7 @@ static void start_record(struct recording_writer *writer, uint8_t type)
 
 static uint32_t *number_of(struct numbering *numbering, uint32_t id)
 {
-	if (id >= numbering->numbers.count)
-		(void)vec_extend(&numbering->numbers, id + 1 - numbering->numbers.count);
-	return &numbering->numbers.items[id];
+	return vec_at(&numbering->numbers, id);
 }
 
 static uint32_t define_string(struct recording_writer *writer, uint32_t id)
@@ -210,13 +208,6 @@ static void start_thread_record(struct recording_writer *writer, uint8_t type, u
 	writer->previous_slot = thread->slot;
 }
 
-static struct written *written_of(struct recording_writer *writer, const struct thread *thread)
-{
-	if (thread->slot >= writer->threads.count)
-		(void)vec_extend(&writer->threads, thread->slot + 1 - writer->threads.count);
-	return &writer->threads.items[thread->slot];
-}
-
 static void on_named(void *context, uint64_t tick, const struct thread *thread)
 {
 	struct recording_writer *writer = context;
@@ -231,7 +222,7 @@ static void on_changed(void *context, uint64_t tick, const struct thread *thread
 		       unsigned int changes)
 {
 	struct recording_writer *writer = context;
-	struct written *written = written_of(writer, thread);
+	struct written *written = vec_at(&writer->threads, thread->slot);
 	const struct activity *now = &thread->now;
 	uint64_t switched = now->switches - written->switches;
 	uint32_t stack = 0, syscall = 0;
@@ -272,7 +263,7 @@ static void on_exiting(void *context, uint64_t tick, const struct thread *thread
 	struct recording_writer *writer = context;
 
 	start_thread_record(writer, RECORD_EXIT, tick, thread);
-	*written_of(writer, thread) = (struct written){};
+	*vec_at(&writer->threads, thread->slot) = (struct written){};
 }
 
 static void numbering_free(struct numbering *numbering)

@@ -115,30 +115,25 @@ int device_start(struct device *device, struct wts_start *request, struct error 
 	return 0;
 }
 
-static int ask(struct device *device, unsigned long request, void *argument, const char *what,
-	       struct error *err)
+void device_stop(struct device *device)
 {
-	if (ioctl(device->fd, request, argument))
-		return error_set(err, "cannot %s: %m; see the kernel's log (dmesg)", what);
-	return 0;
+	ioctl(device->fd, WTS_IOC_STOP, NULL);
 }
 
-int device_stop(struct device *device, struct error *err)
-{
-	return ask(device, WTS_IOC_STOP, NULL, "stop sampling", err);
-}
-
-int device_set_cgroup(struct device *device, int cgroup_fd, struct error *err)
+void device_set_cgroup(struct device *device, int cgroup_fd)
 {
 	struct wts_cgroup request = { .size = sizeof(request), .cgroup_fd = cgroup_fd };
 
-	return ask(device, WTS_IOC_CGROUP, &request, "attach to the new cgroup", err);
+	ioctl(device->fd, WTS_IOC_CGROUP, &request);
 }
 
 int device_stats(struct device *device, struct wts_stats *stats, struct error *err)
 {
 	*stats = (struct wts_stats){ .size = sizeof(*stats) };
-	return ask(device, WTS_IOC_STATS, stats, "read the module's counters", err);
+	if (ioctl(device->fd, WTS_IOC_STATS, stats))
+		return error_set(
+			err, "cannot read the module's counters: %m; see the kernel's log (dmesg)");
+	return 0;
 }
 
 int device_open_handle(struct device *device, uint64_t handle)

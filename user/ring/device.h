@@ -21,8 +21,8 @@ void device_close(struct device *device);
 /* Fills in request->size; the module fills in the fields that the ABI marks "out". */
 int device_start(struct device *device, struct wts_start *request, struct error *err);
 /* Asks for the END record. */
-int device_stop(struct device *device, struct error *err);
-int device_set_cgroup(struct device *device, int cgroup_fd, struct error *err);
+void device_stop(struct device *device);
+void device_set_cgroup(struct device *device, int cgroup_fd);
 int device_stats(struct device *device, struct wts_stats *stats, struct error *err);
 
 /* A descriptor for a MAP or SPACE record's handle, for the caller to close; or -1 and errno. */

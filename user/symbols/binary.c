@@ -47,8 +47,9 @@ struct binary *binary_create(const struct object *object)
 	return binary;
 }
 
-void binary_destroy(struct binary *binary)
+void binary_destroy(void *data)
 {
+	struct binary *binary = data;
 	struct debugfile *files[] = ALL_FILES(binary);
 
 	debuginfo_destroy(binary->dwarf);
@@ -199,7 +200,8 @@ void binary_find(struct binary *binary, uint64_t address, const struct symbols_o
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		debugfile_close(files[i]);
-		if (sections_hit_limit(files[i]->sections) || debuginfo_gave_up(binary->dwarf))
+		if ((files[i]->sections && files[i]->sections->hit_limit) ||
+		    debuginfo_gave_up(binary->dwarf))
 			binary->problem =
 				"its debug information is too large or corrupt, and was read in part; try --no-inline";
 	}

@@ -10,7 +10,7 @@ struct binary;
 
 /* Borrows @object, which needs a reference only during the calls below. */
 struct binary *binary_create(const struct object *object);
-void binary_destroy(struct binary *binary);
+void binary_destroy(void *data); /* fits cache_put() */
 
 /*
  * Fills the empty @chain with at least one frame. The last one's name may be NULL, or carry a

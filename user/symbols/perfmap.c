@@ -276,7 +276,7 @@ struct perfmap *perfmap_create(uint32_t pid, uint32_t uid)
 	return map;
 }
 
-void perfmap_destroy(struct perfmap *map)
+void perfmap_destroy(void *map)
 {
 	forget(map);
 	free(map);

@@ -15,7 +15,7 @@ struct perfmap;
 
 /* @pid is the process's in its own namespace. Only a file of @uid or of root is believed. */
 struct perfmap *perfmap_create(uint32_t pid, uint32_t uid);
-void perfmap_destroy(struct perfmap *map);
+void perfmap_destroy(void *map); /* fits cache_put() */
 
 /* Reads what is new in the file under @root. What was read outlives the file's removal. */
 void perfmap_refresh(struct perfmap *map, struct file *root);

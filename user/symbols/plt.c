@@ -33,20 +33,20 @@ bool plt_holds(struct sections *file, uint64_t address)
 
 static size_t relocation_size(struct sections *file)
 {
-	return sections_are_64_bit(file) ? sizeof(Elf64_Rela) : sizeof(Elf32_Rel);
+	return file->is_64_bit ? sizeof(Elf64_Rela) : sizeof(Elf32_Rel);
 }
 
 /* @dynamic picks the general table, which holds the slots of stubs that are never lazy. */
 static struct section *relocations(struct sections *file, bool dynamic)
 {
-	if (sections_are_64_bit(file))
+	if (file->is_64_bit)
 		return sections_find(file, dynamic ? ".rela.dyn" : ".rela.plt");
 	return sections_find(file, dynamic ? ".rel.dyn" : ".rel.plt");
 }
 
 static bool parse_relocation(struct sections *file, struct cursor *in, struct relocation *out)
 {
-	bool wide = sections_are_64_bit(file);
+	bool wide = file->is_64_bit;
 
 	out->slot = cursor_unsigned(in, wide ? 8 : 4);
 	out->type = cursor_unsigned(in, wide ? 4 : 1);

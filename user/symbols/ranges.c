@@ -89,17 +89,8 @@ static const struct range *search_below(const struct ranges *ranges, uint64_t ad
 
 const struct range *ranges_first(const struct ranges *ranges, uint64_t address)
 {
-	size_t low = 0, high = ranges->all.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ranges->all.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return search_below(ranges, address, low);
+	return search_below(ranges, address,
+			    vec_first_above(&ranges->all, 0, ranges->all.count, start, address));
 }
 
 const struct range *ranges_next(const struct ranges *ranges, uint64_t address,

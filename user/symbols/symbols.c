@@ -90,43 +90,25 @@ static const char *advice_for(const struct object *object)
 	return "some functions have no symbol; install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS";
 }
 
-static void destroy_perfmap(void *map)
-{
-	perfmap_destroy(map);
-}
-
-static void destroy_binary(void *binary)
-{
-	binary_destroy(binary);
-}
-
-static struct cache_entry *entry_of(struct object *object)
-{
-	if (!object_attachment(object, OBJECT_SLOT_SYMBOLS))
-		object_attach(object, OBJECT_SLOT_SYMBOLS, cache_entry_create(),
-			      cache_entry_destroy);
-	return object_attachment(object, OBJECT_SLOT_SYMBOLS);
-}
-
 static void resolve_jit(struct symbols *symbols, struct object *object, uint64_t address)
 {
-	struct perfmap *map = cache_take(entry_of(object));
+	struct perfmap *map = cache_take(&object->symbols);
 	const char *name;
 
 	if (!map)
 		map = perfmap_create(object->pid, object->uid);
-	perfmap_refresh_if_due(map, object_root(object));
+	perfmap_refresh_if_due(map, object->root);
 	name = perfmap_find(map, address);
 	chain_push(&symbols->chain, name, NULL, 0);
 	if (!name)
 		note_gap(symbols, perfmap_path(map), perfmap_advice(map), true);
 	copy_strings(symbols);
-	cache_put(entry_of(object), map, destroy_perfmap);
+	cache_put(&object->symbols, map, perfmap_destroy);
 }
 
 static void resolve_elf(struct symbols *symbols, struct object *object, uint64_t address)
 {
-	struct binary *binary = cache_take(entry_of(object));
+	struct binary *binary = cache_take(&object->symbols);
 	struct symbol_frame *outer;
 	bool is_stub;
 
@@ -146,7 +128,7 @@ static void resolve_elf(struct symbols *symbols, struct object *object, uint64_t
 		 !binary_has_debug_file(binary))
 		note_gap(symbols, object->path, advice_for(object), true);
 	copy_strings(symbols);
-	cache_put(entry_of(object), binary, destroy_binary);
+	cache_put(&object->symbols, binary, binary_destroy);
 }
 
 size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t address,
@@ -179,15 +161,12 @@ static int compare_gaps(const void *left, const void *right)
 {
 	const struct symbols_gap *a = left, *b = right;
 
-	if (a->addresses != b->addresses)
-		return a->addresses < b->addresses ? 1 : -1;
-	return strcmp(a->path, b->path);
+	return COMPARE(b->addresses, a->addresses) ?: strcmp(a->path, b->path);
 }
 
 size_t symbols_gaps(struct symbols *symbols, const struct symbols_gap **gaps)
 {
-	if (symbols->gaps.count)
-		qsort(symbols->gaps.items, symbols->gaps.count, sizeof(**gaps), compare_gaps);
+	vec_sort(&symbols->gaps, compare_gaps);
 	*gaps = symbols->gaps.items;
 	return symbols->gaps.count;
 }

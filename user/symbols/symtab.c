@@ -38,7 +38,7 @@ static inline struct elf_symbol decode(const void *bytes, bool is_64_bit)
 
 bool symtab_read_entry(struct section *table, uint64_t index, struct elf_symbol *symbol)
 {
-	bool is_64_bit = table && sections_are_64_bit(table->file);
+	bool is_64_bit = table && table->file->is_64_bit;
 	size_t size = entry_size(is_64_bit);
 	struct cursor in = section_view(table, index * size, size);
 	const void *bytes = cursor_take(&in, size);
@@ -90,7 +90,7 @@ static uint64_t value_of(const struct elf_symbol *symbol)
 /* Says whether the table lists local functions. */
 static bool collect(struct symtab *symtab, struct section *table)
 {
-	bool is_64_bit = sections_are_64_bit(table->file), has_locals = false;
+	bool is_64_bit = table->file->is_64_bit, has_locals = false;
 	size_t size = entry_size(is_64_bit);
 	uint64_t end = MIN(section_size(table), MAX_ENTRIES * size);
 	Elf64_Sym buffer[BATCH];

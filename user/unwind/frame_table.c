@@ -82,7 +82,7 @@ static int compare_entries(const void *left, const void *right)
 {
 	const struct function_entry *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return COMPARE(a->start, b->start);
 }
 
 static void index_entries(struct frame_table *table, const struct object *object)
@@ -110,8 +110,7 @@ static void index_entries(struct frame_table *table, const struct object *object
 	fde_deinit(&fde);
 	if (!cache_charge(&table->charged, entries.count * sizeof(*entries.items)))
 		vec_free(&entries);
-	if (entries.count)
-		qsort(entries.items, entries.count, sizeof(*entries.items), compare_entries);
+	vec_sort(&entries, compare_entries);
 	table->start_base = base;
 	table->index = entries.items;
 	table->count = entries.count;

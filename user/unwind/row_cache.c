@@ -6,17 +6,7 @@
 
 static size_t first_ending_after(const struct row_cache *cache, uint64_t address)
 {
-	size_t low = 0, high = cache->rows.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (cache->rows.items[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return vec_first_above(&cache->rows, 0, cache->rows.count, end, address);
 }
 
 bool row_cache_find(const struct row_cache *cache, uint64_t address, struct rule *rule)

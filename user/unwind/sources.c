@@ -34,12 +34,8 @@ static void destroy_sources(void *data)
 /* Follow it with put_sources(). */
 static struct sources *take_sources(struct object *object)
 {
-	struct sources *sources;
+	struct sources *sources = cache_take(&object->unwind);
 
-	if (!object_attachment(object, OBJECT_SLOT_UNWIND))
-		object_attach(object, OBJECT_SLOT_UNWIND, cache_entry_create(),
-			      cache_entry_destroy);
-	sources = cache_take(object_attachment(object, OBJECT_SLOT_UNWIND));
 	if (!sources) {
 		sources = xcalloc(1, sizeof(*sources));
 		sources->object = object;
@@ -52,7 +48,7 @@ static void put_sources(struct sources *sources)
 {
 	if (!cache_charge(&sources->charged, sources->eh_rows.rows.capacity * sizeof(struct row)))
 		row_cache_deinit(&sources->eh_rows);
-	cache_put(object_attachment(sources->object, OBJECT_SLOT_UNWIND), sources, destroy_sources);
+	cache_put(&sources->object->unwind, sources, destroy_sources);
 }
 
 static struct frame_table *get_debug_frame(struct sources *sources)

@@ -16,14 +16,12 @@ struct path {
 	char *joined;
 };
 
-struct paths {
-	VEC(struct path) all;
-};
+typedef VEC(struct path) path_list;
 
 struct lines {
 	struct unit *unit;
-	struct paths directories;
-	struct paths files;
+	path_list directories;
+	path_list files;
 	VEC(struct line_row) rows;
 	struct ranges sequences; /* value: first row << 32 | one past the last row */
 };
@@ -40,17 +38,17 @@ struct program {
 	size_t sequence_start;
 };
 
-static bool add_path(struct lines *lines, struct paths *paths, struct path path)
+static bool add_path(struct lines *lines, path_list *paths, struct path path)
 {
-	if (paths->all.count == MAX_PATHS || !dwarf_spend(lines->unit->file, PATH_COST))
+	if (paths->count == MAX_PATHS || !dwarf_spend(lines->unit->file, PATH_COST))
 		return false;
 	dwarf_keep(lines->unit->file, sizeof(path));
-	vec_push(&paths->all, path);
+	vec_push(paths, path);
 	return true;
 }
 
 /* Before version 5, number 0 is implied. */
-static void parse_paths_4(struct lines *lines, struct cursor *in, struct paths *paths)
+static void parse_paths_4(struct lines *lines, struct cursor *in, path_list *paths)
 {
 	struct path path = {};
 
@@ -68,7 +66,7 @@ static void parse_paths_4(struct lines *lines, struct cursor *in, struct paths *
 }
 
 static void parse_paths_5(struct lines *lines, const struct encoding *encoding, struct cursor *in,
-			  struct paths *paths)
+			  path_list *paths)
 {
 	uint8_t columns = cursor_u8(in);
 	struct cursor formats = *in;
@@ -224,7 +222,7 @@ struct lines *lines_create(struct unit *unit)
 	if (!in.failed)
 		in = section_view(section, view_end - in.left, length);
 	if (!parse_header(lines, &program, &in)) {
-		lines->files.all.count = 0;
+		lines->files.count = 0;
 		return lines;
 	}
 	start_sequence(lines, &program);
@@ -240,10 +238,10 @@ void lines_destroy(struct lines *lines)
 {
 	if (!lines)
 		return;
-	vec_for_each(file, &lines->files.all)
+	vec_for_each(file, &lines->files)
 		free(file->joined);
-	vec_free(&lines->files.all);
-	vec_free(&lines->directories.all);
+	vec_free(&lines->files);
+	vec_free(&lines->directories);
 	vec_free(&lines->rows);
 	ranges_free(&lines->sequences);
 	free(lines);
@@ -252,19 +250,13 @@ void lines_destroy(struct lines *lines)
 const struct line_row *lines_find(const struct lines *lines, uint64_t address)
 {
 	const struct range *sequence = ranges_first(&lines->sequences, address);
-	size_t low, high;
 
 	if (!sequence)
 		return NULL;
-	for (low = sequence->value >> 32, high = (uint32_t)sequence->value; high - low > 1;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (lines->rows.items[middle].address <= address)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &lines->rows.items[low];
+	return lines->rows.items +
+	       vec_first_above(&lines->rows, (sequence->value >> 32) + 1, (uint32_t)sequence->value,
+			       address, address) -
+	       1;
 }
 
 /* Takes over @path. */
@@ -281,7 +273,7 @@ static char *put_under(const char *directory, char *path)
 
 const char *lines_path(struct lines *lines, uint32_t file)
 {
-	struct path *path = file < lines->files.all.count ? &lines->files.all.items[file] : NULL;
+	struct path *path = file < lines->files.count ? &lines->files.items[file] : NULL;
 	struct unit *unit = lines->unit;
 	const char *name, *directory = NULL;
 
@@ -290,9 +282,8 @@ const char *lines_path(struct lines *lines, uint32_t file)
 	name = attribute_string(unit, &path->name);
 	if (!name)
 		return NULL;
-	if (path->directory < lines->directories.all.count)
-		directory =
-			attribute_string(unit, &lines->directories.all.items[path->directory].name);
+	if (path->directory < lines->directories.count)
+		directory = attribute_string(unit, &lines->directories.items[path->directory].name);
 	path->joined = put_under(directory, xstrndup(name, PATH_MAX));
 	/* Directory 0 is the compiler's own. */
 	if (path->directory || !directory)

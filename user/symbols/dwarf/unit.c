@@ -87,20 +87,12 @@ static bool find_next_place(struct dwarf_file *file)
 
 struct unit_place *dwarf_file_place(struct dwarf_file *file, uint64_t offset)
 {
-	size_t low = 0, high;
+	typeof(file->places) *places = &file->places;
 
 	while (offset >= file->next_place)
 		if (!find_next_place(file))
 			return NULL;
-	for (high = file->places.count; high - low > 1;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (file->places.items[middle].offset <= offset)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &file->places.items[low];
+	return &places->items[vec_first_above(places, 1, places->count, offset, offset) - 1];
 }
 
 static bool parse_header(struct unit *unit)

@@ -35,10 +35,10 @@ enum stub_kind stub_decode(struct section *stubs, uint64_t address, uint64_t *wh
 {
 	uint64_t offset = stub_offset(stubs, address), slot;
 	struct cursor code = section_view(stubs, offset, STUB_SIZE);
-	bool wide = sections_are_64_bit(stubs->file);
+	bool wide = stubs->file->is_64_bit;
 	size_t length = code.left;
 
-	if (sections_machine(stubs->file) != EM_X86_64 && sections_machine(stubs->file) != EM_386)
+	if (stubs->file->machine != EM_X86_64 && stubs->file->machine != EM_386)
 		return STUB_UNKNOWN;
 	skip(&code, wide ? "\xf3\x0f\x1e\xfa" : "\xf3\x0f\x1e\xfb", 4); /* endbr */
 	if (skip(&code, "\x68", 1)) { /* push $relocation: the lazy half of a split stub */
