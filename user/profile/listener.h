@@ -10,7 +10,8 @@
 #include <sys/queue.h>
 
 #include "base/map.h"
-#include "profile/feed.h"
+#include "profile/catalog.h"
+#include "profile/health.h"
 
 /* A feed_change as the feed keeps it: its strings copied, its holder looked up. */
 struct activity {

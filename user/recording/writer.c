@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "profile/feed.h"
 #include "recording/layout.h"
 
 #define COMPRESSION_LEVEL 3
