@@ -17,8 +17,3 @@ build/bench/bin/job: tests/bench/job.c tests/workloads/workload.h
 build/bench/bin/go-job: tests/bench/job.go
 	@mkdir -p $(@D)
 	CGO_ENABLED=0 $(GO) build -o $@ $<
-
-build/bench/bin/capture build/bench/bin/replay: build/bench/bin/%: build/obj/tests/bench/%.o \
-		$(READER_LIBRARY:%.c=build/obj/%.o)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)

@@ -1,17 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-# What the tests of names need: a program that names addresses, and seeds for the fuzzers.
-
-test-programs: build/host/resolve
-
-build/host/resolve: build/obj-unit/tests/host/names/resolve.o build/obj-unit/reader.a
-	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) -o $@ $^ $(READER_LIBS)
+# Seeds for the fuzzers of names.
 
 NAMES_CORPUS = build/fuzz/fuzz_names.corpus
 NAMES_SEED = -O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro,--build-id $<
 
-run-fuzz_names: $(NAMES_CORPUS)/seed-gcc5
-run-fuzz_names: $(NAMES_CORPUS)/seed-go
+run-fuzz_names: $(NAMES_CORPUS)/seed-gcc5 $(NAMES_CORPUS)/seed-go
 run-fuzz_golang: build/workloads/lang_go-bare build/fuzz/fuzz_golang.corpus/seed
 
 # One change to the first function's description; the rest of the program is sound.

@@ -35,6 +35,10 @@ build/obj-fuzz/%.o: %.c VERSION
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(READER_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
+# The assembler embeds the flame graph's page, so the compiler's dependency files miss its sources.
+$(foreach kind,obj obj-unit obj-fuzz obj-tsan,build/$(kind)/user/formats/flamegraph.o): \
+	$(wildcard user/formats/flamegraph/*)
+
 # Thin archives: two sources may share a base name.
 build/obj-unit/reader.a: $(patsubst %.c,build/obj-unit/%.o,$(READER_LIBRARY) $(UNIT_SUPPORT))
 build/obj-fuzz/reader.a: $(READER_LIBRARY:%.c=build/obj-fuzz/%.o)

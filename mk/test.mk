@@ -7,7 +7,7 @@ ALL_KERNELS = 5.10,6.1,6.12,6.12-rt,backports
 PYTEST_PARALLEL = -n $(shell nproc) --maxprocesses 4 --dist loadgroup
 OWN_TARGET_SUITES = tests/real tests/bench tests/packaging
 
-.PHONY: test test-programs test-kernels test-setup
+.PHONY: test test-programs test-kernels test-soak test-setup
 test-programs: wtread workloads build/vm/control
 
 # dpkg uses one core, so QEMU and the kernels are fetched meanwhile. Their first use reports a
@@ -28,3 +28,7 @@ test-kernels: TEST_SETUP = $(addprefix guest-,$(shell echo $(ALL_KERNELS) | tr ,
 test-kernels: test-setup ## the guest tests on every supported kernel
 	/usr/bin/python3 -m pytest $(PYTEST_PARALLEL) --kernels $(ALL_KERNELS) -m 'not long' \
 		tests/vm tests/guest
+
+test-soak: TEST_SETUP = guest-6.12
+test-soak: test-setup ## rotating files over thousands of processes: memory and descriptors
+	/usr/bin/python3 -m pytest --kernels 6.12 -m long -s tests/guest/test_rotation.py

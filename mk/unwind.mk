@@ -1,20 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-# The unwinder's test tools and its benchmark.
-
-build/unwind/tracer: build/obj-unit/tests/host/unwind/tracer.o build/obj-unit/reader.a
-	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) -o $@ $^ $(READER_LIBS)
-
-test-programs: build/unwind/tracer
+# The unwinder's benchmark, and seeds for its fuzzers.
 
 build/unit/test_unwind_go build/unit/test_cache: | build/workloads/lang_go-bare
-
-build/obj/tests/bench/unwind_replay.o: CPPFLAGS += -Itests/unit
-
-build/unwind/replay: $(patsubst %.c,build/obj/%.o,tests/bench/unwind_replay.c \
-		tests/unit/support/process.c $(READER_LIBRARY))
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
 
 .PHONY: bench-unwind
 bench-unwind: build/unwind/replay ## time per frame, beside libunwind and libdw's own unwinder

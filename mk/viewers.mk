@@ -3,11 +3,7 @@
 
 VIEWERS = tests/host/viewers
 
-test-programs: build/host/play build/npm/installed
-
-build/host/play: build/obj-unit/$(VIEWERS)/play.o build/obj-unit/reader.a
-	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) -o $@ $^ $(READER_LIBS)
+test-programs: build/npm/installed
 
 # Debian's npm only where there is none: it would remove a Node.js from NodeSource.
 build/npm/installed: $(VIEWERS)/package.json $(VIEWERS)/package-lock.json

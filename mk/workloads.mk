@@ -59,6 +59,8 @@ build/workloads/%-bare: tests/workloads/%.go | build/workloads
 build/workloads/stepped: WORKLOAD_EXTRA = -Wl,-z,lazy
 # At the same addresses as the program that it becomes.
 build/workloads/execs: WORKLOAD_EXTRA = $(LINK_nopie)
+# One epilogue, not one for each call site, whose unwind rules would be most of the cost.
+build/workloads/churn: WORKLOAD_EXTRA = -O1
 
 .PHONY: workloads
 workloads: $(WORKLOADS)

@@ -13,7 +13,7 @@
 #include "formats/lanes.h"
 #include "formats/prefix_tree.h"
 
-/* The compiler does not report these dependencies; mk/flamegraph.mk does. */
+/* The compiler does not report these dependencies; mk/reader.mk does. */
 #define EMBED(file) ".incbin \"user/formats/flamegraph/" file "\"\n"
 #define TEXT(text) ".ascii \"" text "\\n\"\n"
 

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+# The programs that tests and benchmarks build from the reader's code.
+
+SANITIZED_TOOLS = build/host/resolve build/host/play build/unwind/tracer
+PLAIN_TOOLS = build/host/crowd build/host/long_recording
+BENCH_TOOLS = build/bench/bin/capture build/bench/bin/replay build/unwind/replay
+
+test-programs: $(SANITIZED_TOOLS) $(PLAIN_TOOLS)
+
+build/host/resolve: build/obj-unit/tests/host/names/resolve.o
+build/host/play: build/obj-unit/tests/host/viewers/play.o
+build/unwind/tracer: build/obj-unit/tests/host/unwind/tracer.o
+build/host/crowd: build/obj/tests/host/viewers/crowd.o
+build/host/long_recording: build/obj/tests/host/long_recording.o
+build/bench/bin/capture: build/obj/tests/bench/capture.o
+build/bench/bin/replay: build/obj/tests/bench/replay.o
+build/unwind/replay: build/obj/tests/bench/unwind_replay.o build/obj/tests/unit/support/process.o
+
+build/obj/tests/%.o: READER_FLAGS += -Itests/unit
+
+$(SANITIZED_TOOLS): build/obj-unit/reader.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $< $(READER_LIBS)
+
+$(PLAIN_TOOLS) $(BENCH_TOOLS): $(READER_LIBRARY:%.c=build/obj/%.o)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
