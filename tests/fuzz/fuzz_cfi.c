@@ -9,8 +9,6 @@
 #include "unwind/fde.h"
 #include "walks.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 /* The .eh_frame follows. */
 struct program {
 	Elf64_Ehdr header;

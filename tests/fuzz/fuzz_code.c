@@ -7,8 +7,6 @@
 #include "unwind/x86_64/decode.h"
 #include "walks.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 struct program {
 	Elf64_Ehdr header;
 	Elf64_Phdr segment;

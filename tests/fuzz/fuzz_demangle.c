@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "symbols/demangle.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *name = xasprintf("%.*s", (int)size, size ? (const char *)data : "");

@@ -14,8 +14,6 @@
 #define PROGRAM "build/workloads/lang_go-bare"
 #define PARTS 8
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static const void *original;
 static size_t original_size;
 static uint64_t parts[PARTS], text;

@@ -10,8 +10,6 @@
 #include "symbols/dwarf/dwarf.h"
 #include "symbols/symbols.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static void check(const struct symbol_frame *frames, size_t count)
 {
 	if (!count || count > SYMBOLS_MAX_FRAMES)

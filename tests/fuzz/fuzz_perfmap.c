@@ -9,8 +9,6 @@
 #include "elf/file.h"
 #include "symbols/perfmap.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static char root[] = "/tmp/fuzz-perfmap-XXXXXX";
 static struct file *root_file;
 static int root_fd = -1;

@@ -16,8 +16,6 @@
 #include "recording/reader.h"
 #include "recording/layout.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static void put_block(FILE *out, uint32_t sequence, const void *raw, size_t size)
 {
 	size_t room = ZSTD_compressBound(size);

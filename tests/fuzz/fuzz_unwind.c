@@ -2,8 +2,6 @@
 /* An ELF file, through its headers, .eh_frame, .debug_frame and Go's table, and both engines. */
 #include "walks.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (size)

@@ -5,21 +5,15 @@
  * A made-up capture of 100 threads that each change at every tick. Like a real one, it ends early
  * if its output asks for that.
  */
-#include <err.h>
-
-#include "base/error.h"
 #include "base/memory.h"
-#include "output/outputs.h"
+#include "support/checked.h"
 
 #define THREADS 100
 
 int main(int argc, char **argv)
 {
 	static const char *const names[] = { "main", "serve", "parse", "reply" };
-	struct output_request request = { .path = argv[1] };
-	struct outputs_options options = { .requests = &request, .request_count = 1 };
 	uint32_t frames[ARRAY_SIZE(names)], stacks[ARRAY_SIZE(names)];
-	struct outputs_totals totals;
 	struct outputs *outputs;
 	struct error error;
 	struct feed *feed;
@@ -28,9 +22,7 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		errx(2, "usage: long_recording FILE TICKS");
 	ticks = strtoull(argv[2], NULL, 10);
-	outputs = outputs_open(&options, &error);
-	if (!outputs)
-		errx(1, "%s", error.text);
+	outputs = open_checked(ONE_OUTPUT(argv[1]));
 	feed = outputs_feed(outputs);
 	feed_begin(feed, &(struct session){ .frequency = 100 });
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
@@ -45,8 +37,6 @@ int main(int argc, char **argv)
 				    &(struct feed_change){
 					    .stack = stacks[(tick + key) % ARRAY_SIZE(stacks)] });
 	feed_advance(feed, tick);
-	if (outputs_finish(outputs, &totals, &error))
-		errx(1, "%s", error.text);
-	outputs_destroy(outputs);
+	finish_checked(outputs);
 	return 0;
 }

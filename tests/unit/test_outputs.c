@@ -12,11 +12,6 @@
 /* From AddressSanitizer's runtime; gcc has no header for it. */
 size_t __sanitizer_get_current_allocated_bytes(void); /* NOLINT(*-reserved-identifier,cert-dcl*) */
 
-#define ONE_OUTPUT(name, ...)                                                               \
-	(&(struct outputs_options){ .requests = &(struct output_request){ .path = (name) }, \
-				    .request_count = 1,                                     \
-				    __VA_ARGS__ })
-
 static struct story story;
 
 void set_up(void)
@@ -258,9 +253,7 @@ static void churn(struct feed *feed, uint64_t first, uint64_t end)
 
 static void assert_flat_memory(const struct outputs_options *options)
 {
-	struct outputs_totals totals;
-	struct error err;
-	struct outputs *outputs = outputs_open(options, &err);
+	struct outputs *outputs = open_checked(options);
 	int next_fd;
 	size_t before;
 
@@ -272,9 +265,7 @@ static void assert_flat_memory(const struct outputs_options *options)
 	assert_in_range(__sanitizer_get_current_allocated_bytes(), 1, before + 16384);
 	assert_int_equal(dup(0), next_fd);
 	close(next_fd);
-	assert_int_equal(outputs_finish(outputs, &totals, &err), 0);
-	assert_int_equal(totals.threads, 50000);
-	outputs_destroy(outputs);
+	assert_int_equal(finish_checked(outputs).threads, 50000);
 }
 
 TEST(memory_does_not_follow_time)

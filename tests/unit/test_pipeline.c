@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Records in, folded lines out, against a plain table of what each thread did at each tick. */
+#include <limits.h>
 #include <semaphore.h>
 
 #include "pipeline/pipeline.h"
+#include "support/story.h"
 #include "support/unit.h"
 
 #define THREADS 12
@@ -12,8 +14,6 @@
 #define LOST FUNCTIONS
 
 struct run {
-	struct output_request request;
-	struct outputs_options options;
 	struct outputs *outputs;
 	struct pipeline *pipeline;
 	struct outputs_totals totals;
@@ -27,16 +27,15 @@ static int open_nothing(void *context __attribute__((unused)),
 	return -1;
 }
 
+static const struct outputs_options *const to_folded = ONE_OUTPUT("run.folded");
+
 static void begin(struct run *run)
 {
 	static const struct session session = { .frequency = 100, .host = "h", .command = "c" };
 	struct pipeline_options stages = { UNWIND_LIBDW, open_nothing, NULL };
 	struct error err;
 
-	*run = (struct run){ .request.path = "run.folded" };
-	run->options = (struct outputs_options){ .requests = &run->request, .request_count = 1 };
-	run->outputs = outputs_open(&run->options, &err);
-	assert_non_null(run->outputs);
+	run->outputs = open_checked(to_folded);
 	feed_begin(outputs_feed(run->outputs), &session);
 	run->pipeline = pipeline_create(&stages, run->outputs, &err);
 	assert_non_null(run->pipeline);
@@ -94,8 +93,8 @@ static void put_sample(struct run *run, uint64_t key, uint64_t tick, uint32_t sy
 
 static void finish(struct run *run, uint64_t ticks)
 {
+	AUTO_FREE char *text = NULL;
 	struct error err;
-	FILE *file;
 
 	PUT(run, END, wts_end, .ticks = ticks);
 	assert_true(pipeline_drain(run->pipeline)->ended);
@@ -103,12 +102,8 @@ static void finish(struct run *run, uint64_t ticks)
 	assert_int_equal(outputs_finish(run->outputs, &run->totals, &err), 0);
 	pipeline_destroy(run->pipeline);
 	outputs_destroy(run->outputs);
-
-	file = fopen(run->request.path, "r");
-	assert_non_null(file);
-	run->folded[0] = '\n';
-	assert_true(fread(run->folded + 1, 1, sizeof(run->folded) - 2, file) > 0);
-	fclose(file);
+	text = story_read("run.folded", NULL);
+	assert_in_range(snprintf(run->folded, sizeof(run->folded), "\n%s", text), 2, INT_MAX);
 }
 
 static unsigned int ticks_of(const struct run *run, const char *stack)
@@ -313,7 +308,8 @@ TEST(large_stacks_fill_the_queue_of_a_stalled_namer)
 {
 	static const struct session session = { .frequency = 100 };
 	static struct raw_frame frames[FEED_MAX_DEPTH];
-	static struct run run = { .request.path = "/dev/null" };
+	const struct outputs_options *options = ONE_OUTPUT("/dev/null", .every_ns = 1000000000);
+	static struct run run;
 	struct pipeline_options stages = { UNWIND_LIBDW, open_nothing, NULL };
 	struct raw_stacks table = {};
 	struct raw_stack *held[100];
@@ -321,8 +317,7 @@ TEST(large_stacks_fill_the_queue_of_a_stalled_namer)
 
 	sem_init(&stalled, 0, 0);
 	sem_init(&resumed, 0, 0);
-	run.options = (struct outputs_options){ &run.request, 1, .every_ns = 1000000000 };
-	run.outputs = outputs_open(&run.options, &err);
+	run.outputs = open_checked(options);
 	outputs_follow_clock(run.outputs, stall);
 	feed_begin(outputs_feed(run.outputs), &session);
 	run.pipeline = pipeline_create(&stages, run.outputs, &err);

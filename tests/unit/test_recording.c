@@ -14,28 +14,15 @@
 
 #define SECONDS 10
 
-static const struct output_request to_folded = { .path = "out.folded" };
-static const struct output_request to_recording = { .path = "run.wt" };
-static const struct outputs_options folded = { .requests = &to_folded, .request_count = 1 };
-static const struct outputs_options recording = { .requests = &to_recording, .request_count = 1 };
+static const struct outputs_options *const folded = ONE_OUTPUT("out.folded");
+static const struct outputs_options *const recording = ONE_OUTPUT("run.wt");
 
 static struct outputs *begin(void)
 {
-	struct error err;
-	struct outputs *outputs = outputs_open(&recording, &err);
+	struct outputs *outputs = open_checked(recording);
 
-	assert_non_null(outputs);
 	feed_begin(outputs_feed(outputs), &story_session);
 	return outputs;
-}
-
-static void finish(struct outputs *outputs)
-{
-	struct outputs_totals totals;
-	struct error err;
-
-	assert_int_equal(outputs_finish(outputs, &totals, &err), 0);
-	outputs_destroy(outputs);
 }
 
 /* One of many places at which a program with @functions functions may be found. */
@@ -70,7 +57,7 @@ static char *record_sample(size_t *size)
 	struct outputs *outputs = begin();
 
 	run_one_thread(outputs_feed(outputs), SECONDS * 100ULL);
-	finish(outputs);
+	finish_checked(outputs);
 	return story_read("run.wt", size);
 }
 
@@ -78,7 +65,7 @@ static char *record_sample(size_t *size)
 static uint64_t expect(const char *path, const char *phrase)
 {
 	struct outputs_totals totals = {};
-	AUTO_FREE char *result = story_replay(path, &folded, &totals);
+	AUTO_FREE char *result = story_replay(path, folded, &totals);
 
 	if (*phrase ? !strstr(result, phrase) : *result != '\0')
 		fail_msg("'%s' does not say '%s'", result, phrase);
@@ -96,7 +83,7 @@ TEST(every_cut_opens_or_is_refused)
 		AUTO_FREE char *result = NULL;
 
 		story_save("cut.wt", whole, length);
-		result = story_replay("cut.wt", &folded, &totals);
+		result = story_replay("cut.wt", folded, &totals);
 		assert_says(result, totals.ticks ? "cut.wt is cut short" : "refused: ");
 		assert_in_range(totals.ticks, previous, previous + 200);
 		assert_int_equal(totals.samples, totals.ticks);
@@ -120,8 +107,8 @@ TEST(a_recording_is_read_after_any_cut_of_another)
 		memcpy(joined + length, whole, size);
 		story_save("cut.wt", joined, length);
 		story_save("joined.wt", joined, length + size);
-		free(story_replay("cut.wt", &folded, &cut));
-		result = story_replay("joined.wt", &folded, &both);
+		free(story_replay("cut.wt", folded, &cut));
+		result = story_replay("joined.wt", folded, &both);
 		assert_int_equal(both.samples, cut.samples + SECONDS * 100ULL);
 		assert_null(strstr(result, "damage"));
 		assert_int_equal(strstr(result, "cut short") != NULL, length < size);
@@ -140,7 +127,7 @@ TEST(every_flipped_bit_is_noticed)
 		data[at] = (char)(data[at] ^ 1 << at % 8);
 		story_save("flipped.wt", data, size);
 		data[at] = (char)(data[at] ^ 1 << at % 8);
-		result = story_replay("flipped.wt", &folded, &totals);
+		result = story_replay("flipped.wt", folded, &totals);
 		if (strncmp(result, "refused: ", 9) == 0)
 			continue;
 		/* Only the last block, which holds no ticks, can pass for a torn tail. */
@@ -161,7 +148,7 @@ TEST(a_corrupt_file_names_the_part_that_opens)
 	/* In the last block that has ticks. Two short ones follow it. */
 	data[size - 70] ^= 1;
 	story_save("bad.wt", data, size);
-	result = story_replay("bad.wt", &folded, &totals);
+	result = story_replay("bad.wt", folded, &totals);
 	assert_says(result, "head -c ");
 	story_save("bad.wt", data, strtoul(strstr(result, "head -c ") + 8, NULL, 10));
 	assert_int_equal(expect("bad.wt", "cut short"), (SECONDS - 2) * 100);
@@ -257,7 +244,7 @@ TEST(an_unfinished_run_is_readable)
 
 	run_one_thread(outputs_feed(outputs), 799);
 	assert_int_equal(expect("run.wt", "run.wt.part is cut short"), 600);
-	finish(outputs);
+	finish_checked(outputs);
 }
 
 /* In every second, one tick more is skipped than in the one before. */
@@ -278,7 +265,7 @@ static void expect_health(const char *path, uint64_t ticks, uint64_t skipped)
 {
 	struct error err;
 	struct recording *file = recording_open(path, &err);
-	struct outputs *outputs = outputs_open(&folded, &err);
+	struct outputs *outputs = outputs_open(folded, &err);
 	const struct health *health = feed_health(outputs_feed(outputs));
 
 	assert_int_equal(recording_replay(file, outputs_feed(outputs), 0, &err), 0);
@@ -291,15 +278,13 @@ static void expect_health(const char *path, uint64_t ticks, uint64_t skipped)
 
 TEST(killed_and_rotated_files_have_their_own_health)
 {
-	const struct output_request request = { .path = "turn-%S.wt" };
-	const struct outputs_options rotating = { &request, 1, .every_ns = 3000000000 };
-	struct error err;
-	struct outputs *outputs = outputs_open(&rotating, &err);
+	const struct outputs_options *rotating = ONE_OUTPUT("turn-%S.wt", .every_ns = 3000000000);
+	struct outputs *outputs = open_checked(rotating);
 
 	feed_begin(outputs_feed(outputs), &story_session);
 	run_with_skipped_ticks(outputs_feed(outputs), 8);
 	expect_health("turn-06.wt.part", 200, 7 + 8);
-	finish(outputs);
+	finish_checked(outputs);
 	expect_health("turn-00.wt", 300, 1 + 2 + 3);
 	expect_health("turn-03.wt", 300, 4 + 5 + 6);
 }
@@ -366,7 +351,7 @@ TEST(an_hour_of_idle_threads_is_small)
 		}
 	}
 	feed_advance(feed, ticks);
-	finish(outputs);
+	finish_checked(outputs);
 	assert_int_equal(stat("run.wt", &status), 0);
 	print_message("an hour of 1,000 threads: %ld bytes\n", (long)status.st_size);
 	assert_in_range(status.st_size, 1, 5000000);
@@ -379,7 +364,7 @@ TEST(a_signal_ends_a_replay_from_a_stalled_pipe)
 	size_t size;
 	AUTO_FREE char *whole = record_sample(&size);
 	struct error err;
-	struct outputs *outputs = outputs_open(&folded, &err);
+	struct outputs *outputs = outputs_open(folded, &err);
 	struct recording *input;
 	int ends[2];
 

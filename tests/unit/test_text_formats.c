@@ -126,18 +126,15 @@ static void tell_crowd(struct feed *feed)
 static void check(teller *tell, const char *path, struct view_options view, const char *text,
 		  const char *notice)
 {
-	struct output_request request = { .path = path };
-	struct outputs_options options = { &request, 1, .view = view };
+	const struct outputs_options *options = ONE_OUTPUT(path, .view = view);
+	struct outputs *outputs = open_checked(options);
 	struct outputs_totals totals;
-	struct error err;
-	struct outputs *outputs = outputs_open(&options, &err);
 	AUTO_FREE char *written = NULL;
 
 	feed_begin(outputs_feed(outputs), &story_session);
 	tell(outputs_feed(outputs));
 	feed_advance(outputs_feed(outputs), 200);
-	assert_int_equal(outputs_finish(outputs, &totals, &err), 0);
-	outputs_destroy(outputs);
+	totals = finish_checked(outputs);
 	filter_destroy(view.filter);
 	written = story_read(path, NULL);
 	assert_string_equal(written, text);

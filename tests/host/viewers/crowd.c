@@ -6,11 +6,8 @@
  * 30 deep. A thread is replaced by a new one at one change in LIFETIME, or never for 0. Unless
  * PATH_LENGTH is 0, each change waits for another file, with a path of that length.
  */
-#include <err.h>
-
-#include "base/error.h"
 #include "base/memory.h"
-#include "output/outputs.h"
+#include "support/checked.h"
 
 #define DEPTH 30
 #define CHANGES_PER_TICK 100
@@ -62,22 +59,13 @@ static void play(struct feed *feed, long changes, long threads, long stacks, lon
 
 int main(int argc, char **argv)
 {
-	struct output_request request = { .path = argv[1] };
-	struct outputs_options options = { .requests = &request, .request_count = 1 };
-	struct outputs_totals totals;
 	struct outputs *outputs;
-	struct error error;
 
 	if (argc != 7)
-		errx(2,
-		     "usage: crowd FILE.wt CHANGES THREADS STACKS LIFETIME PATH_LENGTH");
-	outputs = outputs_open(&options, &error);
-	if (!outputs)
-		errx(1, "%s", error.text);
+		errx(2, "usage: crowd FILE.wt CHANGES THREADS STACKS LIFETIME PATH_LENGTH");
+	outputs = open_checked(ONE_OUTPUT(argv[1]));
 	play(outputs_feed(outputs), strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10),
 	     strtol(argv[4], NULL, 10), strtol(argv[5], NULL, 10), (int)strtol(argv[6], NULL, 10));
-	if (outputs_finish(outputs, &totals, &error))
-		errx(1, "%s", error.text);
-	outputs_destroy(outputs);
+	finish_checked(outputs);
 	return 0;
 }

@@ -5,12 +5,9 @@
  * Feeds made-up events into a profile and writes it. EVENTS are words that each end with a NUL;
  * scene.py writes them. Frames and stacks are numbered from 0 in the order given.
  */
-#include <err.h>
-
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/vec.h"
-#include "output/outputs.h"
+#include "support/checked.h"
 
 struct player {
 	struct feed *feed;
@@ -154,18 +151,12 @@ int main(int argc, char **argv)
 {
 	AUTO_FREE struct output_request *requests = xcalloc(argc, sizeof(*requests));
 	struct outputs_options options = { .requests = requests, .request_count = argc - 1 };
-	struct outputs_totals totals;
 	struct outputs *outputs;
-	struct error error;
 
 	for (int i = 1; i < argc; i++)
 		requests[i - 1].path = argv[i];
-	outputs = outputs_open(&options, &error);
-	if (!outputs)
-		errx(1, "%s", error.text);
+	outputs = open_checked(&options);
 	play(outputs_feed(outputs));
-	if (outputs_finish(outputs, &totals, &error))
-		errx(1, "%s", error.text);
-	outputs_destroy(outputs);
+	finish_checked(outputs);
 	return 0;
 }

@@ -130,16 +130,10 @@ void story_tell(const struct story *story, struct feed *feed, uint64_t seed)
 struct outputs_totals story_write(const struct story *story, const struct outputs_options *options,
 				  uint64_t seed)
 {
-	struct outputs_totals totals;
-	struct error err = {};
-	struct outputs *outputs = outputs_open(options, &err);
+	struct outputs *outputs = open_checked(options);
 
-	assert_string_equal(err.text, "");
 	story_tell(story, outputs_feed(outputs), seed);
-	outputs_finish(outputs, &totals, &err);
-	assert_string_equal(err.text, "");
-	outputs_destroy(outputs);
-	return totals;
+	return finish_checked(outputs);
 }
 
 char *story_replay(const char *path, const struct outputs_options *options,

@@ -3,7 +3,7 @@
 #ifndef SUPPORT_STORY_H
 #define SUPPORT_STORY_H
 
-#include "output/outputs.h"
+#include "support/checked.h"
 
 #define STORY_THREADS 7
 #define STORY_TICKS 160
