@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/help.h"
 #include "cli/live.h"
 #include "cli/options.h"
 #include "cli/replay.h"

@@ -321,6 +321,13 @@ static int copy_of(const struct object *object)
 	return fd;
 }
 
+static uint64_t object_file_offset(const struct object *object, uint64_t address)
+{
+	const struct object_segment *segment = object_segment_at(object, address);
+
+	return segment ? address - segment->address + segment->offset : address;
+}
+
 static void map_in_place_of(struct mapping libc, int fd)
 {
 	map_descriptor(process.space, fd, "/lib/libc.so.6", libc.start, libc.end,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli/help.h"
+#include "cli/options.h"
 
 const char help_text[] =
 	"Usage: wtread [OPTION]... --pid N[,N...] | --cgroup PATH | --all\n"

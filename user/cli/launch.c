@@ -6,7 +6,6 @@
 #include <pwd.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,14 +47,13 @@ static int become(const struct passwd *user, struct error *err)
 }
 
 /* Returns only on failure, with the status for it. */
-static int execute(const struct launch_request *request, const struct passwd *user,
-		   struct error *err)
+static int execute(char **command, const struct passwd *user, struct error *err)
 {
-	const char *name = request->command[0];
+	const char *name = command[0];
 
 	if (user && become(user, err))
 		return STATUS_FAILURE_WITH_COMMAND;
-	execvp(name, request->command);
+	execvp(name, command);
 	if (errno == ENOENT) {
 		error_set(err, "cannot run '%s': %m; check its name and PATH, which sudo resets",
 			  name);
@@ -66,8 +64,7 @@ static int execute(const struct launch_request *request, const struct passwd *us
 	return STATUS_CANNOT_RUN;
 }
 
-static _Noreturn void run_child(const struct launch_request *request, const struct passwd *user,
-				int channel)
+static _Noreturn void run_child(char **command, const struct passwd *user, int channel)
 {
 	struct failure failure = {};
 	bool stdout_to_stderr;
@@ -76,7 +73,7 @@ static _Noreturn void run_child(const struct launch_request *request, const stru
 		_exit(STATUS_FAILURE_WITH_COMMAND);
 	if (stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	failure.status = execute(request, user, &failure.err);
+	failure.status = execute(command, user, &failure.err);
 	send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
 	_exit(failure.status);
 }
@@ -87,20 +84,20 @@ static int cannot_start(struct error *err)
 		err, "cannot start a process: %m; raise the limit on tasks, memory or open files");
 }
 
-int launch_prepare(struct launch *launch, const struct launch_request *request, struct error *err)
+int launch_prepare(struct launch *launch, char **command, const char *user_name, struct error *err)
 {
-	const struct passwd *user = request->user ? find_user(request->user, err) : NULL;
+	const struct passwd *user = user_name ? find_user(user_name, err) : NULL;
 	int ends[2];
 	pid_t pid;
 
-	if (request->user && !user)
+	if (user_name && !user)
 		return -1;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return cannot_start(err);
 	pid = fork();
 	if (!pid) {
 		close(ends[0]);
-		run_child(request, user, ends[1]);
+		run_child(command, user, ends[1]);
 	}
 	close(ends[1]);
 	if (pid < 0) {
@@ -142,13 +139,13 @@ int launch_check(struct launch *launch, struct error *err)
 	return error_set(err, "%.*s", (int)sizeof(failure.err.text) - 1, failure.err.text);
 }
 
-void launch_forward(const struct launch *launch, const struct signal_event *event)
+void launch_forward(const struct launch *launch, int number, bool from_terminal)
 {
-	if (!launch->pid || event->number == SIGCHLD)
+	if (!launch->pid || number == SIGCHLD)
 		return;
 	/* The terminal signals our whole process group, which timeout(1), for one, leaves. */
-	if (!event->from_terminal || getpgid(launch->pid) != getpgrp())
-		kill(launch->pid, event->number);
+	if (!from_terminal || getpgid(launch->pid) != getpgrp())
+		kill(launch->pid, number);
 }
 
 void launch_wait(struct launch *launch)

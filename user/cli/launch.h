@@ -10,11 +10,6 @@
 
 #include "cli/signals.h"
 
-struct launch_request {
-	char **command;
-	const char *user; /* a name or a uid; NULL to stay as we are */
-};
-
 /* All zeros is no command. */
 struct launch {
 	pid_t pid;
@@ -22,8 +17,11 @@ struct launch {
 	int status; /* once it has exited: what wtread should exit with */
 };
 
-/* Forks the waiting child. The process must have one thread, and its signals as they were. */
-int launch_prepare(struct launch *launch, const struct launch_request *request, struct error *err);
+/*
+ * Forks the waiting child. The process must have one thread, and its signals as they were.
+ * @user_name is a name or a uid, or NULL to stay as we are.
+ */
+int launch_prepare(struct launch *launch, char **command, const char *user_name, struct error *err);
 
 /* Lets the child call exec. Does not wait, since exec can be as slow as any disk. */
 void launch_release(struct launch *launch, bool stdout_to_stderr);
@@ -35,7 +33,7 @@ bool launch_has_exited(const struct launch *launch);
 int launch_check(struct launch *launch, struct error *err);
 
 /* Passes on a signal that only wtread got. Safe on the signal thread. */
-void launch_forward(const struct launch *launch, const struct signal_event *event);
+void launch_forward(const struct launch *launch, int number, bool from_terminal);
 
 /*
  * Waits for the exit, and then drops the signal handler. A child that was not released leaves

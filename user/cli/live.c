@@ -81,12 +81,12 @@ static void stop(struct live *live)
 	pthread_mutex_unlock(&live->device_lock);
 }
 
-static void take_signal(void *context, const struct signal_event *event)
+static void take_signal(void *context, int number, bool from_terminal)
 {
 	struct live *live = context;
 
-	launch_forward(&live->launch, event);
-	if (event->number != SIGCHLD || launch_has_exited(&live->launch))
+	launch_forward(&live->launch, number, from_terminal);
+	if (number != SIGCHLD || launch_has_exited(&live->launch))
 		stop(live);
 }
 
@@ -102,12 +102,11 @@ static int open_device(struct live *live, struct error *err)
 static int prepare(struct live *live, struct error *err)
 {
 	const struct options *options = live->options;
-	struct launch_request request = { options->command, options->user };
 	struct error device_error;
 	int no_device;
 
 	/* Both of these fork, so they come before any thread. */
-	if (options->command && launch_prepare(&live->launch, &request, err))
+	if (options->command && launch_prepare(&live->launch, options->command, options->user, err))
 		return -1;
 	no_device = open_device(live, &device_error);
 

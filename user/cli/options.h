@@ -40,6 +40,9 @@ struct options {
 	bool stats;
 };
 
+/* What --help prints. */
+extern const char help_text[];
+
 /* A failure is bad usage. Call options_free() either way. */
 int options_parse(struct options *options, int argc, char **argv, struct error *err);
 void options_free(struct options *options);

@@ -59,12 +59,11 @@ static _Noreturn void give_up(const char *cause)
 static void pass_on(const siginfo_t *info)
 {
 	/* The kernel's SIGHUP may have gone to a session's leader alone. */
-	struct signal_event event = { info->si_signo,
-				      info->si_code == SI_KERNEL && info->si_signo == SIGINT };
+	bool from_terminal = info->si_code == SI_KERNEL && info->si_signo == SIGINT;
 
 	pthread_mutex_lock(&handler_lock);
 	if (current_handler)
-		current_handler(handler_context, &event);
+		current_handler(handler_context, info->si_signo, from_terminal);
 	pthread_mutex_unlock(&handler_lock);
 }
 

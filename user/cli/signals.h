@@ -13,13 +13,8 @@
 
 #include "base/error.h"
 
-struct signal_event {
-	int number;
-	bool from_terminal; /* so our whole process group has had it */
-};
-
-/* Runs on the signal thread, and must not block. */
-typedef void signal_handler(void *context, const struct signal_event *event);
+/* On the signal thread; must not block. With @from_terminal our whole process group has had it. */
+typedef void signal_handler(void *context, int number, bool from_terminal);
 
 /*
  * Takes over SIGINT, SIGTERM, SIGCHLD and, but under nohup, SIGHUP, and turns SIGPIPE and SIGXFSZ

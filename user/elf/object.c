@@ -103,13 +103,6 @@ const struct object_segment *object_segment_at(const struct object *object, uint
 	return NULL;
 }
 
-uint64_t object_file_offset(const struct object *object, uint64_t address)
-{
-	const struct object_segment *segment = object_segment_at(object, address);
-
-	return segment ? address - segment->address + segment->offset : address;
-}
-
 size_t object_pread(const struct object *object, uint64_t offset, void *buffer, size_t size)
 {
 	ssize_t got;

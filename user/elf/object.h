@@ -103,9 +103,6 @@ struct file *object_get_file(const struct object *object);
 /* The segment whose file contents hold @address, or NULL. */
 const struct object_segment *object_segment_at(const struct object *object, uint64_t address);
 
-/* The file offset of @address; @address itself where no segment holds it. */
-uint64_t object_file_offset(const struct object *object, uint64_t address);
-
 /* Copies up to @size bytes at @address, stopping at the segment's end. Returns how many. */
 size_t object_read(const struct object *object, uint64_t address, void *buffer, size_t size);
 

@@ -178,7 +178,7 @@ static void firefox_write_threads(struct firefox *firefox)
 	struct lanes lanes;
 
 	lanes_init(&lanes, firefox->view);
-	/* A process goes by its main thread's name, or by another's if that one is not in view. */
+	/* A process goes by its main thread's name or, if that is not in view, by another's. */
 	vec_for_each(lane, &lanes.lanes) {
 		struct map_entry *name = map_insert(&firefox->process_names, lane->thread->pid);
 

@@ -8,7 +8,7 @@
 #include "formats/prefix_tree.h"
 #include "profile/view.h"
 
-/* Categories colour the timeline. Each state is one; running in the kernel comes after them. */
+/* Categories colour the timeline. Each state is a category, and so is running in the kernel. */
 #define FIREFOX_CATEGORY_KERNEL STATE_COUNT
 #define FIREFOX_CATEGORY_COUNT (STATE_COUNT + 1)
 

@@ -141,7 +141,7 @@ static uint32_t page_wait(struct page *page, const struct view_span *span)
 	return intern_string(&page->waits, text);
 }
 
-/* A span is four numbers: ticks since the last one ended, its own ticks, its sample, its wait. */
+/* A span is four numbers: ticks since the last span ended, its own ticks, its sample, its wait. */
 static void page_write_lane(struct page *page, const struct lane *lane, uint32_t index)
 {
 	const struct view *view = page->view;

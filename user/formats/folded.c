@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/intern.h"
-#include "base/memory.h"
 #include "formats/format.h"
 
 struct line {

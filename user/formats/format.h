@@ -29,7 +29,7 @@ struct format {
 /* The format called @name, or NULL with a message that lists the valid ones. */
 const struct format *format_by_name(const char *name, struct error *err);
 
-/* The format that @path's ending picks; folded for an unknown one. */
+/* The format that @path's ending picks; folded for an unknown ending. */
 const struct format *format_by_path(const char *path);
 
 /* The length of the ending of @path, such as ".pb.gz"; 0 if it has none. */

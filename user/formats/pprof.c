@@ -77,7 +77,7 @@ struct pprof {
 	const struct view *view;
 	FILE *out;
 	message pending; /* fields of the Profile that are not written yet */
-	/* Ids in the file are these tables' plus one, but for strings. */
+	/* An id in the file is the id in these tables plus 1, except for strings. */
 	struct intern strings, mappings, functions, locations;
 	VEC(struct pprof_line) lines; /* of the location being built */
 	struct pprof_line *frame_lines; /* by view frame; function 0 until it is first used */

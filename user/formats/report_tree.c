@@ -9,7 +9,7 @@
 /* A branch with less than this share of its tree is folded. It also bounds the recursion. */
 #define SMALLEST_SHARE 0.01
 
-/* So is one with fewer ticks than this, which is noise, unless it is a tenth of its tree. */
+/* A branch with fewer ticks is noise, and is folded too, unless it is a tenth of its tree. */
 #define FEWEST_TICKS 3
 
 /* Kernel frames are added to a row up to this column. */
@@ -21,7 +21,7 @@ struct path {
 	uint64_t ticks;
 };
 
-/* The paths that agree in their frames up to and including the one at .depth. */
+/* The paths that agree in their frames up to and including the frame at .depth. */
 struct branch {
 	const struct path *paths;
 	size_t count;

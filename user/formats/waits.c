@@ -16,7 +16,7 @@
 #define FEWEST_TO_SUM 4
 #define MAX_TOTALS 10
 
-/* The waits of threads with one name for one thing. */
+/* The waits that have the same thread name, state, call, object and holder. */
 struct total {
 	uint32_t title; /* ids rise as the longest wait falls */
 	uint64_t count, ticks, longest;

@@ -86,8 +86,7 @@ char *series_next_name(const char *pattern, time_t time)
 	stem = (int)(strlen(plain) - format_ending_length(plain));
 	name = xstrdup(plain);
 	for (unsigned int number = 1;; number++) {
-		/* A killed run's FILE.part may be a readable recording, so it takes the name too.
-		 */
+		/* A killed run's FILE.part may be a readable recording, so it takes the name. */
 		AUTO_FREE char *part = xasprintf("%s.part", name);
 
 		if (lstat(name, &status) < 0 && lstat(part, &status) < 0)
@@ -232,8 +231,7 @@ void series_prune(const char *pattern, uint64_t keep, const char *newest)
 		    !S_ISREG(status.st_mode) ||
 		    (status.st_uid != owner && status.st_uid != geteuid()))
 			continue;
-		/* An empty FILE.part does not count, or a crash loop would push the profiles out.
-		 */
+		/* An empty FILE.part does not count, or a crash loop would push profiles out. */
 		if (is_member(pattern, path) || (status.st_size && is_left_over(pattern, path)))
 			vec_push(&older,
 				 (struct member){ .path = path, .modified = status.st_mtim });

@@ -19,10 +19,10 @@ static const enum thread_state states[] = {
 	[WTS_IOWAIT] = STATE_IOWAIT,	 [WTS_STOPPED] = STATE_STOPPED,
 };
 
-void namer_init(struct namer *namer, struct feed *feed, const struct stack_names_options *options)
+void namer_init(struct namer *namer, struct outputs *outputs)
 {
 	*namer = (struct namer){};
-	stack_names_init(&namer->names, feed, options);
+	stack_names_init(&namer->names, outputs);
 }
 
 void namer_deinit(struct namer *namer)

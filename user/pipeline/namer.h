@@ -31,7 +31,7 @@ struct namer {
 	uint64_t settled; /* the first tick that has not been fed */
 };
 
-void namer_init(struct namer *namer, struct feed *feed, const struct stack_names_options *options);
+void namer_init(struct namer *namer, struct outputs *outputs);
 void namer_deinit(struct namer *namer);
 
 /* Takes over what the events own, and advances the feed. */

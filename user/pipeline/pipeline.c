@@ -30,7 +30,7 @@ struct pipeline {
 
 	pthread_mutex_t lock; /* covers the rest */
 	pthread_cond_t changed;
-	struct batch *first, **last;
+	STAILQ_HEAD(, batch) queue;
 	size_t queued_bytes;
 	bool closed;
 };
@@ -41,15 +41,13 @@ static struct batch *dequeue(struct pipeline *pipeline)
 	struct batch *batch;
 
 	pthread_mutex_lock(&pipeline->lock);
-	while (!pipeline->first && !pipeline->closed)
+	while (STAILQ_EMPTY(&pipeline->queue) && !pipeline->closed)
 		pthread_cond_wait(&pipeline->changed, &pipeline->lock);
-	batch = pipeline->first;
+	batch = STAILQ_FIRST(&pipeline->queue);
 	if (batch) {
-		pipeline->first = batch->next;
+		STAILQ_REMOVE_HEAD(&pipeline->queue, link);
 		pipeline->queued_bytes -= batch->bytes;
 	}
-	if (!pipeline->first)
-		pipeline->last = &pipeline->first;
 	pthread_mutex_unlock(&pipeline->lock);
 	return batch;
 }
@@ -57,8 +55,7 @@ static struct batch *dequeue(struct pipeline *pipeline)
 static void enqueue(struct pipeline *pipeline, struct batch *batch)
 {
 	pthread_mutex_lock(&pipeline->lock);
-	*pipeline->last = batch;
-	pipeline->last = &batch->next;
+	STAILQ_INSERT_TAIL(&pipeline->queue, batch, link);
 	pipeline->queued_bytes += batch->bytes;
 	pthread_mutex_unlock(&pipeline->lock);
 	pthread_cond_signal(&pipeline->changed);
@@ -85,17 +82,12 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 				 struct error *err)
 {
 	struct pipeline *pipeline = xcalloc(1, sizeof(*pipeline));
-	struct stack_names_options wanted = {
-		.symbols.inlines = outputs_needs(outputs).inlines,
-		.symbols.lines = outputs_needs(outputs).lines,
-		.addresses = outputs_needs(outputs).addresses,
-	};
 	int error;
 
 	drain_init(&pipeline->drain, options->engine, options->open_file, options->context);
-	namer_init(&pipeline->namer, outputs_feed(outputs), &wanted);
+	namer_init(&pipeline->namer, outputs);
 	pipeline->outputs = outputs;
-	pipeline->last = &pipeline->first;
+	STAILQ_INIT(&pipeline->queue);
 	pthread_mutex_init(&pipeline->lock, NULL);
 	pthread_cond_init(&pipeline->changed, NULL);
 
@@ -170,7 +162,7 @@ bool pipeline_is_full(struct pipeline *pipeline)
 
 	pthread_mutex_lock(&pipeline->lock);
 	/* With an empty queue, holding records back would free nothing. */
-	bytes = pipeline->first ? pipeline->queued_bytes + raw_stacks_live_bytes() : 0;
+	bytes = pipeline->queued_bytes ? pipeline->queued_bytes + raw_stacks_live_bytes() : 0;
 	pthread_mutex_unlock(&pipeline->lock);
 	return bytes > MIN_QUEUE_BYTES && bytes > MIN(MAX_QUEUE_BYTES, memory_limit() / 8);
 }

@@ -18,13 +18,15 @@ static void forget_places(struct stack_names *names)
 	names->chains.count = 0;
 }
 
-void stack_names_init(struct stack_names *names, struct feed *feed,
-		      const struct stack_names_options *options)
+void stack_names_init(struct stack_names *names, struct outputs *outputs)
 {
+	struct outputs_needs needs = outputs_needs(outputs);
+	struct symbols_options wanted = { .inlines = needs.inlines, .lines = needs.lines };
+
 	*names = (struct stack_names){
-		.feed = feed,
-		.symbols = symbols_create(&options->symbols),
-		.addresses = options->addresses,
+		.feed = outputs_feed(outputs),
+		.symbols = symbols_create(&wanted),
+		.addresses = needs.addresses,
 		.epoch = 1,
 	};
 }

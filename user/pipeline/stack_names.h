@@ -3,14 +3,9 @@
 #ifndef PIPELINE_STACK_NAMES_H
 #define PIPELINE_STACK_NAMES_H
 
+#include "output/outputs.h"
 #include "pipeline/raw_stack.h"
-#include "profile/feed.h"
 #include "symbols/symbols.h"
-
-struct stack_names_options {
-	struct symbols_options symbols;
-	bool addresses; /* without them, all the places in a function are one frame of the feed */
-};
 
 /* A named address. Its frames, several if calls were inlined, are chains[start] up to [end]. */
 struct place {
@@ -22,7 +17,7 @@ struct place {
 struct stack_names {
 	struct feed *feed;
 	struct symbols *symbols;
-	bool addresses;
+	bool addresses; /* without them, all the places in a function are one frame of the feed */
 	uint64_t epoch; /* counts the times that the feed's ids were forgotten, from 1 */
 
 	VEC(struct place) places;
@@ -32,8 +27,7 @@ struct stack_names {
 	VEC(uint32_t) stack;
 };
 
-void stack_names_init(struct stack_names *names, struct feed *feed,
-		      const struct stack_names_options *options);
+void stack_names_init(struct stack_names *names, struct outputs *outputs);
 void stack_names_deinit(struct stack_names *names);
 
 /*

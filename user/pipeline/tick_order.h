@@ -3,6 +3,8 @@
 #ifndef PIPELINE_TICK_ORDER_H
 #define PIPELINE_TICK_ORDER_H
 
+#include <sys/queue.h>
+
 #include "base/vec.h"
 #include "pipeline/raw_stack.h"
 #include "profile/health.h"
@@ -54,7 +56,7 @@ struct tick_event {
 };
 
 struct batch {
-	struct batch *next; /* in a queue */
+	STAILQ_ENTRY(batch) link;
 	uint64_t settled; /* no later batch has an event before this tick */
 	struct health health; /* when the batch was made */
 	size_t bytes; /* of memory, not counting stacks */

@@ -9,20 +9,20 @@
 #include "base/values.h"
 
 /*
- * docs/formats.md states these limits. Whatever passes one is brought down to half of it, so that
- * rebuilding is rare.
+ * docs/formats.md states these limits. A table that passes its limit is brought down to half of it,
+ * so that rebuilding is rare.
  */
 #define MAX_SPANS 1000000
 #define MAX_THREADS 32768
 #define MAX_OBJECT_BYTES (16u << 20)
 
-/* Stacks are measured in the frames on them. Other things cost as many as take the same memory. */
+/* The unit of cost is a frame on a stack. The rest is priced by its memory, in that unit. */
 #define MAX_STACK_COST 6000000
 #define SAMPLE_COST 16
 #define DISTINCT_FRAME_COST 12
 #define BYTES_PER_COST 16
 
-/* What the strings' table spends on one beside its bytes. */
+/* What the strings' table spends on a string beside its bytes. */
 #define STRING_OVERHEAD 32
 
 /* A light stack keeps this many outer frames at the first cut, and half as many at each next. */
@@ -34,7 +34,7 @@
 struct rebuild {
 	struct budget *budget;
 	struct tables *old, *new;
-	uint32_t *thread_of, *frame_of; /* by old id: the new one; for a frame plus 1, or 0 */
+	uint32_t *thread_of, *frame_of; /* by old id: the new id; for a frame plus 1, or 0 */
 	uint32_t *stack_of; /* by old sample */
 	VEC(uint32_t) line;
 };
@@ -80,7 +80,7 @@ static const char *keep_object(struct budget *budget, struct tables *tables, con
 	return object;
 }
 
-/* Adds @span to the one of the same stack and steps, if there is one. */
+/* Adds @span to an earlier span of the same stack and steps, if there is any. */
 static void merge_span(struct budget *budget, struct tables *tables, uint32_t thread,
 		       const struct view_span *span)
 {
@@ -141,8 +141,7 @@ bool budget_is_exceeded(struct budget *budget, const struct tables *tables)
 {
 	uint64_t cost = stack_cost(budget, tables);
 
-	/* Stacks that are held back cannot be merged, and must not cause a rebuild at every event.
-	 */
+	/* Held-back stacks cannot be merged, and must not cause a rebuild at every event. */
 	if (!budget->stack_limit)
 		budget->stack_limit = MAX(MAX_STACK_COST, cost + cost / 2);
 	return cost > budget->stack_limit || budget->spans > MAX_SPANS ||

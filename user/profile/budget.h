@@ -14,7 +14,7 @@ struct budget {
 	size_t spans, object_bytes;
 	uint64_t sample_cost, stack_limit;
 	struct map span_index; /* with a grain: by a hash of the span, its index in its timeline */
-	struct tables old; /* during a rebuild; here, to be freed if memory runs out in one */
+	struct tables old; /* during a rebuild; here so that it is freed if memory runs out */
 
 	/* What has been merged. */
 	uint64_t grain; /* see struct view */

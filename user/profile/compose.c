@@ -29,7 +29,7 @@ static enum view_frame_kind frame_kind(uint32_t flags)
 	return flags & FRAME_KERNEL ? VIEW_FRAME_KERNEL : VIEW_FRAME_USER;
 }
 
-/* What nobody asked for stays blank, so that frames which differ only there become one. */
+/* What nobody asked for stays blank, so that frames which differ only there are merged. */
 static uint32_t add_frame(struct composer *composer, const struct catalog_frame *raw,
 			  const char *name)
 {

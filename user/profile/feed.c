@@ -159,7 +159,7 @@ static void set_holder(struct feed *feed, struct thread *thread, uint64_t key)
 {
 	struct thread *old = thread->now.holder;
 
-	/* Before the old one is dropped: a recording tells the two apart by their slots. */
+	/* Before the old holder is dropped: a recording tells the two apart by their slots. */
 	thread->now.holder = key ? thread_get(feed, key) : NULL;
 	if (old) {
 		LIST_REMOVE(thread, waiter_link);

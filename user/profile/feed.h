@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The one way into a profile, for live data and for a recording alike. Get a feed from
- * outputs_feed(), call feed_begin() once, then send events in tick order. An event dated before
- * an earlier one takes effect at that one's tick.
+ * outputs_feed(), call feed_begin() once, then send events in tick order. An event that is dated
+ * before the feed's current tick takes effect at the current tick.
  *
  * One thread at a time may use a feed. Strings are copied, may hold any bytes, and may be NULL
  * for "none". Nothing here fails: outputs_check() tells of trouble with the files.
@@ -37,9 +37,9 @@ uint32_t feed_frame(struct feed *feed, const struct feed_frame *frame);
 uint32_t feed_stack(struct feed *feed, const uint32_t *frames, size_t depth);
 
 /*
- * Announces a thread whose first tick is @tick, or gives a live one a new name or new ids. @key is
- * any number but 0 that no other live thread has. A thread's ticks before its first change are
- * lost ones. A holder may be named before it is announced.
+ * Announces a thread whose first tick is @tick, or changes a live thread's name or ids. @key is
+ * any number but 0 that no other live thread has. A thread's ticks before its first change count
+ * as lost. A holder may be named before it is announced.
  */
 void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, uint32_t tid,
 		 const char *name);

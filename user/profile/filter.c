@@ -55,7 +55,7 @@ static int add_thread(struct filter *filter, const char *glob, struct error *err
 	return 0;
 }
 
-/* Whether one holds the other, or one slip of the finger turns @a into @b. */
+/* Whether either name contains the other, or a single typing error turns @a into @b. */
 static bool resembles(const char *a, const char *b)
 {
 	if (strlen(a) > 2 && strlen(b) > 2 && (strstr(a, b) || strstr(b, a)))

@@ -24,7 +24,7 @@ struct activity {
 	uint64_t switches;
 };
 
-/* A thread that is live, or is named as a holder by one that is. */
+/* A thread that is live, or that a live thread names as its holder. */
 struct thread {
 	uint64_t key;
 	uint32_t slot; /* small, and reused: an index for a listener's own state */

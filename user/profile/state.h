@@ -20,7 +20,7 @@ enum thread_state {
 struct state_info {
 	const char *name;
 	int hue, saturation; /* in the page */
-	const char *firefox_colour; /* one of the Firefox Profiler's own few */
+	const char *firefox_colour; /* from the Firefox Profiler's fixed palette */
 	int hang_rank; /* the likelier to explain a hang, the lower */
 	bool waits; /* off the CPU: its stacks end in the frame "[name]" */
 	bool blocked; /* waits for something other than a CPU */

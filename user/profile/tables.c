@@ -189,14 +189,10 @@ static int longest_first(const void *left, const void *right, void *context)
 {
 	const struct view_wait *a = left, *b = right;
 	const struct view_thread *threads = context;
+	int order = COMPARE(b->ticks, a->ticks) ?: COMPARE(a->start, b->start);
 
-	if (a->ticks != b->ticks)
-		return a->ticks > b->ticks ? -1 : 1;
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
-	if (threads[a->thread].tid != threads[b->thread].tid)
-		return threads[a->thread].tid < threads[b->thread].tid ? -1 : 1;
-	return (a->thread > b->thread) - (a->thread < b->thread);
+	order = order ?: COMPARE(threads[a->thread].tid, threads[b->thread].tid);
+	return order ?: COMPARE(a->thread, b->thread);
 }
 
 static void prune_waits(struct tables *tables)

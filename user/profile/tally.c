@@ -10,7 +10,7 @@
 #include "profile/compose.h"
 #include "profile/filter.h"
 
-/* Ticks of one thread that have passed every filter, but perhaps for --slower-than. */
+/* Ticks of one thread that have passed every filter, except perhaps --slower-than. */
 struct part {
 	struct view_span span;
 	uint64_t identity;

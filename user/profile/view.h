@@ -3,7 +3,7 @@
  * A finished profile, after filters and frame options: what the writers read. It is plain data,
  * valid during the call to the writer. Ids are indexes into its arrays.
  *
- * No string is NULL: an unknown one is "". All have been through text_clean(), so they are valid
+ * No string is NULL: unknown text is "". All have been through text_clean(), so they are valid
  * UTF-8 on one line, but they may hold any punctuation. The content and the order depend only on
  * the events, the options and the needs, so a writer that consults nothing else (no clock, no
  * pointer order) gives the same bytes live and from a recording.

@@ -240,7 +240,7 @@ static int check_start(struct blocks *blocks, struct error *err)
 				 blocks->name);
 	if (at_file_header(blocks, &header))
 		return 0;
-	/* A recording that was cut within its magic number may have another one after it. */
+	/* A recording that was cut within its magic number may be followed by a whole recording. */
 	for (size_t i = 0; i < blocks->ahead.count && i < sizeof(header.magic); i++) {
 		char byte = (char)blocks->ahead.items[i];
 

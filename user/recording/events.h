@@ -27,7 +27,7 @@ struct replay {
 	uint64_t previous_thread;
 	uint64_t epoch; /* counts FORGET records */
 	uint64_t counters; /* the health counters that this recording has given */
-	uint64_t counters_missed; /* and those that an earlier one did not */
+	uint64_t counters_missed; /* and those that an earlier recording did not */
 	size_t table_memory, thread_memory;
 	VEC(uint32_t) scratch;
 };

@@ -27,11 +27,11 @@ struct recording {
 	char warning[4096]; /* as long as a line of say() */
 
 	/* A file may hold several recordings, its parts. */
-	struct session part; /* the current one's */
+	struct session part; /* the current part's */
 	uint64_t part_start; /* the profile's tick at which it began */
 	uint64_t parts;
-	bool has_breaks; /* some part does not go on where the one before it ended */
-	bool has_cuts; /* some part before the current one is cut short */
+	bool has_breaks; /* some part does not go on where the previous part ended */
+	bool has_cuts; /* some part before the current part is cut short */
 	bool has_strays; /* some part has bytes after its end */
 };
 
@@ -219,7 +219,7 @@ static int judge_whole(struct recording *recording, const struct replay *replay,
 	return 0;
 }
 
-/* The profile has no gaps: a part starts at the tick at which the one before it ended. */
+/* The profile has no gaps: a part starts at the tick at which the previous part ended. */
 static int start_next_part(struct recording *recording, struct replay *replay,
 			   struct cursor *records, struct error *err)
 {

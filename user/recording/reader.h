@@ -20,7 +20,7 @@ struct recording *recording_open_fd(int fd, const char *name, struct error *err)
 /* It belongs to @recording. */
 const struct session *recording_session(const struct recording *recording);
 
-/* Before replaying: adds a copy of @label to the session, in place of one with the same key. */
+/* Before replaying: adds a copy of @label to the session, replacing any with the same key. */
 void recording_set_label(struct recording *recording, const struct label *label);
 
 /*

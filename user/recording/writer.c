@@ -273,7 +273,7 @@ static void numbering_free(struct numbering *numbering)
 	numbering->count = 0;
 }
 
-/* Numbers mean nothing across a FORGET, so every live thread is described again after one. */
+/* Numbers mean nothing across a FORGET, so every live thread is described again after it. */
 static void describe_threads(struct recording_writer *writer, bool announce)
 {
 	const unsigned int everything = CHANGED_STACK | CHANGED_STATE | CHANGED_SYSCALL |

@@ -2,7 +2,6 @@
 #include "ring/wait_object.h"
 
 #include <arpa/inet.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -184,14 +184,15 @@ static const char *find_stub(struct binary *binary, uint64_t address)
 	return target.name ? target.name : find_symbol(binary, target.resolver);
 }
 
-void binary_find(struct binary *binary, uint64_t address, const struct symbols_options *options,
-		 struct downloader *downloader, struct chain *chain, bool *is_stub)
+struct binary_result binary_find(struct binary *binary, uint64_t address,
+				 const struct symbols_options *options,
+				 struct downloader *downloader, struct chain *chain)
 {
 	struct debugfile *files[] = ALL_FILES(binary);
+	bool is_stub = plt_holds(binary->own.sections, address);
 
 	binary->downloader = downloader;
-	*is_stub = plt_holds(binary->own.sections, address);
-	if (*is_stub)
+	if (is_stub)
 		chain_push(chain, find_stub(binary, address), NULL, 0);
 	else if (binary->go)
 		find_go_function(binary->go, address, options, chain);
@@ -207,14 +208,8 @@ void binary_find(struct binary *binary, uint64_t address, const struct symbols_o
 	}
 	if (!chain->frames[chain->count - 1].name && object_has_changed(binary->own.object))
 		binary->problem = "it was changed while it was in use; profile again";
-}
-
-bool binary_has_debug_file(const struct binary *binary)
-{
-	return has_dwarf(&binary->separate) || has_dwarf(&binary->downloaded);
-}
-
-const char *binary_problem(const struct binary *binary)
-{
-	return binary->problem;
+	return (struct binary_result){ is_stub,
+				       has_dwarf(&binary->separate) ||
+					       has_dwarf(&binary->downloaded),
+				       binary->problem };
 }

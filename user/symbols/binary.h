@@ -8,6 +8,12 @@
 
 struct binary;
 
+struct binary_result {
+	bool is_stub;
+	bool has_debug_file; /* a look-up has found it, so there is nothing left to install */
+	const char *problem; /* a constant line on why debug information is out of reach, or NULL */
+};
+
 /* Borrows @object, which needs a reference only during the calls below. */
 struct binary *binary_create(const struct object *object);
 void binary_destroy(void *data); /* fits cache_put() */
@@ -16,13 +22,8 @@ void binary_destroy(void *data); /* fits cache_put() */
  * Fills the empty @chain with at least one frame. The last one's name may be NULL, or carry a
  * version. The strings last until the next call.
  */
-void binary_find(struct binary *binary, uint64_t address, const struct symbols_options *options,
-		 struct downloader *downloader, struct chain *chain, bool *is_stub);
-
-/* Whether a look-up has found its full debug file, so that there is nothing left to install. */
-bool binary_has_debug_file(const struct binary *binary);
-
-/* A constant line on why some of its debug information is out of reach, or NULL. */
-const char *binary_problem(const struct binary *binary);
+struct binary_result binary_find(struct binary *binary, uint64_t address,
+				 const struct symbols_options *options,
+				 struct downloader *downloader, struct chain *chain);
 
 #endif

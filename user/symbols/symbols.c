@@ -110,22 +110,22 @@ static void resolve_elf(struct symbols *symbols, struct object *object, uint64_t
 {
 	struct binary *binary = cache_take(&object->symbols);
 	struct symbol_frame *outer;
-	bool is_stub;
+	struct binary_result found;
 
 	if (!binary)
 		binary = binary_create(object);
-	binary_find(binary, address, &symbols->options, symbols->downloader, &symbols->chain,
-		    &is_stub);
+	found = binary_find(binary, address, &symbols->options, symbols->downloader,
+			    &symbols->chain);
 	outer = &symbols->chain.frames[symbols->chain.count - 1];
 	/* What follows an "@" is a symbol version. */
-	if (outer->name && (is_stub || strchr(outer->name, '@')))
+	if (outer->name && (found.is_stub || strchr(outer->name, '@')))
 		outer->name =
 			keep(symbols, xasprintf("%.*s%s", 1 + (int)strcspn(outer->name + 1, "@"),
-						outer->name, is_stub ? "@plt" : ""));
-	if (binary_problem(binary))
-		note_gap(symbols, object->path, binary_problem(binary), !outer->name);
-	else if (!outer->name && !is_stub && object->kind != OBJECT_VDSO &&
-		 !binary_has_debug_file(binary))
+						outer->name, found.is_stub ? "@plt" : ""));
+	if (found.problem)
+		note_gap(symbols, object->path, found.problem, !outer->name);
+	else if (!outer->name && !found.is_stub && object->kind != OBJECT_VDSO &&
+		 !found.has_debug_file)
 		note_gap(symbols, object->path, advice_for(object), true);
 	copy_strings(symbols);
 	cache_put(&object->symbols, binary, binary_destroy);

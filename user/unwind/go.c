@@ -1,37 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/go.h"
 
-#include "base/memory.h"
-#include "elf/golang.h"
 #include "unwind/arch.h"
 
 #define MAX_FRAME_SIZE (1 << 30)
-
-struct go_table {
-	struct sections *file;
-	struct golang *go;
-};
-
-struct go_table *go_table_load(const struct object *object)
-{
-	struct go_table table = { .file = object_open_sections(object) };
-
-	table.go = golang_create(table.file);
-	if (!table.go) {
-		sections_destroy(table.file);
-		return NULL;
-	}
-	return xmemdup(&table, sizeof(table));
-}
-
-void go_table_destroy(struct go_table *table)
-{
-	if (!table)
-		return;
-	free(table->go);
-	sections_destroy(table->file);
-	free(table);
-}
 
 /* A signal handler makes the goroutine seem to have called these from wherever it was. */
 static bool is_injected(const char *name)
@@ -77,14 +49,14 @@ static bool ordinary_rule(int32_t size, bool interrupted, const char *name, stru
 	return true;
 }
 
-bool go_table_rule(const struct go_table *table, const struct object *object, uint64_t pc,
+bool go_table_rule(const struct golang *go, const struct object *object, uint64_t pc,
 		   bool interrupted, struct rule *rule)
 {
 	uint64_t address = pc - !interrupted;
 	struct go_function function;
 	const char *name;
 
-	if (!table || !golang_function(table->go, address, &function) || !function.size_table)
+	if (!go || !golang_function(go, address, &function) || !function.size_table)
 		return false;
 	name = function.name ? function.name : "";
 	if (function.flags & GO_TOP_FRAME || is_program_entry(name))
@@ -94,7 +66,7 @@ bool go_table_rule(const struct go_table *table, const struct object *object, ui
 	else if (function.flags & GO_WRITES_SP)
 		switch_rule(object, pc, interrupted, function.entry, function.end, rule);
 	else
-		return ordinary_rule(golang_frame_size(table->go, &function, address), interrupted,
-				     name, rule);
+		return ordinary_rule(golang_frame_size(go, &function, address), interrupted, name,
+				     rule);
 	return true;
 }

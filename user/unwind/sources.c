@@ -13,7 +13,8 @@ struct sources {
 	uint64_t charged; /* for @eh_rows; the tables count their own memory */
 	struct frame_table *eh_frame;
 	struct frame_table *debug_frame;
-	struct go_table *go;
+	struct golang *go;
+	struct sections *go_file; /* which @go borrows */
 	struct row_cache eh_rows;
 	bool tried_debug_frame;
 	bool tried_go;
@@ -25,7 +26,8 @@ static void destroy_sources(void *data)
 
 	frame_table_destroy(sources->eh_frame);
 	frame_table_destroy(sources->debug_frame);
-	go_table_destroy(sources->go);
+	free(sources->go);
+	sections_destroy(sources->go_file);
 	row_cache_deinit(&sources->eh_rows);
 	cache_charge(&sources->charged, 0);
 	free(sources);
@@ -59,11 +61,19 @@ static struct frame_table *get_debug_frame(struct sources *sources)
 	return sources->debug_frame;
 }
 
-static struct go_table *get_go(struct sources *sources)
+static struct golang *get_go(struct sources *sources)
 {
-	if (!sources->tried_go)
-		sources->go = go_table_load(sources->object);
+	struct sections *file;
+
+	if (sources->tried_go)
+		return sources->go;
 	sources->tried_go = true;
+	file = object_open_sections(sources->object);
+	sources->go = golang_create(file);
+	if (sources->go)
+		sources->go_file = file;
+	else
+		sections_destroy(file);
 	return sources->go;
 }
 

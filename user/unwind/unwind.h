@@ -54,7 +54,4 @@ static inline enum walk_mark walk_end_mark(enum walk_end end)
 	return end <= WALK_END_TOO_DEEP ? WALK_TRUNCATED : WALK_INCOMPLETE;
 }
 
-/* A few words for people, such as "no unwind information". */
-const char *walk_end_name(enum walk_end end);
-
 #endif

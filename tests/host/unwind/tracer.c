@@ -80,6 +80,24 @@ static uint64_t address_of(const struct walk_frame *frame, uint64_t near)
 	return mapping && mapping->object == frame->object ? frame->address + mapping->bias : 0;
 }
 
+static const char *walk_end_name(enum walk_end end)
+{
+	static const char *const names[WALK_END_COUNT] = {
+		[WALK_END_OUTERMOST] = "outermost frame",
+		[WALK_END_STACK_SWITCH] = "base of a runtime's own stack",
+		[WALK_END_SNAPSHOT] = "end of the snapshot",
+		[WALK_END_TOO_DEEP] = "too many frames",
+		[WALK_END_ABSENT_PAGE] = "stack page not in memory",
+		[WALK_END_OTHER_STACK] = "caller on another stack",
+		[WALK_END_NO_MAPPING] = "address in no known code",
+		[WALK_END_NO_RULE] = "no unwind information",
+		[WALK_END_BAD_FRAME] = "impossible frame",
+		[WALK_END_32BIT] = "32-bit code",
+	};
+
+	return names[end];
+}
+
 static void print_walk(const char *label, const struct walk *walk)
 {
 	printf("%s%s\t", label, walk_end_name(walk->end));

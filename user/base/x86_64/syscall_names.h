@@ -4,6 +4,19 @@
 #define BASE_X86_64_SYSCALL_NAMES_H
 
 /* clang-format off */
+/* Since Linux 5.1 a new call has the same number in both tables. */
+#define COMMON_NAMES \
+	[424] = "pidfd_send_signal", "io_uring_setup", "io_uring_enter", "io_uring_register", \
+	"open_tree", "move_mount", "fsopen", "fsconfig", "fsmount", "fspick", "pidfd_open", \
+	"clone3", "close_range", "openat2", "pidfd_getfd", "faccessat2", "process_madvise", \
+	"epoll_pwait2", "mount_setattr", "quotactl_fd", "landlock_create_ruleset", \
+	"landlock_add_rule", "landlock_restrict_self", "memfd_secret", "process_mrelease", \
+	"futex_waitv", "set_mempolicy_home_node", "cachestat", "fchmodat2", "map_shadow_stack", \
+	"futex_wake", "futex_wait", "futex_requeue", "statmount", "listmount", \
+	"lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal", "setxattrat", \
+	"getxattrat", "listxattrat", "removexattrat", "open_tree_attr", "file_getattr", \
+	"file_setattr"
+
 static const char *const names_64[] = {
 	[0] = "read", "write", "open", "close", "stat", "fstat", "lstat", "poll", "lseek", "mmap",
 	"mprotect", "munmap", "brk", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "ioctl",
@@ -54,16 +67,7 @@ static const char *const names_64[] = {
 	"finit_module", "sched_setattr", "sched_getattr", "renameat2", "seccomp", "getrandom",
 	"memfd_create", "kexec_file_load", "bpf", "execveat", "userfaultfd", "membarrier", "mlock2",
 	"copy_file_range", "preadv2", "pwritev2", "pkey_mprotect", "pkey_alloc", "pkey_free",
-	"statx", "io_pgetevents", "rseq", "uretprobe", [424] = "pidfd_send_signal",
-	"io_uring_setup", "io_uring_enter", "io_uring_register", "open_tree", "move_mount",
-	"fsopen", "fsconfig", "fsmount", "fspick", "pidfd_open", "clone3", "close_range", "openat2",
-	"pidfd_getfd", "faccessat2", "process_madvise", "epoll_pwait2", "mount_setattr",
-	"quotactl_fd", "landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self",
-	"memfd_secret", "process_mrelease", "futex_waitv", "set_mempolicy_home_node", "cachestat",
-	"fchmodat2", "map_shadow_stack", "futex_wake", "futex_wait", "futex_requeue", "statmount",
-	"listmount", "lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal",
-	"setxattrat", "getxattrat", "listxattrat", "removexattrat", "open_tree_attr",
-	"file_getattr", "file_setattr",
+	"statx", "io_pgetevents", "rseq", "uretprobe", COMMON_NAMES,
 };
 
 static const char *const names_32[] = {
@@ -130,16 +134,7 @@ static const char *const names_32[] = {
 	"timerfd_settime64", "utimensat_time64", "pselect6_time64", "ppoll_time64",
 	[416] = "io_pgetevents_time64", "recvmmsg_time64", "mq_timedsend_time64",
 	"mq_timedreceive_time64", "semtimedop_time64", "rt_sigtimedwait_time64", "futex_time64",
-	"sched_rr_get_interval_time64", "pidfd_send_signal", "io_uring_setup", "io_uring_enter",
-	"io_uring_register", "open_tree", "move_mount", "fsopen", "fsconfig", "fsmount", "fspick",
-	"pidfd_open", "clone3", "close_range", "openat2", "pidfd_getfd", "faccessat2",
-	"process_madvise", "epoll_pwait2", "mount_setattr", "quotactl_fd",
-	"landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self", "memfd_secret",
-	"process_mrelease", "futex_waitv", "set_mempolicy_home_node", "cachestat", "fchmodat2",
-	"map_shadow_stack", "futex_wake", "futex_wait", "futex_requeue", "statmount", "listmount",
-	"lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal", "setxattrat",
-	"getxattrat", "listxattrat", "removexattrat", "open_tree_attr", "file_getattr",
-	"file_setattr",
+	"sched_rr_get_interval_time64", COMMON_NAMES,
 };
 /* clang-format on */
 
