@@ -31,7 +31,7 @@ build/lint/%.c.warnings: %.c build/obj/%.o
 	@mkdir -p $(@D)
 	@! grep -s '' build/obj/$*.o.warnings
 	sparse -Wsparse-error -Wno-declaration-after-statement -Wno-transparent-union \
-		-D__STDC_NO_VLA__ $(READER_FLAGS) $<
+		-D__STDC_NO_VLA__ -include scripts/sparse.h $(READER_FLAGS) $<
 	@touch $@
 
 # clang-tidy reports on standard output. The rest is a count of what it suppressed.
