@@ -4,7 +4,8 @@
 TRACING = "/sys/kernel/debug/tracing"
 
 _TRACERS = {
-    "kretprobe": "echo 'r:tests/nap hrtimer_nanosleep' >dynamic_events; echo 1 >events/tests/enable",
+    "kretprobe": "echo 'r:tests/nap hrtimer_nanosleep' >dynamic_events;"
+                 "echo 1 >events/tests/enable",
     "fprobe": "echo 'f:tests/nap hrtimer_nanosleep%return' >dynamic_events;"
               "echo 1 >events/tests/enable",
     "graph": "echo hrtimer_nanosleep do_nanosleep schedule >set_ftrace_filter;"

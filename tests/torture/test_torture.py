@@ -182,7 +182,8 @@ def test_cpus_go_offline(guest):
 
 
 @pytest.mark.kernels("6.1", "6.12-rt")
-@pytest.mark.parametrize("tracers", [["kretprobe"], ["graph"], ["kretprobe", "graph"]], ids="+".join)
+@pytest.mark.parametrize("tracers", [["kretprobe"], ["graph"], ["kretprobe", "graph"]],
+                         ids="+".join)
 def test_tracers_replace_return_addresses(guest, tracers):
     """Threads wake on other CPUs while their stacks are walked."""
     counts, = torture(guest, tracing(*tracers) + """
