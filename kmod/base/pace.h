@@ -18,7 +18,7 @@ struct wts_pace {
 /*
  * The thread function of every worker. It calls the body of the struct wts_pace that it is given.
  */
-int wts_pace_thread(void *pace);
+int wts_pace_thread(void *data);
 
 /* In the worker, sleeps briefly if its run is up. In any other thread it is cond_resched(). */
 void wts_pace(void);

@@ -241,7 +241,9 @@ static enum wts_outcome take_off_cpu(struct wts_capture *capture, struct wts_tra
 		mmdrop(snapshot->mm);
 	snapshot->switches = thread->seen.switches;
 	snapshot->state = thread->seen.state;
-	return outcome ?: !snapshot->mm || wts_umem_borrow(thread) ? WTS_DONE : WTS_TORN;
+	if (outcome == WTS_DONE && thread->space && !wts_umem_borrow(thread))
+		return WTS_TORN;
+	return outcome;
 }
 
 static enum wts_outcome describe_wait(struct wts_capture *capture, struct draft *draft)

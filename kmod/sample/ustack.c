@@ -10,7 +10,7 @@
 /* A goroutine's stack lies inside the heap, and its descriptor begins with the bounds. */
 static unsigned long goroutine_top(const struct wts_snapshot *snapshot, struct wts_page_refs *refs)
 {
-	unsigned long goroutine, bounds[2];
+	unsigned long goroutine = 0, bounds[2] = {};
 
 	if (!wts_umem_read(&goroutine, wts_arch_goroutine_slot(snapshot), sizeof(goroutine), NULL,
 			   refs) ||

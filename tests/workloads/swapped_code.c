@@ -34,8 +34,8 @@ FRAME OWN_PAGE void second_page(void (*then)(void))
 
 static void *map_page(void *where, int self, page_function *function)
 {
-	where = mmap(where, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | (where ? MAP_FIXED : 0), self,
-		     (const char *)function - __executable_start);
+	where = mmap(where, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | (where ? MAP_FIXED : 0),
+		     self, (const char *)function - __executable_start);
 	CHECK(where != MAP_FAILED);
 	return where;
 }
