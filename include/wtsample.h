@@ -34,6 +34,10 @@
 
 /* New threads are announced by the kernel; without this, the module scans for them. */
 #define WTS_FEATURE_EVENTS (1ULL << 0)
+/* WTS_IOC_TEACH and WTS_START_CHECK. */
+#define WTS_FEATURE_PATTERNS (1ULL << 1)
+/* WTS_START_GAPS and WTS_IOC_CHARGE. */
+#define WTS_FEATURE_GAPS (1ULL << 2)
 
 /* Needs no capability. */
 struct wts_info {
@@ -57,6 +61,8 @@ struct wts_info {
 #define WTS_START_OBJECTS (1U << 6) /* say what each wait is for */
 #define WTS_START_LOCKS (1U << 7) /* name the holders of glibc mutexes */
 #define WTS_START_ONCE (1U << 8) /* tick 0 alone, at once, waiting for every capture */
+#define WTS_START_GAPS (1U << 9) /* past the CPU cap, look less often: see struct wts_gap */
+#define WTS_START_CHECK (1U << 10) /* also copy and walk the stacks that are recognised */
 
 /* Why WTS_IOC_START failed, with the errno that goes with it. */
 enum wts_refusal {
@@ -108,11 +114,49 @@ struct wts_cgroup {
 	__s32 cgroup_fd;
 };
 
+/* The CPU time that the reader has spent on this capture so far, which then counts for the cap. */
+struct wts_charge {
+	__u32 size;
+	__u32 reserved;
+	__u64 cpu_ns;
+};
+
+#define WTS_MAX_PATTERN_WORDS 4096
+#define WTS_MAX_PATTERN_BYTES (16U << 20) /* in one capture, at about 100 + 16 a word */
+#define WTS_PATTERN_BLOCK 256
+
+/* As an offset: not a word of the stack, but registers[n] of struct wts_sample. */
+#define WTS_WORD_REGISTER(n) (-0x7fffffff - 1 + (n))
+
+struct wts_word {
+	__s32 offset; /* from the stack pointer; a multiple of 8 */
+	__s32 relative; /* -1 if the stack pointer is to be added to value, else 0 */
+	__u64 value;
+};
+
+/*
+ * A pattern is all that the unwinding of a user stack depended on, in the order in which it was
+ * read. From a tick or two later on, a sample that agrees with it carries its id and no stack. The
+ * module may ignore a pattern, and does so once space has had another UNMAP. An id of 0 makes it
+ * forget all earlier patterns. ENOSPC past WTS_MAX_PATTERN_BYTES.
+ */
+struct wts_teach {
+	__u32 size;
+	__u32 nr_words;
+	__u64 words; /* address of that many struct wts_word */
+	__u64 id;
+	__u64 space;
+	__u64 unmaps; /* the UNMAP records that space had had */
+	__u64 first_ip, last_ip; /* within one aligned WTS_PATTERN_BLOCK */
+};
+
+#define WTS_STATS_FIRST_SIZE 112 /* up to births_missed: the least that a caller may give */
+
 struct wts_stats {
 	__u32 size;
 	__u32 threads; /* now */
 	__u64 ticks; /* that have passed */
-	__u64 ticks_skipped; /* of those, not taken: the CPU cap, or a late timer */
+	__u64 ticks_skipped; /* of those, not taken: the CPU cap, a gap, or a late timer */
 	__u64 samples;
 	__u64 stack_bytes;
 	__u64 lost_ring; /* thread-ticks lost to a full ring */
@@ -124,6 +168,11 @@ struct wts_stats {
 	__u64 map_scans;
 	__u64 idle_checks; /* visits to threads that had not changed */
 	__u64 births_missed; /* ticks at which WTS_START_FOLLOW may have overlooked a new orphan */
+	__u64 ticks_in_gaps; /* of ticks_skipped, those that a GAP announced */
+	__u64 ticks_late; /* ... and those that the timer or the worker was too late for */
+	__u64 threads_unseen; /* that were born and died between two looks */
+	__u64 kernel_checked; /* WTS_START_CHECK: kernel stacks that were recognised */
+	__u64 kernel_differed; /* ... and were not what a full walk found */
 };
 
 #define WTS_IOC_TYPE 0xB9
@@ -133,6 +182,8 @@ struct wts_stats {
 #define WTS_IOC_OPEN _IO(WTS_IOC_TYPE, 0x63) /* struct wts_open */
 #define WTS_IOC_CGROUP _IO(WTS_IOC_TYPE, 0x64) /* struct wts_cgroup */
 #define WTS_IOC_STATS _IO(WTS_IOC_TYPE, 0x65) /* struct wts_stats */
+#define WTS_IOC_TEACH _IO(WTS_IOC_TYPE, 0x66) /* struct wts_teach */
+#define WTS_IOC_CHARGE _IO(WTS_IOC_TYPE, 0x67) /* struct wts_charge */
 
 /* ---- The ring ---- */
 
@@ -180,6 +231,7 @@ enum wts_record_type {
 	WTS_RECORD_UNMAP,
 	WTS_RECORD_KSYM,
 	WTS_RECORD_END,
+	WTS_RECORD_GAP,
 };
 
 struct wts_record {
@@ -193,6 +245,17 @@ struct wts_tick {
 	struct wts_record head;
 	__u64 ticks; /* that have passed */
 	__u64 settled; /* no later record has a tick below this */
+};
+
+/*
+ * No thread is looked at after tick and before next, and nothing is LOST for that: each look stands
+ * until the next. The length of a gap is random, and does not depend on what that look found. It
+ * comes before any record with a later tick. END can come before next.
+ */
+struct wts_gap {
+	struct wts_record head;
+	__u64 tick;
+	__u64 next;
 };
 
 #define WTS_THREAD_KERNEL (1U << 0)
@@ -251,12 +314,14 @@ struct wts_object {
 #define WTS_SAMPLE_EXEC (1U << 6) /* no user stack: the thread is between two programs */
 #define WTS_SAMPLE_KERNEL_CUT (1U << 7) /* the kernel frames stop short of the outermost */
 #define WTS_SAMPLE_SAME_WAIT (1U << 8) /* a better sample of a thread that has not run since */
+#define WTS_SAMPLE_PATTERN (1U << 9) /* recognised: stack_size is 0, unless WTS_START_CHECK */
 
 /*
  * Followed by these, each padded to a multiple of 8:
  *
  *	__u32 kernel[nr_kernel]   KSYM ids, innermost first
  *	struct wts_object         object_size bytes, if that is not 0
+ *	__u64 pattern             with WTS_SAMPLE_PATTERN: its id
  *	__u8 stack[stack_size]    user memory from stack_base on
  *	__u64 holes[]             with WTS_SAMPLE_HOLES: bit n is set if the nth page, counted from
  *	                          the one that holds stack_base, was absent (and reads as zeros)
