@@ -4,10 +4,14 @@
 #ifndef WTS_ARCH_H
 #define WTS_ARCH_H
 
+#include <linux/mm_types.h>
 #include <linux/sched.h>
 
+#include "arch/x86_64.h"
+
+struct wts_kernel_walk;
 struct wts_snapshot;
-struct vm_area_struct;
+struct wts_stack_view;
 
 /* How a system call names what it waits for. */
 enum wts_call_kind {
@@ -25,9 +29,15 @@ extern const unsigned int wts_arch_red_zone;
 /* The registers that this interrupt saved; NULL if this is no interrupt. */
 struct pt_regs *wts_arch_interrupted_regs(void);
 
-/* Kernel frames of a pinned task: from regs if it is current, else from its last switch. */
+/*
+ * Kernel frames of a pinned task: from regs if it is current, else from its last switch. In the
+ * second case walk, unless NULL, gets the words that decided them.
+ */
 void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *task,
-			   struct pt_regs *regs);
+			   struct pt_regs *regs, struct wts_kernel_walk *walk);
+
+/* Sets sp and window for a pinned, switched-out task. Returns its outermost return address. */
+u64 wts_arch_view_kernel_stack(struct task_struct *task, struct wts_stack_view *view);
 
 /* Copies what wts_arch_kernel_stack() needs of a task's last switch. */
 void wts_arch_copy_switch_context(struct task_struct *to, const struct task_struct *from);
@@ -39,7 +49,10 @@ void wts_arch_user_regs(struct wts_snapshot *snapshot, struct task_struct *task)
 bool wts_arch_stack_holds(struct task_struct *task, const void *pointer);
 
 /* A count that rises whenever a page of mm that was in use is unmapped. */
-u64 wts_arch_flushes(struct mm_struct *mm);
+static inline u64 wts_arch_flushes(struct mm_struct *mm);
+
+/* 0 if the memory has an error, which this read survives. Unseen by KASAN. */
+static inline u64 wts_arch_read_word(const u64 *address);
 
 /*
  * A thread can ask for barriers against speculation whenever its memory is switched to or from. The

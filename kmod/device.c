@@ -13,7 +13,7 @@
 #include "base/params.h"
 #include "capture/capture.h"
 
-#define KNOWN_FLAGS (WTS_START_ONCE * 2 - 1)
+#define KNOWN_FLAGS (WTS_START_CHECK * 2 - 1)
 
 /* No mutex: mmap would take it under mmap_lock, and a request would fault under it. */
 struct client {
@@ -39,18 +39,23 @@ static enum wts_refusal refusal(void)
 	return WTS_REFUSED_OTHER;
 }
 
-/* Every argument is at its first version, so none may be shorter than ours. */
-static int fetch(void *argument, u32 size, const void __user *from)
+/* least is the size of the argument's first version. Returns the size that both sides know. */
+static int fetch_grown(void *argument, u32 least, u32 size, const void __user *from)
 {
 	u32 given;
 
 	if (get_user(given, (const u32 __user *)from))
 		return -EFAULT;
-	if (given < size)
+	if (given < least)
 		return -EINVAL;
 	if (given > PAGE_SIZE)
 		return -E2BIG;
-	return copy_struct_from_user(argument, size, from, given);
+	return copy_struct_from_user(argument, size, from, given) ?: min(given, size);
+}
+
+static int fetch(void *argument, u32 size, const void __user *from)
+{
+	return min(fetch_grown(argument, size, size, from), 0);
 }
 
 static long info(void __user *user)
@@ -63,7 +68,8 @@ static long info(void __user *user)
 	info = (struct wts_info){
 		.size = sizeof(info),
 		.abi = WTS_ABI,
-		.features = wts_events_available() ? WTS_FEATURE_EVENTS : 0,
+		.features = (wts_events_available() ? WTS_FEATURE_EVENTS : 0) |
+			    WTS_FEATURE_PATTERNS | WTS_FEATURE_GAPS,
 		.max_ring_size = (u64)READ_ONCE(wts_max_ring_mb) << 20,
 		.max_captures = READ_ONCE(wts_max_captures),
 		.max_threads = READ_ONCE(wts_max_threads),
@@ -149,13 +155,32 @@ static long set_cgroup(struct wts_capture *capture, void __user *user)
 static long stats(struct wts_capture *capture, void __user *user)
 {
 	struct wts_stats stats;
-	int error = fetch(&stats, sizeof(stats), user);
+	int size = fetch_grown(&stats, WTS_STATS_FIRST_SIZE, sizeof(stats), user);
 
-	if (error)
-		return error;
+	if (size < 0)
+		return size;
 	stats = data_race(capture->stats);
-	stats.size = sizeof(stats);
-	return copy_to_user(user, &stats, sizeof(stats)) ? -EFAULT : 0;
+	stats.size = size;
+	return copy_to_user(user, &stats, size) ? -EFAULT : 0;
+}
+
+static long teach(struct wts_capture *capture, void __user *user)
+{
+	struct wts_teach request;
+
+	return fetch(&request, sizeof(request), user) ?:
+		       wts_patterns_offer(&capture->patterns, &request);
+}
+
+static long charge(struct wts_capture *capture, void __user *user)
+{
+	struct wts_charge request;
+	int error = fetch(&request, sizeof(request), user);
+
+	if (error || request.reserved)
+		return error ?: -EINVAL;
+	WRITE_ONCE(capture->budget.offered_reader_ns, request.cpu_ns);
+	return 0;
 }
 
 static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
@@ -167,7 +192,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return info(user);
 	if (command == WTS_IOC_START)
 		return start_request(file->private_data, user);
-	if (command < WTS_IOC_STOP || command > WTS_IOC_STATS)
+	if (command < WTS_IOC_STOP || command > WTS_IOC_CHARGE)
 		return -ENOTTY;
 	if (refusal())
 		return -EPERM;
@@ -184,6 +209,10 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return open_handle(capture, user);
 	case WTS_IOC_CGROUP:
 		return set_cgroup(capture, user);
+	case WTS_IOC_TEACH:
+		return teach(capture, user);
+	case WTS_IOC_CHARGE:
+		return charge(capture, user);
 	default:
 		return stats(capture, user);
 	}

@@ -5,7 +5,7 @@
 #include "device.h"
 #include "sample/ksym.h"
 
-unsigned int wts_cpu_percent = 10;
+unsigned int wts_cpu_percent; /* see wts_init() */
 unsigned int wts_max_captures = 16;
 unsigned int wts_max_ring_mb = 512;
 unsigned int wts_max_threads = 131072;
@@ -27,7 +27,9 @@ static int set_limit(const char *text, const struct kernel_param *param)
 static const struct kernel_param_ops limit_ops = { .set = set_limit, .get = param_get_uint };
 
 module_param_cb(cpu_percent, &limit_ops, &wts_cpu_percent, 0644);
-MODULE_PARM_DESC(cpu_percent, "Most of any one CPU that all captures together may use (1-90; 10)");
+MODULE_PARM_DESC(
+	cpu_percent,
+	"Most of any one CPU that all captures together may use (1-90; twice the CPUs, from 10 to 50)");
 module_param_cb(max_captures, &limit_ops, &wts_max_captures, 0644);
 MODULE_PARM_DESC(max_captures, "Most captures at once (16)");
 module_param_cb(max_ring_mb, &limit_ops, &wts_max_ring_mb, 0644);
@@ -41,6 +43,8 @@ static int __init wts_init(void)
 
 	if (error)
 		return error;
+	if (!wts_cpu_percent)
+		wts_cpu_percent = clamp(2 * num_online_cpus(), 10U, 50U);
 	error = wts_device_register();
 	if (error)
 		wts_ksym_unwatch_modules();

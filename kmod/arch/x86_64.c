@@ -8,6 +8,7 @@
 #include <asm/unwind.h>
 
 #include "arch.h"
+#include "sample/kernel_stacks.h"
 #include "sample/snapshot.h"
 
 #ifndef CONFIG_X86_64
@@ -49,9 +50,47 @@ struct pt_regs *wts_arch_interrupted_regs(void)
 	return NULL;
 }
 
-void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *task,
-			   struct pt_regs *regs)
+u64 wts_arch_view_kernel_stack(struct task_struct *task, struct wts_stack_view *view)
 {
+	const u64 *top = (const u64 *)task_pt_regs(task);
+	unsigned long sp = READ_ONCE(task->thread.sp), size = (unsigned long)top - sp;
+
+	view->sp = sp;
+	if (sp >= (unsigned long)task_stack_page(task) && size < THREAD_SIZE)
+		view->window = (struct wts_window){ sp, size, (const void *)sp };
+	return wts_arch_read_word(top - 1);
+}
+
+/*
+ * Notes the return address that the unwinder has just read. Each one fixes the place of the next,
+ * unless its function has a frame pointer, and so perhaps a frame of varying size. That will do
+ * only for the outermost function, which adds a random offset to each system call's stack.
+ */
+static void note_return(struct wts_kernel_walk *walk, struct task_struct *task,
+			const struct unwind_state *state, unsigned long *frame_pointer)
+{
+#ifdef CONFIG_UNWINDER_ORC
+	unsigned long slot = state->sp - sizeof(long), bp = *frame_pointer, sp = task->thread.sp;
+
+	*frame_pointer = state->bp;
+	if (state->regs || state->error || !walk->depth) {
+		walk->is_exact = false;
+	} else if (bp >= sp && bp < slot && bp < (unsigned long)task_pt_regs(task) &&
+		   wts_arch_read_word((const u64 *)bp + 1) == state->ip) {
+		walk->is_exact &= state->sp == (unsigned long)task_pt_regs(task);
+		walk->depth = 0;
+	} else {
+		walk->words[walk->nr_words++] = (struct wts_word){ slot - sp, 0, state->ip };
+	}
+#else
+	walk->is_exact = false; /* following frame pointers is as cheap as comparing them */
+#endif
+}
+
+void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *task,
+			   struct pt_regs *regs, struct wts_kernel_walk *walk)
+{
+	unsigned long frame_pointer = 0;
 	struct unwind_state state;
 
 	if (regs && user_mode(regs)) {
@@ -73,6 +112,8 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 			return;
 		if (!address || snapshot->nr_kernel == WTS_MAX_KERNEL_FRAMES)
 			break;
+		if (walk)
+			note_return(walk, task, &state, &frame_pointer);
 		/* A return address can lie just past its function. */
 		if (snapshot->nr_kernel && !entry)
 			address--;
@@ -162,11 +203,6 @@ bool wts_arch_stack_holds(struct task_struct *task, const void *pointer)
 		if ((READ_ONCE_NOCHECK(*word) & ~3UL) == (unsigned long)pointer)
 			return true;
 	return false;
-}
-
-u64 wts_arch_flushes(struct mm_struct *mm)
-{
-	return atomic64_read(&mm->context.tlb_gen);
 }
 
 unsigned long wts_arch_barriers(struct task_struct *task)

@@ -26,12 +26,13 @@ void wts_pace(void)
 	ktime_t rest = RUN_NS / REST_DIVISOR;
 
 	cond_resched();
-	if (!wts_in_worker() || !rt_task(current))
+	if (!wts_in_worker())
 		return;
 	pace = kthread_data(current);
-	if (ktime_get_ns() - pace->run_ns < RUN_NS)
+	pace->checked_ns = ktime_get_ns();
+	if (pace->checked_ns - pace->run_ns < RUN_NS || !rt_task(current))
 		return;
 	set_current_state(TASK_IDLE);
 	schedule_hrtimeout(&rest, HRTIMER_MODE_REL);
-	pace->run_ns = ktime_get_ns();
+	pace->checked_ns = pace->run_ns = ktime_get_ns();
 }

@@ -12,6 +12,7 @@
 
 struct wts_pace {
 	void (*body)(struct wts_pace *pace);
+	u64 checked_ns; /* the time at the last wts_pace() */
 	u64 run_ns; /* when the worker's present run began */
 };
 

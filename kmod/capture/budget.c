@@ -13,8 +13,9 @@
 
 static atomic_t nr_budgets;
 
-void wts_budget_join(struct wts_budget *budget)
+void wts_budget_join(struct wts_budget *budget, bool with_overdraft)
 {
+	budget->overdraft_ns = with_overdraft ? BURST_NS : 0;
 	budget->credit_ns = BURST_NS / atomic_inc_return(&nr_budgets);
 	budget->filled_ns = ktime_get_ns();
 }
@@ -49,17 +50,25 @@ void wts_budget_add_wakeup(struct wts_budget *budget, u64 ns)
 	budget->interrupt_ns += min_t(u64, ns, MAX_WAKEUP_NS);
 }
 
+u64 wts_budget_earned_ns(u64 elapsed_ns)
+{
+	return elapsed_ns * READ_ONCE(wts_cpu_percent) / (100 * atomic_read(&nr_budgets));
+}
+
 void wts_budget_settle(struct wts_budget *budget, u64 now_ns)
 {
-	/*
-	 * The scheduler adds this round when the worker next sleeps, so it is charged a round late.
-	 */
-	u64 spent = READ_ONCE(current->se.sum_exec_runtime) + budget->interrupt_ns;
-	unsigned int sharers = atomic_read(&nr_budgets);
-	s64 earned = (now_ns - budget->filled_ns) * READ_ONCE(wts_cpu_percent) / (100 * sharers);
+	u64 elapsed_ns = now_ns - budget->filled_ns,
+	    reader_ns = READ_ONCE(budget->offered_reader_ns);
+	u64 spent;
 
 	wts_assert_worker();
-	budget->credit_ns = min_t(s64, budget->credit_ns + earned, BURST_NS / sharers);
+	/* The reader's figure is not trusted: it never falls, and is taken up only so fast. */
+	budget->reader_ns = clamp(reader_ns, budget->reader_ns, budget->reader_ns + 2 * elapsed_ns);
+	/* The scheduler adds this round when the worker next sleeps, so it is charged a round late.
+	 */
+	spent = READ_ONCE(current->se.sum_exec_runtime) + budget->interrupt_ns + budget->reader_ns;
+	budget->credit_ns = min_t(s64, budget->credit_ns + wts_budget_earned_ns(elapsed_ns),
+				  BURST_NS / atomic_read(&nr_budgets));
 	budget->credit_ns -= spent - budget->spent_ns;
 	budget->spent_ns = spent;
 	budget->filled_ns = now_ns;
@@ -72,5 +81,7 @@ s64 wts_budget_reserve_ns(void)
 
 u64 wts_budget_ready_ns(const struct wts_budget *budget)
 {
-	return budget->filled_ns + time_to_earn(max_t(s64, -budget->credit_ns, 0));
+	s64 balance = budget->credit_ns + budget->overdraft_ns / atomic_read(&nr_budgets);
+
+	return balance < 0 ? budget->filled_ns + time_to_earn(-balance) : 0;
 }

@@ -8,6 +8,8 @@
 #include "capture/sweep.h"
 #include "capture/worker.h"
 
+#define PATTERN_BUCKET_BITS 14
+
 static DEFINE_SPINLOCK(quota_lock);
 static unsigned int nr_captures;
 static u64 ring_bytes;
@@ -64,9 +66,14 @@ static int set_up(struct wts_capture *capture, struct wts_start *request,
 	int error = wts_target_init(&capture->target, request, &capture->threads, &capture->stats);
 
 	error = error ?: wts_ring_init(&capture->ring, request->ring_size, readers);
-	error = error ?: wts_ksyms_init(&capture->ksyms);
+	error = error ?:
+			wts_kernel_stacks_init(&capture->kernel_stacks,
+					       capture->flags & WTS_START_CHECK);
+	error = error ?: wts_patterns_init(&capture->patterns, PATTERN_BUCKET_BITS);
 	error = error ?: wts_threads_init(&capture->threads);
-	error = error ?: wts_oncpu_init(&capture->oncpu, capture->stack_size);
+	error = error ?:
+			wts_oncpu_init(&capture->oncpu, capture->flags, capture->stack_size,
+				       &capture->patterns);
 	/* Listen before scanning, so that no thread is born between the two. */
 	if (!(capture->flags & WTS_START_ONCE))
 		error = error ?: wts_events_init(&capture->target.events, &capture->target);
@@ -122,7 +129,8 @@ void wts_capture_destroy(struct wts_capture *capture)
 	wts_capture_detach(capture);
 	wts_spaces_deinit(&capture->spaces);
 	wts_handles_deinit(&capture->handles);
-	wts_ksyms_deinit(&capture->ksyms);
+	wts_patterns_deinit(&capture->patterns);
+	wts_kernel_stacks_deinit(&capture->kernel_stacks);
 	wts_target_deinit(&capture->target);
 	wts_ring_deinit(&capture->ring);
 	return_quota(capture->ring.size);

@@ -5,7 +5,7 @@
  * Its state has no lock, since it has one owner at a time: the creator, then the worker, then the
  * destroyer. The worker lends it to the timer's interrupt while it sleeps in wts_ticker_wait. The
  * exceptions guard themselves: events, handles, the slots of oncpu, the offered cgroup, placement,
- * and stopping.
+ * stopping, and what the reader offers: patterns and its CPU time.
  */
 #ifndef WTS_CAPTURE_H
 #define WTS_CAPTURE_H
@@ -15,8 +15,9 @@
 #include "base/pace.h"
 #include "capture/budget.h"
 #include "capture/placement.h"
+#include "capture/rate.h"
 #include "capture/ticker.h"
-#include "sample/ksym.h"
+#include "sample/kernel_stacks.h"
 #include "sample/mutex.h"
 #include "sample/oncpu.h"
 #include "sample/wait_object.h"
@@ -33,8 +34,10 @@ struct wts_capture {
 
 	/* A tick takes one round, and more if some thread has to be tried again. */
 	u64 tick;
-	u64 unswept; /* first tick since the previous sweep: below tick if some were skipped */
+	u64 unswept; /* first tick that the previous look does not stand for */
+	u64 next_look; /* the tick up to which this look stands: tick + 1, or the end of a gap */
 	u64 late_tick; /* the last tick whose rounds ended long after it */
+	bool was_late; /* the previous look was at late_tick */
 	u64 round; /* counts from 1 over the whole capture */
 	unsigned int retries; /* earlier rounds of this tick */
 	u64 round_ns;
@@ -47,6 +50,7 @@ struct wts_capture {
 	struct list_head backlog; /* threads with ticks not yet reported, by oldest_tick */
 	struct list_head due; /* those to try in this tick's rounds */
 
+	unsigned int attempts; /* at samples */
 	u64 copied_bytes; /* of stacks, also for samples that were thrown away */
 	struct wts_stats stats;
 	struct wts_ring ring;
@@ -54,10 +58,12 @@ struct wts_capture {
 	struct wts_placement placement;
 	struct wts_pace pace;
 	struct wts_budget budget;
+	struct wts_rate rate;
 	struct wts_target target;
 	struct wts_threads threads;
 	struct wts_oncpu oncpu;
-	struct wts_ksyms ksyms;
+	struct wts_patterns patterns; /* of user stacks */
+	struct wts_kernel_stacks kernel_stacks;
 	struct wts_mutex_cache mutexes;
 	struct wts_handles handles;
 	struct wts_spaces spaces;
@@ -66,8 +72,6 @@ struct wts_capture {
 	struct wts_snapshot snapshot;
 	struct wts_ustack ustack;
 	struct wts_wait_object wait_object;
-	u32 kernel_ids[WTS_MAX_KERNEL_FRAMES];
-	struct task_struct stand_in; /* see wts_snapshot_off_cpu() */
 };
 
 /* request is valid; its results are filled in. readers outlives the capture. ERR_PTR on failure. */

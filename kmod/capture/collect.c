@@ -52,8 +52,7 @@ void wts_collect_ask(struct wts_capture *capture, struct wts_tracked_thread *thr
 		return;
 	if (in_task())
 		wts_oncpu_prepare(&capture->oncpu, task_cpu(thread->task));
-	thread->slot = wts_oncpu_ask(&capture->oncpu, thread->task, capture->tick,
-				     !(capture->flags & WTS_START_NO_KERNEL));
+	thread->slot = wts_oncpu_ask(&capture->oncpu, thread->task, capture->tick, thread->space);
 }
 
 static enum wts_outcome note(struct wts_tracked_thread *thread, enum wts_outcome outcome)
@@ -142,8 +141,15 @@ static enum wts_outcome attempt(struct wts_capture *capture, struct wts_tracked_
 	return WTS_TORN;
 }
 
+/* Large copies and scans of mappings, each as the number of ordinary attempts that it costs. */
+static u64 heavy_work(const struct wts_capture *capture)
+{
+	return capture->copied_bytes / SZ_32K + capture->stats.map_scans * 4;
+}
+
 static enum wts_outcome collect(struct wts_capture *capture, struct wts_tracked_thread *thread)
 {
+	u64 earlier_work = heavy_work(capture);
 	enum wts_outcome outcome = note(thread, attempt(capture, thread));
 
 	if (outcome == WTS_TORN || outcome == WTS_BLOCKED) {
@@ -152,7 +158,10 @@ static enum wts_outcome collect(struct wts_capture *capture, struct wts_tracked_
 		else if (list_empty(&thread->turn))
 			list_add_tail(&thread->turn, &capture->due);
 	}
-	wts_pace();
+	if (heavy_work(capture) != earlier_work)
+		wts_pace();
+	else
+		wts_pace_every(8, &capture->attempts);
 	return outcome;
 }
 
@@ -161,12 +170,6 @@ struct slice {
 	u64 earlier_work;
 	unsigned int attempts;
 };
-
-/* Large copies and scans of mappings, each as the number of ordinary attempts that it costs. */
-static u64 heavy_work(const struct wts_capture *capture)
-{
-	return capture->copied_bytes / SZ_32K + capture->stats.map_scans * 4;
-}
 
 static struct slice begin_slice(const struct wts_capture *capture, u64 length_ns)
 {
@@ -177,7 +180,7 @@ static struct slice begin_slice(const struct wts_capture *capture, u64 length_ns
 static bool in_time(const struct wts_capture *capture, struct slice *slice)
 {
 	return slice->attempts++ + heavy_work(capture) - slice->earlier_work < MIN_WORK ||
-	       ktime_get_ns() < slice->deadline_ns;
+	       capture->pace.checked_ns < slice->deadline_ns;
 }
 
 void wts_collect_due(struct wts_capture *capture)
@@ -191,7 +194,10 @@ void wts_collect_due(struct wts_capture *capture)
 			list_first_entry(&waiting, struct wts_tracked_thread, turn);
 
 		list_del_init(&thread->turn);
-		collect(capture, thread);
+		if (collect(capture, thread) == WTS_DONE && thread->quiet == WTS_IDLE_AFTER &&
+		    !thread->gone && !thread->mutex && !thread->redo &&
+		    thread->told.state > WTS_RUNNABLE && capture->late_tick != capture->tick)
+			wts_threads_make_idle(&capture->threads, thread, &thread->told);
 	}
 	list_splice(&waiting, &capture->due);
 }

@@ -212,6 +212,8 @@ void wts_ledger_exit(struct wts_capture *capture, struct wts_tracked_thread *thr
 		enter_backlog(capture, thread);
 	if (!thread->announced)
 		read_name(capture, thread);
+	if (!thread->announced && thread->lost_from == WTS_NO_TICK)
+		capture->stats.threads_unseen++;
 	thread->needs_sample = false;
 	thread->needed_tick = tick;
 	need_ticks(capture, tick);

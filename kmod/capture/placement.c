@@ -8,7 +8,8 @@
 
 static void set_free(struct wts_placement *placement)
 {
-	sched_set_normal(placement->worker, 0);
+	/* With a fair share, it would take seconds to finish beside hundreds of busy threads. */
+	sched_set_normal(placement->worker, MIN_NICE);
 	set_cpus_allowed_ptr(placement->worker, &placement->hosts);
 }
 
@@ -42,6 +43,7 @@ void wts_placement_init(struct wts_placement *placement, struct task_struct *wor
 	placement->worker = worker;
 	INIT_DELAYED_WORK(&placement->rescue, rescue);
 	find_hosts(placement);
+	sched_set_normal(worker, MIN_NICE);
 }
 
 void wts_placement_review(struct wts_placement *placement)

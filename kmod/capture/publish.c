@@ -14,7 +14,7 @@
 struct draft {
 	struct wts_tracked_thread *thread;
 	struct wts_snapshot *snapshot;
-	struct wts_ustack *stack;
+	struct wts_ustack *stack; /* NULL if no bytes are sent */
 	const u8 *bytes; /* NULL to copy from the thread, which must not have run since unmoved */
 	u64 unmoved;
 	size_t object_size;
@@ -122,7 +122,7 @@ static void *append(void *at, const void *data, size_t size)
 	return at + ALIGN(size, 8);
 }
 
-static void *append_stack(void *at, const struct draft *draft)
+static void *append_stack(struct wts_sample *record, void *at, const struct draft *draft)
 {
 	struct wts_ustack *stack = draft->stack;
 
@@ -131,12 +131,16 @@ static void *append_stack(void *at, const struct draft *draft)
 	else
 		wts_ustack_copy(stack, at, NULL);
 	wts_ustack_mend(stack, draft->snapshot->mm, at);
+	record->stack_base = stack->base;
+	record->stack_size = stack->size;
+	draft->snapshot->flags |= (stack->reaches_top ? WTS_SAMPLE_TOP : 0) |
+				  (stack->has_holes ? WTS_SAMPLE_HOLES : 0);
 	memset(at + stack->size, 0, ALIGN(stack->size, 8) - stack->size);
 	at += ALIGN(stack->size, 8);
 	return stack->has_holes ? append(at, stack->holes, wts_ustack_bitmap_size(stack)) : at;
 }
 
-static void write_head(struct wts_sample *record, const struct draft *draft)
+static void write_head(struct wts_sample *record, const struct draft *draft, u32 nr_kernel)
 {
 	const struct wts_snapshot *snapshot = draft->snapshot;
 	const struct wts_tracked_thread *thread = draft->thread;
@@ -146,12 +150,12 @@ static void write_head(struct wts_sample *record, const struct draft *draft)
 	record->space = thread->space ? thread->space->id : 0;
 	record->holder = draft->holder;
 	record->switches = snapshot->switches;
-	record->stack_base = snapshot->mm ? draft->stack->base : 0;
-	record->stack_size = snapshot->mm ? draft->stack->size : 0;
+	record->stack_base = 0;
+	record->stack_size = 0;
 	record->syscall = snapshot->syscall;
 	record->cpu = snapshot->cpu;
 	record->object_size = draft->object_size;
-	record->nr_kernel = snapshot->nr_kernel;
+	record->nr_kernel = nr_kernel;
 	record->state = snapshot->state;
 	if (snapshot->mm)
 		memcpy(record->registers, snapshot->registers, sizeof(record->registers));
@@ -159,51 +163,52 @@ static void write_head(struct wts_sample *record, const struct draft *draft)
 		memset(record->registers, 0, sizeof(record->registers));
 }
 
-static u16 record_flags(const struct draft *draft)
-{
-	u16 flags = draft->snapshot->flags | (draft->thread->same_wait ? WTS_SAMPLE_SAME_WAIT : 0);
-
-	if (draft->snapshot->mm && draft->stack->reaches_top)
-		flags |= WTS_SAMPLE_TOP;
-	if (draft->snapshot->mm && draft->stack->has_holes)
-		flags |= WTS_SAMPLE_HOLES;
-	return flags;
-}
-
 static enum wts_outcome publish(struct wts_capture *capture, struct draft *draft)
 {
 	struct wts_snapshot *snapshot = draft->snapshot;
 	struct wts_tracked_thread *thread = draft->thread;
-	size_t ids_size = snapshot->nr_kernel * sizeof(u32);
-	size_t most = sizeof(struct wts_sample) + ALIGN(ids_size, 8) + ALIGN(draft->object_size, 8);
+	const struct wts_kernel_frames *kernel;
 	struct wts_sample *record;
-	void *at;
+	u64 *at;
+	size_t most;
+	u32 i;
 
-	if (snapshot->mm)
-		most += ALIGN(draft->stack->size, 8) + wts_ustack_bitmap_size(draft->stack);
-	if (!wts_spaces_flush(&capture->spaces) ||
-	    !wts_ksyms_intern(&capture->ksyms, &capture->ring, snapshot->kernel,
-			      snapshot->nr_kernel, capture->kernel_ids) ||
-	    !wts_ledger_prepare(capture, thread))
+	if (!list_empty(&capture->spaces.end_records) && !wts_spaces_flush(&capture->spaces))
 		return WTS_NO_ROOM;
+	kernel = wts_kernel_stacks_name(&capture->kernel_stacks, snapshot, &capture->ring,
+					&capture->stats);
+	if (!kernel || !wts_ledger_prepare(capture, thread))
+		return WTS_NO_ROOM;
+	most = sizeof(*record) + ALIGN(kernel->count, 2) * sizeof(u32) +
+	       ALIGN(draft->object_size, 8) + sizeof(snapshot->pattern);
+	if (draft->stack)
+		most += ALIGN(draft->stack->size, 8) + wts_ustack_bitmap_size(draft->stack);
 	record = wts_ring_reserve(&capture->ring, most);
 	if (!record)
 		return WTS_NO_ROOM;
 
-	at = append(record + 1, capture->kernel_ids, ids_size);
-	at = append(at, &capture->wait_object, draft->object_size);
-	if (snapshot->mm) {
-		at = append_stack(at, draft);
+	write_head(record, draft, kernel->count);
+	at = (u64 *)(record + 1);
+	for (i = 0; i < kernel->count; i += 2)
+		memcpy(at++, kernel->ids + i, sizeof(*at));
+	if (draft->object_size)
+		at = append(at, &capture->wait_object, draft->object_size);
+	if (snapshot->pattern) {
+		*at++ = snapshot->pattern;
+		snapshot->flags |= WTS_SAMPLE_PATTERN;
+	}
+	if (draft->stack) {
+		at = append_stack(record, at, draft);
 		capture->copied_bytes += draft->stack->size;
 	}
 	if (!draft->bytes && !wts_task_unmoved(thread->task, draft->unmoved))
 		return WTS_TORN;
-	write_head(record, draft);
-	wts_ring_commit(&capture->ring, WTS_RECORD_SAMPLE, record_flags(draft),
-			at - (void *)record);
+	wts_ring_commit(&capture->ring, WTS_RECORD_SAMPLE,
+			snapshot->flags | (thread->same_wait ? WTS_SAMPLE_SAME_WAIT : 0),
+			(void *)at - (void *)record);
 
 	capture->stats.samples++;
-	capture->stats.stack_bytes += snapshot->mm ? draft->stack->size : 0;
+	capture->stats.stack_bytes += draft->stack ? draft->stack->size : 0;
 	wts_ledger_sampled(thread, snapshot, draft->holder);
 	thread->mutex = draft->mutex;
 	thread->redo = draft->redo;
@@ -211,6 +216,11 @@ static enum wts_outcome publish(struct wts_capture *capture, struct draft *draft
 	if (thread->mutex || thread->redo)
 		wts_threads_activate(&capture->threads, thread); /* these change while it sleeps */
 	return WTS_DONE;
+}
+
+static bool needs_bytes(const struct wts_capture *capture, const struct wts_snapshot *snapshot)
+{
+	return snapshot->mm && (!snapshot->pattern || (capture->flags & WTS_START_CHECK));
 }
 
 /* Puts the thread in the space of snapshot->mm, which then keeps that alive, and borrows it. */
@@ -223,9 +233,10 @@ static enum wts_outcome take_off_cpu(struct wts_capture *capture, struct wts_tra
 
 	if (!wts_task_unmoved(task, thread->seen.switches))
 		return WTS_TORN;
+	wts_kernel_stacks_begin(&capture->kernel_stacks);
 	if (!wts_task_pin(task))
 		return WTS_BLOCKED;
-	if (!wts_snapshot_off_cpu(snapshot, task, with_kernel ? &capture->stand_in : NULL)) {
+	if (!wts_snapshot_off_cpu(snapshot, task, with_kernel ? &capture->kernel_stacks : NULL)) {
 		wts_task_unpin(task);
 		return WTS_BLOCKED;
 	}
@@ -271,7 +282,6 @@ enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture, struct wts_tra
 	struct draft draft = {
 		.thread = thread,
 		.snapshot = &capture->snapshot,
-		.stack = &capture->ustack,
 		.unmoved = thread->seen.switches,
 	};
 	enum wts_outcome outcome = take_off_cpu(capture, thread);
@@ -279,6 +289,11 @@ enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture, struct wts_tra
 	outcome = outcome ?: send_mappings(capture, &draft);
 	if (outcome == WTS_DONE && draft.snapshot->mm) {
 		outcome = describe_wait(capture, &draft);
+		wts_ustack_recognise(draft.snapshot, &capture->patterns, thread->space->id,
+				     thread->space->unmaps, NULL);
+	}
+	if (outcome == WTS_DONE && needs_bytes(capture, draft.snapshot)) {
+		draft.stack = &capture->ustack;
 		wts_ustack_plan(draft.stack, draft.snapshot, capture->stack_size, NULL);
 	}
 	return outcome ?: publish(capture, &draft);
@@ -312,7 +327,6 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 {
 	struct draft draft = { .thread = thread,
 			       .snapshot = &slot->snapshot,
-			       .stack = &slot->stack,
 			       .bytes = slot->bytes };
 	struct mm_struct *mm = slot->snapshot.mm;
 	enum wts_outcome outcome =
@@ -320,10 +334,16 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 
 	if (outcome != WTS_DONE)
 		return outcome;
-	if (mm) {
-		bool cut = !slot->stack.reaches_top && slot->stack.size == slot->limit &&
-			   slot->limit < capture->stack_size;
+	/* The interrupt went by what was known of the space before it. */
+	if (slot->snapshot.pattern &&
+	    (thread->space->id != slot->space || thread->space->unmaps != slot->unmaps))
+		return WTS_TORN;
+	wts_kernel_stacks_begin(&capture->kernel_stacks);
+	if (needs_bytes(capture, &slot->snapshot)) {
+		bool cut = !slot->stack.reaches_top && slot->stack.size == capture->oncpu.limit &&
+			   capture->oncpu.limit < capture->stack_size;
 
+		draft.stack = &slot->stack;
 		if (cut || slot->stack.has_holes)
 			wts_umem_borrow(thread);
 		if (cut && current->mm == mm)

@@ -6,16 +6,21 @@
 #include "capture/publish.h"
 
 #define MAX_PEEKS 64
-#define IDLE_AFTER 8 /* quiet ticks */
 #define AUDITS 2 /* idle threads a tick */
 #define PROMPT_NEWCOMERS 128 /* sleepers a tick; more wait in the backlog */
 
 static void begin_tick(struct wts_capture *capture, u64 now_ns)
 {
-	capture->unswept = capture->stats.ticks;
+	struct wts_stats *stats = &capture->stats;
+
+	capture->was_late = capture->late_tick == capture->tick;
+	capture->unswept = capture->next_look;
 	capture->tick = wts_ticker_fired_tick(&capture->ticker, now_ns);
-	capture->stats.ticks_skipped += capture->tick - capture->unswept;
-	capture->stats.ticks = capture->tick + 1;
+	capture->next_look = capture->tick + 1;
+	stats->ticks_skipped += capture->tick - stats->ticks;
+	stats->ticks_in_gaps += capture->unswept - stats->ticks;
+	stats->ticks_late += capture->tick - capture->ticker.next_tick;
+	stats->ticks = capture->tick + 1;
 	capture->previous_tick_ns = capture->tick_ns;
 	capture->tick_ns = now_ns;
 }
@@ -70,8 +75,7 @@ void wts_sweep_interrupt(struct wts_ticker *ticker, u64 now_ns)
 	else if (current->start_time >= capture->previous_tick_ns &&
 		 wts_target_may_include(&capture->target, current))
 		/* Perhaps ours, by an event that is still unread. If not, this is thrown away. */
-		wts_oncpu_ask(&capture->oncpu, current, capture->tick,
-			      !(capture->flags & WTS_START_NO_KERNEL));
+		wts_oncpu_ask(&capture->oncpu, current, capture->tick, NULL);
 	peek_list(capture, &capture->threads.active, offsetof(struct wts_tracked_thread, link));
 }
 
@@ -79,9 +83,7 @@ static void make_idle_if_quiet(struct wts_capture *capture, struct wts_tracked_t
 			       const struct wts_glance *now)
 {
 	capture->stats.idle_checks++;
-	if (thread->changed_tick == capture->tick)
-		return; /* this tick may yet turn out late */
-	if (thread->quiet < IDLE_AFTER)
+	if (thread->quiet < WTS_IDLE_AFTER)
 		thread->quiet++;
 	else if (now->state != WTS_RUNNABLE &&
 		 (thread->needs_sample || !(thread->mutex || thread->redo)))
@@ -95,7 +97,7 @@ static bool is_covered(struct wts_capture *capture, struct wts_tracked_thread *t
 	u64 holder = 0;
 
 	/* The worker was held up, so what it saw may have begun at any of the skipped ticks. */
-	if (capture->unswept != capture->tick && capture->late_tick + 1 == capture->unswept &&
+	if (capture->unswept != capture->tick && capture->was_late &&
 	    thread->changed_tick == capture->late_tick)
 		return false;
 	if (thread->needs_sample && now->switches == thread->seen.switches) {
@@ -122,7 +124,7 @@ static void observe(struct wts_capture *capture, struct wts_tracked_thread *thre
 		    unsigned int *newcomers)
 {
 	struct wts_glance now;
-	bool is_new = !thread->reported && !thread->needs_sample;
+	bool is_new = !thread->reported && !thread->needs_sample, was_quiet;
 
 	if (wts_task_dead(thread->task) || !wts_target_keeps(&capture->target, thread)) {
 		wts_ledger_exit(capture, thread);
@@ -146,14 +148,17 @@ static void observe(struct wts_capture *capture, struct wts_tracked_thread *thre
 		}
 		return;
 	}
+	was_quiet = thread->changed_tick + 1 < capture->tick;
 	wts_ledger_need_sample(capture, thread, &now);
 	if (is_new && now.state > WTS_RUNNABLE) {
-		thread->quiet = IDLE_AFTER;
+		thread->quiet = WTS_IDLE_AFTER;
 		if (++*newcomers <= PROMPT_NEWCOMERS)
 			list_add_tail(&thread->turn, &capture->due);
 		return;
 	}
-	thread->quiet = 0;
+	/* In a crowd, most threads sleep on for many ticks, and only the first few are peeked at.
+	 */
+	thread->quiet = capture->threads.nr_live > MAX_PEEKS && was_quiet ? WTS_IDLE_AFTER : 0;
 	list_move(&thread->link, &capture->threads.active);
 	list_add(&thread->turn, &capture->due);
 	if (now.state == WTS_RUNNING && thread->task != capture->displaced)

@@ -35,16 +35,16 @@ void wts_ticker_init(struct wts_ticker *ticker, const struct wts_start *request,
 	wts_hrtimer_setup(&ticker->timer, fire, MODE);
 	ticker->interrupt = interrupt;
 	ticker->frequency = request->frequency;
-	ticker->period_ns = NSEC_PER_SEC / request->frequency;
+	ticker->patience_ns = ticker->period_ns = NSEC_PER_SEC / request->frequency;
 	ticker->last_tick = request->flags & WTS_START_ONCE ? 0 : request->max_ticks - 1;
 	ticker->random = get_random_u64();
 }
 
 /* Of our own, since the kernel's generators take locks that sleep on RT. */
-static u32 next_random(struct wts_ticker *ticker)
+u32 wts_ticker_random(struct wts_ticker *ticker, u32 bound)
 {
 	ticker->random = ticker->random * 6364136223846793005ULL + 1442695040888963407ULL;
-	return ticker->random >> 32;
+	return (ticker->random >> 32) * bound >> 32;
 }
 
 u64 wts_ticker_tick_at(const struct wts_ticker *ticker, u64 ns)
@@ -61,7 +61,7 @@ static void place(struct wts_ticker *ticker, u64 tick)
 	ticker->next_tick = tick;
 	ticker->next_ns = ticker->start_ns +
 			  mul_u64_u32_div(tick, NSEC_PER_SEC, ticker->frequency) +
-			  (ticker->period_ns * next_random(ticker) >> 32);
+			  wts_ticker_random(ticker, ticker->period_ns);
 }
 
 void wts_ticker_plan(struct wts_ticker *ticker, u64 tick, u64 earliest_ns)
@@ -74,7 +74,7 @@ void wts_ticker_plan(struct wts_ticker *ticker, u64 tick, u64 earliest_ns)
 
 u64 wts_ticker_fired_tick(const struct wts_ticker *ticker, u64 now_ns)
 {
-	if (now_ns < ticker->next_ns + ticker->period_ns)
+	if (now_ns < ticker->next_ns + ticker->patience_ns)
 		return ticker->next_tick;
 	return max(ticker->next_tick, wts_ticker_tick_at(ticker, now_ns));
 }

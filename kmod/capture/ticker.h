@@ -18,6 +18,7 @@ struct wts_ticker {
 
 	u32 frequency;
 	u64 period_ns;
+	u64 patience_ns; /* a timer that is later than this has missed its tick */
 	u64 start_ns;
 	u64 last_tick;
 	u64 random;
@@ -27,6 +28,8 @@ struct wts_ticker {
 void wts_ticker_init(struct wts_ticker *ticker, const struct wts_start *request,
 		     void (*interrupt)(struct wts_ticker *ticker, u64 now_ns));
 
+/* A number below bound. */
+u32 wts_ticker_random(struct wts_ticker *ticker, u32 bound);
 /* The tick in whose period a time lies, and at most last_tick. */
 u64 wts_ticker_tick_at(const struct wts_ticker *ticker, u64 ns);
 /* Sets next_tick and next_ns: tick, or a later one if it would come before earliest_ns. */

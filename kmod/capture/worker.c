@@ -26,9 +26,18 @@ static void check_placement(struct wts_capture *capture)
 static void account(struct wts_capture *capture)
 {
 	wts_budget_settle(&capture->budget, ktime_get_ns());
-	capture->stats.cpu_ns = capture->budget.spent_ns + capture->budget.remote_ns;
+	capture->stats.cpu_ns =
+		capture->budget.spent_ns - capture->budget.reader_ns + capture->budget.remote_ns;
 	capture->stats.max_irq_ns = capture->budget.longest_interrupt_ns;
 	capture->stats.threads = capture->threads.count;
+}
+
+/* How long after its tick a round may end and still count as on time. */
+static u64 late_ns(const struct wts_capture *capture)
+{
+	u64 ticks = capture->next_look - capture->tick;
+
+	return ticks * capture->ticker.period_ns + capture->ticker.patience_ns + LATE_NS;
 }
 
 static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel)
@@ -37,6 +46,8 @@ static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel
 	if (capture->round)
 		due_ns = max(due_ns, wts_pace_rested_ns(&capture->pace, capture->budget.filled_ns));
 	check_placement(capture);
+	if (!llist_empty(&capture->patterns.offered) && wts_oncpu_is_quiet(&capture->oncpu))
+		wts_patterns_accept(&capture->patterns);
 	if (!wts_ticker_wait(&capture->ticker, due_ns, cancel))
 		return false;
 	capture->pace.run_ns = capture->round_ns;
@@ -44,8 +55,12 @@ static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel
 	wts_budget_add_wakeup(&capture->budget, ktime_get_ns() - capture->round_ns);
 	wts_sweep_round(capture);
 	account(capture);
-	if (capture->budget.filled_ns - capture->tick_ns > 2 * capture->ticker.period_ns + LATE_NS)
+	/* Each of this tick's changes must be looked at again, so none may stay idle. */
+	if (capture->budget.filled_ns - capture->tick_ns > late_ns(capture) &&
+	    capture->late_tick != capture->tick) {
 		capture->late_tick = capture->tick;
+		wts_threads_activate_all(&capture->threads);
+	}
 	return true;
 }
 
@@ -83,7 +98,7 @@ static enum wts_end_reason run_ticks(struct wts_capture *capture)
 		unsigned int retries = capture->retries;
 		u64 ready_ns = wts_budget_ready_ns(&capture->budget);
 
-		if (capture->budget.credit_ns < 0 && ready_ns > ticker->next_ns)
+		if (ready_ns > ticker->next_ns)
 			wts_ticker_plan(ticker, ticker->next_tick, ready_ns);
 		capture->retries = 0;
 		if (!run_round(capture, ticker->next_ns, &capture->stopping)) {
@@ -94,7 +109,8 @@ static enum wts_end_reason run_ticks(struct wts_capture *capture)
 			return WTS_END_TARGET_GONE;
 		if (capture->tick == ticker->last_tick)
 			return WTS_END_TICKS;
-		wts_ticker_plan(ticker, capture->tick + 1, 0);
+		wts_rate_plan(capture);
+		wts_ticker_plan(ticker, capture->next_look, 0);
 		while (!list_empty(&capture->due) && retry_fits(capture))
 			if (!retry(capture))
 				return WTS_END_STOPPED;
@@ -114,6 +130,8 @@ static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 		end.ticks = max(capture->threads.ticks_needed, capture->unswept);
 		capture->stats.ticks = end.ticks;
 		capture->stats.ticks_skipped -= capture->tick - min(end.ticks, capture->tick);
+		capture->stats.ticks_late =
+			min(capture->stats.ticks_late, capture->stats.ticks_skipped);
 	}
 	capture->finishing = true;
 	while (!kthread_should_stop()) {
@@ -142,7 +160,7 @@ static void work(struct wts_pace *pace)
 
 	wts_publish_large_spaces(capture);
 	wts_placement_promote(&capture->placement);
-	wts_budget_join(&capture->budget);
+	wts_budget_join(&capture->budget, capture->flags & WTS_START_GAPS);
 	capture->ticker.start_ns = capture->tick_ns = ktime_get_ns();
 	complete(&capture->started);
 

@@ -58,6 +58,16 @@ static void renew(struct wts_ksyms *ksyms)
 	ksyms->reset = true;
 }
 
+bool wts_ksyms_renew_if_due(struct wts_ksyms *ksyms)
+{
+	if (ksyms->count + WTS_MAX_KERNEL_FRAMES <= MAX_IDS &&
+	    !time_after(jiffies, ksyms->expires) &&
+	    ksyms->modules_seen == atomic_read(&module_changes))
+		return false;
+	renew(ksyms);
+	return true;
+}
+
 int wts_ksyms_init(struct wts_ksyms *ksyms)
 {
 	renew(ksyms);
@@ -115,10 +125,6 @@ bool wts_ksyms_intern(struct wts_ksyms *ksyms, struct wts_ring *ring,
 		      const unsigned long *addresses, unsigned int count, u32 *ids)
 {
 	unsigned int i;
-
-	if (ksyms->count + count > MAX_IDS || time_after(jiffies, ksyms->expires) ||
-	    ksyms->modules_seen != atomic_read(&module_changes))
-		renew(ksyms);
 
 	for (i = 0; i < count; i++) {
 		unsigned long address = addresses[i];

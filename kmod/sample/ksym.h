@@ -19,7 +19,9 @@ struct wts_ksyms {
 int wts_ksyms_init(struct wts_ksyms *ksyms);
 void wts_ksyms_deinit(struct wts_ksyms *ksyms);
 
-/* False if the ring is full. The ids are good until the next call. */
+/* Before each stack. True if all earlier ids are now void. */
+bool wts_ksyms_renew_if_due(struct wts_ksyms *ksyms);
+/* For one stack. False if the ring is full. */
 bool wts_ksyms_intern(struct wts_ksyms *ksyms, struct wts_ring *ring,
 		      const unsigned long *addresses, unsigned int count, u32 *ids);
 

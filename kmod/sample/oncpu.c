@@ -13,20 +13,26 @@
 
 static void fill(struct wts_slot *slot)
 {
+	const struct wts_oncpu *oncpu = slot->oncpu;
 	struct wts_snapshot *snapshot = &slot->snapshot;
 	struct pt_regs *regs = current == slot->task ? wts_arch_interrupted_regs() : NULL;
 
 	slot->hit = regs;
 	if (!regs)
 		return;
-	wts_snapshot_current(snapshot, regs, slot->with_kernel);
+	wts_snapshot_current(snapshot, regs, !(oncpu->flags & WTS_START_NO_KERNEL));
 	snapshot->switches = wts_task_switches(current);
 	snapshot->state = WTS_RUNNING;
-	if (snapshot->mm) {
-		mmgrab(snapshot->mm);
-		wts_ustack_plan(&slot->stack, snapshot, slot->limit, &slot->refs);
-		wts_ustack_copy(&slot->stack, slot->bytes, &slot->refs);
-	}
+	if (!snapshot->mm)
+		return;
+	mmgrab(snapshot->mm);
+	if (slot->space)
+		wts_ustack_recognise(snapshot, oncpu->patterns, slot->space, slot->unmaps,
+				     &slot->compared);
+	if (snapshot->pattern && !(oncpu->flags & WTS_START_CHECK))
+		return;
+	wts_ustack_plan(&slot->stack, snapshot, oncpu->limit, &slot->refs);
+	wts_ustack_copy(&slot->stack, slot->bytes, &slot->refs);
 }
 
 static void answer(void *data)
@@ -39,8 +45,11 @@ static void answer(void *data)
 	smp_store_release(&slot->answered, true); /* pairs with wts_slot_answered() */
 }
 
-int wts_oncpu_init(struct wts_oncpu *oncpu, u32 stack_size)
+int wts_oncpu_init(struct wts_oncpu *oncpu, u32 flags, u32 stack_size,
+		   const struct wts_patterns *patterns)
 {
+	oncpu->flags = flags;
+	oncpu->patterns = patterns;
 	INIT_LIST_HEAD(&oncpu->busy);
 	oncpu->limit = min_t(u32, stack_size, WTS_MAX_IRQ_COPY);
 	oncpu->slots = kcalloc(nr_cpu_ids, sizeof(struct wts_slot *), WTS_GFP);
@@ -92,13 +101,13 @@ void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu)
 	memset(slot, 0, sizeof(*slot));
 	slot->call.func = answer;
 	slot->call.info = slot;
-	slot->limit = oncpu->limit;
+	slot->oncpu = oncpu;
 	INIT_LIST_HEAD(&slot->busy);
 	oncpu->slots[cpu] = slot;
 }
 
 struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task, u64 tick,
-			       bool with_kernel)
+			       const struct wts_tracked_space *space)
 {
 	int cpu = task_cpu(task);
 	struct wts_slot *slot = oncpu->slots[cpu];
@@ -108,7 +117,8 @@ struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task
 	list_add_tail(&slot->busy, &oncpu->busy);
 	slot->task = get_task_struct(task);
 	slot->tick = tick;
-	slot->with_kernel = with_kernel;
+	slot->space = space ? space->id : 0;
+	slot->unmaps = space ? space->unmaps : 0;
 	slot->answered = slot->hit = false;
 	slot->interrupt_ns = 0;
 	if (task == current) {
@@ -122,9 +132,20 @@ struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task
 	return slot;
 }
 
+bool wts_oncpu_is_quiet(const struct wts_oncpu *oncpu)
+{
+	const struct wts_slot *slot;
+
+	list_for_each_entry(slot, &oncpu->busy, busy)
+		if (!wts_slot_answered(slot))
+			return false;
+	return true;
+}
+
 void wts_slot_release(struct wts_slot *slot)
 {
 	lockdep_assert_irqs_enabled();
+	wts_page_refs_put(&slot->compared);
 	wts_page_refs_put(&slot->refs);
 	if (slot->hit && slot->snapshot.mm)
 		mmdrop(slot->snapshot.mm);

@@ -10,14 +10,15 @@
 #include <linux/smp.h>
 
 #include "sample/ustack.h"
+#include "space/space.h"
 
 struct wts_slot {
 	call_single_data_t call;
 	struct list_head busy; /* empty while the slot is free */
 	struct task_struct *task; /* counted, while it is busy */
 	u64 tick;
-	bool with_kernel;
-	u32 limit;
+	const struct wts_oncpu *oncpu;
+	u64 space, unmaps; /* whose patterns to try; 0 for none */
 	bool was_called;
 	u64 ready_ns; /* until then, this CPU is over its share of the cap */
 
@@ -27,26 +28,35 @@ struct wts_slot {
 	u64 interrupt_ns; /* of a call from another CPU */
 	struct wts_snapshot snapshot;
 	struct wts_ustack stack;
-	struct wts_page_refs refs;
+	struct wts_page_refs compared, refs;
 	u8 bytes[] __aligned(8);
 };
 
 struct wts_oncpu {
 	struct wts_slot **slots; /* by CPU, made when first needed */
 	struct list_head busy;
+	/* These never change, and interrupts read them. */
+	u32 flags; /* WTS_START_* */
 	u32 limit;
+	const struct wts_patterns *patterns;
 };
 
-int wts_oncpu_init(struct wts_oncpu *oncpu, u32 stack_size);
+int wts_oncpu_init(struct wts_oncpu *oncpu, u32 flags, u32 stack_size,
+		   const struct wts_patterns *patterns);
 /* Waits for interrupts under way. Allowed on all zeros, and twice. */
 void wts_oncpu_deinit(struct wts_oncpu *oncpu);
 
 /* Makes the CPU's slot. Process context. */
 void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu);
 
-/* Samples task now if it is current, else interrupts its CPU. NULL if that has no free slot. */
+/*
+ * Samples task now if it is current, else interrupts its CPU. NULL if that has no free slot. space
+ * is where the task was last seen, or NULL.
+ */
 struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task, u64 tick,
-			       bool with_kernel);
+			       const struct wts_tracked_space *space);
+/* Has every interrupt been answered? */
+bool wts_oncpu_is_quiet(const struct wts_oncpu *oncpu);
 
 static inline bool wts_oncpu_over_cap(const struct wts_oncpu *oncpu, int cpu, u64 now_ns)
 {

@@ -3,6 +3,7 @@
 
 #include "arch.h"
 #include "base/task.h"
+#include "sample/kernel_stacks.h"
 
 static void begin(struct wts_snapshot *snapshot, const struct task_struct *task)
 {
@@ -10,6 +11,7 @@ static void begin(struct wts_snapshot *snapshot, const struct task_struct *task)
 	snapshot->flags = 0;
 	snapshot->syscall = -1;
 	snapshot->mm = NULL;
+	snapshot->pattern = 0;
 	snapshot->nr_kernel = 0;
 }
 
@@ -36,7 +38,7 @@ void wts_snapshot_current(struct wts_snapshot *snapshot, struct pt_regs *regs, b
 	lockdep_assert_irqs_disabled();
 	begin(snapshot, current);
 	if (with_kernel)
-		wts_arch_kernel_stack(snapshot, current, regs);
+		wts_arch_kernel_stack(snapshot, current, regs, NULL);
 	take_user_side(snapshot, current);
 }
 
@@ -46,47 +48,51 @@ void wts_snapshot_current(struct wts_snapshot *snapshot, struct pt_regs *regs, b
  * blank, sleeping task with the same stack. That walk stops at the first replaced address.
  */
 static void walk_as_stand_in(struct wts_snapshot *snapshot, const struct task_struct *task,
-			     struct task_struct *stand_in)
+			     struct wts_kernel_stacks *stacks)
 {
+	struct task_struct *stand_in = &stacks->stand_in;
+
 	stand_in->stack = task->stack;
 	wts_task_make_untraced_sleeper(stand_in);
 	wts_arch_copy_switch_context(stand_in, task);
-	wts_arch_kernel_stack(snapshot, stand_in, NULL);
+	wts_arch_kernel_stack(snapshot, stand_in, NULL,
+			      stacks->walk.is_exact ? &stacks->walk : NULL);
 }
 
 /* pi_lock keeps a sleeper from being woken, and any thread from its last switch. */
 static void walk_locked(struct wts_snapshot *snapshot, struct task_struct *task,
-			struct task_struct *stand_in)
+			struct wts_kernel_stacks *stacks)
 {
 	if (wts_task_raw_state(task) & TASK_DEAD)
 		return; /* its stack may have been freed */
 	if (wts_task_stays_asleep(task))
-		wts_arch_kernel_stack(snapshot, task, NULL);
+		wts_arch_kernel_stack(snapshot, task, NULL, NULL);
 	else if (wts_task_is_graph_traced(task))
 		/* Nearly every return address has been replaced, by an address that looks valid. */
 		snapshot->flags |= WTS_SAMPLE_KERNEL_CUT;
 	else
-		walk_as_stand_in(snapshot, task, stand_in);
+		walk_as_stand_in(snapshot, task, stacks);
 }
 
 bool wts_snapshot_off_cpu(struct wts_snapshot *snapshot, struct task_struct *task,
-			  struct task_struct *stand_in)
+			  struct wts_kernel_stacks *stacks)
 {
 	unsigned long flags;
 
 	lockdep_assert_held(&task->alloc_lock);
 	begin(snapshot, task);
 	take_user_side(snapshot, task);
-	if (!stand_in)
+	if (!stacks)
 		return true;
 	/* The common case needs no further lock. Without nsproxy, see wts_task_pin(). */
 	if (task->nsproxy && !wts_task_has_return_probes(task) && !wts_task_is_graph_traced(task)) {
-		walk_as_stand_in(snapshot, task, stand_in);
+		if (!wts_kernel_stacks_recognise(stacks, task))
+			walk_as_stand_in(snapshot, task, stacks);
 		return true;
 	}
 	if (!raw_spin_trylock_irqsave(&task->pi_lock, flags))
 		return false;
-	walk_locked(snapshot, task, stand_in);
+	walk_locked(snapshot, task, stacks);
 	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
 	return true;
 }

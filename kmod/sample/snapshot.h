@@ -7,6 +7,8 @@
 
 #include "wtsample.h"
 
+struct wts_kernel_stacks;
+
 /* A thread at one moment, but for its user stack's bytes. Holds kernel addresses: keep it here. */
 struct wts_snapshot {
 	u64 switches;
@@ -18,6 +20,7 @@ struct wts_snapshot {
 	/* With WTS_SAMPLE_USER. Whoever takes the snapshot keeps mm alive. */
 	struct mm_struct *mm;
 	u64 flushes; /* wts_arch_flushes() */
+	u64 pattern; /* the id of the one that its user stack matches, or 0 */
 	unsigned long ip, sp, tls;
 	unsigned long arguments[3];
 	u64 registers[WTS_MAX_REGISTERS];
@@ -36,10 +39,10 @@ void wts_snapshot_current(struct wts_snapshot *snapshot, struct pt_regs *regs, b
 
 /*
  * Of a thread that is off CPU, under wts_task_pin(). The caller then checks that it has not run.
- * stand_in is scratch memory that starts as zeros, or NULL for no kernel frames. False if a lock
- * was taken.
+ * stacks is NULL for no kernel frames; those that it recognises are left out of the snapshot. False
+ * if a lock was taken.
  */
 bool wts_snapshot_off_cpu(struct wts_snapshot *snapshot, struct task_struct *task,
-			  struct task_struct *stand_in);
+			  struct wts_kernel_stacks *stacks);
 
 #endif

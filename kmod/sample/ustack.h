@@ -3,8 +3,8 @@
 #ifndef WTS_USTACK_H
 #define WTS_USTACK_H
 
+#include "sample/patterns.h"
 #include "sample/snapshot.h"
-#include "sample/umem.h"
 
 struct wts_ustack {
 	unsigned long base;
@@ -13,6 +13,10 @@ struct wts_ustack {
 	bool has_holes;
 	DECLARE_BITMAP(holes, WTS_MAX_STACK_SIZE / PAGE_SIZE + 1); /* valid for the pages spanned */
 };
+
+/* Sets the snapshot's pattern, for a space with this id and count of unmaps. */
+void wts_ustack_recognise(struct wts_snapshot *snapshot, const struct wts_patterns *patterns,
+			  u64 space, u64 unmaps, struct wts_page_refs *refs);
 
 /* Sets base, reaches_top and a size of at most limit. */
 void wts_ustack_plan(struct wts_ustack *stack, const struct wts_snapshot *snapshot, u32 limit,

@@ -115,7 +115,8 @@ void wts_threads_make_idle(struct wts_threads *threads, struct wts_tracked_threa
 
 	/* Count first: a later wake-up changes the count, and an earlier one fails these tests. */
 	smp_rmb();
-	if (wts_task_at_rest(thread->task) && wts_task_state(thread->task) == known->state &&
+	if (!list_empty(&thread->link) && wts_task_at_rest(thread->task) &&
+	    wts_task_state(thread->task) == known->state &&
 	    wts_task_unmoved(thread->task, known->switches) &&
 	    wts_idle_add(&threads->idle, thread, wake_count))
 		list_del_init(&thread->link);

@@ -11,6 +11,7 @@
 #include "threads/idle.h"
 
 #define WTS_NO_TICK U64_MAX
+#define WTS_IDLE_AFTER 8 /* quiet ticks */
 
 enum wts_loss {
 	WTS_LOST_BUDGET,

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Remembers the kernel stacks of switched-out threads, so as to walk and name each once. Worker
+ * only. */
+#ifndef WTS_KERNEL_STACKS_H
+#define WTS_KERNEL_STACKS_H
+
+#include <linux/sched.h>
+
+#include "sample/ksym.h"
+#include "sample/patterns.h"
+
+struct wts_snapshot;
+
+/* What a walk depended on. */
+struct wts_kernel_walk {
+	bool is_exact; /* any stack that agrees in all of this has the same frames */
+	u64 outermost; /* return address */
+	u32 depth; /* in bytes; 0 if the outermost frame's size varies */
+	u32 nr_words;
+	struct wts_word words[WTS_MAX_KERNEL_FRAMES];
+};
+
+struct wts_kernel_frames {
+	u32 depth; /* as in the walk */
+	u32 count;
+	u32 ids[WTS_MAX_KERNEL_FRAMES] __aligned(8); /* from ksyms; then a 0, if count is odd */
+};
+
+struct wts_kernel_stacks {
+	struct wts_patterns patterns;
+	struct wts_ksyms ksyms;
+	bool check; /* walk a stack even if it is recognised */
+
+	/* Of the last snapshot. */
+	const struct wts_kernel_frames *recognised; /* or NULL */
+	struct wts_kernel_walk walk;
+	struct task_struct stand_in; /* see snapshot.c */
+	struct wts_kernel_frames walked;
+};
+
+int wts_kernel_stacks_init(struct wts_kernel_stacks *stacks, bool check);
+void wts_kernel_stacks_deinit(struct wts_kernel_stacks *stacks);
+
+/* Before each snapshot, and outside its pin. */
+void wts_kernel_stacks_begin(struct wts_kernel_stacks *stacks);
+
+/* For a pinned, switched-out task. Sets recognised, and says whether a walk can be skipped. */
+bool wts_kernel_stacks_recognise(struct wts_kernel_stacks *stacks, struct task_struct *task);
+
+/*
+ * The frames of the last snapshot, whose thread has not run since; good until the next begins. NULL
+ * if the ring has no room for their names.
+ */
+const struct wts_kernel_frames *wts_kernel_stacks_name(struct wts_kernel_stacks *stacks,
+						       const struct wts_snapshot *snapshot,
+						       struct wts_ring *ring,
+						       struct wts_stats *stats);
+
+#endif
