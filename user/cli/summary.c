@@ -297,6 +297,9 @@ static void print_health(const struct health *health)
 		[HEALTH_THREADS_REFUSED] = "threads_refused",
 		[HEALTH_BIRTHS_MISSED] = "births_missed",
 		[HEALTH_MALFORMED_RECORDS] = "malformed_records",
+		[HEALTH_TICKS_IN_GAPS] = "ticks_in_gaps",
+		[HEALTH_TICKS_LATE] = "ticks_late",
+		[HEALTH_THREADS_UNSEEN] = "threads_unseen",
 	};
 
 	for (size_t i = 0; i < HEALTH_COUNT; i++) {

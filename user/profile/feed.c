@@ -290,6 +290,18 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 	thread_drop_if_unused(feed, thread);
 }
 
+void feed_skip(struct feed *feed, uint64_t from, uint64_t to)
+{
+	gaps_add(&feed->gaps, from > feed->tick ? from : feed->tick, to);
+	tell_listeners(feed, gapped);
+}
+
+void feed_gap(struct feed *feed, uint64_t tick, uint64_t next)
+{
+	feed_advance(feed, tick);
+	feed_skip(feed, tick + 1, next);
+}
+
 void feed_set_health(struct feed *feed, const struct health *health)
 {
 	feed->health = *health;

@@ -51,6 +51,12 @@ void feed_change(struct feed *feed, uint64_t tick, uint64_t key, const struct fe
 void feed_exit(struct feed *feed, uint64_t tick, uint64_t key);
 
 /*
+ * No thread is looked at after @tick and before @next, so what was seen at @tick stands for those
+ * ticks too. It may come before or after @tick's changes. The profile may end before @next.
+ */
+void feed_gap(struct feed *feed, uint64_t tick, uint64_t next);
+
+/*
  * All ticks before @tick are final. This drives rotation and the flushing of recordings, so call
  * it at least once a second; it costs the same however many threads there are. The profile ends
  * before the highest tick given to any function here: after ticks 0 to N-1, advance to N.

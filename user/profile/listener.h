@@ -11,6 +11,7 @@
 
 #include "base/map.h"
 #include "profile/catalog.h"
+#include "profile/gaps.h"
 #include "profile/health.h"
 
 /* A feed_change as the feed keeps it: its strings copied, its holder looked up. */
@@ -61,6 +62,8 @@ struct feed_listener {
 	void (*changed)(void *context, uint64_t tick, const struct thread *thread,
 			unsigned int changes);
 	void (*exiting)(void *context, uint64_t tick, const struct thread *thread);
+	/* The feed's latest gap is new, or has a new end. */
+	void (*gapped)(void *context);
 	/* Every id in the catalog has just changed its meaning. */
 	void (*forgot)(void *context);
 };
@@ -74,6 +77,7 @@ struct feed {
 	struct session session; /* its start_ns may be changed between two intervals */
 	struct catalog catalog;
 	struct health health;
+	struct gaps gaps;
 	uint64_t tick;
 	TAILQ_HEAD(, thread) live; /* oldest first */
 	uint64_t threads_seen;
@@ -96,6 +100,9 @@ void feed_destroy(struct feed *feed);
 
 /* Moves time on to @tick, with no alarm, and reports every thread's ticks before it. */
 void feed_report_all(struct feed *feed, uint64_t tick);
+
+/* As feed_gap(), for ticks @from to @to - 1, which may be the rest of a gap that is under way. */
+void feed_skip(struct feed *feed, uint64_t from, uint64_t to);
 
 static inline const struct thread *thread_live_holder(const struct thread *thread)
 {
