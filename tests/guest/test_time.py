@@ -112,8 +112,8 @@ def test_ten_thousand_sleepers_lose_no_tick(guest):
     assert profile.count(*MAIN, "spinner") == 300
 
 
-def assert_losses_are_told(run):
-    assert run.summary_percent("lost") == approx(run.profile.percent(mark="lost"), abs=0.1)
+def assert_losses_are_told(run, ran):
+    assert run.summary_percent("lost") == approx(ran.percent(mark="lost"), abs=0.1)
     assert "--buffer-size" in run.summary
     assert not run.profile.where("*", mark="lost")
 
@@ -129,7 +129,7 @@ def test_ticks_lost_to_a_stopped_reader_are_counted(guest):
     # The ring takes the first of the gap's samples, at most 21 of this size.
     assert 175 <= run.profile.count(mark="lost") <= 202, run.profile
     assert_all(captured(run.profile), *MAIN, "bottom", mark="complete")
-    assert_losses_are_told(run)
+    assert_losses_are_told(run, run.profile)
 
 
 def test_ticks_lost_to_a_tiny_ring_are_counted(guest):
@@ -142,7 +142,8 @@ def test_ticks_lost_to_a_tiny_ring_are_counted(guest):
     assert {thread.total for thread in threads.values()} == {100}
     assert run.profile.where(mark="lost")
     assert_all(captured(run.profile, at_least=10), mark="complete")
-    assert_losses_are_told(run)
+    assert_losses_are_told(run, run.profile.where(thread="napper-*"))
+    assert run.summary_percent("of all") == approx(run.profile.percent(mark="lost"), abs=0.1)
 
 
 @pytest.mark.shape("icount", "smp2")

@@ -9,14 +9,15 @@ import struct
 import subprocess
 import sys
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 STATES = ("running", "runnable", "sleeping", "uninterruptible", "iowait", "stopped", "lost")
 MARKS = (None, "truncated", "incomplete", "lost")
 COUNTERS = ("module_ticks", "ticks_skipped", "lost_ring", "lost_torn", "lost_budget",
-            "threads_refused", "births_missed", "malformed_records")
-SESSION, STRING, FRAME, STACK, FORGET, TICK, THREAD, EXIT, END, HEALTH = range(1, 11)
+            "threads_refused", "births_missed", "malformed_records", "ticks_in_gaps",
+            "ticks_late", "threads_unseen")
+SESSION, STRING, FRAME, STACK, FORGET, TICK, THREAD, EXIT, END, HEALTH, GAP = range(1, 12)
 
 
 def zstd(data, *options):
@@ -98,6 +99,21 @@ def folded_line(thread):
     mark, state = MARKS[thread["mark"]], STATES[thread["state"]]
     return ";".join([thread["name"], *([f"[{mark}]"] if mark else []), *thread["frames"],
                      *([] if state in ("running", "lost") else [f"[{state}]"])])
+
+
+def gap_ticks(data):
+    """The ticks, counted from the file's first, at which no thread was looked at."""
+    tick, unseen = 0, []
+    for kind, fields in records(b"".join(blocks(data)[1:]), data[8]):
+        if kind == TICK:
+            tick += fields.u()
+        elif kind == GAP:
+            start = tick + fields.u()
+            unseen = [*(each for each in unseen if each < start), *range(start, start + fields.u())]
+        elif kind >= 128:
+            fields.s()
+            read_change(fields, kind, {}, defaultdict(list))
+    return [each for each in unseen if each < tick]
 
 
 def decode(data):

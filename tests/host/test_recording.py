@@ -63,8 +63,10 @@ def test_version_2_gives_the_health_that_the_live_run_gave():
     assert counts(wtread("-i", SAMPLE2, "--no-demangle")[0]) == folded
     assert recording_spec.end_tick(data) == 750
     summary, stats = summary_and_stats(data)
-    assert "15 threads, 750 ticks in 3.00 s, 25.3 Hz achieved of 250; 42.0% lost" in summary
-    assert health.items() <= stats.items() and len(health) == len(recording_spec.COUNTERS)
+    assert ("15 threads, 750 ticks in 3.00 s, 25.3 Hz achieved of 250; "
+            "78.7% lost in the 8 threads that ran (42.0% of all)") in summary
+    assert "lost: 89.9% of ticks were skipped, for the module's CPU cap or a late timer" in summary
+    assert health.items() <= stats.items() and tuple(health) == recording_spec.COUNTERS[:8]
     live = {"ticks_skipped": 674, "lost_torn": 11, "lost_budget": 4709, "rate_achieved": 25.333}
     assert live.items() <= stats.items()
     assert summary_and_stats(data, data)[1]["ticks_skipped"] == 2 * 674
@@ -193,7 +195,7 @@ def pack(*blocks):
 
 def test_records_and_fields_of_a_later_release_are_skipped():
     def later(kind, fields):
-        return sized(kind, fields + b"\xff new\0") + sized(0x7F, bytes(range(256))) + sized(11, b"")
+        return sized(kind, fields + b"\xff new\0") + sized(0x7F, bytes(range(256))) + sized(64, b"")
 
     unknown_flag, unknown_counter, sleeping = 1 << 9, 1 << 40, 2
     data = pack(

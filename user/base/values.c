@@ -215,6 +215,28 @@ struct value_text value_show_time(uint64_t ns)
 	return shown;
 }
 
+struct value_text value_show_share(uint64_t part, uint64_t whole)
+{
+	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+	struct value_text shown;
+
+	if (!part)
+		return (struct value_text){ "0%" };
+	if (percent < 0.01)
+		return (struct value_text){ "<0.01%" };
+	snprintf(shown.text, sizeof(shown.text), "%.*f%%", percent < 1 ? 2 : 1, percent);
+	return shown;
+}
+
+struct value_text value_show_rate(uint32_t frequency, uint64_t part, uint64_t whole)
+{
+	uint64_t tenths = whole ? (unsigned __int128)part * frequency * 10 / whole : 0;
+	struct value_text shown;
+
+	snprintf(shown.text, sizeof(shown.text), "%.1f", (double)tenths / 10);
+	return shown;
+}
+
 struct value_text value_show_size(uint64_t bytes)
 {
 	static const char *const suffixes[] = { "", "K", "M", "G", "T" };

@@ -44,6 +44,13 @@ struct value_text {
 /* "250 us", "30 ms", "1.25 s". Use as value_show_time(ns).text within one expression. */
 struct value_text value_show_time(uint64_t ns);
 
+/* "12.5%". Never rounds something to nothing. */
+struct value_text value_show_share(uint64_t part, uint64_t whole);
+
+/* @part / @whole of @frequency, rounded down, so that a lower rate never looks like the full one.
+ */
+struct value_text value_show_rate(uint32_t frequency, uint64_t part, uint64_t whole);
+
 /* "512", "64K", "1.5M": a form that value_parse_size() reads. */
 struct value_text value_show_size(uint64_t bytes);
 

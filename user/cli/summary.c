@@ -9,23 +9,10 @@
 #include "base/values.h"
 #include "cli/cost.h"
 #include "cli/say.h"
+#include "cli/shortfall.h"
 #include "elf/file.h"
 
-#define MAX_GAPS_SHOWN 3
-
-/* Never rounds something to nothing. */
-static struct value_text share(uint64_t part, uint64_t whole)
-{
-	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
-	struct value_text shown;
-
-	if (!part)
-		return (struct value_text){ "0%" };
-	if (percent < 0.01)
-		return (struct value_text){ "<0.01%" };
-	snprintf(shown.text, sizeof(shown.text), "%.*f%%", percent < 1 ? 2 : 1, percent);
-	return shown;
-}
+#define MAX_FILES_SHOWN 3
 
 static uint64_t elapsed_ns(const struct summary *summary)
 {
@@ -52,8 +39,12 @@ static void print_totals(const struct summary *summary)
 {
 	const struct outputs_totals *totals = summary->totals;
 	const struct session *session = summary->session;
-	char pace[128] = "";
+	uint64_t ran = totals->threads - totals->census.idle_threads;
+	char pace[128] = "", among[128] = "";
 
+	if (totals->lost && totals->census.idle_threads)
+		snprintf(among, sizeof(among), " in the %" PRIu64 " thread%s that ran (%s of all)",
+			 ran, plural(ran), value_show_share(totals->lost, totals->samples).text);
 	if (!session->once && knows_rate(summary))
 		snprintf(pace, sizeof(pace), " in %s, %.1f Hz achieved of %" PRIu32,
 			 value_show_time(elapsed_ns(summary)).text, rate_achieved(summary),
@@ -62,30 +53,11 @@ static void print_totals(const struct summary *summary)
 		snprintf(pace, sizeof(pace),
 			 " in %s, recorded at %" PRIu32 " Hz, rate achieved not recorded",
 			 value_show_time(elapsed_ns(summary)).text, session->frequency);
-	say("%" PRIu64 " thread%s, %" PRIu64 " tick%s%s; %s lost, %s truncated, %s incomplete",
+	say("%" PRIu64 " thread%s, %" PRIu64 " tick%s%s; %s lost%s, %s truncated, %s incomplete",
 	    totals->threads, plural(totals->threads), totals->ticks, plural(totals->ticks), pace,
-	    share(totals->lost, totals->samples).text,
-	    share(totals->truncated, totals->samples).text,
-	    share(totals->incomplete, totals->samples).text);
-}
-
-static void advise_lost(const struct summary *summary)
-{
-	const uint64_t *counts = summary->health->counts;
-	uint64_t ring = counts[HEALTH_LOST_RING], torn = counts[HEALTH_LOST_TORN];
-	uint64_t budget = counts[HEALTH_LOST_BUDGET];
-	char size[64] = "";
-
-	if (summary->capture)
-		snprintf(size, sizeof(size), " (now %s)",
-			 value_show_size(summary->capture->start->ring_size).text);
-	if (ring && ring >= budget && ring >= torn)
-		say("lost: the ring was full; raise --buffer-size%s, or lower -F or --stack-size",
-		    size);
-	else if (torn > budget)
-		say("lost: threads ran while they were being captured; a smaller --stack-size shortens that");
-	else
-		say("lost: ticks were skipped, for the module's CPU cap or a late timer; lower -F, or raise /sys/module/wtsample/parameters/cpu_percent");
+	    value_show_share(totals->lost, totals->samples - totals->census.idle_ticks).text, among,
+	    value_show_share(totals->truncated, totals->samples).text,
+	    value_show_share(totals->incomplete, totals->samples).text);
 }
 
 static void advise_truncated(const struct summary *summary)
@@ -139,12 +111,12 @@ static void warn_of_unreadable_files(int error)
 	size_t count = 0;
 
 	for (size_t i = 0; (failure = file_failure_at(i)); i++) {
-		if (failure->error == error && count++ < MAX_GAPS_SHOWN)
+		if (failure->error == error && count++ < MAX_FILES_SHOWN)
 			say("warning: %s: %s", failure->path, explain_failure(error));
 	}
-	if (count > MAX_GAPS_SHOWN)
-		say("warning: the same goes for %zu more file%s", count - MAX_GAPS_SHOWN,
-		    plural(count - MAX_GAPS_SHOWN));
+	if (count > MAX_FILES_SHOWN)
+		say("warning: the same goes for %zu more file%s", count - MAX_FILES_SHOWN,
+		    plural(count - MAX_FILES_SHOWN));
 }
 
 static const char *worst_dead_end(const struct stack_ends *ends)
@@ -198,12 +170,12 @@ static void advise_names(struct symbols *symbols)
 	size_t total = symbols_gaps(symbols, &gaps), count = 0;
 
 	for (size_t i = 0; i < total; i++) {
-		if (!was_unreadable(gaps[i].path) && count++ < MAX_GAPS_SHOWN)
+		if (!was_unreadable(gaps[i].path) && count++ < MAX_FILES_SHOWN)
 			say("unnamed frames: %s: %s", gaps[i].path, gaps[i].advice);
 	}
-	if (count > MAX_GAPS_SHOWN)
-		say("unnamed frames: also in %zu more file%s", count - MAX_GAPS_SHOWN,
-		    plural(count - MAX_GAPS_SHOWN));
+	if (count > MAX_FILES_SHOWN)
+		say("unnamed frames: also in %zu more file%s", count - MAX_FILES_SHOWN,
+		    plural(count - MAX_FILES_SHOWN));
 }
 
 static void print_advice(const struct summary *summary)
@@ -222,7 +194,7 @@ static void print_cost(const struct summary *summary)
 
 	if (!summary->session->once && summary->totals->ticks)
 		snprintf(load, sizeof(load), " (%s of one CPU)",
-			 share(module + reader, elapsed_ns(summary)).text);
+			 value_show_share(module + reader, elapsed_ns(summary)).text);
 	say("cost: %s in the module and %s in wtread%s; peak memory %s",
 	    value_show_time(module).text, value_show_time(reader).text, load,
 	    value_show_size(cost_peak_bytes()).text);
@@ -258,6 +230,7 @@ static void warn(const struct summary *summary)
 	if (summary->capture)
 		warn_of_capture(summary->capture);
 	summary_warn_of_missing_threads(summary->health);
+	shortfall_warn_of_rate(summary);
 	if (malformed)
 		say("warning: %" PRIu64
 		    " of the module's records made no sense, so stacks may be missing or wrong; load the module that came with this wtread",
@@ -286,7 +259,7 @@ static void print_counters(const struct counter *counters, size_t count)
 	}
 }
 
-static void print_health(const struct health *health)
+static void print_health(const struct summary *summary)
 {
 	static const char *const names[HEALTH_COUNT] = {
 		[HEALTH_TICKS] = "module_ticks",
@@ -303,8 +276,9 @@ static void print_health(const struct health *health)
 	};
 
 	for (size_t i = 0; i < HEALTH_COUNT; i++) {
-		if (names[i] && health_knows(health, i))
-			print_counters(&(struct counter){ names[i], health->counts[i] }, 1);
+		if (summary->capture || health_knows(summary->health, i))
+			print_counters(&(struct counter){ names[i], summary->health->counts[i] },
+				       1);
 	}
 }
 
@@ -337,17 +311,25 @@ static void print_stats(const struct summary *summary)
 {
 	const struct outputs_totals *totals = summary->totals;
 	const struct counter counters[] = {
-		{ "threads", totals->threads },	    { "ticks", totals->ticks },
-		{ "samples", totals->samples },	    { "lost", totals->lost },
-		{ "truncated", totals->truncated }, { "incomplete", totals->incomplete },
-		{ "files", totals->files },	    { "frequency", summary->session->frequency },
-		{ "reader_cpu_ns", cost_cpu_ns() }, { "reader_peak_bytes", cost_peak_bytes() },
+		{ "threads", totals->threads },
+		{ "ticks", totals->ticks },
+		{ "samples", totals->samples },
+		{ "lost", totals->lost },
+		{ "truncated", totals->truncated },
+		{ "incomplete", totals->incomplete },
+		{ "files", totals->files },
+		{ "frequency", summary->session->frequency },
+		{ "reader_cpu_ns", cost_cpu_ns() },
+		{ "reader_peak_bytes", cost_peak_bytes() },
+		{ "idle_threads", totals->census.idle_threads },
+		{ "idle_samples", totals->census.idle_ticks },
+		{ "lost_at_first", totals->census.lost_at_first },
 	};
 	char last[64];
 
 	say_verbatim("{");
 	print_counters(counters, ARRAY_SIZE(counters));
-	print_health(summary->health);
+	print_health(summary);
 	if (summary->capture)
 		print_capture_counters(summary->capture);
 	snprintf(last, sizeof(last), "\"rate_achieved\": %.3f}\n", rate_achieved(summary));
@@ -359,12 +341,12 @@ void summary_print(const struct summary *summary)
 	warn(summary);
 	if (!summary->options->quiet) {
 		print_totals(summary);
-		if (summary->totals->lost && health_knows(summary->health, HEALTH_LOST_RING))
-			advise_lost(summary);
-		if (summary->capture) {
-			print_advice(summary);
-			print_cost(summary);
-		}
+		shortfall_explain_losses(summary);
+	}
+	shortfall_count_unseen(summary);
+	if (!summary->options->quiet && summary->capture) {
+		print_advice(summary);
+		print_cost(summary);
 	}
 	if (summary->options->stats)
 		print_stats(summary);

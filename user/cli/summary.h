@@ -3,24 +3,7 @@
 #ifndef WT_CLI_SUMMARY_H
 #define WT_CLI_SUMMARY_H
 
-#include "cli/options.h"
-#include "pipeline/pipeline.h"
-
-/* What only a live run knows. */
-struct summary_capture {
-	const struct wts_start *start; /* as the module answered */
-	const struct wts_stats *module;
-	const struct drain_counts *drain;
-	const struct namer *namer;
-};
-
-struct summary {
-	const struct options *options;
-	const struct session *session;
-	const struct outputs_totals *totals;
-	const struct health *health;
-	const struct summary_capture *capture; /* NULL for a recording */
-};
+#include "cli/summary_facts.h"
 
 /* The warnings; then the summary, unless --quiet; then the counters, with --stats. */
 void summary_print(const struct summary *summary);

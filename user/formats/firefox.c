@@ -9,6 +9,7 @@
 #include "formats/firefox_tables.h"
 #include "formats/format.h"
 #include "formats/lanes.h"
+#include "formats/prose.h"
 
 #define PROCESSED_VERSION 47
 #define GECKO_VERSION 27
@@ -227,6 +228,8 @@ static void firefox_write_facts(const struct view *view, FILE *out)
 
 	fputs(",\"extra\":[{\"label\":\"wtsample\",\"entries\":[", out);
 	firefox_write_fact(out, "", "host", session->host);
+	if (view->gap_ticks)
+		firefox_write_fact(out, ",", "rate", prose_rate(view).text);
 	if (*view->filter)
 		firefox_write_fact(out, ",", "filter", view->filter);
 	for (size_t i = 0; i < session->label_count; i++)
@@ -237,8 +240,9 @@ static void firefox_write_facts(const struct view *view, FILE *out)
 static void firefox_write_meta(const struct firefox *firefox)
 {
 	const struct view *view = firefox->view;
-	AUTO_FREE char *title = xasprintf("%s%s", firefox->stride > 1 ? WEIGHTS_CAUTION : "",
-					  view->session->command);
+	AUTO_FREE char *rate = view->gap_ticks ? xasprintf(" (%s)", prose_rate(view).text) : NULL;
+	AUTO_FREE char *title = xasprintf("%s%s%s", firefox->stride > 1 ? WEIGHTS_CAUTION : "",
+					  view->session->command, rate ?: "");
 	FILE *out = firefox->out;
 
 	fprintf(out, "\"meta\":{\"version\":%d,\"preprocessedProfileVersion\":%d", GECKO_VERSION,

@@ -12,6 +12,7 @@
 #include "formats/json.h"
 #include "formats/lanes.h"
 #include "formats/prefix_tree.h"
+#include "formats/prose.h"
 
 /* The compiler does not report these dependencies; mk/reader.mk does. */
 #define EMBED(file) ".incbin \"user/formats/flamegraph/" file "\"\n"
@@ -37,6 +38,9 @@ __asm__(".pushsection .rodata\n"
 	"flamegraph_if_merged:\n"
 	EMBED("merged.js")
 	".byte 0\n"
+	"flamegraph_if_gaps:\n"
+	EMBED("gaps.js")
+	".byte 0\n"
 	"flamegraph_end:\n"
 	EMBED("page.js")
 	TEXT("</script>")
@@ -48,6 +52,7 @@ __asm__(".pushsection .rodata\n"
 extern const char flamegraph_before_data[] __attribute__((visibility("hidden")));
 extern const char flamegraph_after_data[] __attribute__((visibility("hidden")));
 extern const char flamegraph_if_merged[] __attribute__((visibility("hidden")));
+extern const char flamegraph_if_gaps[] __attribute__((visibility("hidden")));
 extern const char flamegraph_end[] __attribute__((visibility("hidden")));
 
 #define STATES_PLACEHOLDER "\t// flamegraph.c puts the states here.\n"
@@ -91,6 +96,10 @@ static void page_write_session(const struct page *page)
 		json_string(out, ",\"merged\":", view->merged);
 		fprintf(out, ",\"grain\":%" PRIu64 ",\"phase\":%" PRIu64, view->grain,
 			view->first_tick % view->grain);
+	}
+	if (view->gap_ticks) {
+		json_string(out, ",\"rate\":", prose_rate(view).text);
+		fprintf(out, ",\"longestGap\":%" PRIu64, view->longest_gap);
 	}
 	fprintf(out, ",\"perThread\":%d,\"labels\":[", view->options->per_thread);
 	for (size_t i = 0; i < session->label_count; i++) {
@@ -230,6 +239,8 @@ static void page_write_scripts(const struct view *view, FILE *out)
 	fputs(placeholder + strlen(STATES_PLACEHOLDER), out);
 	if (view->grain)
 		fputs(flamegraph_if_merged, out);
+	if (view->gap_ticks)
+		fputs(flamegraph_if_gaps, out);
 	fputs(flamegraph_end, out);
 }
 

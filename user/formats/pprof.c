@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "formats/format.h"
 #include "formats/modules.h"
+#include "formats/prose.h"
 
 /* Field numbers. */
 enum {
@@ -328,6 +329,8 @@ static void pprof_put_header(struct pprof *pprof)
 	put_number(to, PROFILE_DURATION_NANOS, view->duration_ns);
 	put_string(pprof, to, PROFILE_COMMENT, view->session->command);
 	put_string(pprof, to, PROFILE_COMMENT, view->filter);
+	if (view->gap_ticks)
+		put_string(pprof, to, PROFILE_COMMENT, prose_rate(view).text);
 }
 
 /* Consumers name a profile after its first mapping, so that should be a program. */

@@ -5,16 +5,35 @@
 
 #include "base/values.h"
 
-void prose_clock(const struct view *view, uint64_t tick, bool with_date, FILE *out)
+void prose_clock(const struct view *view, uint64_t since_ns, int decimals, bool with_date,
+		 FILE *out)
 {
-	uint64_t ns = view->session->start_ns + session_ticks_to_ns(view->session, tick);
+	uint64_t ns = view->session->start_ns + since_ns;
 	time_t seconds = (time_t)(ns / NS_PER_SECOND);
 	char text[64];
 	struct tm time;
 
 	gmtime_r(&seconds, &time);
 	strftime(text, sizeof(text), with_date ? "%F %T" : "%T", &time);
-	fprintf(out, "%s.%03u", text, (unsigned int)(ns % NS_PER_SECOND / 1000000));
+	fputs(text, out);
+	snprintf(text, sizeof(text), ".%03u", (unsigned int)(ns % NS_PER_SECOND / 1000000));
+	fprintf(out, "%.*s", decimals ? 1 + decimals : 0, text);
+}
+
+struct prose_rate prose_rate(const struct view *view)
+{
+	uint32_t frequency = view->session->frequency;
+	struct prose_rate rate = {};
+
+	if (view->gap_ticks)
+		snprintf(
+			rate.text, sizeof(rate.text),
+			"Rate lowered: every thread was sampled at %s Hz of %u, at most %s apart",
+			value_show_rate(frequency, view->looks, view->looks + view->gap_ticks).text,
+			frequency,
+			value_show_time(session_ticks_to_ns(view->session, view->longest_gap + 1))
+				.text);
+	return rate;
 }
 
 void prose_heading(const struct view *view, FILE *out)
@@ -25,12 +44,14 @@ void prose_heading(const struct view *view, FILE *out)
 	if (*session->host)
 		fprintf(out, " on %s", session->host);
 	fputs(", ", out);
-	prose_clock(view, view->first_tick, true, out);
+	prose_clock(view, session_ticks_to_ns(session, view->first_tick), 3, true, out);
 	fputs(" UTC", out);
 	if (!session->once)
 		fprintf(out, ", %s at %u Hz", value_show_time(view->duration_ns).text,
 			session->frequency);
 	fputc('\n', out);
+	if (view->gap_ticks)
+		fprintf(out, "%s\n", prose_rate(view).text);
 	for (size_t i = 0; i < session->label_count; i++)
 		fprintf(out, "%s%s=%s%s", i ? ", " : "Labels: ", session->labels[i].key,
 			session->labels[i].value, i + 1 == session->label_count ? "\n" : "");

@@ -11,8 +11,17 @@
 /* What was profiled, where, when, and through which filters. Ends with a blank line. */
 void prose_heading(const struct view *view, FILE *out);
 
-/* The time of day at which @tick's period began, in UTC, with the date if asked. */
-void prose_clock(const struct view *view, uint64_t tick, bool with_date, FILE *out);
+/* The rate that threads really got, in a sentence for any format; "" if the view has no gaps. */
+struct prose_rate {
+	char text[192];
+};
+
+struct prose_rate prose_rate(const struct view *view);
+
+/* The time of day @since_ns after tick 0, in UTC, to at most 3 @decimals, with the date if asked.
+ */
+void prose_clock(const struct view *view, uint64_t since_ns, int decimals, bool with_date,
+		 FILE *out);
 
 /* A frame a line, innermost first as debuggers show it; then the same for each lock holder. */
 void prose_stack(const struct view *view, uint32_t stack, FILE *out);

@@ -11,6 +11,7 @@
 #include "base/vec.h"
 #include "formats/format.h"
 #include "formats/modules.h"
+#include "formats/prose.h"
 
 /* How far the writing of one thread's timeline has got. */
 struct script_cursor {
@@ -60,8 +61,11 @@ static void script_write_header(const struct view *view, FILE *out)
 {
 	fprintf(out, "# ========\n# hostname : %s\n# cmdline : %s\n", view->session->host,
 		view->session->command);
-	fprintf(out, "# event : name = wall-clock, sample_freq = %" PRIu32 "\n# ========\n#\n",
+	fprintf(out, "# event : name = wall-clock, sample_freq = %" PRIu32 "\n",
 		view->session->frequency);
+	if (view->gap_ticks)
+		fprintf(out, "# %s\n", prose_rate(view).text);
+	fputs("# ========\n#\n", out);
 }
 
 static void script_write_record(const struct view *view, FILE *out, char *const *frame_lines,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The longest waits, each with its call, its object and its stacks; before them, their totals. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/intern.h"
 #include "base/memory.h"
@@ -19,12 +20,67 @@
 /* The waits that have the same thread name, state, call, object and holder. */
 struct total {
 	uint32_t title; /* ids rise as the longest wait falls */
-	uint64_t count, ticks, longest;
+	uint64_t count, ticks;
+	const struct view_wait *longest;
+};
+
+/* A time and its margin of error, with no more decimals than are known. */
+struct estimate {
+	double seconds, margin; /* no margin if both ends are good to a tick */
+	int decimals;
 };
 
 static int decimals(const struct view *view)
 {
 	return view->session->frequency > 1000 ? 4 : 3;
+}
+
+/* For a time between ticks @low and @high. The margin still covers those after rounding. */
+static struct estimate estimate(const struct view *view, uint64_t low, uint64_t high)
+{
+	uint64_t frequency = view->session->frequency, scale = 1, middle, margin;
+	int places = 0;
+
+	/* A margin of at least 3 in the last place is not made much wider by rounding. */
+	for (; places < decimals(view) && (high - low) * scale < 6 * frequency; places++)
+		scale *= 10;
+	middle = ((low + high) * scale + frequency) / (2 * frequency);
+	margin = MAX(middle - low * scale / frequency, howmany(high * scale, frequency) - middle);
+	return (struct estimate){ (double)middle / (double)scale, (double)margin / (double)scale,
+				  places };
+}
+
+/* A look falls anywhere in its tick, which adds a tick of doubt at each end. */
+static struct estimate length_of(const struct view *view, const struct view_wait *wait)
+{
+	if (!wait->gap_before && !wait->gap_after)
+		return (struct estimate){ prose_seconds(view, wait->ticks), 0, decimals(view) };
+	return estimate(view, MAX(wait->ticks - wait->gap_after, 2) - 2,
+			wait->ticks + wait->gap_before + 2);
+}
+
+static void print_estimate(struct estimate time, FILE *out)
+{
+	fprintf(out, "%.*f s", time.decimals, time.seconds);
+	if (time.margin > 0)
+		fprintf(out, " ± %.*f s", time.decimals, time.margin);
+}
+
+static void print_start(const struct view *view, const struct view_wait *wait, FILE *out)
+{
+	struct estimate start = { prose_seconds(view, wait->start), 0, 3 };
+	uint64_t ns = session_ticks_to_ns(view->session, wait->start);
+
+	if (wait->gap_before) {
+		start = estimate(view, wait->start - MIN(wait->start, wait->gap_before + 1),
+				 wait->start + 1);
+		ns = session_ticks_to_ns(view->session, 2 * wait->start - wait->gap_before) / 2;
+	}
+	fputs("from +", out);
+	print_estimate(start, out);
+	fputs(" (", out);
+	prose_clock(view, ns, start.decimals, false, out);
+	fputc(')', out);
 }
 
 /* "sleeping in futex on futex 0x10, held by main" */
@@ -59,7 +115,7 @@ static void print_totals(const struct view *view, FILE *out)
 		uint32_t id = intern_string(&titles, title);
 
 		if (!totals[id].count)
-			totals[id] = (struct total){ id, .longest = wait->ticks };
+			totals[id] = (struct total){ id, .longest = wait };
 		totals[id].count++;
 		totals[id].ticks += wait->counted;
 	}
@@ -71,10 +127,12 @@ static void print_totals(const struct view *view, FILE *out)
 	fputc('\n', out);
 	for (size_t i = 0; i < count && i < MAX_TOTALS; i++) {
 		const struct total *total = &totals[i];
+		struct estimate longest = length_of(view, total->longest);
+		AUTO_FREE char *length = xasprintf("%s%.*f", longest.margin > 0 ? "~" : "",
+						   longest.decimals, longest.seconds);
 
-		fprintf(out, "%10.*f s %6" PRIu64 " %9.*f s  %s\n", decimals(view),
-			prose_seconds(view, total->ticks), total->count, decimals(view),
-			prose_seconds(view, total->longest),
+		fprintf(out, "%10.*f s %6" PRIu64 " %9s s  %s\n", decimals(view),
+			prose_seconds(view, total->ticks), total->count, length,
 			(const char *)intern_data(&titles, total->title));
 	}
 	if (count > MAX_TOTALS)
@@ -86,14 +144,16 @@ static void print_wait(const struct view *view, const struct view_wait *wait, FI
 {
 	AUTO_FREE char *what = describe(view, wait);
 
-	fprintf(out, "\n%.*f s  ", decimals(view), prose_seconds(view, wait->ticks));
+	fputc('\n', out);
+	print_estimate(length_of(view, wait), out);
+	fputs("  ", out);
 	prose_thread(&view->threads[wait->thread], out);
 	fprintf(out, "  %s", what);
 	if (wait->holder_tid)
 		fprintf(out, " (%u)", wait->holder_tid);
-	fprintf(out, "\n    from +%.3f s (", prose_seconds(view, wait->start));
-	prose_clock(view, wait->start, false, out);
-	fprintf(out, ")%s%s\n", wait->began_earlier ? " or earlier" : "",
+	fputs("\n    ", out);
+	print_start(view, wait, out);
+	fprintf(out, "%s%s\n", wait->began_earlier ? " or earlier" : "",
 		wait->unfinished ? ", still waiting when last seen" : "");
 	prose_stack(view, wait->stack, out);
 }
@@ -102,9 +162,12 @@ void waits_write(const struct view *view, FILE *out)
 {
 	bool has_threshold = filter_has(view->options->filter, FILTER_SLOWER_THAN);
 	size_t count = view->wait_count;
+	bool has_margins = false;
 
 	if (!has_threshold && count > DEFAULT_COUNT)
 		count = DEFAULT_COUNT;
+	for (size_t i = 0; i < count; i++)
+		has_margins |= view->waits[i].gap_before || view->waits[i].gap_after;
 	prose_heading(view, out);
 	if (!count)
 		fputs("No waits.\n", out);
@@ -113,8 +176,11 @@ void waits_write(const struct view *view, FILE *out)
 			has_threshold ? "raise --slower-than to list all that pass it" :
 					"--slower-than TIME lists more");
 	else
-		fprintf(out, "%zu wait%s, longest first. Each end is good to one tick (%s).\n",
-			count, plural(count), value_show_time(view->period_ns).text);
+		fprintf(out, "%zu wait%s, longest first. Each end is good to one tick (%s)%s.\n",
+			count, plural(count), value_show_time(view->period_ns).text,
+			has_margins ? ", or as marked" : "");
+	if (view->gap_ticks)
+		fputs("Waits that began and ended between two samples are not listed.\n", out);
 	if (count >= FEWEST_TO_SUM)
 		print_totals(view, out);
 	for (size_t i = 0; i < count && !ferror(out); i++)

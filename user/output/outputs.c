@@ -171,6 +171,10 @@ static void fill_totals(const struct run *run, struct outputs_totals *totals)
 	totals->lost = run->feed->mark_ticks[MARK_LOST];
 	totals->truncated = run->feed->mark_ticks[MARK_TRUNCATED];
 	totals->incomplete = run->feed->mark_ticks[MARK_INCOMPLETE];
+	totals->census = feed_census(run->feed);
+	totals->gap_ticks = gaps_total(&run->feed->gaps, run->feed->tick);
+	totals->gaps_start = run->feed->gaps.start;
+	totals->gaps_end = MIN(run->feed->gaps.latest.to, run->feed->tick);
 	vec_for_each(output, &run->outputs)
 		totals->files += destination_files(output->destination);
 	snprintf(totals->notice, sizeof(totals->notice), "%s", run->notice ? run->notice : "");

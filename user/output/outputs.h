@@ -14,6 +14,7 @@
 #define OUTPUT_OUTPUTS_H
 
 #include "output/requests.h"
+#include "profile/census.h"
 #include "profile/feed.h"
 
 struct outputs;
@@ -24,6 +25,8 @@ struct outputs_totals {
 	uint64_t ticks;
 	uint64_t samples;
 	uint64_t lost, truncated, incomplete;
+	struct census census;
+	uint64_t gap_ticks, gaps_start, gaps_end; /* how many, and from which tick to which */
 	uint64_t files; /* written whole, not counting standard output */
 	char notice[512]; /* a line for the user, such as that a filter matched nothing; or "" */
 };

@@ -147,6 +147,27 @@ static void exiting(void *group, uint64_t tick, const struct thread *thread)
 	try_event(group, do_exiting, &(struct call){ .thread = thread });
 }
 
+static void do_named(void *argument)
+{
+	const struct call *call = argument;
+
+	tally_named(call->tally, call->thread);
+}
+
+static void named(void *group, uint64_t tick, const struct thread *thread)
+{
+	(void)tick;
+	try_event(group, do_named, &(struct call){ .thread = thread });
+}
+
+static void gapped(void *context)
+{
+	const struct group *group = context;
+
+	if (group->tally)
+		tally_gapped(group->tally);
+}
+
 static void forgot(void *context)
 {
 	const struct group *group = context;
@@ -171,7 +192,12 @@ static void *create(struct run *run)
 	}
 	vec_for_each(group, &sink.groups) {
 		group->listener = (struct feed_listener){
-			.context = group, .elapsed = elapsed, .exiting = exiting, .forgot = forgot
+			.context = group,
+			.elapsed = elapsed,
+			.named = named,
+			.exiting = exiting,
+			.gapped = gapped,
+			.forgot = forgot,
 		};
 		TAILQ_INSERT_TAIL(&run->feed->listeners, &group->listener, link);
 	}

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/feed.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
 #include "profile/listener.h"
 
@@ -189,6 +191,7 @@ void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, u
 	report_with_waiters(feed, thread);
 	if (!thread->live) {
 		thread->live = true;
+		thread->history = (struct history){ .born = feed->tick };
 		TAILQ_INSERT_TAIL(&feed->live, thread, live_link);
 		feed->threads_seen++;
 	}
@@ -260,6 +263,9 @@ void feed_change(struct feed *feed, uint64_t tick, uint64_t key, const struct fe
 						.cpu = CPU_UNKNOWN,
 						.switches = thread->now.switches };
 		change = &nothing;
+		history_note(&thread->history, feed->tick, STATE_LOST, 0);
+	} else if (thread->history.stage < HISTORY_WOKEN) {
+		history_note(&thread->history, feed->tick, change->state, change->switches);
 	}
 	changes = differences(feed, &thread->now, change);
 	if (!changes)
@@ -281,6 +287,7 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 		return;
 	report_with_waiters(feed, thread);
 	tell_listeners(feed, exiting, feed->tick, thread);
+	census_add(&feed->exited, &thread->history, feed->tick);
 	/* While it is still live, since it may be its own holder. */
 	set_holder(feed, thread, 0);
 	free(thread->now.object);
@@ -292,14 +299,25 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 
 void feed_skip(struct feed *feed, uint64_t from, uint64_t to)
 {
-	gaps_add(&feed->gaps, from > feed->tick ? from : feed->tick, to);
+	gaps_add(&feed->gaps, MAX(from, feed->tick), MAX(to, feed->tick));
 	tell_listeners(feed, gapped);
 }
 
 void feed_gap(struct feed *feed, uint64_t tick, uint64_t next)
 {
 	feed_advance(feed, tick);
-	feed_skip(feed, tick + 1, next);
+	if (next > tick + 1)
+		feed_skip(feed, tick + 1, next);
+}
+
+struct census feed_census(const struct feed *feed)
+{
+	struct census census = feed->exited;
+	const struct thread *thread;
+
+	TAILQ_FOREACH(thread, &feed->live, live_link)
+		census_add(&census, &thread->history, feed->tick);
+	return census;
 }
 
 void feed_set_health(struct feed *feed, const struct health *health)

@@ -7,6 +7,8 @@ void gaps_add(struct gaps *gaps, uint64_t from, uint64_t to)
 {
 	struct gap *latest = &gaps->latest;
 
+	if (!latest->to)
+		gaps->start = from;
 	if (from > latest->to) {
 		gaps->earlier_ticks += latest->to - latest->from;
 		gaps->previous = *latest;

@@ -16,6 +16,7 @@ struct gap {
 /* All zeros at first. */
 struct gaps {
 	struct gap latest, previous;
+	uint64_t start; /* of the first */
 	uint64_t earlier_ticks; /* in all gaps but the latest */
 };
 

@@ -23,10 +23,11 @@ enum health_counter {
 };
 
 #define HEALTH_ALL ((1ULL << HEALTH_COUNT) - 1)
+#define HEALTH_OF_FIRST_MODULE ((1ULL << HEALTH_TICKS_IN_GAPS) - 1)
 
 /* All zeros means that nothing was recorded. */
 struct health {
-	uint64_t known; /* a bit for each counter that has a figure: HEALTH_ALL in a live run */
+	uint64_t known; /* a bit for each counter that has a figure */
 	uint64_t counts[HEALTH_COUNT];
 };
 

@@ -11,6 +11,7 @@
 
 #include "base/map.h"
 #include "profile/catalog.h"
+#include "profile/census.h"
 #include "profile/gaps.h"
 #include "profile/health.h"
 
@@ -35,6 +36,7 @@ struct thread {
 	uint64_t identity; /* not 0; new for each thread, and for each change of name or ids */
 	uint64_t since; /* earlier ticks have been reported */
 	struct activity now;
+	struct history history;
 	TAILQ_ENTRY(thread) live_link;
 	LIST_HEAD(, thread) waiters;
 	LIST_ENTRY(thread) waiter_link;
@@ -89,6 +91,7 @@ struct feed {
 	bool follow_holders;
 	size_t catalog_limit;
 	uint64_t identities;
+	struct census exited;
 	struct map threads; /* by key */
 	uint32_t slots;
 	VEC(uint32_t) free_slots;
@@ -100,6 +103,9 @@ void feed_destroy(struct feed *feed);
 
 /* Moves time on to @tick, with no alarm, and reports every thread's ticks before it. */
 void feed_report_all(struct feed *feed, uint64_t tick);
+
+/* Of every thread so far. */
+struct census feed_census(const struct feed *feed);
 
 /* As feed_gap(), for ticks @from to @to - 1, which may be the rest of a gap that is under way. */
 void feed_skip(struct feed *feed, uint64_t from, uint64_t to);

@@ -189,8 +189,9 @@ static int longest_first(const void *left, const void *right, void *context)
 {
 	const struct view_wait *a = left, *b = right;
 	const struct view_thread *threads = context;
-	int order = COMPARE(b->ticks, a->ticks) ?: COMPARE(a->start, b->start);
+	int order = COMPARE(view_wait_half_ticks(b), view_wait_half_ticks(a));
 
+	order = order ?: COMPARE(a->start, b->start);
 	order = order ?: COMPARE(threads[a->thread].tid, threads[b->thread].tid);
 	return order ?: COMPARE(a->thread, b->thread);
 }
@@ -209,7 +210,8 @@ void tables_add_wait(struct tables *tables, const struct view_wait *wait)
 	tables->waits_seen++;
 	/* After the first pruning, a wait shorter than all that were kept can never be listed. */
 	if (tables->waits_seen > 2 * (uint64_t)VIEW_MAX_WAITS &&
-	    wait->ticks < tables->waits.items[VIEW_MAX_WAITS - 1].ticks)
+	    view_wait_half_ticks(wait) <
+		    view_wait_half_ticks(&tables->waits.items[VIEW_MAX_WAITS - 1]))
 		return;
 	push_wait(&tables->waits, wait);
 	if (tables->waits.count == 2 * (size_t)VIEW_MAX_WAITS)

@@ -2,6 +2,7 @@
 #include "profile/tally.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -41,7 +42,8 @@ struct track {
 	enum thread_state state;
 	uint64_t switches;
 	uint64_t start, ticks;
-	bool after_gap; /* lost ticks, or the profile's start, hide when it began */
+	uint64_t gap_before, gap_after; /* as in struct view_wait */
+	bool began_earlier; /* lost ticks, or the profile's start, hide when it began */
 	VEC(struct part) pending; /* copies, until the wait is long enough */
 	VEC(struct share) shares; /* of the ticks that were counted into this interval */
 	struct map share_index; /* by the holder's tid and the stack, plus 1 */
@@ -52,8 +54,11 @@ struct tally {
 	const struct view_options *options;
 	unsigned int needs;
 	uint64_t shortest_wait; /* in ticks; 0 without --slower-than */
+	bool tells_waits_apart; /* else tracks have no stretches */
 	struct session session; /* with clean strings */
 	uint64_t first_tick;
+	uint64_t earlier_looks, earlier_gap_ticks; /* before this interval */
+	uint64_t longest_gap;
 	struct tables tables;
 	struct budget budget;
 	struct composer composer;
@@ -113,6 +118,23 @@ static void track_free(struct track *track)
 	*track = (struct track){};
 }
 
+void tally_gapped(struct tally *tally)
+{
+	const struct gap *gap = &tally->feed->gaps.latest;
+
+	if (gap->to > tally->feed->tick)
+		tally->longest_gap = MAX(tally->longest_gap, gap->to - gap->from);
+}
+
+static void start_interval(struct tally *tally)
+{
+	tally->first_tick = tally->feed->tick;
+	tally->earlier_gap_ticks = gaps_total(&tally->feed->gaps, tally->first_tick);
+	tally->earlier_looks = tally->first_tick - tally->earlier_gap_ticks;
+	tally->longest_gap = 0;
+	tally_gapped(tally);
+}
+
 struct tally *tally_create(const struct feed *feed, const struct view_options *options,
 			   unsigned int needs)
 {
@@ -135,7 +157,8 @@ struct tally *tally_create(const struct feed *feed, const struct view_options *o
 	tally->needs = needs;
 	tally->shortest_wait =
 		session_ns_to_ticks(session, filter_shortest_wait_ns(options->filter));
-	tally->first_tick = feed->tick;
+	tally->tells_waits_apart = tally->shortest_wait || (needs & (VIEW_WAITS | VIEW_LAST_TICK));
+	start_interval(tally);
 	tally->composer = (struct composer){ .catalog = &feed->catalog,
 					     .tables = &tally->tables,
 					     .options = options,
@@ -187,6 +210,8 @@ static struct view_wait describe(const struct tally *tally, const struct track *
 	return (struct view_wait){
 		.start = track->start,
 		.ticks = track->ticks,
+		.gap_before = track->gap_before,
+		.gap_after = MIN(track->gap_after, track->ticks),
 		.thread = thread,
 		.stack = part->span.stack,
 		.object = part->span.object,
@@ -194,7 +219,7 @@ static struct view_wait describe(const struct tally *tally, const struct track *
 		.holder_tid = part->holder_tid,
 		.key = track - tally->tracks.items + 1,
 		.holder_key = part->holder_key,
-		.began_earlier = track->after_gap,
+		.began_earlier = track->began_earlier,
 	};
 }
 
@@ -279,21 +304,29 @@ static void list_wait(struct tally *tally, struct track *track, bool unfinished)
 	drop_shares(track);
 }
 
+/* From the first look that saw the stretch to the last. It may have ended right after that. */
+static uint64_t ticks_seen(const struct track *track)
+{
+	return track->ticks - MIN(track->gap_after, track->ticks);
+}
+
 static void extend_stretch(struct tally *tally, struct track *track, const struct activity *now,
 			   uint64_t start, uint64_t ticks)
 {
 	if (!track->ticks || track->state != now->state || track->switches != now->switches) {
 		list_wait(tally, track, now->state == STATE_LOST);
 		drop_pending(track);
-		track->after_gap = track->ticks ? track->state == STATE_LOST :
-						  start == tally->session.first_tick;
+		track->began_earlier = track->ticks ? track->state == STATE_LOST :
+						      start == tally->session.first_tick;
+		track->gap_before = track->began_earlier ? 0 : track->gap_after;
 		track->state = now->state;
 		track->switches = now->switches;
 		track->start = start;
 		track->ticks = 0;
 	}
 	track->ticks += ticks;
-	if (track->pending.count && track->ticks >= tally->shortest_wait) {
+	track->gap_after = gaps_just_before(&tally->feed->gaps, start + ticks);
+	if (track->pending.count && ticks_seen(track) >= tally->shortest_wait) {
 		vec_for_each(part, &track->pending)
 			count_part(tally, track, part);
 		drop_pending(track);
@@ -315,8 +348,7 @@ static void hold_back(struct tally *tally, struct track *track, const struct par
 	tally->saw_too_short = true;
 	if (!thread_states[track->state].waits)
 		return;
-	if (track->ticks > tally->longest_wait_too_short)
-		tally->longest_wait_too_short = track->ticks;
+	tally->longest_wait_too_short = MAX(tally->longest_wait_too_short, ticks_seen(track));
 	vec_push(&track->pending, part_copy(part));
 }
 
@@ -361,7 +393,8 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 		keep_to_budget(tally);
 	track = vec_at(&tally->tracks, thread->slot);
 	tally->saw_ticks = true;
-	extend_stretch(tally, track, &thread->now, start, ticks);
+	if (tally->tells_waits_apart)
+		extend_stretch(tally, track, &thread->now, start, ticks);
 	if (!keeps_thread(tally, track, thread))
 		return;
 	part.span.stack = compose_stack(&tally->composer, thread);
@@ -373,10 +406,17 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 		part.holder_key = holder->slot + 1ULL;
 	}
 	if (tally->shortest_wait &&
-	    (!thread_states[track->state].waits || track->ticks < tally->shortest_wait))
+	    (!thread_states[track->state].waits || ticks_seen(track) < tally->shortest_wait))
 		hold_back(tally, track, &part);
 	else
 		count_part(tally, track, &part);
+}
+
+/* A new thread may have been waiting since early in the gap before its first tick. */
+void tally_named(struct tally *tally, const struct thread *thread)
+{
+	vec_at(&tally->tracks, thread->slot)->gap_after =
+		gaps_just_before(&tally->feed->gaps, tally->feed->tick);
 }
 
 void tally_exiting(struct tally *tally, const struct thread *thread)
@@ -395,6 +435,7 @@ void tally_forgot(struct tally *tally)
 const struct view *tally_close(struct tally *tally)
 {
 	const struct session *session = &tally->session;
+	uint64_t gap_ticks = gaps_total(&tally->feed->gaps, tally->feed->tick);
 	struct view *view = &tally->view;
 
 	vec_for_each(track, &tally->tracks)
@@ -406,6 +447,9 @@ const struct view *tally_close(struct tally *tally)
 		.first_tick = tally->first_tick,
 		.end_tick = tally->feed->tick,
 		.period_ns = session_ticks_to_ns(session, 1),
+		.looks = tally->feed->tick - gap_ticks - tally->earlier_looks,
+		.gap_ticks = gap_ticks - tally->earlier_gap_ticks,
+		.longest_gap = tally->longest_gap,
 	};
 	tables_publish(&tally->tables, view);
 	budget_publish(&tally->budget, view);
@@ -428,7 +472,7 @@ void tally_restart(struct tally *tally)
 	move_pending(tally, &tally->tables, &old);
 	budget_free(&tally->budget);
 	tables_free(&old);
-	tally->first_tick = tally->feed->tick;
+	start_interval(tally);
 }
 
 /* Names the filter that the ticks which came furthest did not pass, and what they had instead. */
@@ -440,7 +484,9 @@ static void explain(const struct tally *tally, FILE *out)
 	if (tally->saw_too_short && tally->longest_wait_too_short) {
 		uint64_t ns = session_ticks_to_ns(&tally->session, tally->longest_wait_too_short);
 
-		fprintf(out, "the longest wait was %s", value_show_time(ns).text);
+		fprintf(out, "the longest wait was %s%s",
+			tally->feed->gaps.latest.to ? "seen to last " : "",
+			value_show_time(ns).text);
 	} else if (tally->saw_too_short) {
 		fputs("no thread waited", out);
 	} else if (composer->rejections & (1u << FILTER_EXCLUDE)) {

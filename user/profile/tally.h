@@ -16,6 +16,8 @@ void tally_destroy(struct tally *tally);
 /* The events of struct feed_listener. */
 void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t start,
 		   uint64_t ticks);
+void tally_named(struct tally *tally, const struct thread *thread);
+void tally_gapped(struct tally *tally);
 void tally_exiting(struct tally *tally, const struct thread *thread);
 void tally_forgot(struct tally *tally);
 

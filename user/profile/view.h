@@ -100,6 +100,8 @@ struct view_wait {
 	uint64_t start;
 	uint64_t ticks;
 	uint64_t counted; /* of .ticks, those in this interval that passed the filters */
+	/* The gaps in which it began and ended: the ticks before .start, and the last of .ticks. */
+	uint64_t gap_before, gap_after;
 	uint32_t thread;
 	uint32_t stack; /* if its holder changed, this and the holder are of the largest share */
 	const char *object;
@@ -110,6 +112,12 @@ struct view_wait {
 	bool unfinished; /* it was under way at the end, or lost ticks follow */
 };
 
+/* The best guess at a wait's length, in half ticks: each end lies in the middle of its gap. */
+static inline uint64_t view_wait_half_ticks(const struct view_wait *wait)
+{
+	return 2 * wait->ticks + wait->gap_before - wait->gap_after;
+}
+
 struct view {
 	const struct session *session;
 	const struct view_options *options;
@@ -119,6 +127,9 @@ struct view {
 	uint64_t duration_ns;
 	uint64_t period_ns; /* one tick, rounded down */
 	uint64_t ticks; /* the sum over all samples */
+	/* Of the interval's ticks, those at which threads were looked at, and those in gaps. */
+	uint64_t looks, gap_ticks;
+	uint64_t longest_gap; /* in ticks */
 	const char *merged; /* for the user: what was merged to meet a budget, or "" */
 	/*
 	 * 0 unless something was merged. Time then passes in steps of this many ticks, counted from

@@ -289,10 +289,21 @@ static void read_health(struct replay *replay, struct cursor *records)
 		feed_set_health(replay->feed, &health);
 }
 
+static void read_gap(struct replay *replay, struct cursor *records)
+{
+	uint64_t from = replay->tick + take_number(replay, records, 1);
+	uint64_t ticks = take_number(replay, records, RECORDING_MAX_TICK);
+
+	if (is_sound(replay, records))
+		feed_skip(replay->feed, from, from + ticks);
+}
+
 static void read_record(struct replay *replay, uint8_t type, struct cursor *records)
 {
 	if (type == RECORD_HEALTH && replay->version >= 2)
 		return read_health(replay, records);
+	if (type == RECORD_GAP && replay->version >= 2)
+		return read_gap(replay, records);
 	switch (type) {
 	case RECORD_STRING:
 		return read_string(replay, records);
@@ -367,6 +378,9 @@ void replay_next_recording(struct replay *replay, bool same_threads)
 	}
 	if (!same_threads)
 		map_free(&replay->threads);
+	/* A gap ends with its recording. The next file of a rotation gives the rest of it again. */
+	if (replay->feed->gaps.latest.to > replay->tick)
+		feed_skip(replay->feed, replay->tick, replay->tick);
 	read_forget(replay);
 	replay->previous_thread = replay->counters = 0;
 	replay->ended = false;

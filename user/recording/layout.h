@@ -48,6 +48,7 @@ enum record_type {
 	RECORD_EXIT,
 	RECORD_END,
 	RECORD_HEALTH,
+	RECORD_GAP,
 	RECORD_CHANGE = 0x80, /* with CHANGED_ bits */
 };
 

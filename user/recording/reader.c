@@ -219,7 +219,7 @@ static int judge_whole(struct recording *recording, const struct replay *replay,
 	return 0;
 }
 
-/* The profile has no gaps: a part starts at the tick at which the previous part ended. */
+/* No time passes between parts: a part starts at the tick at which the previous part ended. */
 static int start_next_part(struct recording *recording, struct replay *replay,
 			   struct cursor *records, struct error *err)
 {

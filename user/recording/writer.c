@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "recording/writer.h"
 
+#include <sys/param.h>
 #include <zstd.h>
 
 #include "base/error.h"
@@ -267,6 +268,19 @@ static void on_exiting(void *context, uint64_t tick, const struct thread *thread
 	*vec_at(&writer->threads, thread->slot) = (struct written){};
 }
 
+/* Writes what is left of the latest gap. */
+static void on_gapped(void *context)
+{
+	struct recording_writer *writer = context;
+	const struct gap *gap = &writer->feed->gaps.latest;
+	uint64_t tick = writer->feed->tick, from = MAX(gap->from, tick);
+
+	move_to(writer, tick);
+	start_record(writer, RECORD_GAP);
+	put_number(writer, from - tick);
+	put_number(writer, gap->to - from);
+}
+
 static void numbering_free(struct numbering *numbering)
 {
 	vec_free(&numbering->numbers);
@@ -357,10 +371,13 @@ struct recording_writer *recording_writer_create(FILE *out, struct feed *feed)
 	}
 	write_session(writer, &feed->session);
 	describe_threads(writer, true);
+	if (feed->gaps.latest.to > feed->tick)
+		on_gapped(writer);
 	writer->listener = (struct feed_listener){ .context = writer,
 						   .named = on_named,
 						   .changed = on_changed,
 						   .exiting = on_exiting,
+						   .gapped = on_gapped,
 						   .forgot = on_forgot };
 	TAILQ_INSERT_TAIL(&feed->listeners, &writer->listener, link);
 	return writer;

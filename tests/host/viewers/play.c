@@ -115,6 +115,8 @@ static void play_timed(struct player *player, const char *event)
 
 	if (!strcmp(event, "advance"))
 		feed_advance(player->feed, tick);
+	else if (!strcmp(event, "gap"))
+		feed_gap(player->feed, tick, number(player));
 	else if (!strcmp(event, "thread"))
 		play_thread(player, tick, number(player));
 	else if (!strcmp(event, "change"))

@@ -61,6 +61,11 @@ class Scene:
         self.threads.append(Thread(self, self.pid + len(self.threads), name, start))
         return self.threads[-1]
 
+    def look_at(self, ticks):
+        """Leaves gaps between those ticks. Every other gap is told before its look's changes."""
+        gaps = [("gap", tick, end) for tick, end in zip(ticks, ticks[1:]) if end > tick + 1]
+        self.events = gaps[0::2] + self.events + gaps[1::2]
+
     def encode(self):
         timed = self.events + [("exit", thread.tick, thread.tid) for thread in self.threads]
         events = [
