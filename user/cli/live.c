@@ -14,7 +14,9 @@
 #include "base/text.h"
 #include "cli/cgroup.h"
 #include "cli/launch.h"
+#include "cli/priority.h"
 #include "cli/say.h"
+#include "cli/shortfall.h"
 #include "cli/status.h"
 #include "cli/summary.h"
 #include "cli/target.h"
@@ -37,6 +39,7 @@ struct live {
 	struct device device;
 	struct ring ring;
 	struct pipeline *pipeline;
+	struct priority priority;
 
 	struct wts_start start;
 	struct wts_stats stats;
@@ -46,6 +49,7 @@ struct live {
 
 	bool wants_progress;
 	bool warned_of_threads;
+	struct shortfall_watch rate_watch;
 	uint64_t last_beat_ns;
 	uint64_t last_heard_ns; /* the last record, or the last pass before the stop */
 	int status; /* if the run fails */
@@ -105,9 +109,11 @@ static int prepare(struct live *live, struct error *err)
 	struct error device_error;
 	int no_device;
 
+	priority_init(&live->priority);
 	/* Both of these fork, so they come before any thread. */
 	if (options->command && launch_prepare(&live->launch, options->command, options->user, err))
 		return -1;
+	priority_restore(&live->priority, live->launch.pid);
 	no_device = open_device(live, &device_error);
 
 	/* What can be refused without the module is reported first. */
@@ -148,10 +154,10 @@ static int start(struct live *live, struct error *err)
 	struct pipeline_options stages = { options->engine, open_handle, &live->device };
 	struct wts_start *request = &live->start;
 
-	*request = target_request(options, live->outputs, &live->device.info);
+	priority_review(&live->priority);
+	*request = target_request(options, live->outputs, &live->device.info,
+				  options->cgroup ? live->cgroup.fd : -1);
 	request->max_ticks = session_ns_to_ticks(&live->session, options->duration_ns);
-	if (options->cgroup)
-		request->cgroup_fd = live->cgroup.fd;
 	if (options->command) {
 		request->pids = (uintptr_t)&live->launch.pid;
 		request->nr_pids = 1;
@@ -237,12 +243,17 @@ static void beat(struct live *live)
 {
 	struct error ignored;
 
+	priority_review(&live->priority);
 	read_stats(live, &ignored);
 	pipeline_flush(live->pipeline);
 	follow_cgroup(live);
 	if (live->options->outputs.every_ns && !live->warned_of_threads)
 		live->warned_of_threads =
 			summary_warn_of_missing_threads(pipeline_health(live->pipeline));
+	if (live->options->outputs.every_ns)
+		shortfall_watch_rate(&live->rate_watch, &live->session,
+				     live->options->outputs.every_ns,
+				     pipeline_health(live->pipeline));
 	show_progress(live);
 	if (pipeline_has_failed(live->pipeline))
 		stop(live);
@@ -305,6 +316,7 @@ static void summarize(struct live *live, const struct outputs_totals *totals)
 		.module = &live->stats,
 		.drain = &pipeline_drain(live->pipeline)->counts,
 		.namer = pipeline_namer(live->pipeline),
+		.cpu_percent = live->device.info.cpu_percent,
 	};
 
 	summary_print(&(struct summary){ live->options, &live->session, totals,
@@ -352,6 +364,7 @@ int live_run(const struct options *options)
 		say("%s", err.text);
 	end_capture(&live);
 	pipeline_destroy(live.pipeline);
+	priority_deinit(&live.priority);
 	file_helper_stop();
 	outputs_destroy(live.outputs);
 	free(live.description);

@@ -1,23 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/target.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "cli/load.h"
 
 #define LEAST_RING (4ULL << 20)
 #define MOST_RING (64ULL << 20)
 #define TYPICAL_SAMPLE (8ULL << 10)
+#define RING_PER_THREAD (2ULL << 10)
 #define MAX_PIDS_DESCRIBED 8
 
-/* Room for a few of the largest snapshots, and for half a second of every CPU being busy. */
-static uint64_t choose_ring_size(const struct options *options, const struct wts_info *module)
+/* The directory has a link for each thread, and stat() takes no lock of the process's. */
+static uint64_t threads_of_process(int32_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	struct stat status;
+
+	return !stat(path, &status) && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
+}
+
+/* Descendants, and a command's threads, cannot be counted beforehand. */
+static uint64_t count_threads(const struct options *options, int cgroup_fd)
+{
+	uint64_t threads = 0;
+
+	if (options->all || options->kernel_threads)
+		return load_threads();
+	/* Without the pids controller, the machine's count is the only one that is cheap. */
+	if (cgroup_fd >= 0)
+		return load_number(cgroup_fd, "pids.current", 0) ?: load_threads();
+	vec_for_each(pid, &options->pids)
+		threads += threads_of_process(*pid);
+	return threads;
+}
+
+/*
+ * Room for a few of the largest snapshots, for half a second of every CPU being busy, and for a
+ * first sample of every thread.
+ */
+static uint64_t choose_ring_size(const struct options *options, const struct wts_info *module,
+				 int cgroup_fd)
 {
 	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
 	uint64_t for_rate = TYPICAL_SAMPLE * options->frequency * (cpus > 0 ? cpus : 1) / 2;
+	uint64_t for_threads = RING_PER_THREAD * count_threads(options, cgroup_fd);
 	uint64_t size = LEAST_RING;
 
-	while (size < MOST_RING && (size < for_rate || size < 8ULL * options->stack_size))
+	while (size < MOST_RING &&
+	       (size < for_rate || size < for_threads || size < 8ULL * options->stack_size))
 		size *= 2;
 	/* Leave some of the module's allowance to other readers. */
 	while (size > WTS_MIN_RING_SIZE && size > module->max_ring_size / 2)
@@ -38,16 +71,16 @@ static uint32_t choose_flags(const struct options *options, const struct outputs
 }
 
 struct wts_start target_request(const struct options *options, const struct outputs *outputs,
-				const struct wts_info *module)
+				const struct wts_info *module, int cgroup_fd)
 {
 	return (struct wts_start){
 		.flags = choose_flags(options, outputs),
 		.frequency = options->frequency,
 		.stack_size = options->stack_size,
-		.ring_size = options->buffer_size ?: choose_ring_size(options, module),
+		.ring_size = options->buffer_size ?: choose_ring_size(options, module, cgroup_fd),
 		.pids = (uintptr_t)options->pids.items,
 		.nr_pids = options->pids.count,
-		.cgroup_fd = -1,
+		.cgroup_fd = cgroup_fd,
 	};
 }
 

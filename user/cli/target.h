@@ -7,11 +7,11 @@
 #include "wtsample.h"
 
 /*
- * All of the request but cgroup_fd, max_ticks and a launched command's pid. It points into options.
+ * All of the request but max_ticks and a launched command's pid. It points into options.
  * The module is asked only for what some output or filter will use.
  */
 struct wts_start target_request(const struct options *options, const struct outputs *outputs,
-				const struct wts_info *module);
+				const struct wts_info *module, int cgroup_fd);
 
 /* Such as "make -j8" or "pid 42 (nginx)", for the caller to free. */
 char *target_describe(const struct options *options);

@@ -293,14 +293,14 @@ struct file *file_open_mapped(const struct file_source *source)
 		.path = source->path,
 	};
 
-	if (!file_helper_is_running())
+	if (!file_helper_pid())
 		return file_from_fd(opener->open(opener->context, source->handle, source->path));
 	return open_in_helper(&request, source->root, source->identity.device);
 }
 
 struct file *file_open_root(const struct file_opener *opener, uint64_t handle)
 {
-	if (!file_helper_is_running())
+	if (!file_helper_pid())
 		return file_from_fd(opener->open(opener->context, handle, NULL));
 	return open_in_helper(&(struct file_request){ .kind = FILE_ROOT, .handle = handle }, NULL,
 			      NO_DEVICE + 1);
@@ -331,7 +331,7 @@ struct file *file_open_in(struct file *root, const char *path, bool follow)
 
 struct file *file_open_ours(const char *path)
 {
-	if (!file_helper_is_running())
+	if (!file_helper_pid())
 		return file_from_fd(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 	return open_in_helper(&(struct file_request){ .kind = FILE_OURS, .path = path }, NULL,
 			      guess_system(NULL, path));

@@ -175,7 +175,7 @@ void file_helper_stop(void)
 	helper = 0;
 }
 
-bool file_helper_is_running(void)
+pid_t file_helper_pid(void)
 {
 	return helper;
 }

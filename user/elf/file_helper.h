@@ -13,6 +13,8 @@
 #ifndef ELF_FILE_HELPER_H
 #define ELF_FILE_HELPER_H
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "elf/file_server.h"
 
@@ -22,7 +24,8 @@
 int file_helper_start(const struct file_opener *opener, int opener_fd, struct error *err);
 /* Does nothing if there is no helper. */
 void file_helper_stop(void);
-bool file_helper_is_running(void);
+/* 0 if there is no helper. */
+pid_t file_helper_pid(void);
 
 /*
  * Fills @reply, and @data with the bytes read. Gives up with ETIMEDOUT after FILE_PATIENCE_MS at

@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""wtread gets its share of an overloaded CPU, and takes no more."""
+
+import pytest
+from invoke import reader_only, succeed
+from scenario import QUICK, THREAD, play
+
+pytestmark = pytest.mark.shape("icount")
+
+# Each distinct pair of a nice value and a policy (0 is normal) among a process's threads.
+PRIORITIES = """
+    priorities() { cut -d ' ' -f 19,41 /proc/$1/task/*/stat | sort -u | xargs; }
+    renice -n -20 -p $$ >/dev/null
+    crowded() { start nice -n 20 crowd $1 0 0; }
+    NO_REAL_TIME="/usr/bin/prlimit --rttime=10000000"
+"""
+
+
+def test_one_second_beside_300_spinners(guest):
+    run = play(guest, "swamp 300 wtread -d 1 --pid")
+    assert float(run.facts["seconds"]) <= 3
+    assert run.profile.total == 301 * 100
+    assert run.profile.percent(mark="lost") <= 1
+    assert run.profile.count(*THREAD, "spinner", mark="complete") >= 0.99 * 300 * 100
+
+
+def test_a_large_output_takes_a_bounded_share(guest):
+    facts = play(guest, """
+        swamp 300 wtread -d 2 -o - --format script -o /dev/null --format script -o big.gz --pid
+    """).facts
+    assert float(facts["seconds"]) > 4, "there was too little to do"
+    assert 0.7 <= float(facts["share"]) <= 0.85
+
+
+@reader_only
+def test_a_calm_machine_changes_nothing(guest):
+    run = play(guest, PRIORITIES + f"""
+        crowded 1
+        nice -n 20 wtread {QUICK} --pid $pid -d 1 &
+        sleep 0.6; fact reader "$(priorities $!)"; wait $!
+    """)
+    assert run.facts["reader"] == "0 0"
+
+
+@reader_only
+@pytest.mark.parametrize("nice, lowest, highest", [(0, -9, -8), (5, -4, -3), (-15, -15, -15)])
+def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
+    """Against 16 to 22 others, a quarter of the CPU takes 8 or 9 steps."""
+    run = play(guest, PRIORITIES + f"""
+        $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --pid 1 &
+        reader=$!
+        crowded 16
+        sleep 1
+        fact reader "$(priorities $reader)"; fact helper "$(priorities $(pidof wt-files))"
+        kill $pid; sleep 3
+        fact after "$(priorities $reader)"
+        kill $reader; wait $reader
+    """)
+    value, policy = map(int, run.facts["reader"].split())
+    assert lowest <= value <= highest and policy == 0
+    assert run.facts["helper"] == run.facts["reader"]
+    assert run.facts["after"] == f"{nice} 0"
+
+
+@reader_only
+def test_real_time_comes_and_goes_with_the_overload(guest):
+    run = play(guest, PRIORITIES + f"""
+        nice -n 20 wtread {QUICK} --pid 1 &
+        reader=$!
+        sleep 0.5
+        crowded 100
+        sleep 2; fact during "$(cat /proc/$reader/task/*/comm | xargs)"
+        kill $pid; sleep 2
+        fact after "$(priorities $reader) $(priorities $(pidof wt-files))"
+        kill $reader; wait $reader
+    """)
+    assert "wtread-governor" in run.facts["during"]
+    assert run.facts["after"] == "0 0 0 0"
+
+
+@reader_only
+@pytest.mark.parametrize("nice", [0, 3])
+def test_a_command_keeps_the_users_priority(guest, nice):
+    job = succeed(guest, PRIORITIES + f"""
+        crowded 20
+        nice -n {20 + nice} wtread {QUICK} -o run.wt -- cut -d ' ' -f 19,41 /proc/self/stat
+    """)
+    assert job.stdout == f"{nice} 0\n"

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/priority.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/cost.h"
+#include "cli/load.h"
+#include "elf/file_helper.h"
+
+/* The others get this many times our share. */
+#define OTHERS_SHARE 3
+
+/* What one step of nice does to the scheduler's weight. */
+#define STEP_WEIGHT 1.25
+
+/* More rivals than this are an overload, and a longer wait between two reviews is starvation. */
+#define OVERLOAD_RIVALS 8
+#define STARVED_NS (50 * NS_PER_MS)
+
+/* We can hold up others, the module's worker among them, for a check and a burst at most. */
+#define CHECK_US 2000
+#define BURST_NS NS_PER_MS
+#define LONGEST_REST_US 50000
+#define CHECKS_PER_LOAD 5
+
+#define NORMAL 0
+#define REAL_TIME 1
+#define GOVERNOR 2
+
+typedef int thread_setter(pid_t tid, int value);
+
+static int set_nice(pid_t tid, int nice)
+{
+	return setpriority(PRIO_PROCESS, tid, nice);
+}
+
+static int set_real_time(pid_t tid, int level)
+{
+	return sched_setscheduler(tid, level ? SCHED_RR : SCHED_OTHER,
+				  &(struct sched_param){ level });
+}
+
+/* Not with opendir(): the governor must not wait for an allocator's lock that a starved thread has.
+ */
+static void set_threads_of(pid_t pid, thread_setter *set, int value)
+{
+	_Alignas(struct dirent64) char entries[1024];
+	pid_t caller = gettid();
+	char path[32];
+	ssize_t size;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	while ((size = getdents64(fd, entries, sizeof(entries))) > 0) {
+		for (ssize_t at = 0; at < size;) {
+			const struct dirent64 *entry = (const void *)(entries + at);
+			pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+			/* /proc may be that of another pid namespace, where these are strangers. */
+			if (tid > 0 && tid != caller && !tgkill(pid, tid, 0))
+				set(tid, value);
+			at += entry->d_reclen;
+		}
+	}
+	close(fd);
+}
+
+/* Each thread has its own priority, and a new one inherits its creator's. */
+static void set_other_threads(thread_setter *set, int value)
+{
+	set_threads_of(getpid(), set, value);
+	if (file_helper_pid())
+		set_threads_of(file_helper_pid(), set, value);
+}
+
+static void *govern(void *argument)
+{
+	struct priority *priority = argument;
+	uint64_t paid_ns = cost_cpu_ns();
+
+	pthread_setname_np(pthread_self(), "wtread-governor");
+	set_other_threads(set_real_time, REAL_TIME);
+	for (unsigned int checks = 1; priority->governing; checks++) {
+		uint64_t now_ns;
+
+		usleep(CHECK_US);
+		/* One short queue shows that threads only wake in waves, or that the load is gone.
+		 */
+		if (checks % CHECKS_PER_LOAD == 0 && load_rivals() <= OVERLOAD_RIVALS)
+			break;
+		now_ns = cost_cpu_ns();
+		if (now_ns < paid_ns + BURST_NS)
+			continue;
+		set_other_threads(set_real_time, NORMAL);
+		usleep(MIN(OTHERS_SHARE * (now_ns - paid_ns) / 1000, LONGEST_REST_US));
+		set_other_threads(set_real_time, REAL_TIME);
+		paid_ns = now_ns;
+	}
+	if (atomic_exchange(&priority->governing, false))
+		set_other_threads(set_real_time, NORMAL);
+	return NULL;
+}
+
+/* With a positive nice value or a policy of their own, the user has asked for something else. */
+static bool enter_real_time(const struct priority *priority)
+{
+	struct rlimit limit;
+
+	/* The kernel kills a real-time thread that passes this limit. Some desktops set it. */
+	if (getrlimit(RLIMIT_RTTIME, &limit) || limit.rlim_cur != RLIM_INFINITY)
+		return false;
+	return priority->given <= 0 && sched_getscheduler(0) == SCHED_OTHER &&
+	       !set_real_time(0, GOVERNOR);
+}
+
+static void leave_real_time(struct priority *priority)
+{
+	priority_deinit(priority);
+	/* Again, for any thread that was being created while the governor did it. */
+	set_other_threads(set_real_time, NORMAL);
+	set_real_time(0, NORMAL);
+	priority->real_time = false;
+}
+
+static void renice(struct priority *priority, double rivals)
+{
+	int now = priority->set, needed = 0, wanted;
+
+	for (; rivals > OTHERS_SHARE && needed < -PRIO_MIN; needed++)
+		rivals /= STEP_WEIGHT;
+	/* The count is of one instant, so it is believed at once only when it rises. */
+	priority->steps = priority->real_time ? 0 : MAX(needed, priority->steps - 1);
+	wanted = priority->given > 0 ? priority->given - priority->steps :
+				       MIN(priority->given, -priority->steps);
+	/* RLIMIT_NICE may allow only a part of the way. */
+	while (wanted != now && set_nice(0, wanted))
+		wanted += wanted < now ? 1 : -1;
+	if (wanted != now)
+		set_other_threads(set_nice, wanted);
+	priority->set = wanted;
+}
+
+/* There is no time to learn whether we would starve. The governor soon sees if there is no need. */
+void priority_init(struct priority *priority)
+{
+	double rivals = load_rivals();
+	int nice = getpriority(PRIO_PROCESS, 0);
+
+	*priority = (struct priority){ .given = nice, .set = nice };
+	priority->real_time = rivals > OVERLOAD_RIVALS && enter_real_time(priority);
+	renice(priority, rivals);
+}
+
+void priority_restore(const struct priority *priority, pid_t child)
+{
+	if (child && priority->set != priority->given)
+		set_nice(child, priority->given);
+	if (child && priority->real_time)
+		set_real_time(child, NORMAL);
+}
+
+static bool is_starved(struct priority *priority, double rivals)
+{
+	uint64_t before_ns = priority->waited_ns;
+
+	priority->waited_ns = rivals > OVERLOAD_RIVALS ? load_waited_ns() : 0;
+	return before_ns && priority->waited_ns > before_ns + STARVED_NS;
+}
+
+void priority_review(struct priority *priority)
+{
+	int nice = getpriority(PRIO_PROCESS, 0);
+	double rivals = load_rivals();
+
+	if (nice != priority->set)
+		priority->given = priority->set = nice;
+	if (priority->has_governor && (!priority->governing || priority->given > 0))
+		leave_real_time(priority);
+	if (is_starved(priority, rivals) && !priority->real_time)
+		priority->real_time = enter_real_time(priority);
+	if (priority->real_time && !priority->has_governor) {
+		/* It inherits our level, and runs as soon as we step down. */
+		priority->governing = true;
+		priority->has_governor =
+			!pthread_create(&priority->governor, NULL, govern, priority);
+		if (priority->has_governor)
+			set_real_time(0, REAL_TIME);
+		else
+			leave_real_time(priority);
+	}
+	renice(priority, rivals);
+}
+
+void priority_deinit(struct priority *priority)
+{
+	priority->governing = false;
+	if (priority->has_governor)
+		pthread_join(priority->governor, NULL);
+	priority->has_governor = false;
+}
