@@ -7,7 +7,7 @@ wtsample-y += $(addprefix kmod/threads/, threads.o idle.o events.o target.o)
 wtsample-y += $(addprefix kmod/sample/, snapshot.o umem.o ustack.o oncpu.o ksym.o \
 	patterns.o kernel_stacks.o wait_object.o mutex.o)
 wtsample-y += $(addprefix kmod/capture/, capture.o worker.o sweep.o collect.o ledger.o publish.o \
-	ticker.o budget.o rate.o placement.o)
+	ticker.o budget.o rate.o recall.o placement.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
 CFLAGS_kmod/main.o := -DWTS_VERSION='"$(shell cat $(src)/VERSION)"'

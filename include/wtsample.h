@@ -34,7 +34,7 @@
 
 /* New threads are announced by the kernel; without this, the module scans for them. */
 #define WTS_FEATURE_EVENTS (1ULL << 0)
-/* WTS_IOC_TEACH and WTS_START_CHECK. */
+/* WTS_IOC_TEACH, WTS_START_CHECK and WTS_START_MERGE. */
 #define WTS_FEATURE_PATTERNS (1ULL << 1)
 /* WTS_START_GAPS and WTS_IOC_CHARGE. */
 #define WTS_FEATURE_GAPS (1ULL << 2)
@@ -63,6 +63,7 @@ struct wts_info {
 #define WTS_START_ONCE (1U << 8) /* tick 0 alone, at once, waiting for every capture */
 #define WTS_START_GAPS (1U << 9) /* past the CPU cap, look less often: see struct wts_gap */
 #define WTS_START_CHECK (1U << 10) /* also copy and walk the stacks that are recognised */
+#define WTS_START_MERGE (1U << 11) /* a SAMPLE may be left out if only switches and cpu differ */
 
 /* Why WTS_IOC_START failed, with the errno that goes with it. */
 enum wts_refusal {
@@ -129,14 +130,15 @@ struct wts_charge {
 #define WTS_WORD_REGISTER(n) (-0x7fffffff - 1 + (n))
 
 struct wts_word {
-	__s32 offset; /* from the stack pointer; a multiple of 8 */
+	__s32 offset; /* from the stack pointer, and less than WTS_MAX_STACK_SIZE either way */
 	__s32 relative; /* -1 if the stack pointer is to be added to value, else 0 */
 	__u64 value;
 };
 
 /*
  * A pattern is all that the unwinding of a user stack depended on, in the order in which it was
- * read. From a tick or two later on, a sample that agrees with it carries its id and no stack. The
+ * read. From a tick or two later on, a sample that agrees with it carries its id and no stack, and
+ * may have zeros for the registers but the instruction pointer and the second argument. The
  * module may ignore a pattern, and does so once space has had another UNMAP. An id of 0 makes it
  * forget all earlier patterns. ENOSPC past WTS_MAX_PATTERN_BYTES.
  */
@@ -171,6 +173,7 @@ struct wts_stats {
 	__u64 ticks_in_gaps; /* of ticks_skipped, those that a GAP announced */
 	__u64 ticks_late; /* ... and those that the timer or the worker was too late for */
 	__u64 threads_unseen; /* that were born and died between two looks */
+	__u64 samples_merged; /* WTS_START_MERGE: left out, and not among samples */
 	__u64 kernel_checked; /* WTS_START_CHECK: kernel stacks that were recognised */
 	__u64 kernel_differed; /* ... and were not what a full walk found */
 };

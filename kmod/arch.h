@@ -10,8 +10,6 @@
 #include "arch/x86_64.h"
 
 struct wts_kernel_walk;
-struct wts_snapshot;
-struct wts_stack_view;
 
 /* How a system call names what it waits for. */
 enum wts_call_kind {
@@ -36,8 +34,18 @@ struct pt_regs *wts_arch_interrupted_regs(void);
 void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *task,
 			   struct pt_regs *regs, struct wts_kernel_walk *walk);
 
-/* Sets sp and window for a pinned, switched-out task. Returns its outermost return address. */
-u64 wts_arch_view_kernel_stack(struct task_struct *task, struct wts_stack_view *view);
+/*
+ * These two need no pin, and give rubbish if the switched-out task runs meanwhile.
+ *
+ * The kernel stack pointer, and the bytes from there up to the user registers, or 0.
+ */
+static inline unsigned long wts_arch_saved_sp(struct task_struct *task, unsigned long *size);
+/*
+ * Sets the system call, its arguments, ip, sp and the frame pointer, from the user registers at
+ * this address. False if that takes wts_arch_user_regs().
+ */
+static inline bool wts_arch_waiting_regs(struct wts_snapshot *snapshot, struct task_struct *task,
+					 unsigned long regs);
 
 /* Copies what wts_arch_kernel_stack() needs of a task's last switch. */
 void wts_arch_copy_switch_context(struct task_struct *to, const struct task_struct *from);
@@ -51,15 +59,20 @@ bool wts_arch_stack_holds(struct task_struct *task, const void *pointer);
 /* A count that rises whenever a page of mm that was in use is unmapped. */
 static inline u64 wts_arch_flushes(struct mm_struct *mm);
 
-/* 0 if the memory has an error, which this read survives. Unseen by KASAN. */
-static inline u64 wts_arch_read_word(const u64 *address);
+/*
+ * Unseen by KASAN. If the memory is absent or has an error, the result is the offset. User memory
+ * needs page faults disabled, and wts_arch_begin_user_reads() up to user_access_end().
+ */
+static inline u64 wts_arch_read_word(unsigned long base, long offset);
+/* For words within WTS_MAX_STACK_SIZE of sp. */
+static inline bool wts_arch_begin_user_reads(unsigned long sp);
 
 /*
  * A thread can ask for barriers against speculation whenever its memory is switched to or from. The
  * kernel goes by the flags of whoever does the switch, so the worker must take them on before it
  * borrows that memory, and drop them afterwards. False if it cannot: do not borrow.
  */
-unsigned long wts_arch_barriers(struct task_struct *task);
+static inline unsigned long wts_arch_barriers(struct task_struct *task);
 bool wts_arch_adopt_barriers(unsigned long barriers);
 void wts_arch_drop_barriers(void);
 

@@ -13,7 +13,7 @@
 #include "base/params.h"
 #include "capture/capture.h"
 
-#define KNOWN_FLAGS (WTS_START_CHECK * 2 - 1)
+#define KNOWN_FLAGS (WTS_START_MERGE * 2 - 1)
 
 /* No mutex: mmap would take it under mmap_lock, and a request would fault under it. */
 struct client {

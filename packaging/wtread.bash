@@ -91,7 +91,7 @@ _wtread()
 			--frequency --duration --once --stack-size --buffer-size --state --thread
 			--syscall --match --exclude --slower-than --per-thread --lines --no-inline
 			--no-kernel --no-demangle --unwinder --blame --output --format --every --keep
-			--label --stats --quiet --help --version'
+			--label --stats --check-stacks --quiet --help --version'
 }
 
 complete -F _wtread wtread

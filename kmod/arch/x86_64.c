@@ -17,12 +17,6 @@
 
 #define MAX_HANDLER_FRAMES 32
 
-#ifdef _TIF_SPEC_L1D_FLUSH
-#define L1D_FLAG _TIF_SPEC_L1D_FLUSH
-#else
-#define L1D_FLAG 0
-#endif
-
 const unsigned int wts_arch_red_zone = 128;
 
 struct pt_regs *wts_arch_interrupted_regs(void)
@@ -50,38 +44,47 @@ struct pt_regs *wts_arch_interrupted_regs(void)
 	return NULL;
 }
 
-u64 wts_arch_view_kernel_stack(struct task_struct *task, struct wts_stack_view *view)
+static void note_word(struct wts_kernel_walk *walk, unsigned long sp, unsigned long slot,
+		      bool relative)
 {
-	const u64 *top = (const u64 *)task_pt_regs(task);
-	unsigned long sp = READ_ONCE(task->thread.sp), size = (unsigned long)top - sp;
+	u64 value = wts_arch_read_word(slot, 0);
 
-	view->sp = sp;
-	if (sp >= (unsigned long)task_stack_page(task) && size < THREAD_SIZE)
-		view->window = (struct wts_window){ sp, size, (const void *)sp };
-	return wts_arch_read_word(top - 1);
+	if (walk->nr_words == ARRAY_SIZE(walk->words))
+		walk->is_exact = false;
+	else
+		walk->words[walk->nr_words++] =
+			(struct wts_word){ slot - sp, -relative, relative ? value - sp : value };
 }
 
 /*
- * Notes the return address that the unwinder has just read. Each one fixes the place of the next,
- * unless its function has a frame pointer, and so perhaps a frame of varying size. That will do
- * only for the outermost function, which adds a random offset to each system call's stack.
+ * Notes the return address that the unwinder has just read, from a frame that had this sp and bp.
+ * Each one fixes the place of the next, unless its function keeps a frame pointer, which some
+ * callee has then saved. The outermost function's differs at each system call, by a random offset,
+ * but its return address is always at the top.
  */
 static void note_return(struct wts_kernel_walk *walk, struct task_struct *task,
-			const struct unwind_state *state, unsigned long *frame_pointer)
+			const struct unwind_state *state, unsigned long frame[2])
 {
 #ifdef CONFIG_UNWINDER_ORC
-	unsigned long slot = state->sp - sizeof(long), bp = *frame_pointer, sp = task->thread.sp;
+	unsigned long slot = state->sp - sizeof(long), low = task->thread.sp, at;
+	unsigned long top = (unsigned long)task_pt_regs(task), sp = frame[0], bp = frame[1];
+	bool keeps_bp;
 
-	*frame_pointer = state->bp;
-	if (state->regs || state->error || !walk->depth) {
+	frame[0] = state->sp;
+	frame[1] = state->bp;
+	if (state->regs || state->error || !walk->depth || slot < low || slot >= top) {
 		walk->is_exact = false;
-	} else if (bp >= sp && bp < slot && bp < (unsigned long)task_pt_regs(task) &&
-		   wts_arch_read_word((const u64 *)bp + 1) == state->ip) {
-		walk->is_exact &= state->sp == (unsigned long)task_pt_regs(task);
-		walk->depth = 0;
-	} else {
-		walk->words[walk->nr_words++] = (struct wts_word){ slot - sp, 0, state->ip };
+		return;
 	}
+	keeps_bp = sp && bp >= sp && bp < slot && wts_arch_read_word(bp, sizeof(long)) == state->ip;
+	if (keeps_bp && state->sp == top) {
+		walk->depth = 0;
+		return;
+	}
+	for (at = low; keeps_bp && at < sp; at += sizeof(long))
+		if (wts_arch_read_word(at, 0) == bp)
+			note_word(walk, low, at, true);
+	note_word(walk, low, slot, false);
 #else
 	walk->is_exact = false; /* following frame pointers is as cheap as comparing them */
 #endif
@@ -90,7 +93,7 @@ static void note_return(struct wts_kernel_walk *walk, struct task_struct *task,
 void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *task,
 			   struct pt_regs *regs, struct wts_kernel_walk *walk)
 {
-	unsigned long frame_pointer = 0;
+	unsigned long frame[2] = {};
 	struct unwind_state state;
 
 	if (regs && user_mode(regs)) {
@@ -112,8 +115,8 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 			return;
 		if (!address || snapshot->nr_kernel == WTS_MAX_KERNEL_FRAMES)
 			break;
-		if (walk)
-			note_return(walk, task, &state, &frame_pointer);
+		if (walk && walk->is_exact)
+			note_return(walk, task, &state, frame);
 		/* A return address can lie just past its function. */
 		if (snapshot->nr_kernel && !entry)
 			address--;
@@ -205,11 +208,6 @@ bool wts_arch_stack_holds(struct task_struct *task, const void *pointer)
 	return false;
 }
 
-unsigned long wts_arch_barriers(struct task_struct *task)
-{
-	return READ_ONCE(task_thread_info(task)->flags) & (_TIF_SPEC_IB | L1D_FLAG);
-}
-
 /*
  * TIF_SPEC_IB also says how the CPU's STIBP bit is set, which only a context switch changes. With
  * TIF_SPEC_FORCE_UPDATE the next switch sets that afresh, as after the kernel's own prctl().
@@ -217,7 +215,7 @@ unsigned long wts_arch_barriers(struct task_struct *task)
 bool wts_arch_adopt_barriers(unsigned long barriers)
 {
 	/* On a CPU with siblings, the kernel sends SIGBUS to whoever has this flag. */
-	if (barriers & L1D_FLAG)
+	if (barriers & WTS_TIF_L1D_FLUSH)
 		return false;
 	if (barriers) {
 		task_set_spec_ib_disable(current);

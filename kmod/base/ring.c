@@ -7,7 +7,6 @@
 #include <linux/vmalloc.h>
 
 #include "base/compat.h"
-#include "base/pace.h"
 
 #define CONTROL_PAGES 2
 /* Reclaim for it, but kill nothing. */
@@ -79,14 +78,6 @@ int wts_ring_mmap(struct wts_ring *ring, struct vm_area_struct *vma)
 	return vm_insert_pages(vma, vma->vm_start, ring->pages + vma->vm_pgoff, &count);
 }
 
-u64 wts_ring_unread(const struct wts_ring *ring)
-{
-	/* Pairs with the reader's release: it has finished with the bytes before this position. */
-	u64 position = smp_load_acquire(&ring->consumer->position);
-
-	return min(READ_ONCE(ring->head) - position, ring->size);
-}
-
 bool wts_ring_consumed(const struct wts_ring *ring, u64 position)
 {
 	return READ_ONCE(ring->consumer->position) >= position;
@@ -102,27 +93,6 @@ void wts_ring_wake(struct wts_ring *ring)
 {
 	if (wts_ring_readable(ring) && wq_has_sleeper(ring->readers))
 		wake_up_interruptible_poll(ring->readers, EPOLLIN | EPOLLRDNORM);
-}
-
-void *wts_ring_reserve(struct wts_ring *ring, size_t size)
-{
-	if (ring->closed || ALIGN(size, 8) > ring->size - wts_ring_unread(ring))
-		return NULL;
-	return ring->data + (ring->head & (ring->size - 1));
-}
-
-void wts_ring_commit(struct wts_ring *ring, u16 type, u16 flags, size_t size)
-{
-	struct wts_record *record = (void *)ring->data + (ring->head & (ring->size - 1));
-
-	wts_assert_worker();
-	*record = (struct wts_record){ .size = ALIGN(size, 8), .type = type, .flags = flags };
-	WRITE_ONCE(ring->head, ring->head + ALIGN(size, 8));
-	/* Pairs with the reader's acquire: the record is whole. */
-	smp_store_release(&ring->producer->position, ring->head);
-	/* The first two make the reader let go of files. */
-	if (type == WTS_RECORD_UNMAP || type == WTS_RECORD_SPACE_EXIT || type == WTS_RECORD_END)
-		WRITE_ONCE(ring->urgent, ring->head);
 }
 
 bool wts_ring_write(struct wts_ring *ring, u16 type, u16 flags, const void *record, size_t size,

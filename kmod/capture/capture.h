@@ -45,6 +45,7 @@ struct wts_capture {
 	u64 reported_ns; /* of the last TICK record */
 	const struct task_struct *displaced; /* by this round's interrupt; only compare it */
 	bool freezer_was_active; /* at the last tick */
+	bool may_recall; /* in this tick */
 	bool finishing; /* no further tick will come */
 
 	struct list_head backlog; /* threads with ticks not yet reported, by oldest_tick */
@@ -70,6 +71,7 @@ struct wts_capture {
 
 	/* The worker's, for one sample at a time. */
 	struct wts_snapshot snapshot;
+	struct wts_snapshot recalled; /* the registers that wts_recall() does not read stay 0 */
 	struct wts_ustack ustack;
 	struct wts_wait_object wait_object;
 };

@@ -3,17 +3,6 @@
 
 #define REPORT_INTERVAL_NS (40 * NSEC_PER_MSEC)
 
-bool wts_ledger_renamed(const struct wts_tracked_thread *thread)
-{
-	const u64 *told = (const u64 *)thread->comm;
-	u64 now[2];
-
-	static_assert(sizeof(now) == sizeof(thread->comm) && sizeof(now) <= TASK_COMM_LEN);
-	memcpy(now, thread->task->comm, sizeof(now));
-	return now[0] != told[0] || now[1] != told[1] ||
-	       thread->exec_id != READ_ONCE(thread->task->self_exec_id);
-}
-
 /* No lock: a name caught in mid-change differs at the next look, and is sent again. */
 static void read_name(struct wts_capture *capture, struct wts_tracked_thread *thread)
 {
@@ -157,18 +146,6 @@ void wts_ledger_need_better(struct wts_capture *capture, struct wts_tracked_thre
 bool wts_ledger_prepare(struct wts_capture *capture, struct wts_tracked_thread *thread)
 {
 	return flush_lost(capture, thread) && announce(capture, thread, thread->needed_tick);
-}
-
-void wts_ledger_sampled(struct wts_tracked_thread *thread, const struct wts_snapshot *snapshot,
-			u64 holder)
-{
-	thread->told = (struct wts_glance){ snapshot->switches, snapshot->state };
-	thread->holder = holder;
-	thread->extends = snapshot->state != WTS_RUNNING;
-	thread->reported = true;
-	thread->needs_sample = thread->told_lost = false;
-	list_del_init(&thread->backlog);
-	list_del_init(&thread->turn);
 }
 
 void wts_ledger_give_up(struct wts_capture *capture, struct wts_tracked_thread *thread)

@@ -20,15 +20,37 @@ void wts_ledger_need_better(struct wts_capture *capture, struct wts_tracked_thre
 /* Writes what must come before its SAMPLE. False if the ring is full. */
 bool wts_ledger_prepare(struct wts_capture *capture, struct wts_tracked_thread *thread);
 /* Its SAMPLE is in the ring. */
-void wts_ledger_sampled(struct wts_tracked_thread *thread, const struct wts_snapshot *snapshot,
-			u64 holder);
+static inline void wts_ledger_sampled(struct wts_tracked_thread *thread,
+				      const struct wts_snapshot *snapshot, u64 holder)
+{
+	thread->told = (struct wts_glance){ snapshot->switches, snapshot->state };
+	thread->holder = holder;
+	thread->extends = snapshot->state != WTS_RUNNING;
+	if (!thread->needs_sample)
+		return;
+	thread->reported = true;
+	thread->needs_sample = thread->told_lost = false;
+	list_del_init(&thread->backlog);
+	list_del_init(&thread->turn);
+}
+
 /* Gives up on its sample: lost through this tick. */
 void wts_ledger_give_up(struct wts_capture *capture, struct wts_tracked_thread *thread);
 
 /* For a thread whose last SAMPLE stands: reports any other change. False if the ring is full. */
 bool wts_ledger_restate(struct wts_capture *capture, struct wts_tracked_thread *thread,
 			enum wts_thread_state state, u64 holder);
-bool wts_ledger_renamed(const struct wts_tracked_thread *thread);
+
+static inline bool wts_ledger_renamed(const struct wts_tracked_thread *thread)
+{
+	const u64 *told = (const u64 *)thread->comm;
+	u64 now[2];
+
+	static_assert(sizeof(now) == sizeof(thread->comm) && sizeof(now) <= TASK_COMM_LEN);
+	memcpy(now, thread->task->comm, sizeof(now));
+	return now[0] != told[0] || now[1] != told[1] ||
+	       thread->exec_id != READ_ONCE(thread->task->self_exec_id);
+}
 
 /* The thread has died, or left the target. */
 void wts_ledger_exit(struct wts_capture *capture, struct wts_tracked_thread *thread);

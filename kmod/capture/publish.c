@@ -24,8 +24,9 @@ struct draft {
 	u64 good_unmaps;
 };
 
-static enum wts_maps_verdict refresh(struct wts_capture *capture, struct wts_tracked_space *space,
-				     unsigned long ip, u64 flushes)
+enum wts_maps_verdict wts_publish_refresh(struct wts_capture *capture,
+					  struct wts_tracked_space *space, unsigned long ip,
+					  u64 flushes)
 {
 	struct wts_maps_query query = { capture->round, capture->round_ns, ip, flushes,
 					&capture->stats.map_scans };
@@ -35,7 +36,7 @@ static enum wts_maps_verdict refresh(struct wts_capture *capture, struct wts_tra
 
 bool wts_publish_can_redo(struct wts_capture *capture, struct wts_tracked_thread *thread)
 {
-	if (!thread->space || refresh(capture, thread->space, 0, 0) != WTS_MAPS_FRESH)
+	if (!thread->space || wts_publish_refresh(capture, thread->space, 0, 0) != WTS_MAPS_FRESH)
 		return false;
 	thread->redo = thread->space->unmaps != thread->good_unmaps;
 	return thread->redo;
@@ -76,7 +77,7 @@ void wts_publish_large_spaces(struct wts_capture *capture)
 		if (READ_ONCE(mm->map_count) > LARGE_SPACE &&
 		    enter_space(capture, thread, mm) == WTS_DONE && thread->space->incomplete) {
 			capture->round_ns = ktime_get_ns();
-			refresh(capture, thread->space, 0, 0);
+			wts_publish_refresh(capture, thread->space, 0, 0);
 		}
 		mmput_async(mm);
 		wts_pace();
@@ -100,7 +101,7 @@ static enum wts_outcome send_mappings(struct wts_capture *capture, struct draft 
 
 	if (!snapshot->mm)
 		return WTS_DONE;
-	verdict = refresh(capture, thread->space, snapshot->ip, snapshot->flushes);
+	verdict = wts_publish_refresh(capture, thread->space, snapshot->ip, snapshot->flushes);
 	if (verdict == WTS_MAPS_RING_FULL)
 		return WTS_NO_ROOM;
 	if (verdict >= WTS_MAPS_UNFINISHED && can_wait(capture, thread))
@@ -140,7 +141,8 @@ static void *append_stack(struct wts_sample *record, void *at, const struct draf
 	return stack->has_holes ? append(at, stack->holes, wts_ustack_bitmap_size(stack)) : at;
 }
 
-static void write_head(struct wts_sample *record, const struct draft *draft, u32 nr_kernel)
+static __always_inline void write_head(struct wts_sample *record, const struct draft *draft,
+				       u32 nr_kernel)
 {
 	const struct wts_snapshot *snapshot = draft->snapshot;
 	const struct wts_tracked_thread *thread = draft->thread;
@@ -163,22 +165,17 @@ static void write_head(struct wts_sample *record, const struct draft *draft, u32
 		memset(record->registers, 0, sizeof(record->registers));
 }
 
-static enum wts_outcome publish(struct wts_capture *capture, struct draft *draft)
+static __always_inline enum wts_outcome write_sample(struct wts_capture *capture,
+						     struct draft *draft,
+						     const struct wts_kernel_frames *kernel)
 {
 	struct wts_snapshot *snapshot = draft->snapshot;
 	struct wts_tracked_thread *thread = draft->thread;
-	const struct wts_kernel_frames *kernel;
 	struct wts_sample *record;
-	u64 *at;
 	size_t most;
+	u64 *at;
 	u32 i;
 
-	if (!list_empty(&capture->spaces.end_records) && !wts_spaces_flush(&capture->spaces))
-		return WTS_NO_ROOM;
-	kernel = wts_kernel_stacks_name(&capture->kernel_stacks, snapshot, &capture->ring,
-					&capture->stats);
-	if (!kernel || !wts_ledger_prepare(capture, thread))
-		return WTS_NO_ROOM;
 	most = sizeof(*record) + ALIGN(kernel->count, 2) * sizeof(u32) +
 	       ALIGN(draft->object_size, 8) + sizeof(snapshot->pattern);
 	if (draft->stack)
@@ -216,6 +213,20 @@ static enum wts_outcome publish(struct wts_capture *capture, struct draft *draft
 	if (thread->mutex || thread->redo)
 		wts_threads_activate(&capture->threads, thread); /* these change while it sleeps */
 	return WTS_DONE;
+}
+
+static enum wts_outcome publish(struct wts_capture *capture, struct draft *draft)
+{
+	const struct wts_kernel_frames *kernel;
+
+	if (!wts_spaces_flush(&capture->spaces))
+		return WTS_NO_ROOM;
+	kernel = wts_kernel_stacks_name(&capture->kernel_stacks, draft->snapshot, &capture->ring,
+					&capture->stats);
+	if (!kernel || !wts_ledger_prepare(capture, draft->thread))
+		return WTS_NO_ROOM;
+	draft->thread->told_pattern = 0;
+	return write_sample(capture, draft, kernel);
 }
 
 static bool needs_bytes(const struct wts_capture *capture, const struct wts_snapshot *snapshot)
@@ -290,13 +301,42 @@ enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture, struct wts_tra
 	if (outcome == WTS_DONE && draft.snapshot->mm) {
 		outcome = describe_wait(capture, &draft);
 		wts_ustack_recognise(draft.snapshot, &capture->patterns, thread->space->id,
-				     thread->space->unmaps, NULL);
+				     thread->space->unmaps);
 	}
 	if (outcome == WTS_DONE && needs_bytes(capture, draft.snapshot)) {
 		draft.stack = &capture->ustack;
 		wts_ustack_plan(draft.stack, draft.snapshot, capture->stack_size, NULL);
 	}
 	return outcome ?: publish(capture, &draft);
+}
+
+bool wts_publish_recalled(struct wts_capture *capture, struct wts_tracked_thread *thread,
+			  const struct wts_kernel_frames *kernel, struct wts_glance now)
+{
+	struct wts_snapshot *snapshot = &capture->recalled;
+	struct draft draft = { .thread = thread, .snapshot = snapshot, .unmoved = now.switches };
+
+	snapshot->switches = now.switches;
+	snapshot->state = now.state;
+	snapshot->cpu = task_cpu(thread->task);
+	snapshot->mm = thread->space->mm;
+	thread->needed_tick = capture->tick;
+	thread->same_wait = false;
+	if (capture->flags & (WTS_START_OBJECTS | WTS_START_LOCKS)) {
+		struct draft described = draft;
+
+		if (describe_wait(capture, &described) || described.mutex)
+			return false;
+		draft.object_size = described.object_size;
+	}
+	if (!list_empty(&capture->spaces.end_records) || write_sample(capture, &draft, kernel))
+		return false;
+	thread->changed_tick = capture->tick;
+	thread->told_pattern = snapshot->pattern;
+	thread->told_kernel = kernel->serial;
+	thread->told_ip = snapshot->ip;
+	thread->told_syscall = snapshot->syscall;
+	return true;
 }
 
 /*

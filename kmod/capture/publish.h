@@ -20,6 +20,15 @@ enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture,
 enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracked_thread *thread,
 				  struct wts_slot *slot);
 
+/* For wts_recall(), which has filled capture->recalled. False, with nothing reported, on failure.
+ */
+bool wts_publish_recalled(struct wts_capture *capture, struct wts_tracked_thread *thread,
+			  const struct wts_kernel_frames *kernel, struct wts_glance now);
+
+/* wts_maps_refresh() for this round. */
+enum wts_maps_verdict wts_publish_refresh(struct wts_capture *capture,
+					  struct wts_tracked_space *space, unsigned long ip,
+					  u64 flushes);
 /* Before the first tick: sends the mappings of the spaces that one round could not scan. */
 void wts_publish_large_spaces(struct wts_capture *capture);
 /* For a thread that is marked redo: would a new sample be better? Clears the mark if none will. */

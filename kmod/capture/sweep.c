@@ -4,10 +4,13 @@
 #include "capture/collect.h"
 #include "capture/ledger.h"
 #include "capture/publish.h"
+#include "capture/recall.h"
 
 #define MAX_PEEKS 64
 #define AUDITS 2 /* idle threads a tick */
-#define PROMPT_NEWCOMERS 128 /* sleepers a tick; more wait in the backlog */
+#define LEAST_PROMPT 128
+#define FIRST_SAMPLE_NS (8 * NSEC_PER_USEC) /* roughly */
+#define FIRST_SAMPLE_BYTES SZ_4K
 
 static void begin_tick(struct wts_capture *capture, u64 now_ns)
 {
@@ -120,11 +123,21 @@ static bool is_covered(struct wts_capture *capture, struct wts_tracked_thread *t
 	return wts_ledger_restate(capture, thread, now->state, holder);
 }
 
+/* A new sleeper loses ticks if it wakes before its first sample. Those not due go by the backlog.
+ */
+static bool can_afford(const struct wts_capture *capture, u64 newcomers)
+{
+	return (s64)newcomers * FIRST_SAMPLE_NS <
+		       capture->budget.credit_ns - wts_budget_reserve_ns() &&
+	       newcomers * FIRST_SAMPLE_BYTES <
+		       capture->ring.size - wts_ring_unread(&capture->ring);
+}
+
 static void observe(struct wts_capture *capture, struct wts_tracked_thread *thread,
 		    unsigned int *newcomers)
 {
 	struct wts_glance now;
-	bool is_new = !thread->reported && !thread->needs_sample, was_quiet;
+	bool is_new = !thread->reported && !thread->needs_sample;
 
 	if (wts_task_dead(thread->task) || !wts_target_keeps(&capture->target, thread)) {
 		wts_ledger_exit(capture, thread);
@@ -148,17 +161,26 @@ static void observe(struct wts_capture *capture, struct wts_tracked_thread *thre
 		}
 		return;
 	}
-	was_quiet = thread->changed_tick + 1 < capture->tick;
+	/* In a crowd, most threads sleep on for many ticks, and only the first few are peeked at.
+	 */
+	thread->quiet =
+		capture->threads.nr_live > MAX_PEEKS && thread->changed_tick + 1 < capture->tick ?
+			WTS_IDLE_AFTER :
+			0;
+	if (wts_recall(capture, thread, now)) {
+		if (thread->quiet)
+			make_idle_if_quiet(capture, thread, &now);
+		else
+			list_move(&thread->link, &capture->threads.active);
+		return;
+	}
 	wts_ledger_need_sample(capture, thread, &now);
 	if (is_new && now.state > WTS_RUNNABLE) {
 		thread->quiet = WTS_IDLE_AFTER;
-		if (++*newcomers <= PROMPT_NEWCOMERS)
+		if (++*newcomers <= LEAST_PROMPT || can_afford(capture, *newcomers))
 			list_add_tail(&thread->turn, &capture->due);
 		return;
 	}
-	/* In a crowd, most threads sleep on for many ticks, and only the first few are peeked at.
-	 */
-	thread->quiet = capture->threads.nr_live > MAX_PEEKS && was_quiet ? WTS_IDLE_AFTER : 0;
 	list_move(&thread->link, &capture->threads.active);
 	list_add(&thread->turn, &capture->due);
 	if (now.state == WTS_RUNNING && thread->task != capture->displaced)
@@ -218,7 +240,9 @@ static void sweep_tick(struct wts_capture *capture)
 
 	wts_target_update(&capture->target);
 	capture->stats.idle_checks += threads->idle.count;
-	wts_idle_check(&threads->idle, &threads->active);
+	wts_recall_begin(capture);
+	wts_idle_check(&threads->idle,
+		       &(struct wts_idle_visitor){ wts_recall_idle, capture, &threads->active });
 	find_frozen(capture);
 	audit(capture);
 	list_for_each_entry_safe(thread, next, &threads->active, link) {

@@ -35,24 +35,29 @@ static struct wts_kernel_frames *frames_of(const struct wts_pattern *pattern)
 	return (struct wts_kernel_frames *)(pattern->words + pattern->nr_words);
 }
 
-bool wts_kernel_stacks_recognise(struct wts_kernel_stacks *stacks, struct task_struct *task)
+const struct wts_kernel_frames *wts_kernel_stacks_find(const struct wts_kernel_stacks *stacks,
+						       unsigned long sp, unsigned long size)
 {
-	struct wts_stack_view view = {};
-	u64 outermost = wts_arch_view_kernel_stack(task, &view);
-	const struct wts_pattern *pattern =
-		wts_patterns_find(&stacks->patterns, 0, 0, outermost, &view);
-	struct wts_kernel_walk *walk = &stacks->walk;
+	const struct wts_pattern *pattern = wts_patterns_find_kernel(
+		&stacks->patterns, size ? wts_arch_read_word(sp + size, -8) : 0, sp, size);
+	const struct wts_kernel_frames *frames = pattern ? frames_of(pattern) : NULL;
 
 	/* The same calls can also follow an interrupt or a fault within the kernel, further down.
 	 */
-	if (pattern &&
-	    (!frames_of(pattern)->depth || frames_of(pattern)->depth == view.window.size))
-		stacks->recognised = frames_of(pattern);
+	return frames && (!frames->depth || frames->depth == size) ? frames : NULL;
+}
+
+bool wts_kernel_stacks_recognise(struct wts_kernel_stacks *stacks, struct task_struct *task)
+{
+	struct wts_kernel_walk *walk = &stacks->walk;
+	unsigned long size, sp = wts_arch_saved_sp(task, &size);
+
+	stacks->recognised = wts_kernel_stacks_find(stacks, sp, size);
 	if (stacks->recognised && !stacks->check)
 		return true;
-	walk->is_exact = !pattern;
-	walk->outermost = outermost;
-	walk->depth = view.window.size;
+	walk->is_exact = size && !stacks->recognised;
+	walk->outermost = wts_arch_read_word(sp + size, -8);
+	walk->depth = size;
 	walk->nr_words = 0;
 	return false;
 }
@@ -67,7 +72,9 @@ static void learn(struct wts_kernel_stacks *stacks, size_t frames_size)
 		return;
 	pattern->key = (struct wts_pattern_key){ 0, 0, walk->outermost, walk->outermost };
 	memcpy(pattern->words, walk->words, walk->nr_words * sizeof(*walk->words));
+	pattern->id = walk->words[walk->nr_words - 1].offset + sizeof(long);
 	stacks->walked.depth = walk->depth;
+	stacks->walked.serial = ++stacks->serial;
 	memcpy(frames_of(pattern), &stacks->walked, frames_size);
 	wts_patterns_add(&stacks->patterns, pattern);
 }
@@ -87,13 +94,14 @@ const struct wts_kernel_frames *wts_kernel_stacks_name(struct wts_kernel_stacks 
 	if (!wts_ksyms_intern(&stacks->ksyms, ring, snapshot->kernel, count, walked->ids))
 		return NULL;
 	walked->count = count;
+	walked->serial = 0;
 	if (count % 2)
 		walked->ids[count] = 0;
 	if (known) {
 		stats->kernel_checked++;
 		stats->kernel_differed += is_cut || known->count != count ||
 					  memcmp(known->ids, walked->ids, count * sizeof(u32));
-	} else if (stacks->walk.is_exact && count && !is_cut) {
+	} else if (stacks->walk.is_exact && stacks->walk.nr_words && !is_cut) {
 		learn(stacks,
 		      offsetof(struct wts_kernel_frames, ids) + ALIGN(count, 2) * sizeof(u32));
 	}

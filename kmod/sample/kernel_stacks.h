@@ -21,6 +21,7 @@ struct wts_kernel_walk {
 };
 
 struct wts_kernel_frames {
+	u64 serial; /* of its pattern, or 0; never reused */
 	u32 depth; /* as in the walk */
 	u32 count;
 	u32 ids[WTS_MAX_KERNEL_FRAMES] __aligned(8); /* from ksyms; then a 0, if count is odd */
@@ -29,6 +30,7 @@ struct wts_kernel_frames {
 struct wts_kernel_stacks {
 	struct wts_patterns patterns;
 	struct wts_ksyms ksyms;
+	u64 serial;
 	bool check; /* walk a stack even if it is recognised */
 
 	/* Of the last snapshot. */
@@ -43,6 +45,10 @@ void wts_kernel_stacks_deinit(struct wts_kernel_stacks *stacks);
 
 /* Before each snapshot, and outside its pin. */
 void wts_kernel_stacks_begin(struct wts_kernel_stacks *stacks);
+
+/* For what wts_arch_saved_sp() gave. Good until the next snapshot begins; NULL if unknown. */
+const struct wts_kernel_frames *wts_kernel_stacks_find(const struct wts_kernel_stacks *stacks,
+						       unsigned long sp, unsigned long size);
 
 /* For a pinned, switched-out task. Sets recognised, and says whether a walk can be skipped. */
 bool wts_kernel_stacks_recognise(struct wts_kernel_stacks *stacks, struct task_struct *task);

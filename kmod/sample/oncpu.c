@@ -27,8 +27,7 @@ static void fill(struct wts_slot *slot)
 		return;
 	mmgrab(snapshot->mm);
 	if (slot->space)
-		wts_ustack_recognise(snapshot, oncpu->patterns, slot->space, slot->unmaps,
-				     &slot->compared);
+		wts_ustack_recognise(snapshot, oncpu->patterns, slot->space, slot->unmaps);
 	if (snapshot->pattern && !(oncpu->flags & WTS_START_CHECK))
 		return;
 	wts_ustack_plan(&slot->stack, snapshot, oncpu->limit, &slot->refs);
@@ -145,7 +144,6 @@ bool wts_oncpu_is_quiet(const struct wts_oncpu *oncpu)
 void wts_slot_release(struct wts_slot *slot)
 {
 	lockdep_assert_irqs_enabled();
-	wts_page_refs_put(&slot->compared);
 	wts_page_refs_put(&slot->refs);
 	if (slot->hit && slot->snapshot.mm)
 		mmdrop(slot->snapshot.mm);

@@ -28,7 +28,7 @@ struct wts_slot {
 	u64 interrupt_ns; /* of a call from another CPU */
 	struct wts_snapshot snapshot;
 	struct wts_ustack stack;
-	struct wts_page_refs compared, refs;
+	struct wts_page_refs refs;
 	u8 bytes[] __aligned(8);
 };
 

@@ -71,8 +71,8 @@ void wts_patterns_deinit(struct wts_patterns *patterns)
 	kvfree(patterns->buckets);
 }
 
-static struct wts_pattern **bucket(const struct wts_patterns *patterns, u64 owner, u64 version,
-				   u64 value)
+static __always_inline struct wts_pattern **bucket(const struct wts_patterns *patterns, u64 owner,
+						   u64 version, u64 value)
 {
 	u64 mixed = (owner + (version << 40)) * GOLDEN_RATIO_64 + value / WTS_PATTERN_BLOCK;
 
@@ -80,7 +80,7 @@ static struct wts_pattern **bucket(const struct wts_patterns *patterns, u64 owne
 }
 
 /* Return addresses lie close together, so a branch's value is spread over the blocks. */
-static u64 branch_value(u64 value)
+static __always_inline u64 branch_value(u64 value)
 {
 	return rol64(value, ilog2(WTS_PATTERN_BLOCK));
 }
@@ -95,6 +95,12 @@ static __always_inline struct wts_pattern *look_up(const struct wts_patterns *pa
 			   value < pattern->key.first || value > pattern->key.last))
 		pattern = pattern->next;
 	return pattern;
+}
+
+/* WTS_MAX_REGISTERS or more for a word of the stack. */
+static __always_inline u32 register_of(const struct wts_word *word)
+{
+	return (u32)word->offset - (u32)WTS_WORD_REGISTER(0);
 }
 
 /* Gives the pattern its key in the tree. False if it is there already, or is not like the rest. */
@@ -138,6 +144,13 @@ void wts_patterns_add(struct wts_patterns *patterns, struct wts_pattern *pattern
 		destroy(patterns, pattern);
 		return;
 	}
+	for (pattern->nr_plain = 0; pattern->nr_plain < pattern->nr_words; pattern->nr_plain++) {
+		const struct wts_word *word =
+			&pattern->words[pattern->nr_words - pattern->nr_plain - 1];
+
+		if (word->relative || register_of(word) < WTS_MAX_REGISTERS)
+			break;
+	}
 	pattern->next = *head;
 	smp_store_release(head, pattern); /* pairs with look_up() */
 }
@@ -145,7 +158,8 @@ void wts_patterns_add(struct wts_patterns *patterns, struct wts_pattern *pattern
 static bool word_is_valid(const struct wts_word *word)
 {
 	return (word->relative == 0 || word->relative == -1) &&
-	       (word->offset % 8 == 0 || word->offset < WTS_WORD_REGISTER(WTS_MAX_REGISTERS));
+	       ((u32)word->offset + WTS_MAX_STACK_SIZE < 2 * WTS_MAX_STACK_SIZE ||
+		register_of(word) < WTS_MAX_REGISTERS);
 }
 
 int wts_patterns_offer(struct wts_patterns *patterns, const struct wts_teach *request)
@@ -196,59 +210,80 @@ void wts_patterns_accept(struct wts_patterns *patterns)
 	}
 }
 
-/* For a word outside the window. 0 if it cannot be read. */
-static u64 read_elsewhere(struct wts_stack_view *stack, s32 offset)
+/* The first word from here on that differs, with what stands in its place; or the end. */
+static __always_inline const struct wts_word *compare(const struct wts_pattern *pattern,
+						      const struct wts_word *word, unsigned long sp,
+						      const u64 *registers, u64 *found)
 {
-	unsigned long address = stack->sp + offset;
-	u32 reg = (u32)offset - (u32)WTS_WORD_REGISTER(0);
+	const struct wts_word *end = pattern->words + pattern->nr_words;
 
-	if (!stack->registers)
-		return 0;
-	if (reg < WTS_MAX_REGISTERS)
-		return stack->registers[array_index_nospec(reg, WTS_MAX_REGISTERS)];
-	if (!wts_window_move(&stack->window, address, stack->refs))
-		return 0;
-	return wts_arch_read_word(stack->window.bytes + (address - stack->window.start));
+	for (; word < end - pattern->nr_plain; word++) {
+		u32 reg = register_of(word);
+
+		if (registers && reg < WTS_MAX_REGISTERS)
+			*found = registers[array_index_nospec(reg, WTS_MAX_REGISTERS)];
+		else
+			*found = wts_arch_read_word(sp, word->offset);
+		*found -= sp & word->relative;
+		if (*found != word->value)
+			return word;
+	}
+	/* Most of what a recognised sample costs. */
+	for (; word + 4 <= end; word += 4) {
+		if (wts_arch_read_word(sp, word[0].offset) != word[0].value ||
+		    wts_arch_read_word(sp, word[1].offset) != word[1].value ||
+		    wts_arch_read_word(sp, word[2].offset) != word[2].value ||
+		    wts_arch_read_word(sp, word[3].offset) != word[3].value)
+			break;
+	}
+	for (; word < end; word++) {
+		*found = wts_arch_read_word(sp, word->offset);
+		if (*found != word->value)
+			break;
+	}
+	return word;
 }
 
-const struct wts_pattern *wts_patterns_find(const struct wts_patterns *patterns, u64 owner,
-					    u64 version, u64 ip, struct wts_stack_view *stack)
+/* A pattern whose id is above most_id is not read. */
+static __always_inline const struct wts_pattern *match(const struct wts_patterns *patterns,
+						       const struct wts_pattern *pattern,
+						       unsigned long sp, const u64 *registers,
+						       u64 most_id)
 {
-	const struct wts_pattern *pattern = look_up(patterns, owner, version, ip);
-	unsigned long sp = stack->sp, skew = sp - stack->window.start, size = stack->window.size;
-	const void *bytes = stack->window.bytes;
-	const struct wts_word *word, *end;
+	u32 n = 0;
 
-	if (!pattern || sp % 8)
-		return NULL;
-	for (word = pattern->words, end = word + pattern->nr_words; word < end; word++) {
-		unsigned long at = skew + word->offset;
-		u64 value;
-		u32 n;
+	while (pattern && pattern->id <= most_id) {
+		u64 found = 0;
 
-		if (likely(at < size)) {
-			value = wts_arch_read_word(bytes + at);
-		} else {
-			value = read_elsewhere(stack, word->offset);
-			skew = sp - stack->window.start;
-			size = stack->window.size;
-			bytes = stack->window.bytes;
-		}
-		if (unlikely(!value)) {
-			pattern = NULL;
-			break;
-		}
-		value -= sp & word->relative;
-		if (likely(value == word->value))
-			continue;
-		n = word - pattern->words;
-		pattern = look_up(patterns, (unsigned long)pattern, n, branch_value(value));
-		if (!pattern)
-			break;
-		word = pattern->words + n;
-		end = pattern->words + pattern->nr_words;
+		n = compare(pattern, pattern->words + n, sp, registers, &found) - pattern->words;
+		if (n == pattern->nr_words)
+			return pattern;
+		pattern = look_up(patterns, (unsigned long)pattern, n, branch_value(found));
+		n++;
 	}
-	if (stack->window.page)
-		put_page(stack->window.page);
-	return pattern;
+	return NULL;
+}
+
+u64 wts_patterns_find_user(const struct wts_patterns *patterns, u64 space, u64 unmaps, u64 ip,
+			   unsigned long sp, const u64 *registers)
+{
+	const struct wts_pattern *pattern = look_up(patterns, space, unmaps, ip);
+
+	if (!pattern || !current->mm)
+		return 0;
+	pagefault_disable();
+	if (sp >= WTS_MAX_STACK_SIZE && wts_arch_begin_user_reads(sp)) {
+		pattern = match(patterns, pattern, sp, registers, U64_MAX);
+		user_access_end();
+	} else {
+		pattern = NULL;
+	}
+	pagefault_enable();
+	return pattern ? pattern->id : 0;
+}
+
+const struct wts_pattern *wts_patterns_find_kernel(const struct wts_patterns *patterns, u64 key,
+						   unsigned long sp, unsigned long size)
+{
+	return match(patterns, look_up(patterns, 0, 0, key), sp, NULL, size);
 }

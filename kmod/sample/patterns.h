@@ -14,7 +14,6 @@
 
 #include <linux/llist.h>
 
-#include "sample/umem.h"
 #include "wtsample.h"
 
 struct wts_pattern_key {
@@ -31,6 +30,7 @@ struct wts_pattern {
 	u64 id; /* the owner's to use, as are any bytes after the words */
 	u32 size; /* of the allocation */
 	u32 nr_words;
+	u32 nr_plain; /* words at the end that are neither relative nor registers */
 	struct wts_word words[];
 };
 
@@ -39,14 +39,6 @@ struct wts_patterns {
 	unsigned int bits;
 	atomic_t bytes; /* of the patterns in the table or on offer */
 	struct llist_head offered; /* from any process context */
-};
-
-/* A stack to compare. Zeros where nothing is said. */
-struct wts_stack_view {
-	unsigned long sp;
-	const u64 *registers; /* of a user stack, which is read from current->mm */
-	struct wts_page_refs *refs; /* in an interrupt; see umem.h */
-	struct wts_window window; /* a kernel stack, whole */
 };
 
 int wts_patterns_init(struct wts_patterns *patterns, unsigned int bits);
@@ -65,8 +57,16 @@ int wts_patterns_offer(struct wts_patterns *patterns, const struct wts_teach *re
 /* Adds those on offer. As one of them may clear the table, no interrupt may be under way. */
 void wts_patterns_accept(struct wts_patterns *patterns);
 
-/* The pattern that the stack matches, or NULL. A word that cannot be read matches nothing. */
-const struct wts_pattern *wts_patterns_find(const struct wts_patterns *patterns, u64 owner,
-					    u64 version, u64 ip, struct wts_stack_view *stack);
+/*
+ * Both read the stack where it lies, and survive memory that is absent, freed or faulty. The thread
+ * may run meanwhile: the caller checks that afterwards.
+ */
+
+/* The id of the pattern that a stack in current->mm matches, or 0. */
+u64 wts_patterns_find_user(const struct wts_patterns *patterns, u64 space, u64 unmaps, u64 ip,
+			   unsigned long sp, const u64 *registers);
+/* The pattern that a kernel stack of this many bytes matches, or NULL. Its id is its extent. */
+const struct wts_pattern *wts_patterns_find_kernel(const struct wts_patterns *patterns, u64 key,
+						   unsigned long sp, unsigned long size);
 
 #endif

@@ -90,21 +90,6 @@ bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *hol
 	return whole;
 }
 
-bool wts_window_move(struct wts_window *window, unsigned long address, struct wts_page_refs *refs)
-{
-	struct page *page;
-
-	address &= PAGE_MASK;
-	if (!get_pages(address, 1, &page, refs))
-		return false;
-	if (window->page)
-		put_page(window->page);
-	if (refs)
-		refs->pages[refs->count++] = page;
-	*window = (struct wts_window){ address, PAGE_SIZE, page_address(page), refs ? NULL : page };
-	return true;
-}
-
 static struct page *get_hidden(unsigned long address)
 {
 	struct mm_struct *mm = current->mm;

@@ -34,16 +34,6 @@ bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *hol
  */
 void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned long *holes);
 
-/* Memory that can be read in place: size bytes, which appear at the address start. */
-struct wts_window {
-	unsigned long start, size;
-	const void *bytes;
-	struct page *page; /* for the caller to put, unless NULL */
-};
-
-/* Makes it the page that holds address. False, with the window unchanged, if that is absent. */
-bool wts_window_move(struct wts_window *window, unsigned long address, struct wts_page_refs *refs);
-
 void wts_page_refs_put(struct wts_page_refs *refs);
 
 /*

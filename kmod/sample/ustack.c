@@ -42,15 +42,11 @@ static unsigned long stack_top(const struct wts_snapshot *snapshot, struct wts_p
 }
 
 void wts_ustack_recognise(struct wts_snapshot *snapshot, const struct wts_patterns *patterns,
-			  u64 space, u64 unmaps, struct wts_page_refs *refs)
+			  u64 space, u64 unmaps)
 {
-	struct wts_stack_view view = { snapshot->sp, snapshot->registers, refs };
-	const struct wts_pattern *pattern;
-
-	if (snapshot->flags & WTS_SAMPLE_32BIT)
-		return;
-	pattern = wts_patterns_find(patterns, space, unmaps, snapshot->ip, &view);
-	snapshot->pattern = pattern ? pattern->id : 0;
+	if (!(snapshot->flags & WTS_SAMPLE_32BIT))
+		snapshot->pattern = wts_patterns_find_user(patterns, space, unmaps, snapshot->ip,
+							   snapshot->sp, snapshot->registers);
 }
 
 void wts_ustack_plan(struct wts_ustack *stack, const struct wts_snapshot *snapshot, u32 limit,

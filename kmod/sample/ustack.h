@@ -5,6 +5,7 @@
 
 #include "sample/patterns.h"
 #include "sample/snapshot.h"
+#include "sample/umem.h"
 
 struct wts_ustack {
 	unsigned long base;
@@ -16,7 +17,7 @@ struct wts_ustack {
 
 /* Sets the snapshot's pattern, for a space with this id and count of unmaps. */
 void wts_ustack_recognise(struct wts_snapshot *snapshot, const struct wts_patterns *patterns,
-			  u64 space, u64 unmaps, struct wts_page_refs *refs);
+			  u64 space, u64 unmaps);
 
 /* Sets base, reaches_top and a size of at most limit. */
 void wts_ustack_plan(struct wts_ustack *stack, const struct wts_snapshot *snapshot, u32 limit,

@@ -449,8 +449,8 @@ enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_tra
 
 	wts_assert_worker();
 	might_sleep();
-	if (query->round && space->last.round == query->round && space->last.flushes == flushes &&
-	    space->last.exec_vm == exec_vm && (known || space->last.verdict > WTS_MAPS_UNCHECKED))
+	if (wts_maps_stand(space, query->round) &&
+	    (known || space->last.verdict > WTS_MAPS_UNCHECKED))
 		return space->last.verdict;
 	/* The process is gone. The mappings stand if it had unmapped nothing by the time asked
 	 * about.

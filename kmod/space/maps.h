@@ -9,6 +9,7 @@
 #ifndef WTS_MAPS_H
 #define WTS_MAPS_H
 
+#include "arch.h"
 #include "space/space.h"
 
 enum wts_maps_verdict {
@@ -33,6 +34,14 @@ struct wts_maps_query {
 
 enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_tracked_space *space,
 				       const struct wts_maps_query *query);
+
+/* Would a refresh in this round give last.verdict again? */
+static inline bool wts_maps_stand(const struct wts_tracked_space *space, u64 round)
+{
+	return round && space->last.round == round &&
+	       space->last.flushes == wts_arch_flushes(space->mm) &&
+	       space->last.exec_vm == READ_ONCE(space->mm->exec_vm);
+}
 
 /* Forgets every mapping, without a record. */
 void wts_maps_clear(struct wts_spaces *spaces, struct wts_tracked_space *space);

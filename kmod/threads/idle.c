@@ -89,27 +89,41 @@ static u64 sum_block(struct task_struct **tasks)
 
 /* Backwards, so that the thread moved into a gap has already been checked. */
 static void check_each(struct wts_idle *idle, unsigned int first, unsigned int end,
-		       struct list_head *active)
+		       const struct wts_idle_visitor *visitor)
 {
-	while (end-- > first) {
-		struct wts_tracked_thread *thread;
+	u64 woken = 0;
+	unsigned int i;
 
-		if (wts_task_wake_count(idle->tasks[end]) == idle->wake_counts[end])
-			continue;
-		thread = idle->threads[end];
-		wts_idle_remove(idle, thread);
-		list_add(&thread->link, active);
+	for (i = first; i < end; i++)
+		if (unlikely(wts_task_wake_count(idle->tasks[i]) != idle->wake_counts[i]))
+			woken |= BIT_ULL(i - first);
+	for (; woken; woken &= ~BIT_ULL(i - first)) {
+		struct wts_tracked_thread *thread;
+		u64 wake_count;
+
+		i = first + __fls(woken);
+		thread = idle->threads[i];
+		wake_count = wts_task_wake_count(idle->tasks[i]);
+		smp_rmb(); /* as in wts_threads_make_idle() */
+		if (wts_task_at_rest(idle->tasks[i]) && visitor->report(visitor->context, thread)) {
+			idle->sums[i / BLOCK] += wake_count - idle->wake_counts[i];
+			idle->wake_counts[i] = wake_count;
+		} else {
+			wts_idle_remove(idle, thread);
+			list_add(&thread->link, visitor->active);
+		}
 	}
 }
 
-void wts_idle_check(struct wts_idle *idle, struct list_head *active)
+void wts_idle_check(struct wts_idle *idle, const struct wts_idle_visitor *visitor)
 {
 	unsigned int block = idle->count / BLOCK;
 
-	check_each(idle, block * BLOCK, idle->count, active);
+	if (idle->count % BLOCK)
+		check_each(idle, block * BLOCK, idle->count, visitor);
 	while (block--) {
 		if (sum_block(idle->tasks + block * BLOCK) != idle->sums[block])
-			check_each(idle, block * BLOCK, (block + 1) * BLOCK, active);
+			check_each(idle, block * BLOCK, (block + 1) * BLOCK, visitor);
 		if (block % 16 == 15)
 			wts_pace();
 	}

@@ -27,8 +27,15 @@ void wts_idle_deinit(struct wts_idle *idle);
 bool wts_idle_add(struct wts_idle *idle, struct wts_tracked_thread *thread, u64 wake_count);
 void wts_idle_remove(struct wts_idle *idle, struct wts_tracked_thread *thread);
 
-/* Moves each thread that has been woken to the front of active. */
-void wts_idle_check(struct wts_idle *idle, struct list_head *active);
+struct wts_idle_visitor {
+	/* For a thread that was woken and is off its run queue again. True if it may stay idle. */
+	bool (*report)(void *context, struct wts_tracked_thread *thread);
+	void *context;
+	struct list_head *active;
+};
+
+/* Moves each thread that has been woken to the front of active, unless it is reported. */
+void wts_idle_check(struct wts_idle *idle, const struct wts_idle_visitor *visitor);
 /* The next thread in turn, for a full look; NULL if there is none. */
 struct wts_tracked_thread *wts_idle_next_audit(struct wts_idle *idle);
 

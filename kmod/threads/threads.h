@@ -44,6 +44,8 @@ struct wts_tracked_thread {
 	u64 good_unmaps; /* they were right if its space's count of unmaps stays this */
 	struct wts_glance told; /* in the last SAMPLE or STATE */
 	u64 holder;
+	u64 told_pattern, told_kernel, told_ip; /* the last SAMPLE's, if it was recalled; else 0 */
+	s32 told_syscall;
 	u64 changed_tick; /* when it was last found to have changed, or been born */
 	unsigned long mutex; /* that it seems to wait for, or 0 */
 	struct wts_tracked_space *space;

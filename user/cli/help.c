@@ -56,6 +56,7 @@ const char help_text[] =
 	"      --keep N            with --every, keep only the newest N files\n"
 	"      --label KEY=VALUE   repeatable; stored in pprof files and recordings\n"
 	"      --stats             end with every counter, as a line of JSON\n"
+	"      --check-stacks      also unwind the stacks that are recognised, and compare\n"
 	"  -q, --quiet             no progress or summary; warnings and errors remain\n"
 	"  -h, --help              show this and exit\n"
 	"  -V, --version           show the version and exit\n"

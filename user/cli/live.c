@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -27,6 +28,8 @@
 
 /* A wake-up costs about as much as a tick's work, so the ring is left to fill for this long. */
 #define BEAT_MS 250
+/* But samples are dear until the module has been taught their stacks. */
+#define FIRST_WAIT_MS 8
 
 /* After a stop, how long the module may stay silent before we write what we have. */
 #define END_PATIENCE_NS (10 * NS_PER_SECOND)
@@ -50,6 +53,7 @@ struct live {
 	bool wants_progress;
 	bool warned_of_threads;
 	struct shortfall_watch rate_watch;
+	int wait_ms;
 	uint64_t last_beat_ns;
 	uint64_t last_heard_ns; /* the last record, or the last pass before the stop */
 	int status; /* if the run fails */
@@ -63,6 +67,11 @@ static int open_handle(void *device, uint64_t handle, const char *path)
 {
 	(void)path;
 	return device_open_handle(device, handle);
+}
+
+static int teach(void *device, struct wts_teach *request)
+{
+	return device_teach(device, request);
 }
 
 /* The helper may open thousands of files at once. A command keeps the limit that it had. */
@@ -151,13 +160,21 @@ static uint64_t clock_offset_ns(void)
 static int start(struct live *live, struct error *err)
 {
 	const struct options *options = live->options;
-	struct pipeline_options stages = { options->engine, open_handle, &live->device };
+	struct pipeline_options stages = { options->engine, open_handle, &live->device, NULL };
 	struct wts_start *request = &live->start;
+	uint64_t features = live->device.info.features;
 
 	priority_review(&live->priority);
 	*request = target_request(options, live->outputs, &live->device.info,
 				  options->cgroup ? live->cgroup.fd : -1);
 	request->max_ticks = session_ns_to_ticks(&live->session, options->duration_ns);
+	if (features & WTS_FEATURE_GAPS)
+		request->flags |= WTS_START_GAPS;
+	if (features & WTS_FEATURE_PATTERNS && !options->outputs.once) {
+		request->flags |= options->check_stacks ? WTS_START_CHECK : 0;
+		request->flags |= outputs_needs(live->outputs).lengths ? 0 : WTS_START_MERGE;
+		stages.teach = teach;
+	}
 	if (options->command) {
 		request->pids = (uintptr_t)&live->launch.pid;
 		request->nr_pids = 1;
@@ -202,6 +219,8 @@ static int read_ring(struct live *live, uint64_t now_ns, struct error *err)
 		pipeline_record(live->pipeline, verdict, &record);
 	}
 	ring_release(&live->ring);
+	if (live->start.flags & WTS_START_GAPS)
+		device_charge(&live->device, pipeline_cpu_ns(live->pipeline));
 
 	if (live->stopping && now_ns > live->last_heard_ns + END_PATIENCE_NS)
 		return error_set(
@@ -274,7 +293,8 @@ static int wait_and_work(struct live *live, struct error *err)
 	};
 	uint64_t now_ns;
 
-	poll(watched, ARRAY_SIZE(watched), BEAT_MS);
+	poll(watched, ARRAY_SIZE(watched), live->wait_ms);
+	live->wait_ms = MIN(4 * live->wait_ms, BEAT_MS);
 	now_ns = clock_ns(CLOCK_MONOTONIC);
 	if (watched[CGROUP].revents)
 		follow_cgroup(live);
@@ -352,6 +372,7 @@ int live_run(const struct options *options)
 	struct live live = {
 		.options = options,
 		.device.fd = -1,
+		.wait_ms = FIRST_WAIT_MS,
 		.device_lock = PTHREAD_MUTEX_INITIALIZER,
 		.status = options->command ? STATUS_FAILURE_WITH_COMMAND : STATUS_FAILURE,
 	};

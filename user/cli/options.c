@@ -34,6 +34,7 @@ enum {
 	OPTION_KEEP,
 	OPTION_LABEL,
 	OPTION_STATS,
+	OPTION_CHECK_STACKS,
 	OPTION_FILTER, /* plus an enum filter_kind */
 	OPTION_LIMIT = OPTION_FILTER + FILTER_KINDS,
 };
@@ -72,6 +73,7 @@ static const struct option long_options[] = {
 	{ "keep", required_argument, NULL, OPTION_KEEP },
 	{ "label", required_argument, NULL, OPTION_LABEL },
 	{ "stats", no_argument, NULL, OPTION_STATS },
+	{ "check-stacks", no_argument, NULL, OPTION_CHECK_STACKS },
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -266,6 +268,7 @@ static void take_switches(struct options *options, const bool *seen)
 	options->outputs.once = seen[OPTION_ONCE];
 	options->quiet = seen['q'];
 	options->stats = seen[OPTION_STATS];
+	options->check_stacks = seen[OPTION_CHECK_STACKS];
 	view->per_thread = seen[OPTION_PER_THREAD];
 	view->lines = seen[OPTION_LINES];
 	view->no_inline = seen[OPTION_NO_INLINE];

@@ -38,6 +38,7 @@ struct options {
 	VEC(struct label) labels;
 	bool quiet;
 	bool stats;
+	bool check_stacks;
 };
 
 /* What --help prints. */

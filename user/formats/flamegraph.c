@@ -20,6 +20,8 @@
 
 /* clang-format off */
 __asm__(".pushsection .rodata\n"
+	/* Link-time optimisation can put their users in another object. */
+	".globl flamegraph_before_data, flamegraph_after_data, flamegraph_if_merged, flamegraph_end\n"
 	"flamegraph_before_data:\n"
 	EMBED("head.html")
 	TEXT("<style>") EMBED("page.css") TEXT("</style>")

@@ -142,6 +142,8 @@ struct outputs_needs outputs_needs(const struct outputs *outputs)
 		.inlines = !view->no_inline || lines || matches,
 		.kernel = !view->no_kernel || outputs->run.has_recording || matches,
 		.objects = needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK),
+		.lengths = filter_shortest_wait_ns(view->filter) ||
+			   (needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK)),
 		.holders = view->blame || (needs & (VIEW_WAITS | VIEW_LAST_TICK)),
 	};
 }

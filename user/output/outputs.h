@@ -46,7 +46,7 @@ struct feed *outputs_feed(struct outputs *outputs);
 /* What any output uses. The rest need not be captured, or looked up. */
 struct outputs_needs {
 	bool addresses, lines, inlines, kernel; /* of frames */
-	bool objects, holders; /* of waits */
+	bool objects, holders, lengths; /* of waits */
 };
 
 struct outputs_needs outputs_needs(const struct outputs *outputs);

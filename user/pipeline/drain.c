@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "profile/session.h"
 #include "ring/wait_object.h"
 
@@ -25,6 +26,7 @@ void drain_init(struct drain *drain, enum unwind_engine engine, file_open_fn ope
 void drain_deinit(struct drain *drain)
 {
 	tick_order_free(&drain->order);
+	patterns_deinit(&drain->patterns);
 	raw_stacks_free(&drain->stacks);
 	unwinder_destroy(drain->unwinder);
 	spaces_destroy(drain->spaces);
@@ -66,19 +68,21 @@ static void push_user_frames(struct drain *drain, const struct record *record, s
 		.reached_top = sample->head.flags & WTS_SAMPLE_TOP,
 		.is_32bit = sample->head.flags & WTS_SAMPLE_32BIT,
 	};
+	struct space *space = spaces_find(drain->spaces, sample->space);
 	struct raw_frame *frame;
 
 	memcpy(snapshot.regs, sample->registers, sizeof(snapshot.regs));
-	unwinder_walk(drain->unwinder, spaces_find(drain->spaces, sample->space), &snapshot, walk);
+	unwinder_walk(drain->unwinder, space, &snapshot, walk);
+	if (!(sample->head.flags & (WTS_SAMPLE_UNVERIFIED | WTS_SAMPLE_PATTERN)))
+		patterns_consider(&drain->patterns, drain->unwinder, sample->space, space,
+				  &snapshot, walk,
+				  sample->syscall < 0 && sample->state <= WTS_RUNNABLE);
 
 	vec_reserve(&drain->frames, drain->frames.count + walk->count);
 	frame = drain->frames.items + drain->frames.count;
 	drain->frames.count += walk->count;
-	for (size_t i = 0; i < walk->count; i++) {
-		struct object *object = walk->frames[i].object;
-
-		frame[i] = (struct raw_frame){ object->id, { object }, walk->frames[i].address };
-	}
+	for (size_t i = 0; i < walk->count; i++)
+		frame[i] = raw_frame_of(&walk->frames[i]);
 
 	drain->counts.snapshots++;
 	drain->counts.snapshots_32bit += snapshot.is_32bit;
@@ -87,12 +91,26 @@ static void push_user_frames(struct drain *drain, const struct record *record, s
 	drain->counts.stack_bytes_used += walk->stack_used;
 }
 
+/* For the frames that have been pushed, of which the last user_depth are in user space. */
+static void hold_frames(struct drain *drain, struct event_sample *sample, size_t user_depth,
+			bool has_jit)
+{
+	const struct raw_frame *frames = drain->frames.items;
+	/* A running thread's leaf seldom repeats but its callers do, so the leaf is kept apart. */
+	size_t skip = sample->state == WTS_RUNNING && user_depth > 1 &&
+		      user_depth == drain->frames.count && !has_jit;
+
+	if (skip)
+		sample->leaf = (struct walk_frame){ object_get(frames->object), frames->address };
+	sample->stack = raw_stacks_hold(&drain->stacks, frames + skip, drain->frames.count - skip,
+					!has_jit);
+}
+
 static void unwind_sample(struct drain *drain, const struct record *record,
 			  struct event_sample *sample)
 {
 	struct walk walk = { .end = WALK_END_OUTERMOST };
 	unsigned int flags = record->head->flags;
-	size_t skip;
 
 	drain->frames.count = 0;
 	push_kernel_frames(drain, record);
@@ -102,29 +120,85 @@ static void unwind_sample(struct drain *drain, const struct record *record,
 		push_named(drain, "[exec]", FRAME_PSEUDO);
 	else if (flags & WTS_SAMPLE_USER)
 		push_user_frames(drain, record, &walk);
+	sample->end = walk.end;
+	hold_frames(drain, sample, walk.count, walk.has_jit);
+}
 
-	sample->end = flags & WTS_SAMPLE_UNVERIFIED ? STACK_END_UNVERIFIED : walk.end;
-	/* A running thread's leaf seldom repeats but its callers do, so the leaf is kept apart. */
-	skip = sample->state == WTS_RUNNING && walk.count > 1 &&
-	       walk.count == drain->frames.count && !walk.has_jit;
-	if (skip) {
-		sample->leaf = walk.frames[0];
-		object_get(sample->leaf.object);
-	}
-	sample->stack = raw_stacks_hold(&drain->stacks, drain->frames.items + skip,
-					drain->frames.count - skip, !walk.has_jit);
+static void rebuild_sample(struct drain *drain, const struct record *record,
+			   struct pattern *pattern, struct event_sample *sample)
+{
+	uint64_t pc = record->sample->registers[DWARF_PC];
+	size_t count = record->sample->nr_kernel;
+
+	drain->frames.count = 0;
+	push_kernel_frames(drain, record);
+	pattern->frames[0].address = pc - pattern->bias;
+	vec_append(&drain->frames, pattern->frames, pattern->depth);
+	hold_frames(drain, sample, pattern->depth, false);
+	if (!count || count > ARRAY_SIZE(pattern->latest_kernel) ||
+	    record->head->flags & WTS_SAMPLE_KERNEL_CUT)
+		return;
+	raw_stack_release(pattern->latest);
+	pattern->latest = raw_stack_hold(sample->stack);
+	pattern->latest_pc = pc;
+	pattern->latest_kernel_names = drain->kernel_renamings;
+	pattern->latest_kernel_count = count;
+	memcpy(pattern->latest_kernel, record->kernel, count * sizeof(*record->kernel));
+}
+
+/* Nearly every sample of a pattern is a wait in the same place, with the same kernel frames. */
+static inline void recall_sample(struct drain *drain, const struct record *record,
+				 struct pattern *pattern, struct event_sample *sample)
+{
+	size_t count = record->sample->nr_kernel;
+
+	sample->end = pattern->end;
+	if (count == pattern->latest_kernel_count &&
+	    record->sample->registers[DWARF_PC] == pattern->latest_pc && pattern->latest &&
+	    drain->kernel_renamings == pattern->latest_kernel_names &&
+	    !(record->head->flags & WTS_SAMPLE_KERNEL_CUT) &&
+	    !memcmp(record->kernel, pattern->latest_kernel, count * sizeof(*record->kernel)))
+		sample->stack = raw_stack_hold(pattern->latest);
+	else
+		rebuild_sample(drain, record, pattern, sample);
+}
+
+/* For WTS_START_CHECK. The sample has been unwound, and that result stands. */
+static void check_recall(struct drain *drain, const struct record *record, struct pattern *pattern,
+			 const struct event_sample *unwound)
+{
+	struct event_sample recalled = { .state = unwound->state };
+	const struct raw_stack *ours, *theirs = unwound->stack;
+
+	recall_sample(drain, record, pattern, &recalled);
+	ours = recalled.stack;
+	drain->counts.checked++;
+	drain->counts.differed +=
+		recalled.end != unwound->end || ours->depth != theirs->depth ||
+		memcmp(&recalled.leaf, &unwound->leaf, sizeof(recalled.leaf)) != 0 ||
+		memcmp(ours->frames, theirs->frames, ours->depth * sizeof(*ours->frames)) != 0;
+	event_sample_free(&recalled);
+}
+
+static void take_mark(struct drain *drain, const struct wts_mark *mark, enum event_kind kind)
+{
+	tick_order_add(&drain->order, mark->tick, mark->thread, kind);
 }
 
 static void take_sample(struct drain *drain, const struct record *record)
 {
 	const struct wts_sample *sample = record->sample;
+	struct pattern *pattern = patterns_find(&drain->patterns, sample->space, record->pattern);
 	int operation = (int)sample->registers[DWARF_CALL_ARG2] & FUTEX_CMD_MASK;
-	struct tick_event event = { .tick = sample->tick,
-				    .key = sample->thread,
-				    .kind = EVENT_SAMPLE };
+	struct event_sample *event;
 
-	event.sample = (struct event_sample){
-		.wait_object = record->object ? wait_object_text(record->object) : NULL,
+	/* It has lain in the ring while two whole generations of patterns were taught. */
+	if (record->pattern && !pattern) {
+		take_mark(drain, record->mark, EVENT_LOST);
+		return;
+	}
+	event = &tick_order_add(&drain->order, sample->tick, sample->thread, EVENT_SAMPLE)->sample;
+	*event = (struct event_sample){
 		.holder = sample->holder,
 		.switches = sample->switches,
 		.syscall = sample->syscall,
@@ -133,36 +207,33 @@ static void take_sample(struct drain *drain, const struct record *record)
 		.is_32bit = sample->head.flags & WTS_SAMPLE_32BIT,
 		.plain_wait = operation == FUTEX_WAIT,
 	};
-	unwind_sample(drain, record, &event.sample);
-	tick_order_add(&drain->order, &event);
+	if (record->object)
+		event->wait_object = wait_object_text(record->object);
+	if (pattern && !sample->stack_size) {
+		recall_sample(drain, record, pattern, event);
+	} else {
+		unwind_sample(drain, record, event);
+		if (pattern)
+			check_recall(drain, record, pattern, event);
+	}
+	drain->counts.recognised += pattern != NULL;
+	if (sample->head.flags & WTS_SAMPLE_UNVERIFIED)
+		event->end = STACK_END_UNVERIFIED;
 }
 
 static void take_state(struct drain *drain, const struct wts_state *state)
 {
-	struct tick_event event = { .tick = state->tick,
-				    .key = state->thread,
-				    .kind = EVENT_STATE };
-
-	event.sample = (struct event_sample){ .holder = state->holder, .state = state->state };
-	tick_order_add(&drain->order, &event);
+	tick_order_add(&drain->order, state->tick, state->thread, EVENT_STATE)->sample =
+		(struct event_sample){ .holder = state->holder, .state = state->state };
 }
 
 static void take_thread(struct drain *drain, const struct wts_thread *thread)
 {
-	struct tick_event event = { .tick = thread->tick,
-				    .key = thread->thread,
-				    .kind = EVENT_THREAD };
+	struct event_thread *event =
+		&tick_order_add(&drain->order, thread->tick, thread->thread, EVENT_THREAD)->thread;
 
-	event.thread = (struct event_thread){ .pid = thread->pid, .tid = thread->tid };
-	memcpy(event.thread.name, thread->comm, WTS_COMM_SIZE);
-	tick_order_add(&drain->order, &event);
-}
-
-static void take_mark(struct drain *drain, const struct wts_mark *mark, enum event_kind kind)
-{
-	struct tick_event event = { .tick = mark->tick, .key = mark->thread, .kind = kind };
-
-	tick_order_add(&drain->order, &event);
+	*event = (struct event_thread){ .pid = thread->pid, .tid = thread->tid };
+	memcpy(event->name, thread->comm, WTS_COMM_SIZE);
 }
 
 static void take_space(struct drain *drain, const struct wts_space *space)
@@ -204,6 +275,7 @@ static void take_unmap(struct drain *drain, const struct wts_unmap *unmap)
 {
 	struct space *space = spaces_find(drain->spaces, unmap->space);
 
+	patterns_unmap(&drain->patterns, unmap->space);
 	if (space)
 		space_unmap(space, unmap->start, unmap->end);
 }
@@ -212,8 +284,10 @@ static void take_kernel_symbol(struct drain *drain, const struct wts_ksym *symbo
 {
 	struct intern *names = &drain->kernel_names;
 
-	if (symbol->head.flags & WTS_KSYM_RESET)
+	if (symbol->head.flags & WTS_KSYM_RESET) {
 		drain->kernel_symbols.count = 0;
+		drain->kernel_renamings++;
+	}
 	*vec_at(&drain->kernel_symbols, symbol->id) =
 		symbol->name[0] ? intern_data(names, intern_string(names, symbol->name)) : NULL;
 }
@@ -254,6 +328,7 @@ static void take_valid(struct drain *drain, const struct record *record)
 		take_space(drain, record->space);
 		break;
 	case WTS_RECORD_SPACE_EXIT:
+		patterns_remove_space(&drain->patterns, record->space_exit->space);
 		spaces_remove(drain->spaces, record->space_exit->space);
 		break;
 	case WTS_RECORD_MAP:
@@ -265,9 +340,14 @@ static void take_valid(struct drain *drain, const struct record *record)
 	case WTS_RECORD_KSYM:
 		take_kernel_symbol(drain, record->ksym);
 		break;
+	case WTS_RECORD_GAP:
+		tick_order_add(&drain->order, record->gap->tick, 0, EVENT_GAP)->next_look =
+			record->gap->next;
+		break;
 	case WTS_RECORD_END:
 		drain->settled = MAX(drain->settled, record->end->ticks);
 		/* The module's handles expire now, so this opens the files still needed. */
+		patterns_clear(&drain->patterns);
 		spaces_clear(drain->spaces);
 		drain->ended = true;
 		break;

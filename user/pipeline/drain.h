@@ -8,6 +8,7 @@
 #define PIPELINE_DRAIN_H
 
 #include "base/intern.h"
+#include "pipeline/patterns.h"
 #include "pipeline/tick_order.h"
 #include "ring/record.h"
 
@@ -21,6 +22,8 @@ struct drain_counts {
 	uint64_t stack_bytes_used;
 	uint64_t snapshots_32bit;
 	uint64_t unnamed_kernel_frames;
+	uint64_t recognised; /* user stacks that came as a pattern's id */
+	uint64_t checked, differed; /* of those, unwound as well; and with another result */
 };
 
 /* The pipeline reads the first group; the rest is private. */
@@ -29,12 +32,14 @@ struct drain {
 	struct drain_counts counts;
 	uint64_t settled; /* no later record can change a tick before this one */
 	bool ended;
+	struct patterns patterns; /* the pipeline says how to teach */
 
 	struct spaces *spaces;
 	struct unwinder *unwinder;
 	struct raw_stacks stacks;
 	struct intern kernel_names; /* raw stacks point into it */
 	VEC(const char *) kernel_symbols; /* by KSYM id; NULL if unknown */
+	uint64_t kernel_renamings; /* times that those ids were given anew */
 	VEC(struct raw_frame) frames;
 };
 

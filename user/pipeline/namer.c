@@ -50,7 +50,7 @@ static void count_dead_end(struct stack_ends *ends, const struct raw_stack *stac
 		ends->dead_ends[ends->dead_end_count++] = (struct dead_end){ xstrdup(path), ticks };
 }
 
-static void end_sample(struct namer *namer, struct thread *thread, uint64_t tick)
+static inline void end_sample(struct namer *namer, struct thread *thread, uint64_t tick)
 {
 	struct event_sample *sample = &thread->sample;
 
@@ -148,6 +148,8 @@ static void take_event(struct namer *namer, const struct tick_event *event)
 		map_remove(&namer->threads, event->key);
 		free(thread);
 		break;
+	case EVENT_GAP:
+		break;
 	}
 }
 
@@ -160,7 +162,11 @@ void namer_batch(struct namer *namer, struct batch *batch)
 		/* The draining thread wrote to the stack last, so it is not in our cache. */
 		if (ahead < batch->count && batch->events[ahead].kind == EVENT_SAMPLE)
 			__builtin_prefetch(batch->events[ahead].sample.stack, 1);
-		take_event(namer, &batch->events[i]);
+		if (batch->events[i].kind == EVENT_GAP)
+			feed_gap(namer->names.feed, batch->events[i].tick,
+				 batch->events[i].next_look);
+		else
+			take_event(namer, &batch->events[i]);
 	}
 	namer->settled = batch->settled;
 	feed_advance(namer->names.feed, batch->settled);

@@ -21,11 +21,13 @@
 struct pipeline {
 	struct drain drain; /* the caller's thread's */
 	struct health health;
+	uint64_t earlier_ns; /* that thread's CPU time before the pipeline */
 	bool finished;
 
 	pthread_t thread;
 	struct namer namer; /* these two are the naming thread's */
 	struct outputs *outputs;
+	_Atomic uint64_t naming_ns; /* that thread's CPU time, less its look-ups */
 	_Atomic bool failed; /* the naming thread has seen an output fail */
 
 	pthread_mutex_t lock; /* covers the rest */
@@ -71,6 +73,8 @@ static void *name_batches(void *argument)
 	while ((batch = dequeue(pipeline))) {
 		namer_batch(&pipeline->namer, batch);
 		free(batch);
+		pipeline->naming_ns =
+			clock_ns(CLOCK_THREAD_CPUTIME_ID) - pipeline->namer.names.look_up_ns;
 		if (outputs_check(pipeline->outputs, &ignored))
 			pipeline->failed = true;
 	}
@@ -85,6 +89,9 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 	int error;
 
 	drain_init(&pipeline->drain, options->engine, options->open_file, options->context);
+	pipeline->drain.patterns =
+		(struct patterns){ .teach = options->teach, .context = options->context };
+	pipeline->earlier_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	namer_init(&pipeline->namer, outputs);
 	pipeline->outputs = outputs;
 	STAILQ_INIT(&pipeline->queue);
@@ -125,7 +132,7 @@ void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats)
 {
 	pipeline->health = (struct health){
-		.known = HEALTH_ALL,
+		.known = stats->size > WTS_STATS_FIRST_SIZE ? HEALTH_ALL : HEALTH_OF_FIRST_MODULE,
 		.counts = {
 			[HEALTH_TICKS] = stats->ticks,
 			[HEALTH_TICKS_SKIPPED] = stats->ticks_skipped,
@@ -134,6 +141,9 @@ void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats
 			[HEALTH_LOST_BUDGET] = stats->lost_budget,
 			[HEALTH_THREADS_REFUSED] = stats->threads_refused,
 			[HEALTH_BIRTHS_MISSED] = stats->births_missed,
+			[HEALTH_TICKS_IN_GAPS] = stats->ticks_in_gaps,
+			[HEALTH_TICKS_LATE] = stats->ticks_late,
+			[HEALTH_THREADS_UNSEEN] = stats->threads_unseen,
 			[HEALTH_MALFORMED_RECORDS] = pipeline->drain.counts.malformed_records,
 		},
 	};
@@ -142,6 +152,11 @@ void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats
 const struct health *pipeline_health(const struct pipeline *pipeline)
 {
 	return &pipeline->health;
+}
+
+uint64_t pipeline_cpu_ns(const struct pipeline *pipeline)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) - pipeline->earlier_ns + pipeline->naming_ns;
 }
 
 void pipeline_flush(struct pipeline *pipeline)

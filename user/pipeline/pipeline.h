@@ -21,7 +21,8 @@ struct pipeline;
 struct pipeline_options {
 	enum unwind_engine engine;
 	file_open_fn open_file;
-	void *context; /* of open_file */
+	void *context; /* of both functions */
+	teach_fn teach; /* or NULL */
 };
 
 /*
@@ -42,6 +43,9 @@ void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats
 
 /* What they say of the capture's health. */
 const struct health *pipeline_health(const struct pipeline *pipeline);
+
+/* CPU time so far, but for looking up names: a lower rate would not save that. */
+uint64_t pipeline_cpu_ns(const struct pipeline *pipeline);
 
 /* Wakes the naming thread for the ticks that are final. Call it a few times a second. */
 void pipeline_flush(struct pipeline *pipeline);

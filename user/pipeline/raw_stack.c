@@ -88,15 +88,18 @@ static struct raw_stack *find_or_add(struct raw_stacks *table, const struct raw_
 struct raw_stack *raw_stacks_hold(struct raw_stacks *table, const struct raw_frame *frames,
 				  size_t depth, bool shared)
 {
-	struct raw_stack *stack;
-
 	if (table->bytes > TABLE_BYTES)
 		raw_stacks_free(table);
-	stack = shared ? find_or_add(table, frames, depth) : create(table, frames, depth);
+	return raw_stack_hold(shared ? find_or_add(table, frames, depth) :
+				       create(table, frames, depth));
+}
+
+/* Only the first hold counts on the objects. The draining thread has them alive anyway. */
+void raw_stack_first_hold(struct raw_stack *stack)
+{
 	__atomic_add_fetch(&stack->references, 1, __ATOMIC_RELAXED);
 	for (size_t i = 0; i < stack->object_count; i++)
 		object_get(stack->objects[i]);
-	return stack;
 }
 
 void raw_stacks_free(struct raw_stacks *table)
@@ -113,10 +116,8 @@ size_t raw_stacks_live_bytes(void)
 	return live_bytes;
 }
 
-void raw_stack_release(struct raw_stack *stack)
+void raw_stack_last_release(struct raw_stack *stack)
 {
-	if (!stack)
-		return;
 	for (size_t i = 0; i < stack->object_count; i++)
 		object_put(stack->objects[i]);
 	put(stack);

@@ -21,13 +21,19 @@ struct raw_frame {
 	uint64_t address; /* in the object; or a named frame's FRAME_ flags */
 };
 
+static inline struct raw_frame raw_frame_of(const struct walk_frame *frame)
+{
+	return (struct raw_frame){ frame->object->id, { frame->object }, frame->address };
+}
+
 static inline bool raw_frame_equal(const struct raw_frame *a, const struct raw_frame *b)
 {
 	return a->object_id == b->object_id && a->object == b->object && a->address == b->address;
 }
 
 struct raw_stack {
-	unsigned int references; /* atomic */
+	unsigned int holds; /* atomic */
+	unsigned int references; /* atomic: the table's, and one for all the holds */
 	uint32_t depth;
 	uint32_t object_count;
 	struct object **objects; /* each once */
@@ -59,6 +65,17 @@ struct raw_stacks {
 struct raw_stack *raw_stacks_hold(struct raw_stacks *table, const struct raw_frame *frames,
 				  size_t depth, bool shared);
 
+void raw_stack_first_hold(struct raw_stack *stack);
+void raw_stack_last_release(struct raw_stack *stack);
+
+/* Another hold on a stack that the caller holds. */
+static inline struct raw_stack *raw_stack_hold(struct raw_stack *stack)
+{
+	if (!__atomic_fetch_add(&stack->holds, 1, __ATOMIC_RELAXED))
+		raw_stack_first_hold(stack);
+	return stack;
+}
+
 /* Held stacks stay valid. Leaves an empty table. */
 void raw_stacks_free(struct raw_stacks *table);
 
@@ -66,6 +83,10 @@ void raw_stacks_free(struct raw_stacks *table);
 size_t raw_stacks_live_bytes(void);
 
 /* Ends a hold, on any thread. Accepts NULL. */
-void raw_stack_release(struct raw_stack *stack);
+static inline void raw_stack_release(struct raw_stack *stack)
+{
+	if (stack && !__atomic_sub_fetch(&stack->holds, 1, __ATOMIC_ACQ_REL))
+		raw_stack_last_release(stack);
+}
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "pipeline/stack_names.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "elf/debugfile.h"
 #include "profile/listener.h"
@@ -87,10 +88,13 @@ static struct place *add_place(struct stack_names *names, const struct raw_frame
 {
 	size_t depth = names->stack.count, start = names->chains.count;
 
-	if (raw->object_id)
+	if (raw->object_id) {
+		names->look_up_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
 		push_resolved(names, raw);
-	else
+		names->look_up_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	} else {
 		push_named(names, raw);
+	}
 	vec_append(&names->chains, names->stack.items + depth, names->stack.count - depth);
 	names->stack.count = depth;
 	vec_push(&names->places,
@@ -173,8 +177,8 @@ static uint32_t name_with_leaf(struct stack_names *names, struct raw_stack *stac
 	return stack->with_last_leaf;
 }
 
-uint32_t stack_names_stack(struct stack_names *names, struct raw_stack *stack,
-			   const struct walk_frame *leaf)
+uint32_t stack_names_new_stack(struct stack_names *names, struct raw_stack *stack,
+			       const struct walk_frame *leaf)
 {
 	if (!stack->depth)
 		return FEED_EMPTY_STACK;

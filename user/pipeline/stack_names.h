@@ -18,6 +18,7 @@ struct stack_names {
 	struct feed *feed;
 	struct symbols *symbols;
 	bool addresses; /* without them, all the places in a function are one frame of the feed */
+	uint64_t look_up_ns; /* CPU time spent on names, which depends little on the rate */
 	uint64_t epoch; /* counts the times that the feed's ids were forgotten, from 1 */
 
 	VEC(struct place) places;
@@ -30,12 +31,20 @@ struct stack_names {
 void stack_names_init(struct stack_names *names, struct outputs *outputs);
 void stack_names_deinit(struct stack_names *names);
 
+uint32_t stack_names_new_stack(struct stack_names *names, struct raw_stack *stack,
+			       const struct walk_frame *leaf);
+
 /*
  * The feed's id for a stack that the caller holds, with leaf as one more, innermost, frame unless
  * its object is NULL. The id is valid until the next call.
  */
-uint32_t stack_names_stack(struct stack_names *names, struct raw_stack *stack,
-			   const struct walk_frame *leaf);
+static inline uint32_t stack_names_stack(struct stack_names *names, struct raw_stack *stack,
+					 const struct walk_frame *leaf)
+{
+	if (stack->epoch == names->epoch && !leaf->object)
+		return stack->feed_id;
+	return stack_names_new_stack(names, stack, leaf);
+}
 
 /* What the frames of a stack that is waiting on a futex say of it. */
 enum futex_use stack_names_futex_use(struct stack_names *names, struct raw_stack *stack);

@@ -3,15 +3,6 @@
 
 #include "base/memory.h"
 
-void tick_order_add(struct tick_order *order, const struct tick_event *event)
-{
-	size_t count = order->pending.count;
-
-	if (count && event->tick < order->pending.items[count - 1].tick)
-		order->unsorted = true;
-	vec_push(&order->pending, *event);
-}
-
 static int compare_events(const void *left, const void *right)
 {
 	const struct tick_event *a = left, *b = right;
@@ -59,13 +50,4 @@ void tick_order_free(struct tick_order *order)
 			event_sample_free(&event->sample);
 	}
 	vec_free(&order->pending);
-}
-
-void event_sample_free(struct event_sample *sample)
-{
-	raw_stack_release(sample->stack);
-	if (sample->leaf.object)
-		object_put(sample->leaf.object);
-	free(sample->wait_object);
-	*sample = (struct event_sample){};
 }

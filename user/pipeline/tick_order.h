@@ -16,6 +16,7 @@ enum event_kind {
 	EVENT_STATE,
 	EVENT_LOST,
 	EVENT_EXIT,
+	EVENT_GAP, /* of all threads */
 };
 
 /* Why a stack ends where it does: an enum walk_end, or this. */
@@ -52,6 +53,7 @@ struct tick_event {
 	union {
 		struct event_thread thread;
 		struct event_sample sample;
+		uint64_t next_look; /* EVENT_GAP */
 	};
 };
 
@@ -71,8 +73,22 @@ struct tick_order {
 	bool unsorted;
 };
 
-/* Takes over what the event owns. */
-void tick_order_add(struct tick_order *order, const struct tick_event *event);
+/* A new event, whose union the caller fills in. It is valid until the next call. */
+static inline struct tick_event *tick_order_add(struct tick_order *order, uint64_t tick,
+						uint64_t key, enum event_kind kind)
+{
+	size_t count = order->pending.count;
+	struct tick_event *event;
+
+	vec_reserve(&order->pending, count + 1);
+	event = &order->pending.items[order->pending.count++];
+	if (count && tick < event[-1].tick)
+		order->unsorted = true;
+	event->tick = tick;
+	event->key = key;
+	event->kind = kind;
+	return event;
+}
 
 /* Removes the events before settled. The caller frees the batch, and what its events own. */
 struct batch *tick_order_take(struct tick_order *order, uint64_t settled);
@@ -80,6 +96,14 @@ struct batch *tick_order_take(struct tick_order *order, uint64_t settled);
 /* Drops the events that are left. */
 void tick_order_free(struct tick_order *order);
 
-void event_sample_free(struct event_sample *sample);
+static inline void event_sample_free(struct event_sample *sample)
+{
+	raw_stack_release(sample->stack);
+	if (sample->leaf.object)
+		object_put(sample->leaf.object);
+	if (sample->wait_object)
+		free(sample->wait_object);
+	*sample = (struct event_sample){};
+}
 
 #endif

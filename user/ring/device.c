@@ -127,6 +127,19 @@ void device_set_cgroup(struct device *device, int cgroup_fd)
 	ioctl(device->fd, WTS_IOC_CGROUP, &request);
 }
 
+void device_charge(struct device *device, uint64_t cpu_ns)
+{
+	struct wts_charge request = { .size = sizeof(request), .cpu_ns = cpu_ns };
+
+	ioctl(device->fd, WTS_IOC_CHARGE, &request);
+}
+
+int device_teach(struct device *device, struct wts_teach *request)
+{
+	request->size = sizeof(*request);
+	return ioctl(device->fd, WTS_IOC_TEACH, request);
+}
+
 int device_stats(struct device *device, struct wts_stats *stats, struct error *err)
 {
 	*stats = (struct wts_stats){ .size = sizeof(*stats) };

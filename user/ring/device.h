@@ -23,6 +23,10 @@ int device_start(struct device *device, struct wts_start *request, struct error 
 /* Asks for the END record. */
 void device_stop(struct device *device);
 void device_set_cgroup(struct device *device, int cgroup_fd);
+/* The module must have WTS_FEATURE_GAPS. */
+void device_charge(struct device *device, uint64_t cpu_ns);
+/* The module must have WTS_FEATURE_PATTERNS. Fills in request->size; 0 if the pattern was taken. */
+int device_teach(struct device *device, struct wts_teach *request);
 int device_stats(struct device *device, struct wts_stats *stats, struct error *err);
 
 /* A descriptor for a MAP or SPACE record's handle, for the caller to close; or -1 and errno. */

@@ -20,6 +20,7 @@ static const uint16_t fixed_sizes[] = {
 	[WTS_RECORD_UNMAP] = sizeof(struct wts_unmap),
 	[WTS_RECORD_KSYM] = offsetof(struct wts_ksym, name),
 	[WTS_RECORD_END] = sizeof(struct wts_end),
+	[WTS_RECORD_GAP] = sizeof(struct wts_gap),
 };
 
 size_t record_hole_words(uint64_t stack_base, uint32_t stack_size)
@@ -30,9 +31,9 @@ size_t record_hole_words(uint64_t stack_base, uint32_t stack_size)
 	return stack_size ? (pages + 63) / 64 : 0;
 }
 
-static const void *take_padded(struct cursor *body, uint64_t size)
+static size_t padded(size_t size)
 {
-	return cursor_take(body, (size + 7) & ~7ULL);
+	return (size + 7) & ~(size_t)7;
 }
 
 static bool object_is_valid(const struct wts_object *object, size_t size)
@@ -42,31 +43,40 @@ static bool object_is_valid(const struct wts_object *object, size_t size)
 	return size > fixed && memchr(object->text, '\0', size - fixed);
 }
 
-static bool decode_sample(struct cursor *body, struct record *record)
+_Static_assert(!(WTS_MAX_KSYMS & (WTS_MAX_KSYMS - 1)), "the ids are checked by their union");
+
+/* Without a cursor, since nearly every record is a sample. No sum here can overflow. */
+static bool decode_sample(struct record *record)
 {
 	const struct wts_sample *sample = record->sample;
+	const uint8_t *kernel = (const uint8_t *)(sample + 1);
+	size_t object = padded(sample->nr_kernel * sizeof(uint32_t));
+	size_t pattern = object + padded(sample->object_size);
+	size_t stack = pattern + (sample->head.flags & WTS_SAMPLE_PATTERN ? sizeof(uint64_t) : 0);
+	size_t holes = stack + padded(sample->stack_size), end = holes;
+	uint64_t ids = 0, pair;
 
-	if (!sample->thread || sample->state > WTS_STOPPED ||
-	    sample->nr_kernel > WTS_MAX_KERNEL_FRAMES ||
+	if (sample->head.flags & WTS_SAMPLE_HOLES)
+		end += record_hole_words(sample->stack_base, sample->stack_size) * sizeof(uint64_t);
+	if (end > sample->head.size - sizeof(*sample) || !sample->thread ||
+	    sample->state > WTS_STOPPED || sample->nr_kernel > WTS_MAX_KERNEL_FRAMES ||
 	    sample->stack_size > UINT64_MAX - sample->stack_base)
 		return false;
 
-	record->kernel = take_padded(body, sample->nr_kernel * sizeof(uint32_t));
-	if (sample->object_size)
-		record->object = take_padded(body, sample->object_size);
-	record->stack = take_padded(body, sample->stack_size);
-	if (sample->head.flags & WTS_SAMPLE_HOLES) {
-		size_t words = record_hole_words(sample->stack_base, sample->stack_size);
-
-		record->holes = cursor_take(body, words * sizeof(uint64_t));
+	record->kernel = (const uint32_t *)kernel;
+	record->stack = kernel + stack;
+	if (stack != pattern)
+		memcpy(&record->pattern, kernel + pattern, sizeof(record->pattern));
+	if (sample->head.flags & WTS_SAMPLE_HOLES)
+		record->holes = (const uint64_t *)(kernel + holes);
+	for (size_t at = 0; at < object; at += sizeof(pair)) {
+		memcpy(&pair, kernel + at, sizeof(pair));
+		ids |= pair;
 	}
-	if (body->failed)
+	if ((uint32_t)(ids | ids >> 32) >= WTS_MAX_KSYMS)
 		return false;
-
-	for (size_t i = 0; i < sample->nr_kernel; i++) {
-		if (record->kernel[i] >= WTS_MAX_KSYMS)
-			return false;
-	}
+	if (sample->object_size)
+		record->object = (const struct wts_object *)(kernel + object);
 	return !record->object || object_is_valid(record->object, sample->object_size);
 }
 
@@ -75,10 +85,10 @@ static bool decode_body(struct cursor *body, struct record *record)
 	switch (record->head->type) {
 	case WTS_RECORD_TICK:
 		return record->tick->settled <= record->tick->ticks;
+	case WTS_RECORD_GAP:
+		return record->gap->tick < record->gap->next;
 	case WTS_RECORD_THREAD:
 		return record->thread->thread;
-	case WTS_RECORD_SAMPLE:
-		return decode_sample(body, record);
 	case WTS_RECORD_STATE:
 		return record->state->thread && record->state->state <= WTS_STOPPED;
 	case WTS_RECORD_LOST:
@@ -106,6 +116,8 @@ enum record_verdict record_decode(const void *data, size_t available, struct rec
 	if (available < sizeof(*head) || head->size < sizeof(*head) || head->size > available ||
 	    head->size % 8)
 		return RECORD_UNFRAMED;
+	if (head->type == WTS_RECORD_SAMPLE && head->size >= sizeof(struct wts_sample))
+		return decode_sample(record) ? RECORD_VALID : RECORD_MALFORMED;
 	if (head->type >= ARRAY_SIZE(fixed_sizes) || !fixed_sizes[head->type])
 		return RECORD_UNKNOWN;
 

@@ -33,10 +33,12 @@ struct record {
 		const struct wts_unmap *unmap;
 		const struct wts_ksym *ksym;
 		const struct wts_end *end;
+		const struct wts_gap *gap;
 	};
 	/* A sample's parts. */
 	const uint32_t *kernel; /* each below WTS_MAX_KSYMS */
 	const struct wts_object *object; /* or NULL */
+	uint64_t pattern; /* or 0 */
 	const uint8_t *stack;
 	const uint64_t *holes; /* or NULL */
 };

@@ -278,6 +278,12 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 	walk->has_jit = walker.has_jit;
 }
 
+const struct rule *unwinder_rule(struct unwinder *unwinder, struct object *object, uint64_t pc,
+				 bool interrupted)
+{
+	return rule_cache_get(&unwinder->rules, object, pc, interrupted);
+}
+
 struct unwinder *unwinder_create(enum unwind_engine engine)
 {
 	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));

@@ -36,6 +36,7 @@ enum unwind_engine {
 	UNWIND_LIBUNWIND,
 };
 
+struct rule;
 struct unwinder;
 
 struct unwinder *unwinder_create(enum unwind_engine engine);
@@ -46,6 +47,10 @@ void unwinder_destroy(struct unwinder *unwinder);
 /* Never fails: @walk says how far it got. A NULL @space has no mappings. */
 void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct snapshot *snapshot,
 		   struct walk *walk);
+
+/* As rule_find(), from the unwinder's cache. The rule is valid until the unwinder's next use. */
+const struct rule *unwinder_rule(struct unwinder *unwinder, struct object *object, uint64_t pc,
+				 bool interrupted);
 
 static inline enum walk_mark walk_end_mark(enum walk_end end)
 {
