@@ -1,11 +1,77 @@
 # SPDX-License-Identifier: GPL-2.0
 """Many threads: the ring that they need, and what is said when the rate is lowered for them."""
 
+import re
+
 import pytest
 from invoke import counters, reader_only, succeed
-from scenario import QUICK
+from pytest import approx
+from scenario import QUICK, play
 
 pytestmark = [reader_only, pytest.mark.shape("icount")]
+
+CAP = "/sys/module/wtsample/parameters/cpu_percent"
+OVER_THE_CAP = f"echo 2 >{CAP}; start dozers 1000 20\n"
+
+
+def rate_in(text):
+    return float(re.search(r"every thread was sampled at ([\d.]+) Hz of 100", text)[1])
+
+
+def test_a_lowered_rate_is_told_and_recorded(guest):
+    run = play(guest, OVER_THE_CAP + f"""
+        wtread {QUICK} -q --stats --pid $pid -d 8 -o - -o run.wt -o live.waits
+        wtread {QUICK} -i run.wt -o replayed.waits 2>replayed
+    """)
+    rate = rate_in(run.summary)
+    assert rate < 70 and rate == approx(run.stats["rate_achieved"], abs=1)
+    assert "to stay within the CPU cap" in run.summary and CAP in run.summary
+    assert run.profile.total == 1001 * 800
+    waits = guest.read("live.waits").decode()
+    assert waits == guest.read("replayed.waits").decode()
+    assert rate_in(waits) == rate_in(guest.read("replayed").decode()) == rate
+
+    # No nap is longer than 40 ms, however long the gaps are.
+    lengths = re.findall(r"^([\d.]+) s(?: ± ([\d.]+) s)?  dozer-.* sleeping", waits, re.M)
+    assert len(lengths) > 50
+    assert max(float(length) - float(margin or 0.02) for length, margin in lengths) <= 0.05
+    slow = succeed(guest, f"wtread {QUICK} -i run.wt --state sleeping --slower-than 70ms").stdout
+    assert {line.split(";")[0] for line in slow.splitlines()} == {"dozers"}
+
+
+def test_rotation_warns_as_it_goes(guest):
+    job = succeed(guest, OVER_THE_CAP + f"""
+        attach {QUICK} -q --pid $pid --pid 1 --every 2 -o %s.folded 2>messages
+        sleep 7; kill $pid; sleep 8
+        cat messages; detach
+    """)
+    *warnings, last = job.stdout.splitlines()
+    assert last == "wtread: the rate is back at 100 Hz"
+    assert min(map(rate_in, warnings)) < 70
+
+
+def test_threads_that_no_look_saw_are_counted(guest):
+    run = play(guest, f"""
+        wtread {QUICK} --stats -F 10 -- sh -c 'for i in $(seq 100); do /busybox/sleep 0.02; done'
+    """)
+    unseen = run.stats["threads_unseen"]
+    assert unseen > 50 and unseen + run.stats["threads"] == approx(102, abs=2)
+    assert f"unseen: {unseen} more threads" in run.summary
+
+
+def test_threads_that_return_to_one_wait_are_not_idle(guest):
+    run = play(guest, f"""
+        start crowd 0 30 20; sleep 0.1
+        wtread {QUICK} --stats --pid $pid -d 2
+    """)
+    assert run.stats["idle_threads"] == 31
+
+
+def test_checked_stacks_are_counted(guest):
+    run = play(guest, f"start crowd 0 0 20; wtread {QUICK} --check-stacks --stats -p $pid -d 2")
+    user, kernel = run.stats["stacks_checked"], run.stats["kernel_stacks_checked"]
+    assert user > 1000 and kernel > 1000
+    assert f"checked: 0 of {user} recognised user stacks and 0 of {kernel} kernel" in run.summary
 
 
 def test_the_default_ring_grows_with_the_threads(guest):

@@ -209,6 +209,22 @@ bool summary_warn_of_missing_threads(const struct health *health)
 	return health->counts[HEALTH_THREADS_REFUSED] || health->counts[HEALTH_BIRTHS_MISSED];
 }
 
+static void print_checks(const struct summary *summary)
+{
+	const struct drain_counts *drain = summary->capture->drain;
+	const struct wts_stats *module = summary->capture->module;
+	bool differed = drain->differed || module->kernel_differed;
+
+	if (differed || !summary->options->quiet)
+		say("%s: %" PRIu64 " of %" PRIu64 " recognised user stacks and %" PRIu64
+		    " of %" PRIu64 " kernel stacks differed from a full walk%s",
+		    differed ? "warning" : "checked", drain->differed, drain->checked,
+		    (uint64_t)module->kernel_differed, (uint64_t)module->kernel_checked,
+		    differed ?
+			    "; this profile has the full walks, so keep --check-stacks, and report the bug" :
+			    "");
+}
+
 static void warn_of_capture(const struct summary_capture *capture)
 {
 	const struct drain_counts *drain = capture->drain;
@@ -296,6 +312,12 @@ static void print_capture_counters(const struct summary_capture *capture)
 		{ "max_irq_ns", module->max_irq_ns },
 		{ "map_scans", module->map_scans },
 		{ "idle_checks", module->idle_checks },
+		{ "samples_merged", module->samples_merged },
+		{ "recognised", drain->recognised },
+		{ "stacks_checked", drain->checked },
+		{ "stacks_differed", drain->differed },
+		{ "kernel_stacks_checked", module->kernel_checked },
+		{ "kernel_stacks_differed", module->kernel_differed },
 		{ "records", drain->records },
 		{ "unknown_records", drain->unknown_records },
 		{ "snapshots", drain->snapshots },
@@ -344,6 +366,8 @@ void summary_print(const struct summary *summary)
 		shortfall_explain_losses(summary);
 	}
 	shortfall_count_unseen(summary);
+	if (summary->capture && summary->options->check_stacks)
+		print_checks(summary);
 	if (!summary->options->quiet && summary->capture) {
 		print_advice(summary);
 		print_cost(summary);
