@@ -49,6 +49,7 @@ def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
     run = play(guest, PRIORITIES + f"""
         $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --pid 1 &
         reader=$!
+        until grep -q /dev/wtsample /proc/$reader/maps; do kill -0 $reader; sleep 0.1; done
         crowded 16
         sleep 1
         fact reader "$(priorities $reader)"; fact helper "$(priorities $(pidof wt-files))"

@@ -11,25 +11,27 @@ from scenario import QUICK, play
 pytestmark = [reader_only, pytest.mark.shape("icount")]
 
 CAP = "/sys/module/wtsample/parameters/cpu_percent"
-OVER_THE_CAP = f"echo 2 >{CAP}; start dozers 1000 20\n"
+OVER_THE_CAP = f"echo 2 >{CAP}; start dozers 150 20\n"
 
 
 def rate_in(text):
     return float(re.search(r"every thread was sampled at ([\d.]+) Hz of 100", text)[1])
 
 
+@pytest.mark.shape("icount3")
 def test_a_lowered_rate_is_told_and_recorded(guest):
     run = play(guest, OVER_THE_CAP + f"""
         wtread {QUICK} -q --stats --pid $pid -d 8 -o - -o run.wt -o live.waits
         wtread {QUICK} -i run.wt -o replayed.waits 2>replayed
     """)
     rate = rate_in(run.summary)
-    assert rate < 70 and rate == approx(run.stats["rate_achieved"], abs=1)
+    assert rate < 70 and rate == approx(run.stats["rate_achieved"], abs=0.1)
     assert "to stay within the CPU cap" in run.summary and CAP in run.summary
-    assert run.profile.total == 1001 * 800
+    assert run.profile.total == 151 * 800
     waits = guest.read("live.waits").decode()
     assert waits == guest.read("replayed.waits").decode()
-    assert rate_in(waits) == rate_in(guest.read("replayed").decode()) == rate
+    assert rate_in(guest.read("replayed").decode()) == rate
+    assert rate_in(waits) == approx(100 - run.stats["ticks_in_gaps"] / 8, abs=0.1)
 
     # No nap is longer than 40 ms, however long the gaps are.
     lengths = re.findall(r"^([\d.]+) s(?: ± ([\d.]+) s)?  dozer-.* sleeping", waits, re.M)
@@ -39,6 +41,7 @@ def test_a_lowered_rate_is_told_and_recorded(guest):
     assert {line.split(";")[0] for line in slow.splitlines()} == {"dozers"}
 
 
+@pytest.mark.shape("icount3")
 def test_rotation_warns_as_it_goes(guest):
     job = succeed(guest, OVER_THE_CAP + f"""
         attach {QUICK} -q --pid $pid --pid 1 --every 2 -o %s.folded 2>messages

@@ -20,6 +20,14 @@
 /* Below this frequency, the module does not lower the rate to stop losses. */
 #define FAST_HZ 100
 
+/* Skipped outside gaps, so that the threads that ran lost them. */
+static uint64_t ticks_missed(const struct health *health)
+{
+	uint64_t skipped = health->counts[HEALTH_TICKS_SKIPPED];
+
+	return skipped - MIN(skipped, health->counts[HEALTH_TICKS_IN_GAPS]);
+}
+
 /* The module does not say why it left a gap, but the cost and the losses show it. */
 static const char *why_lowered(const struct summary *summary)
 {
@@ -41,11 +49,12 @@ static const char *why_lowered(const struct summary *summary)
 void shortfall_warn_of_rate(const struct summary *summary)
 {
 	const struct outputs_totals *totals = summary->totals;
+	uint64_t unseen = MIN(totals->gap_ticks + ticks_missed(summary->health), totals->ticks);
 	double frequency = summary->session->frequency;
 
 	if (totals->gap_ticks)
 		say("warning: every thread was sampled at %s Hz of %.0f: the rate was lowered from +%.2f s to +%.2f s, %s",
-		    value_show_rate(summary->session->frequency, totals->ticks - totals->gap_ticks,
+		    value_show_rate(summary->session->frequency, totals->ticks - unseen,
 				    totals->ticks)
 			    .text,
 		    frequency, (double)totals->gaps_start / frequency,
@@ -81,8 +90,7 @@ void shortfall_explain_losses(const struct summary *summary)
 	const uint64_t *counts = summary->health->counts;
 	uint64_t ring = counts[HEALTH_LOST_RING], torn = counts[HEALTH_LOST_TORN];
 	uint64_t unserved = counts[HEALTH_LOST_BUDGET];
-	uint64_t skipped = counts[HEALTH_TICKS_SKIPPED] -
-			   MIN(counts[HEALTH_TICKS_SKIPPED], counts[HEALTH_TICKS_IN_GAPS]);
+	uint64_t skipped = ticks_missed(summary->health);
 	uint64_t at_stake = totals->samples - totals->census.idle_ticks;
 
 	if (!(ring + torn + unserved) || !totals->lost ||
@@ -120,20 +128,21 @@ void shortfall_count_unseen(const struct summary *summary)
 void shortfall_watch_rate(struct shortfall_watch *watch, const struct session *session,
 			  uint64_t every_ns, const struct health *health)
 {
-	uint64_t now = health->counts[HEALTH_TICKS], ticks = now - watch->ticks;
-	uint64_t intervals = session_ticks_to_ns(session, now) / every_ns;
-	uint64_t looks = ticks - (health->counts[HEALTH_TICKS_IN_GAPS] - watch->gap_ticks);
+	const uint64_t *now = health->counts, *then = watch->health.counts;
+	uint64_t ticks = now[HEALTH_TICKS] - then[HEALTH_TICKS];
+	uint64_t looks = ticks - (now[HEALTH_TICKS_SKIPPED] - then[HEALTH_TICKS_SKIPPED]);
+	uint64_t intervals = session_ticks_to_ns(session, now[HEALTH_TICKS]) / every_ns;
+	bool has_gaps = now[HEALTH_TICKS_IN_GAPS] > then[HEALTH_TICKS_IN_GAPS];
 	double share, told = watch->share_told;
 
-	if (intervals == watch->intervals)
+	if (intervals <= watch->intervals)
 		return;
 	share = (double)looks / (double)ticks;
-	*watch = (struct shortfall_watch){ intervals, now, health->counts[HEALTH_TICKS_IN_GAPS],
-					   told };
-	if (looks == ticks && told > 0) {
+	*watch = (struct shortfall_watch){ intervals, *health, told };
+	if (!has_gaps && told > 0) {
 		say("the rate is back at %" PRIu32 " Hz", session->frequency);
 		watch->share_told = 0;
-	} else if (looks < ticks && (share > told * MUCH_CHANGE || told > share * MUCH_CHANGE)) {
+	} else if (has_gaps && (share > told * MUCH_CHANGE || told > share * MUCH_CHANGE)) {
 		say("warning: every thread was sampled at %s Hz of %" PRIu32
 		    " in the last %s, for the CPU cap or to keep up; lower -F, or " RAISE_CAP,
 		    value_show_rate(session->frequency, looks, ticks).text, session->frequency,

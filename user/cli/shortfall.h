@@ -12,7 +12,8 @@ void shortfall_count_unseen(const struct summary *summary);
 
 /* All zeros at first. */
 struct shortfall_watch {
-	uint64_t intervals, ticks, gap_ticks; /* when the last interval ended */
+	uint64_t intervals; /* that have ended */
+	struct health health; /* at the end of the last */
 	double share_told; /* of ticks looked at; 0 while the rate is not lowered */
 };
 

@@ -24,15 +24,18 @@ struct prose_rate prose_rate(const struct view *view)
 {
 	uint32_t frequency = view->session->frequency;
 	struct prose_rate rate = {};
+	uint64_t lost = 0;
 
-	if (view->gap_ticks)
-		snprintf(
-			rate.text, sizeof(rate.text),
-			"Rate lowered: every thread was sampled at %s Hz of %u, at most %s apart",
-			value_show_rate(frequency, view->looks, view->looks + view->gap_ticks).text,
-			frequency,
-			value_show_time(session_ticks_to_ns(view->session, view->longest_gap + 1))
-				.text);
+	if (!view->gap_ticks)
+		return rate;
+	for (size_t i = 0; i < view->thread_count; i++)
+		lost += view->threads[i].state_ticks[STATE_LOST];
+	snprintf(rate.text, sizeof(rate.text),
+		 "Rate lowered: every thread was sampled at %s Hz of %u, at most %s apart%s",
+		 value_show_rate(frequency, view->looks, view->looks + view->gap_ticks).text,
+		 frequency,
+		 value_show_time(session_ticks_to_ns(view->session, view->longest_gap + 1)).text,
+		 lost ? ", but for [lost] ticks" : "");
 	return rate;
 }
 

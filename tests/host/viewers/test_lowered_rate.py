@@ -18,7 +18,8 @@ import recording_spec  # noqa: E402
 
 pytestmark = pytest.mark.xdist_group("viewers")
 
-RATE = "Rate lowered: every thread was sampled at 55.0 Hz of 100, at most 100 ms apart"
+RATE = ("Rate lowered: every thread was sampled at 55.0 Hz of 100, at most 100 ms apart, "
+        "but for [lost] ticks")
 WAIT = re.compile(r"^([\d.]+) s(?: ± ([\d.]+) s)?  .* on wait (\d+)\n"
                   r"    from \+([\d.]+) s(?: ± ([\d.]+) s)? (.*)$", re.M)
 
@@ -43,6 +44,7 @@ def test_text_gives_the_rate(lowered, server):
     for ending in ".txt", ".waits", ".once":
         assert lowered.view(ending).read_text().splitlines()[1] == RATE
         assert "Rate" not in server.view(ending).read_text()
+    assert "100 ms apart\n" in lowered.view(".txt", "--thread", "server").read_text()
     assert "Rate" not in lowered.view(".txt", "-d", "5").read_text()
 
 
