@@ -5,7 +5,6 @@
 #include <linux/sched/rt.h>
 
 #define RUN_NS (800 * NSEC_PER_USEC) /* and then the step that is under way */
-#define REST_DIVISOR 4
 
 int wts_pace_thread(void *data)
 {
@@ -15,15 +14,20 @@ int wts_pace_thread(void *data)
 	return 0;
 }
 
+static u64 rest_after(const struct wts_pace *pace, u64 run_ns)
+{
+	return pace->is_leisurely ? run_ns * 3 : run_ns / 4;
+}
+
 u64 wts_pace_rested_ns(const struct wts_pace *pace, u64 now_ns)
 {
-	return now_ns + min_t(u64, now_ns - pace->run_ns, RUN_NS) / REST_DIVISOR;
+	return now_ns + rest_after(pace, min_t(u64, now_ns - pace->run_ns, RUN_NS));
 }
 
 void wts_pace(void)
 {
 	struct wts_pace *pace;
-	ktime_t rest = RUN_NS / REST_DIVISOR;
+	ktime_t rest;
 
 	cond_resched();
 	if (!wts_in_worker())
@@ -32,6 +36,7 @@ void wts_pace(void)
 	pace->checked_ns = ktime_get_ns();
 	if (pace->checked_ns - pace->run_ns < RUN_NS || !rt_task(current))
 		return;
+	rest = rest_after(pace, RUN_NS);
 	set_current_state(TASK_IDLE);
 	schedule_hrtimeout(&rest, HRTIMER_MODE_REL);
 	pace->checked_ns = pace->run_ns = ktime_get_ns();

@@ -77,6 +77,7 @@ void wts_rate_plan(struct wts_capture *capture)
 		return;
 	review(capture);
 	ticker->patience_ns = ticker->period_ns * (1 + extra / ONE);
+	capture->pace.is_leisurely = extra >= ONE / 2 && wts_budget_earned_ns(100) <= 15;
 	if (!extra)
 		return;
 	/* From half to one and a half times the mean, or the looks would lock on to a loop. */

@@ -10,7 +10,7 @@
 #define AUDITS 2 /* idle threads a tick */
 #define LEAST_PROMPT 128
 #define FIRST_SAMPLE_NS (8 * NSEC_PER_USEC) /* roughly */
-#define FIRST_SAMPLE_BYTES SZ_4K
+#define FIRST_SAMPLE_BYTES SZ_2K
 
 static void begin_tick(struct wts_capture *capture, u64 now_ns)
 {
@@ -129,7 +129,7 @@ static bool can_afford(const struct wts_capture *capture, u64 newcomers)
 {
 	return (s64)newcomers * FIRST_SAMPLE_NS <
 		       capture->budget.credit_ns - wts_budget_reserve_ns() &&
-	       newcomers * FIRST_SAMPLE_BYTES <
+	       newcomers * FIRST_SAMPLE_BYTES + capture->ring.size / 4 <
 		       capture->ring.size - wts_ring_unread(&capture->ring);
 }
 
@@ -156,6 +156,9 @@ static void observe(struct wts_capture *capture, struct wts_tracked_thread *thre
 			list_add_tail(&thread->turn, &capture->due);
 		} else if (now.state == WTS_RUNNING) {
 			list_add(&thread->turn, &capture->due);
+		} else if (!thread->reported && thread->needs_sample &&
+			   can_afford(capture, ++*newcomers)) {
+			list_add_tail(&thread->turn, &capture->due);
 		} else {
 			make_idle_if_quiet(capture, thread, &now);
 		}

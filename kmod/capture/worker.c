@@ -134,6 +134,7 @@ static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 			min(capture->stats.ticks_late, capture->stats.ticks_skipped);
 	}
 	capture->finishing = true;
+	capture->pace.is_leisurely = false;
 	while (!kthread_should_stop()) {
 		if (list_empty(&capture->backlog)) {
 			/* Nothing that is left is urgent. This also books our last round's time. */
