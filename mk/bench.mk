@@ -7,7 +7,8 @@ BENCH_PROGRAMS = $(addprefix build/bench/bin/,job go-job capture replay)
 bench: ## cost beside perf, offcputime and eu-stack (BENCH='--help' for rows and options)
 	@scripts/install-packages tests/packages/build.txt tests/packages/vm.txt \
 		tests/packages/long/bench.txt
-	@$(MAKE) -s $(PARALLEL) wtread $(BENCH_PROGRAMS)
+	@$(MAKE) -s $(PARALLEL) wtread $(BENCH_PROGRAMS) build/real/root/versions \
+		$(addprefix build/workloads/,waking loads crowd)
 	@tests/bench/run $(BENCH)
 
 build/bench/bin/job: tests/bench/job.c tests/workloads/workload.h

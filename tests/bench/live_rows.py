@@ -124,7 +124,7 @@ def member_offset(types, structure, member):
 
 def lines(machine, report, _):
     """Cache lines read for an idle thread at each tick, from the kernel's layout"""
-    # What wts_task_stamp() reads. A task_struct starts on a line.
+    # What wts_task_wake_count() reads. A task_struct starts on a line.
     base = member_offset(machine.types, "task_struct", "sched_info")
     touched = {(base + member_offset(machine.types, "sched_info", member)) // CACHE_LINE
                for member in ("pcount", "last_queued")}
@@ -141,5 +141,8 @@ def cpus(machine, report, wanted):
     # Instruction-counted CPUs share one clock, so a share of their work is a share of one CPU.
     scale = 1 if machine.counts_instructions else 4
     for tool, cost in machine.measure("busy-4", tools, 4).items():
-        report.figure(LABELS[tool], percent(scale * cost["slowdown"]),
-                      f"of one CPU; {cost['stats']['lost']} of {cost['stats']['samples']} lost")
+        stats = cost["stats"]
+        report.figure(LABELS[tool], percent(scale * cost["slowdown"]), "of one CPU")
+        report.goal("  lost", percent(stats["lost"] / stats["samples"]),
+                    f"under 1% (at {stats['rate_achieved']:.0f} Hz)",
+                    stats["lost"] < 0.01 * stats["samples"])
