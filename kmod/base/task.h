@@ -3,6 +3,8 @@
 #ifndef WTS_TASK_H
 #define WTS_TASK_H
 
+#include <linux/sched/clock.h>
+
 #include "base/compat.h"
 #include "wtsample.h"
 
@@ -101,6 +103,19 @@ static __always_inline u64 wts_task_wake_count(const struct task_struct *task)
 	return data_race(task->sched_info.last_queued) + data_race(task->sched_info.pcount);
 #else
 	return 2 * wts_task_switches(task) + !!READ_ONCE(task->on_rq);
+#endif
+}
+
+/* How long a runnable thread has been waiting for a CPU. False if the kernel keeps no record. */
+static inline bool wts_task_queued_ns(const struct task_struct *task, u64 *ns)
+{
+#ifdef CONFIG_SCHEDSTATS
+	u64 since = READ_ONCE(task->sched_info.last_queued);
+
+	*ns = max_t(s64, local_clock() - since, 0);
+	return since;
+#else
+	return false;
 #endif
 }
 

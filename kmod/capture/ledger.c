@@ -156,11 +156,11 @@ void wts_ledger_give_up(struct wts_capture *capture, struct wts_tracked_thread *
 	wts_ledger_close(capture, thread);
 }
 
-bool wts_ledger_restate(struct wts_capture *capture, struct wts_tracked_thread *thread,
+bool wts_ledger_restate(struct wts_capture *capture, struct wts_tracked_thread *thread, u64 tick,
 			enum wts_thread_state state, u64 holder)
 {
 	struct wts_state record = {
-		.thread = thread->id, .tick = capture->tick, .holder = holder, .state = state
+		.thread = thread->id, .tick = tick, .holder = holder, .state = state
 	};
 
 	/* If the STATE does not fit, a LOST for the skipped ticks will follow. */

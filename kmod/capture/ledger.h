@@ -37,8 +37,9 @@ static inline void wts_ledger_sampled(struct wts_tracked_thread *thread,
 /* Gives up on its sample: lost through this tick. */
 void wts_ledger_give_up(struct wts_capture *capture, struct wts_tracked_thread *thread);
 
-/* For a thread whose last SAMPLE stands: reports any other change. False if the ring is full. */
-bool wts_ledger_restate(struct wts_capture *capture, struct wts_tracked_thread *thread,
+/* For a thread whose last SAMPLE stands: reports any other change, as of tick. False if the ring is
+ * full. */
+bool wts_ledger_restate(struct wts_capture *capture, struct wts_tracked_thread *thread, u64 tick,
 			enum wts_thread_state state, u64 holder);
 
 static inline bool wts_ledger_renamed(const struct wts_tracked_thread *thread)

@@ -173,7 +173,7 @@ static __always_inline enum wts_outcome write_sample(struct wts_capture *capture
 	struct wts_tracked_thread *thread = draft->thread;
 	struct wts_sample *record;
 	size_t most;
-	u64 *at;
+	u64 *at, *words = NULL;
 	u32 i;
 
 	most = sizeof(*record) + ALIGN(kernel->count, 2) * sizeof(u32) +
@@ -195,11 +195,20 @@ static __always_inline enum wts_outcome write_sample(struct wts_capture *capture
 		snapshot->flags |= WTS_SAMPLE_PATTERN;
 	}
 	if (draft->stack) {
+		words = at;
 		at = append_stack(record, at, draft);
 		capture->copied_bytes += draft->stack->size;
 	}
 	if (!draft->bytes && !wts_task_unmoved(thread->task, draft->unmoved))
 		return WTS_TORN;
+	if (draft->stack && thread->space->must_confirm) {
+		int error = wts_maps_confirm(&capture->spaces, thread->space, snapshot->registers,
+					     words, draft->stack->size / sizeof(*words));
+
+		if (error == -ESTALE || (error && can_wait(capture, thread)))
+			return WTS_BLOCKED;
+		snapshot->flags |= error ? WTS_SAMPLE_UNVERIFIED : 0;
+	}
 	wts_ring_commit(&capture->ring, WTS_RECORD_SAMPLE,
 			snapshot->flags | (thread->same_wait ? WTS_SAMPLE_SAME_WAIT : 0),
 			(void *)at - (void *)record);
@@ -300,8 +309,9 @@ enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture, struct wts_tra
 	outcome = outcome ?: send_mappings(capture, &draft);
 	if (outcome == WTS_DONE && draft.snapshot->mm) {
 		outcome = describe_wait(capture, &draft);
-		wts_ustack_recognise(draft.snapshot, &capture->patterns, thread->space->id,
-				     thread->space->unmaps);
+		if (!thread->space->must_confirm)
+			wts_ustack_recognise(draft.snapshot, &capture->patterns, thread->space->id,
+					     thread->space->unmaps);
 	}
 	if (outcome == WTS_DONE && needs_bytes(capture, draft.snapshot)) {
 		draft.stack = &capture->ustack;
@@ -376,7 +386,8 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 		return outcome;
 	/* The interrupt went by what was known of the space before it. */
 	if (slot->snapshot.pattern &&
-	    (thread->space->id != slot->space || thread->space->unmaps != slot->unmaps))
+	    (thread->space->must_confirm || thread->space->id != slot->space ||
+	     thread->space->unmaps != slot->unmaps))
 		return WTS_TORN;
 	wts_kernel_stacks_begin(&capture->kernel_stacks);
 	if (needs_bytes(capture, &slot->snapshot)) {

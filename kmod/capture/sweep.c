@@ -97,7 +97,7 @@ static void make_idle_if_quiet(struct wts_capture *capture, struct wts_tracked_t
 static bool is_covered(struct wts_capture *capture, struct wts_tracked_thread *thread,
 		       const struct wts_glance *now)
 {
-	u64 holder = 0;
+	u64 holder = 0, tick = capture->tick, queued_ns;
 
 	/* The worker was held up, so what it saw may have begun at any of the skipped ticks. */
 	if (capture->unswept != capture->tick && capture->was_late &&
@@ -114,13 +114,17 @@ static bool is_covered(struct wts_capture *capture, struct wts_tracked_thread *t
 	}
 	if (!thread->extends || now->state == WTS_RUNNING || now->switches != thread->told.switches)
 		return false;
-	/* It changed during the skipped ticks, and we cannot tell when. */
-	if (now->state != thread->told.state && capture->unswept != capture->tick)
-		return false;
+	/* It changed during the skipped ticks. Only for a wake-up can we tell when. */
+	if (now->state != thread->told.state && capture->unswept != capture->tick) {
+		if (now->state != WTS_RUNNABLE || !wts_task_queued_ns(thread->task, &queued_ns))
+			return false;
+		tick = clamp(wts_ticker_tick_at(&capture->ticker, ktime_get_ns() - queued_ns) + 1,
+			     capture->unswept, capture->tick);
+	}
 	if (thread->mutex && now->state == WTS_SLEEPING)
 		holder = wts_mutex_holder(&capture->mutexes, capture->round, &capture->threads,
 					  thread, thread->mutex);
-	return wts_ledger_restate(capture, thread, now->state, holder);
+	return wts_ledger_restate(capture, thread, tick, now->state, holder);
 }
 
 /* A new sleeper loses ticks if it wakes before its first sample. Those not due go by the backlog.

@@ -116,7 +116,7 @@ struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task
 	list_add_tail(&slot->busy, &oncpu->busy);
 	slot->task = get_task_struct(task);
 	slot->tick = tick;
-	slot->space = space ? space->id : 0;
+	slot->space = space && !space->must_confirm ? space->id : 0;
 	slot->unmaps = space ? space->unmaps : 0;
 	slot->answered = slot->hit = false;
 	slot->interrupt_ns = 0;

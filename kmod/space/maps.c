@@ -13,6 +13,7 @@
 #define BATCH_VMAS 256
 #define BATCH_MAPPINGS 12
 #define ROUND_BATCHES 32
+#define MANY_MAPPINGS 256 /* too many to look up at each change */
 
 /* The pause after a scan is a multiple of its nominal cost, so big spaces are scanned seldom. */
 #define NS_PER_VMA 50
@@ -34,6 +35,7 @@ struct wts_mapping {
 	struct extent extent;
 	struct wts_handle *handle;
 	struct wts_mapping *next_file;
+	u64 confirmed; /* the spaces' confirmations, when it was last found */
 };
 
 struct batch {
@@ -92,6 +94,7 @@ static struct wts_mapping *remove_mapping(struct wts_spaces *spaces,
 		space->changed_flushes = wts_arch_flushes(space->mm);
 	space->verified = false;
 	space->unmaps++;
+	space->nr_mappings--;
 	rb_erase(&mapping->node, &space->mappings);
 	release_mapping(spaces, mapping);
 	mapping->end_record.type = WTS_RECORD_UNMAP;
@@ -183,6 +186,7 @@ static int add_mapping(struct wts_spaces *spaces, struct wts_tracked_space *spac
 			       &parent->rb_right;
 	}
 	rb_link_node(&mapping->node, parent, link);
+	space->nr_mappings++;
 	rb_insert_color(&mapping->node, &space->mappings);
 	if (extent->file)
 		space->changed_flushes = wts_arch_flushes(space->mm);
@@ -302,10 +306,10 @@ static int scan(struct wts_spaces *spaces, struct wts_tracked_space *space,
 
 static void chain_files(struct wts_tracked_space *space)
 {
+	unsigned int steps = 0;
 	struct rb_node *node;
 
 	space->files = NULL;
-	space->nr_mappings = 0;
 	for (node = rb_first(&space->mappings); node; node = rb_next(node)) {
 		struct wts_mapping *mapping = rb_entry(node, struct wts_mapping, node);
 
@@ -314,7 +318,7 @@ static void chain_files(struct wts_tracked_space *space)
 			mapping->next_file = space->files;
 			space->files = mapping;
 		}
-		wts_pace_every(256, &space->nr_mappings);
+		wts_pace_every(256, &steps);
 	}
 }
 
@@ -332,6 +336,14 @@ static u64 signature(const struct wts_tracked_space *space)
 	return hash;
 }
 
+static bool is_gone(struct mm_struct *mm, const struct wts_mapping *mapping)
+{
+	struct vm_area_struct *vma = find_vma(mm, mapping->extent.start);
+	struct extent now = vma && (vma->vm_flags & VM_EXEC) ? extent_of(vma) : (struct extent){};
+
+	return !same_extent(&now, &mapping->extent);
+}
+
 /* Removes the mappings that are gone. */
 static int verify(struct wts_spaces *spaces, struct wts_tracked_space *space)
 {
@@ -345,11 +357,7 @@ static int verify(struct wts_spaces *spaces, struct wts_tracked_space *space)
 		if (!try_lock(mm))
 			return -EBUSY;
 		for (visited = 0; mapping && visited < BATCH_VMAS / 4; visited++) {
-			struct vm_area_struct *vma = find_vma(mm, mapping->extent.start);
-			struct extent now = vma && (vma->vm_flags & VM_EXEC) ? extent_of(vma) :
-									       (struct extent){};
-
-			gone = !same_extent(&now, &mapping->extent);
+			gone = is_gone(mm, mapping);
 			if (gone)
 				break;
 			mapping = mapping_of(rb_next(&mapping->node));
@@ -386,16 +394,21 @@ static bool scan_is_due(const struct wts_tracked_space *space, u64 now_ns)
  */
 static int verify_if_changed(struct wts_spaces *spaces, struct wts_tracked_space *space, u64 now_ns)
 {
-	u64 flushes = wts_arch_flushes(space->mm), now;
+	u64 flushes = wts_arch_flushes(space->mm), now = 0;
 	u64 generation = wts_mm_writes_or(space->mm, flushes);
-	bool changed;
+	bool is_due = now_ns - space->verified_ns >= space->nr_mappings * PAUSE_PER_MAPPING_NS;
+	bool changed = !space->verified;
 
-	if (!space->verified)
-		chain_files(space);
-	now = signature(space);
-	changed = !space->verified || now != space->signature;
-	if (changed || (generation != space->verified_generation &&
-			now_ns - space->verified_ns >= space->nr_mappings * PAUSE_PER_MAPPING_NS)) {
+	if (space->verified || is_due || space->nr_mappings <= MANY_MAPPINGS) {
+		if (!space->verified)
+			chain_files(space);
+		now = signature(space);
+		changed |= now != space->signature;
+	}
+	space->must_confirm = changed && !is_due && space->nr_mappings > MANY_MAPPINGS;
+	if (space->must_confirm)
+		return 0;
+	if (changed || (is_due && generation != space->verified_generation)) {
 		space->verified = true; /* until a mapping is removed */
 		if (!verify(spaces, space)) {
 			space->verified_generation = generation;
@@ -433,7 +446,7 @@ static enum wts_maps_verdict refresh(struct wts_spaces *spaces, struct wts_track
 	/* fork() moves file counts and holds the lock for long, but unmaps nothing meanwhile. */
 	if (unsure && wts_arch_flushes(space->mm) != space->verified_flushes)
 		return WTS_MAPS_SUSPECT;
-	if (space->incomplete)
+	if (space->incomplete || space->must_confirm)
 		return error ? WTS_MAPS_UNFINISHED : WTS_MAPS_BEHIND;
 	return space->unchecked ? WTS_MAPS_UNCHECKED : WTS_MAPS_FRESH;
 }
@@ -467,4 +480,45 @@ enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_tra
 	space->last.exec_vm = exec_vm;
 	mmput_async(mm);
 	return space->last.verdict;
+}
+
+static int confirm(struct wts_spaces *spaces, struct wts_tracked_space *space,
+		   unsigned long address)
+{
+	struct wts_mapping *mapping = mapping_from(space, address);
+	bool gone;
+
+	if (!mapping || mapping->extent.start > address ||
+	    mapping->confirmed == spaces->confirmations)
+		return 0;
+	if (!try_lock(space->mm))
+		return -EBUSY;
+	gone = is_gone(space->mm, mapping);
+	unlock(space->mm);
+	mapping->confirmed = spaces->confirmations;
+	if (!gone)
+		return 0;
+	remove_mapping(spaces, space, mapping);
+	space->incomplete = space->scan_overtaken = true;
+	return -ESTALE;
+}
+
+int wts_maps_confirm(struct wts_spaces *spaces, struct wts_tracked_space *space,
+		     const u64 *registers, const u64 *words, size_t count)
+{
+	unsigned int steps = 0;
+	int error = 0;
+	size_t i;
+
+	if (!mmget_not_zero(space->mm))
+		return -EBUSY;
+	spaces->confirmations++;
+	for (i = 0; !error && i < WTS_MAX_REGISTERS + count; i++) {
+		error = confirm(spaces, space,
+				i < WTS_MAX_REGISTERS ? registers[i] :
+							words[i - WTS_MAX_REGISTERS]);
+		wts_pace_every(1024, &steps);
+	}
+	mmput_async(space->mm);
+	return error;
 }

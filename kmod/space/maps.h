@@ -35,6 +35,15 @@ struct wts_maps_query {
 enum wts_maps_verdict wts_maps_refresh(struct wts_spaces *spaces, struct wts_tracked_space *space,
 				       const struct wts_maps_query *query);
 
+/*
+ * A space with very many mappings, which change, has them all looked up only now and then. In
+ * between it has must_confirm set, and each sample has this look up those that its registers and
+ * stack point into. -EBUSY if the lock is taken; -ESTALE if one is gone, whose UNMAP has then taken
+ * the place of any reservation in the ring.
+ */
+int wts_maps_confirm(struct wts_spaces *spaces, struct wts_tracked_space *space,
+		     const u64 *registers, const u64 *words, size_t count);
+
 /* Would a refresh in this round give last.verdict again? */
 static inline bool wts_maps_stand(const struct wts_tracked_space *space, u64 round)
 {

@@ -24,9 +24,10 @@ struct wts_tracked_space {
 	struct wts_mapping *files; /* a mapping of each file, chained; good while verified */
 	u64 signature; /* when the mappings were last verified */
 	u64 verified_flushes, verified_generation, verified_ns;
-	unsigned int nr_mappings; /* good while verified */
+	unsigned int nr_mappings;
 	u64 changed_flushes; /* when a file's mapping was last found new or gone */
 	bool verified;
+	bool must_confirm; /* see wts_maps_confirm() */
 	bool unchecked; /* the generation has moved since */
 	bool incomplete; /* a mapping is known to be missing */
 	bool scan_overtaken; /* a mapping has gone since the scan began */
@@ -43,7 +44,7 @@ struct wts_tracked_space {
 
 struct wts_spaces {
 	DECLARE_HASHTABLE(by_mm, 10);
-	u64 last_id;
+	u64 last_id, confirmations;
 	struct list_head end_records; /* UNMAP and SPACE_EXIT records that found the ring full */
 	struct wts_ring *ring;
 	struct wts_handles *handles;
