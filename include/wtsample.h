@@ -63,7 +63,8 @@ struct wts_info {
 #define WTS_START_ONCE (1U << 8) /* tick 0 alone, at once, waiting for every capture */
 #define WTS_START_GAPS (1U << 9) /* past the CPU cap, look less often: see struct wts_gap */
 #define WTS_START_CHECK (1U << 10) /* also copy and walk the stacks that are recognised */
-#define WTS_START_MERGE (1U << 11) /* a SAMPLE may be left out if only switches and cpu differ */
+#define WTS_START_MERGE \
+	(1U << 11) /* a SAMPLE may be left out if its stacks, call and state are as before */
 
 /* Why WTS_IOC_START failed, with the errno that goes with it. */
 enum wts_refusal {
@@ -130,9 +131,9 @@ struct wts_charge {
 #define WTS_WORD_REGISTER(n) (-0x7fffffff - 1 + (n))
 
 struct wts_word {
-	__s32 offset; /* from the stack pointer, and less than WTS_MAX_STACK_SIZE either way */
+	__s32 offset; /* from the stack pointer; a multiple of 8, within WTS_MAX_STACK_SIZE */
 	__s32 relative; /* -1 if the stack pointer is to be added to value, else 0 */
-	__u64 value;
+	__u64 value; /* not the offset; nor negative, if relative */
 };
 
 /*

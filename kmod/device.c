@@ -69,7 +69,8 @@ static long info(void __user *user)
 		.size = sizeof(info),
 		.abi = WTS_ABI,
 		.features = (wts_events_available() ? WTS_FEATURE_EVENTS : 0) |
-			    WTS_FEATURE_PATTERNS | WTS_FEATURE_GAPS,
+			    (wts_in_confidential_guest() ? 0 : WTS_FEATURE_PATTERNS) |
+			    WTS_FEATURE_GAPS,
 		.max_ring_size = (u64)READ_ONCE(wts_max_ring_mb) << 20,
 		.max_captures = READ_ONCE(wts_max_captures),
 		.max_threads = READ_ONCE(wts_max_threads),

@@ -77,7 +77,7 @@ static void note_return(struct wts_kernel_walk *walk, struct task_struct *task,
 		return;
 	}
 	keeps_bp = sp && bp >= sp && bp < slot && wts_arch_read_word(bp, sizeof(long)) == state->ip;
-	if (keeps_bp && state->sp == top) {
+	if (keeps_bp && state->sp == top && (long)WTS_SAVED(top, orig_ax) >= 0) {
 		walk->depth = 0;
 		return;
 	}

@@ -14,6 +14,10 @@
 
 #include "probes/found.h"
 
+#if HAVE_CC_PLATFORM
+#include <linux/cc_platform.h>
+#endif
+
 #ifdef PF_USER_WORKER
 #define WTS_PF_NO_USER_STACK (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
 #else
@@ -154,6 +158,16 @@ static inline bool wts_cpu_keeps_house(int cpu)
 	return housekeeping_cpu(cpu, HK_TYPE_DOMAIN) && housekeeping_cpu(cpu, HK_TYPE_TIMER);
 #else
 	return housekeeping_cpu(cpu, HK_FLAG_DOMAIN) && housekeeping_cpu(cpu, HK_FLAG_TIMER);
+#endif
+}
+
+/* There the kernel warns if it reads a device's memory through a user address. */
+static inline bool wts_in_confidential_guest(void)
+{
+#if HAVE_CC_PLATFORM
+	return cc_platform_has(CC_ATTR_GUEST_MEM_ENCRYPT);
+#else
+	return false;
 #endif
 }
 

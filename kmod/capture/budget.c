@@ -57,20 +57,25 @@ u64 wts_budget_earned_ns(u64 elapsed_ns)
 
 void wts_budget_settle(struct wts_budget *budget, u64 now_ns)
 {
-	u64 elapsed_ns = now_ns - budget->filled_ns,
-	    reader_ns = READ_ONCE(budget->offered_reader_ns);
-	u64 spent;
-
-	wts_assert_worker();
-	/* The reader's figure is not trusted: it never falls, and is taken up only so fast. */
-	budget->reader_ns = clamp(reader_ns, budget->reader_ns, budget->reader_ns + 2 * elapsed_ns);
+	u64 elapsed_ns = now_ns - budget->filled_ns;
 	/* The scheduler adds this round when the worker next sleeps, so it is charged a round late.
 	 */
-	spent = READ_ONCE(current->se.sum_exec_runtime) + budget->interrupt_ns + budget->reader_ns;
-	budget->credit_ns = min_t(s64, budget->credit_ns + wts_budget_earned_ns(elapsed_ns),
-				  BURST_NS / atomic_read(&nr_budgets));
-	budget->credit_ns -= spent - budget->spent_ns;
-	budget->spent_ns = spent;
+	u64 own_ns = READ_ONCE(current->se.sum_exec_runtime) + budget->interrupt_ns;
+	/* The reader's figure is not trusted: it never falls, and is taken up only so fast. */
+	u64 reader_ns = clamp(READ_ONCE(budget->offered_reader_ns), budget->reader_ns,
+			      budget->reader_ns + 2 * elapsed_ns);
+	unsigned int sharers = atomic_read(&nr_budgets);
+	s64 credit = min_t(s64, budget->credit_ns + wts_budget_earned_ns(elapsed_ns),
+			   BURST_NS / sharers);
+
+	wts_assert_worker();
+	credit -= own_ns - (budget->spent_ns - budget->reader_ns);
+	/* What the reader spends lowers the rate. It must not also make us skip ticks, or end late.
+	 */
+	budget->credit_ns = max_t(s64, credit - (reader_ns - budget->reader_ns),
+				  min_t(s64, credit, -budget->overdraft_ns / 4 / sharers));
+	budget->reader_ns = reader_ns;
+	budget->spent_ns = own_ns + reader_ns;
 	budget->filled_ns = now_ns;
 }
 

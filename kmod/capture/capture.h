@@ -37,7 +37,7 @@ struct wts_capture {
 	u64 unswept; /* first tick that the previous look does not stand for */
 	u64 next_look; /* the tick up to which this look stands: tick + 1, or the end of a gap */
 	u64 late_tick; /* the last tick whose rounds ended long after it */
-	bool was_late; /* the previous look was at late_tick */
+	u64 previous_look;
 	u64 round; /* counts from 1 over the whole capture */
 	unsigned int retries; /* earlier rounds of this tick */
 	u64 round_ns;

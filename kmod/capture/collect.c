@@ -196,7 +196,7 @@ void wts_collect_due(struct wts_capture *capture)
 		list_del_init(&thread->turn);
 		if (collect(capture, thread) == WTS_DONE && thread->quiet == WTS_IDLE_AFTER &&
 		    !thread->gone && !thread->mutex && !thread->redo &&
-		    thread->told.state > WTS_RUNNABLE && capture->late_tick != capture->tick)
+		    thread->told.state > WTS_RUNNABLE)
 			wts_threads_make_idle(&capture->threads, thread, &thread->told);
 	}
 	list_splice(&waiting, &capture->due);

@@ -15,7 +15,7 @@ static u64 affordable(const struct wts_capture *capture, u64 elapsed_ns)
 {
 	const struct wts_budget *budget = &capture->budget;
 	const struct wts_rate *rate = &capture->rate;
-	s64 spare = budget->credit_ns - wts_budget_reserve_ns();
+	s64 spare = max_t(s64, budget->credit_ns - wts_budget_reserve_ns(), -NSEC_PER_SEC / 2);
 	/* Aim a little low, and steer the credit towards the reserve within two seconds or so. */
 	s64 earned = wts_budget_earned_ns(elapsed_ns) * 15 / 16;
 	s64 allowed = max(earned + spare * (s64)elapsed_ns / (2 * NSEC_PER_SEC), earned / 2) + 1;
@@ -51,7 +51,7 @@ static void review(struct wts_capture *capture)
 {
 	const struct wts_budget *budget = &capture->budget;
 	struct wts_rate *rate = &capture->rate;
-	u64 elapsed_ns = budget->filled_ns - (rate->began_ns ?: capture->ticker.start_ns);
+	u64 elapsed_ns = capture->round_ns - (rate->began_ns ?: capture->ticker.start_ns);
 	bool hurried = budget->credit_ns < wts_budget_reserve_ns() / 2 || rate->lossy_windows ||
 		       !rate->began_ns;
 
@@ -62,7 +62,7 @@ static void review(struct wts_capture *capture)
 	rate->extra = clamp_t(u64, affordable(capture, min_t(u64, elapsed_ns, NSEC_PER_SEC * 10)),
 			      ONE + rate->least_extra, ONE * capture->ticker.frequency) -
 		      ONE;
-	rate->began_ns = budget->filled_ns;
+	rate->began_ns = capture->round_ns;
 	rate->spent_ns = budget->spent_ns;
 }
 
@@ -73,7 +73,7 @@ void wts_rate_plan(struct wts_capture *capture)
 	/* From before this look, so that its own cost has no say in how long it stands. */
 	u64 extra = capture->rate.extra;
 
-	if (!(capture->flags & WTS_START_GAPS))
+	if (!(capture->flags & WTS_START_GAPS) || !capture->threads.nr_live)
 		return;
 	review(capture);
 	ticker->patience_ns = ticker->period_ns * (1 + extra / ONE);

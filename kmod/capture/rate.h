@@ -22,7 +22,8 @@ struct wts_rate {
 	u64 began_ns, spent_ns, samples, lost;
 };
 
-/* After a look's first round: sets next_look, and tells the reader of any gap before it. */
+/* In a look's first round, before any TICK: sets next_look, and tells the reader of any gap before
+ * it. */
 void wts_rate_plan(struct wts_capture *capture);
 
 #endif

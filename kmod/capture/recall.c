@@ -70,13 +70,12 @@ static __always_inline bool recall(struct wts_capture *capture, struct wts_track
 	snapshot->pattern =
 		wts_patterns_find_user(&capture->patterns, thread->space->id, thread->space->unmaps,
 				       snapshot->ip, snapshot->sp, snapshot->registers);
-	if (!snapshot->pattern)
+	/* Only now is it known that what was read was this thread's. */
+	if (!snapshot->pattern || !wts_task_unmoved(task, now.switches))
 		return false;
 
 	if (!is_as_told(capture, thread, kernel, now))
 		return wts_publish_recalled(capture, thread, kernel, now);
-	if (!wts_task_unmoved(task, now.switches))
-		return false;
 	thread->told.switches = now.switches;
 	thread->changed_tick = capture->tick;
 	capture->stats.samples_merged++;
@@ -98,5 +97,7 @@ bool wts_recall_idle(void *context, struct wts_tracked_thread *thread)
 	now = wts_task_glance(thread->task);
 	/* The timer's interrupt has had the first word on a thread that it peeked at. */
 	return now.state > WTS_RUNNABLE && thread->peek_round != capture->round &&
-	       now.switches != thread->told.switches && recall(capture, thread, now);
+	       now.switches != thread->told.switches &&
+	       (thread->named || wts_target_keeps(&capture->target, thread)) &&
+	       recall(capture, thread, now);
 }

@@ -16,7 +16,7 @@ static void begin_tick(struct wts_capture *capture, u64 now_ns)
 {
 	struct wts_stats *stats = &capture->stats;
 
-	capture->was_late = capture->late_tick == capture->tick;
+	capture->previous_look = capture->tick;
 	capture->unswept = capture->next_look;
 	capture->tick = wts_ticker_fired_tick(&capture->ticker, now_ns);
 	capture->next_look = capture->tick + 1;
@@ -93,15 +93,20 @@ static void make_idle_if_quiet(struct wts_capture *capture, struct wts_tracked_t
 		wts_threads_make_idle(&capture->threads, thread, now);
 }
 
+/* Then what the worker saw at its previous look may have begun at any of the ticks skipped since.
+ */
+static bool was_held_up(const struct wts_capture *capture)
+{
+	return capture->unswept != capture->tick && capture->late_tick == capture->previous_look;
+}
+
 /* Does the thread's last sample, or the sample that it still needs, also hold for this tick? */
 static bool is_covered(struct wts_capture *capture, struct wts_tracked_thread *thread,
 		       const struct wts_glance *now)
 {
 	u64 holder = 0, tick = capture->tick, queued_ns;
 
-	/* The worker was held up, so what it saw may have begun at any of the skipped ticks. */
-	if (capture->unswept != capture->tick && capture->was_late &&
-	    thread->changed_tick == capture->late_tick)
+	if (was_held_up(capture) && thread->changed_tick == capture->late_tick)
 		return false;
 	if (thread->needs_sample && now->switches == thread->seen.switches) {
 		/* If its CPU has yet to take our interrupt, it has not moved either. */
@@ -170,10 +175,10 @@ static void observe(struct wts_capture *capture, struct wts_tracked_thread *thre
 	}
 	/* In a crowd, most threads sleep on for many ticks, and only the first few are peeked at.
 	 */
-	thread->quiet =
-		capture->threads.nr_live > MAX_PEEKS && thread->changed_tick + 1 < capture->tick ?
-			WTS_IDLE_AFTER :
-			0;
+	thread->quiet = capture->threads.nr_live > MAX_PEEKS &&
+					thread->changed_tick < capture->previous_look ?
+				WTS_IDLE_AFTER :
+				0;
 	if (wts_recall(capture, thread, now)) {
 		if (thread->quiet)
 			make_idle_if_quiet(capture, thread, &now);
@@ -194,22 +199,26 @@ static void observe(struct wts_capture *capture, struct wts_tracked_thread *thre
 		wts_collect_ask(capture, thread);
 }
 
-/* The cgroup v1 freezer wakes no sleeper, so while it is in use each one's state is read. */
-static void find_frozen(struct wts_capture *capture)
+/*
+ * Two rare reasons to look at an idle thread that has not been woken: the cgroup v1 freezer, which
+ * wakes no sleeper, and a last sample whose tick is in doubt.
+ */
+static void find_doubtful(struct wts_capture *capture)
 {
 	struct wts_idle *idle = &capture->threads.idle;
-	bool was_active = capture->freezer_was_active;
+	bool was_active = capture->freezer_was_active, held_up = was_held_up(capture);
 	unsigned int i = idle->count, steps = 0;
 
 	capture->freezer_was_active = wts_freezer_is_active();
-	if (!was_active && !capture->freezer_was_active)
+	if (!was_active && !capture->freezer_was_active && !held_up)
 		return;
 	/* Backwards, so that the thread moved into a gap has already been checked. */
 	while (i--) {
 		struct wts_tracked_thread *thread = idle->threads[i];
 
-		if (wts_task_state(idle->tasks[i]) !=
-		    (thread->needs_sample ? thread->seen.state : thread->told.state))
+		if ((held_up && thread->changed_tick == capture->late_tick) ||
+		    wts_task_state(idle->tasks[i]) !=
+			    (thread->needs_sample ? thread->seen.state : thread->told.state))
 			wts_threads_activate(&capture->threads, thread);
 		wts_pace_every(256, &steps);
 	}
@@ -250,7 +259,7 @@ static void sweep_tick(struct wts_capture *capture)
 	wts_recall_begin(capture);
 	wts_idle_check(&threads->idle,
 		       &(struct wts_idle_visitor){ wts_recall_idle, capture, &threads->active });
-	find_frozen(capture);
+	find_doubtful(capture);
 	audit(capture);
 	list_for_each_entry_safe(thread, next, &threads->active, link) {
 		observe(capture, thread, &newcomers);
@@ -271,6 +280,8 @@ void wts_sweep_round(struct wts_capture *capture)
 	wts_umem_return();
 
 	wts_spaces_flush(&capture->spaces);
+	if (!capture->retries)
+		wts_rate_plan(capture);
 	wts_ledger_report(capture);
 	wts_ring_wake(&capture->ring);
 }

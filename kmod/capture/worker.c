@@ -55,12 +55,8 @@ static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel
 	wts_budget_add_wakeup(&capture->budget, ktime_get_ns() - capture->round_ns);
 	wts_sweep_round(capture);
 	account(capture);
-	/* Each of this tick's changes must be looked at again, so none may stay idle. */
-	if (capture->budget.filled_ns - capture->tick_ns > late_ns(capture) &&
-	    capture->late_tick != capture->tick) {
+	if (capture->budget.filled_ns - capture->tick_ns > late_ns(capture))
 		capture->late_tick = capture->tick;
-		wts_threads_activate_all(&capture->threads);
-	}
 	return true;
 }
 
@@ -109,7 +105,6 @@ static enum wts_end_reason run_ticks(struct wts_capture *capture)
 			return WTS_END_TARGET_GONE;
 		if (capture->tick == ticker->last_tick)
 			return WTS_END_TICKS;
-		wts_rate_plan(capture);
 		wts_ticker_plan(ticker, capture->next_look, 0);
 		while (!list_empty(&capture->due) && retry_fits(capture))
 			if (!retry(capture))
@@ -131,7 +126,8 @@ static void finish(struct wts_capture *capture, enum wts_end_reason reason)
 		capture->stats.ticks = end.ticks;
 		capture->stats.ticks_skipped -= capture->tick - min(end.ticks, capture->tick);
 		capture->stats.ticks_late =
-			min(capture->stats.ticks_late, capture->stats.ticks_skipped);
+			min(capture->stats.ticks_late,
+			    capture->stats.ticks_skipped - capture->stats.ticks_in_gaps);
 	}
 	capture->finishing = true;
 	capture->pace.is_leisurely = false;

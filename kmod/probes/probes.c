@@ -70,6 +70,14 @@ void probe(void *any)
 }
 #endif
 
+#ifdef PROBE_CC_PLATFORM
+#include <linux/cc_platform.h>
+void probe(void *any)
+{
+	cc_platform_has(CC_ATTR_GUEST_MEM_ENCRYPT);
+}
+#endif
+
 #ifdef PROBE_HOUSEKEEPING_TYPES
 #include <linux/sched/isolation.h>
 void probe(void *any)

@@ -8,6 +8,7 @@
 #include <linux/uaccess.h>
 
 #include "arch.h"
+#include "base/compat.h"
 #include "base/pace.h"
 #include "base/params.h"
 
@@ -26,9 +27,10 @@ struct wts_pattern *wts_pattern_create(struct wts_patterns *patterns, u32 nr_wor
 {
 	struct wts_pattern *pattern = NULL;
 	u32 size = struct_size(pattern, words, nr_words) + extra;
+	u32 room_to_forget = nr_words ? 0 : PAGE_SIZE;
 	int error = -ENOSPC;
 
-	if (atomic_add_return(size, &patterns->bytes) <= WTS_MAX_PATTERN_BYTES) {
+	if (atomic_add_return(size, &patterns->bytes) <= WTS_MAX_PATTERN_BYTES + room_to_forget) {
 		pattern = kmalloc(size, gfp);
 		error = -ENOMEM;
 	}
@@ -51,11 +53,12 @@ void wts_patterns_clear(struct wts_patterns *patterns)
 {
 	unsigned int i, steps = 0;
 
-	for (i = 0; i < 1U << patterns->bits; i++) {
+	for (i = 0; i < 1U << patterns->bits && patterns->count; i++) {
 		while (patterns->buckets[i]) {
 			struct wts_pattern *pattern = patterns->buckets[i];
 
 			patterns->buckets[i] = pattern->next;
+			patterns->count--;
 			destroy(patterns, pattern);
 			wts_pace_every(64, &steps);
 		}
@@ -151,15 +154,20 @@ void wts_patterns_add(struct wts_patterns *patterns, struct wts_pattern *pattern
 		if (word->relative || register_of(word) < WTS_MAX_REGISTERS)
 			break;
 	}
+	patterns->count++;
 	pattern->next = *head;
 	smp_store_release(head, pattern); /* pairs with look_up() */
 }
 
+/* A read that fails must never match, so that the first fault ends a look-up. */
 static bool word_is_valid(const struct wts_word *word)
 {
-	return (word->relative == 0 || word->relative == -1) &&
-	       ((u32)word->offset + WTS_MAX_STACK_SIZE < 2 * WTS_MAX_STACK_SIZE ||
-		register_of(word) < WTS_MAX_REGISTERS);
+	if (word->relative ? word->relative != -1 || (s64)word->value < 0 :
+			     word->value == (s64)word->offset)
+		return false;
+	return register_of(word) < WTS_MAX_REGISTERS ||
+	       (word->offset % 8 == 0 &&
+		(u32)word->offset + WTS_MAX_STACK_SIZE < 2 * WTS_MAX_STACK_SIZE);
 }
 
 int wts_patterns_offer(struct wts_patterns *patterns, const struct wts_teach *request)
@@ -168,6 +176,8 @@ int wts_patterns_offer(struct wts_patterns *patterns, const struct wts_teach *re
 	int error = 0;
 	u32 n;
 
+	if (wts_in_confidential_guest())
+		return -EOPNOTSUPP;
 	/* A space's number must not pass for a parent's address. */
 	if (request->nr_words > WTS_MAX_PATTERN_WORDS || request->space > S64_MAX ||
 	    request->first_ip > request->last_ip ||
@@ -272,7 +282,7 @@ u64 wts_patterns_find_user(const struct wts_patterns *patterns, u64 space, u64 u
 	if (!pattern || !current->mm)
 		return 0;
 	pagefault_disable();
-	if (sp >= WTS_MAX_STACK_SIZE && wts_arch_begin_user_reads(sp)) {
+	if (sp >= 2 * WTS_MAX_STACK_SIZE && sp % 8 == 0 && wts_arch_begin_user_reads(sp)) {
 		pattern = match(patterns, pattern, sp, registers, U64_MAX);
 		user_access_end();
 	} else {

@@ -36,7 +36,7 @@ struct wts_pattern {
 
 struct wts_patterns {
 	struct wts_pattern **buckets;
-	unsigned int bits;
+	unsigned int bits, count;
 	atomic_t bytes; /* of the patterns in the table or on offer */
 	struct llist_head offered; /* from any process context */
 };

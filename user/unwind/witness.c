@@ -23,6 +23,10 @@ static bool note(struct retrace *retrace, int32_t offset, bool relative, uint64_
 
 	vec_push(&retrace->witness->words,
 		 (struct wts_word){ offset, -relative, relative ? value - sp : value });
+	/* The module would refuse these. */
+	if ((relative && value < sp) ||
+	    (offset % WORD_SIZE && offset >= WTS_WORD_REGISTER(DWARF_REG_COUNT)))
+		return false;
 	return retrace->witness->words.count <= WTS_MAX_PATTERN_WORDS;
 }
 
