@@ -12,6 +12,7 @@
 
 #include "support/process.h"
 #include "support/unit.h"
+#include "unwind/witness.h"
 
 #define CHAINS 100
 #define MAX_DEPTH 24
@@ -29,6 +30,7 @@ struct trace {
 static struct process process;
 static struct unwinder *engines[2];
 static unsigned int seed;
+static bool plain_rules_only; /* no link whose rule is an expression */
 
 /* The chain that was last made. */
 static uint64_t returns[MAX_DEPTH];
@@ -113,7 +115,11 @@ static void go_on(uint64_t return_address)
 
 	returns[depth++] = return_address;
 	if (depth < wanted_depth) {
-		links[below(ARRAY_SIZE(links))]();
+		void (*link)(void) = links[below(ARRAY_SIZE(links))];
+
+		if (plain_rules_only && (link == realigned || link == through_signal))
+			link = variable;
+		link();
 		return;
 	}
 	getcontext(&context);
@@ -173,6 +179,75 @@ TEST(every_planted_call_is_found_in_order)
 		}
 		assert_int_equal(depth, 0);
 	}
+}
+
+/* The snapshot moved by @shift, with noise in all that the witness does not name. */
+static struct snapshot forge(const struct witness *witness, uint64_t shift)
+{
+	uint64_t sp = snapshot.regs[DWARF_SP] + shift;
+	uint64_t *stack = xmalloc(snapshot.stack_size);
+	struct snapshot forged = snapshot;
+
+	/* Addresses of code and of the stack are what could lead a walk astray unnoticed. */
+	for (size_t i = 0; i < snapshot.stack_size / sizeof(*stack); i++)
+		stack[i] = below(2) ? returns[below(depth)] : sp + below(1000) * sizeof(*stack);
+	for (size_t i = 0; i < DWARF_REG_COUNT; i++)
+		forged.regs[i] = below(2) * stack[i];
+	forged.regs[DWARF_SP] = sp;
+	forged.regs[DWARF_PC] = witness->first_pc + below(witness->last_pc - witness->first_pc + 1);
+	forged.stack_base += shift;
+	forged.stack = (const uint8_t *)stack;
+	vec_for_each(word, &witness->words) {
+		uint64_t value = word->value + (word->relative ? sp : 0);
+
+		if (word->offset < WTS_WORD_REGISTER(DWARF_REG_COUNT))
+			forged.regs[word->offset - WTS_WORD_REGISTER(0)] = value;
+		else
+			stack[(sp + word->offset - forged.stack_base) / sizeof(*stack)] = value;
+	}
+	return forged;
+}
+
+static void assert_witness_suffices(const struct witness *witness, uint64_t shift)
+{
+	struct snapshot forged = forge(witness, shift);
+	struct trace again;
+
+	unwind(&forged, &again);
+	snapshot_free(&forged);
+	assert_int_equal(again.end, whole.end);
+	assert_int_equal(again.count, whole.count);
+	again.frames[0].address -= forged.regs[DWARF_PC] - snapshot.regs[DWARF_PC];
+	assert_memory_equal(again.frames, whole.frames, whole.count * sizeof(*whole.frames));
+}
+
+TEST(a_witness_names_all_that_a_walk_depends_on)
+{
+	size_t refused = 0, relative = 0, registers = 0, widened = 0;
+	struct unwinder *engine = engines[UNWIND_LIBDW];
+	struct witness witness = {};
+	struct walk walk;
+
+	for (unsigned int chain = 0; chain < CHAINS; chain++) {
+		plain_rules_only = chain % 2;
+		make_chain(chain);
+		unwinder_walk(engine, process.space, &snapshot, &walk);
+		if (!witness_take(&witness, engine, process.space, &snapshot, &walk, below(2))) {
+			assert_false(plain_rules_only);
+			refused++;
+			continue;
+		}
+		assert_witness_suffices(&witness, 0);
+		assert_witness_suffices(&witness, (below(1 << 20) - (1 << 19)) * 16);
+		widened += witness.first_pc < witness.last_pc;
+		vec_for_each(word, &witness.words) {
+			relative += word->relative && word->offset >= 0;
+			registers += word->offset < WTS_WORD_REGISTER(DWARF_REG_COUNT);
+		}
+	}
+	plain_rules_only = false;
+	vec_free(&witness.words);
+	assert_true(refused && relative && registers && widened);
 }
 
 TEST(a_short_copy_is_truncated)
