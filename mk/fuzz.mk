@@ -11,7 +11,8 @@ FUZZED_expr = user/unwind/expr.c
 FUZZED_golang = user/*/go*.c
 FUZZED_names = $(addprefix user/symbols/,binary.c dwarf plt.c ranges.c symtab.c) user/elf/sections.c
 FUZZED_perfmap = user/symbols/perfmap.c
-FUZZED_record = user/ring/record.c user/ring/wait_object.c user/pipeline/drain.c
+FUZZED_record = user/ring/record.c user/ring/wait_object.c user/pipeline/drain.c \
+	user/pipeline/patterns.c
 FUZZED_recording = $(filter-out %/writer.c,$(wildcard user/recording/*.c))
 FUZZED_unwind = user/unwind/*.c
 

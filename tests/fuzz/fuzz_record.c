@@ -3,15 +3,23 @@
  * Any records, through the decoder and the first stage. The input is cut into records by a short
  * header, a type and a length in words, so that most of it gets past the framing.
  */
+#include <fcntl.h>
+
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "pipeline/drain.h"
 
-static int open_nothing(void *context __attribute__((unused)),
-			uint64_t handle __attribute__((unused)),
-			const char *path __attribute__((unused)))
+/* Only a stack that ends in a real file is taught, so the seed maps the program that wrote it. */
+static int open_seed(void *context __attribute__((unused)), uint64_t handle,
+		     const char *path __attribute__((unused)))
 {
-	return -1;
+	return handle == 3 ? open("build/fuzz/record_seed", O_RDONLY | O_CLOEXEC) : -1;
+}
+
+/* Refuses some, as a module that is short of memory does. */
+static int teach(void *context __attribute__((unused)), struct wts_teach *request)
+{
+	return request->first_ip % 16 == 15 ? -1 : 0;
 }
 
 /* Each record has an allocation to itself, so a read past its end is caught. */
@@ -49,7 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cursor input = cursor_over(data, size);
 	struct drain drain;
 
-	drain_init(&drain, UNWIND_LIBDW, open_nothing, NULL);
+	drain_init(&drain, UNWIND_LIBDW, open_seed, NULL);
+	drain.patterns.teach = teach;
 	take(&drain, aligned, size);
 	while (input.left)
 		take_framed(&drain, &input);

@@ -4,10 +4,14 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "wtsample.h"
 
 #define CODE 0x400000
+#define OWN_CODE 0x500000
+#define OWN_HANDLE 3 /* which fuzz_record.c opens */
 #define STACK 0x7ffe0000
 #define REGISTER_BP 6
 #define REGISTER_SP 7
@@ -70,6 +74,65 @@ static void put_sample(int flags, __u64 tick, __u64 ip, const struct wts_object 
 	put(WTS_RECORD_SAMPLE, flags, &record, end - record.bytes);
 }
 
+/* Maps the page of this program's entry point, and returns the address that that has there. */
+static __u64 put_own_map(void)
+{
+	extern const char __executable_start[]; /* NOLINT: the linker's name */
+	__u64 offset = getauxval(AT_ENTRY) - (__u64)__executable_start;
+	union padded record = {};
+	struct stat status = {};
+
+	stat("/proc/self/exe", &status);
+	record.map = (struct wts_map){
+		.space = 1,
+		.start = OWN_CODE,
+		.end = OWN_CODE + WTS_PAGE_SIZE,
+		.offset = offset - offset % WTS_PAGE_SIZE,
+		.file = OWN_HANDLE,
+		.inode = status.st_ino,
+		.device = status.st_dev,
+		.file_size = status.st_size,
+		.mtime_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec,
+	};
+	memcpy(record.bytes + sizeof(record.map), "/bin/b", sizeof("/bin/b"));
+	put(WTS_RECORD_MAP, 0, &record, sizeof(record.map) + 8);
+	return OWN_CODE + offset % WTS_PAGE_SIZE;
+}
+
+/* A wait in an outermost frame, with a pattern's id unless that is 0. */
+static void put_wait(__u64 tick, __u64 ip, __u64 pattern, __u32 stack_size)
+{
+	const __u64 tail[2] = { 1, pattern }; /* a kernel frame comes first */
+	union padded record = {};
+
+	record.sample = (struct wts_sample){
+		.thread = 1,
+		.tick = tick,
+		.space = 1,
+		.stack_base = STACK,
+		.stack_size = stack_size,
+		.nr_kernel = 1,
+		.state = WTS_SLEEPING,
+		.registers = { [REGISTER_SP] = STACK, [REGISTER_IP] = ip },
+	};
+	memcpy(record.bytes + sizeof(record.sample), tail, sizeof(tail));
+	put(WTS_RECORD_SAMPLE, WTS_SAMPLE_USER | (pattern ? WTS_SAMPLE_PATTERN : 0), &record,
+	    sizeof(record.sample) + sizeof(tail) + stack_size);
+}
+
+/* Seen twice and so taught; recalled twice; checked; and an id that was never taught. */
+static void put_patterns(__u64 tick)
+{
+	__u64 ip = put_own_map();
+
+	put_wait(tick, ip, 0, 8);
+	put_wait(tick, ip, 0, 8);
+	put_wait(tick, ip, 1, 0);
+	put_wait(tick, ip, 1, 0);
+	put_wait(tick, ip, 1, 8);
+	put_wait(tick, ip, 2, 0);
+}
+
 int main(void)
 {
 	static const int families[] = { AF_UNIX, AF_INET, AF_INET6 };
@@ -88,6 +151,9 @@ int main(void)
 			put_sample(WTS_SAMPLE_USER | 1 << tick % 9, tick, CODE + 0x4000 * i,
 				   &(struct wts_object){ .kind = kind, .family = families[i] });
 	}
+	put_patterns(tick);
+	PUT(GAP, wts_gap, .tick = tick, .next = tick + 3);
+	tick += 3;
 	PUT(STATE, wts_state, .thread = 1, .tick = tick, .state = WTS_RUNNABLE);
 	PUT(LOST, wts_mark, .thread = 1, .tick = tick + 1);
 	PUT(TICK, wts_tick, .ticks = tick + 2, .settled = tick);
