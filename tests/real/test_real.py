@@ -2,6 +2,8 @@
 """Real programs under load have complete stacks, and eu-stack sees the same frames."""
 
 import dataclasses
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,7 @@ from scenario import QUICK, captured, play
 OUTPUT = Path(__file__).resolve().parents[2] / "build/real"
 SERVERS = OUTPUT / "root"
 SHAPE = Shape(memory=3072, shares=(str(SERVERS),))
-SAMPLING = "-F 250 -d 20"
+SAMPLING = "-F 250 -d 20 --check-stacks --stats"
 SETUP = f"""
     servers={SERVERS}
     PATH=$servers/usr/bin:$servers/usr/sbin:$(echo $servers/usr/lib/postgresql/*/bin)
@@ -74,6 +76,8 @@ def test_coverage(guest, program, record_property):
     run = under_load(guest, program)
     profile = captured(run.profile)
     (OUTPUT / f"{program.key}.folded").write_text("".join(f"{stack.line}\n" for stack in profile))
+    # The server and its client write to the same stream, so the counters need not come last.
+    stats = json.loads(re.search(r'\{"threads": .*\}', run.summary)[0])
     running = profile.where(state="running")
     ours, theirs = parked(guest)
     differences = [f"{ours[tid].heaviest.line}\n{frames}" for tid, frames in theirs.items()
@@ -86,7 +90,12 @@ def test_coverage(guest, program, record_property):
         "Complete, of those": f"{running.percent(mark='complete'):.2f}%",
         "Lost": f"{run.profile.percent(mark='lost'):.0f}%",
         "Threads that agree with `eu-stack`": f"{len(theirs) - len(differences)} of {len(theirs)}",
+        "Recognised user stacks that differ": f"{stats['stacks_differed']} of "
+                                              f"{stats['stacks_checked']:,}",
+        "Kernel stacks that differ": f"{stats['kernel_stacks_differed']} of "
+                                     f"{stats['kernel_stacks_checked']:,}",
     })
+    assert stats["stacks_differed"] == stats["kernel_stacks_differed"] == 0, run.summary[-2000:]
     assert profile.where(program.frame), running
     # Idle threads alone could make up the share, so the running ones must reach it too.
     for samples in (profile, running):
