@@ -64,8 +64,8 @@ def test_storm(guest, kind, evidence):
         mount -t tmpfs disk disk
         cp /opt/bin/storm disk
         start disk/storm {kind}
-        observe pid=$pid follow=1 ring=64 lag=100
-        wtcheck watch pid=$pid follow=1 samples={amount(guest, 1000, 150)} {evidence}=3
+        observe pid=$pid follow=1 ring=64 lag=100 teach=1 gaps=1 merge=1
+        wtcheck watch pid=$pid follow=1 teach=1 samples={amount(guest, 1000, 150)} {evidence}=3
         kill -KILL $pid
         collect $watcher
         eventually umount disk""")
@@ -76,8 +76,27 @@ def test_storm(guest, kind, evidence):
 def test_every_storm_at_once(guest):
     counts, = torture(guest, f"""
         start {EVERY_STORM}
-        wtcheck watch pid=$pid follow=1 samples={amount(guest, 2000, 200)} exits=10""")
-    assert counts["running"] and counts["exits"]
+        wtcheck watch pid=$pid follow=1 teach=1 samples={amount(guest, 2000, 200)} exits=10 \\
+            recognised=10""")
+    assert counts["running"] and counts["exits"] and counts["recognised"]
+
+
+@four_cpus
+def test_recognised_stacks_are_exact(guest):
+    """Each storm has a process, or the changing mappings of one would end the patterns of all."""
+    enough = amount(guest, 1000, 50)
+    runs = torture(guest, f"""
+        start sh -c 'for kind in {" ".join(STORMS)}; do storm $kind & done; wait'
+        checked=0
+        while [ $checked -lt {enough} ]; do
+            wtread --pid $pid --follow -F 200 -d 8 --no-inline --check-stacks --stats \\
+                >/dev/null 2>summary || {{ cat summary >&2; false; }}
+            tail -n 1 summary
+            checked=$((checked + $(sed -n 's/.*"stacks_checked": \\([0-9]*\\).*/\\1/p' summary)))
+        done""")
+    for kind in ("stacks", "kernel_stacks"):
+        assert sum(stats[f"{kind}_checked"] for stats in runs) >= enough / 2
+        assert not any(stats[f"{kind}_differed"] for stats in runs)
 
 
 def test_pid_reuse(guest):
@@ -167,7 +186,7 @@ def test_cpus_go_offline(guest):
     counts, = torture(guest, f"""
         parameter cpu_percent 30
         start {amount(guest, "storm threads stacks", "crowd 0 0 4")}
-        observe pid=$pid
+        observe pid=$pid teach=1
         worker=$(workers)
         for _ in $(seq {amount(guest, 3, 1)}); do
             for cpu in {amount(guest, "1 2 3", "2 3")}; do
@@ -190,7 +209,7 @@ def test_tracers_replace_return_addresses(guest, tracers):
         start micronaps
         for _ in 1 2 3 4 5 6; do micronaps >/dev/null & done
         start storm threads exits waits
-        wtcheck watch all=1 samples=5000 exits=10""")
+        wtcheck watch all=1 teach=1 check=1 samples=5000 exits=10""")
     assert counts["samples"] >= 5000
 
 
@@ -231,7 +250,7 @@ def test_each_allocation_of_start_fails(guest):
 @pytest.mark.kernels("debug")
 def test_allocations_of_the_worker_fail(guest):
     counts, = torture(guest, FAULTS + """
-        observe pid=$$ follow=1 samples=300 exits=20
+        observe pid=$$ follow=1 teach=1 samples=300 exits=20
         echo 1 >/proc/$(workers)/make-it-fail
         trap 'faults probability 0' EXIT
         faults task-filter Y
@@ -248,9 +267,10 @@ def test_allocations_of_the_worker_fail(guest):
 def test_readers_killed_and_stopped_at_random(guest):
     dice = random.Random(5)
     readers = ["wtread --pid $pid --follow -F 10000 --no-inline --buffer-size 256K",
-               "wtcheck watch pid=$pid follow=1 ring=64", "wtcheck watch all=1 ring=16384"]
+               "wtcheck watch pid=$pid follow=1 ring=64 teach=1 gaps=1 merge=1",
+               "wtcheck watch all=1 ring=16384 teach=1"]
     target = amount(guest, "storm execs maps", "crowd 0 2 2")
-    script = f"start {target}\nobserve pid=$pid follow=1 hz=100\n"
+    script = f"start {target}\nobserve pid=$pid follow=1 hz=100 teach=1 gaps=1\n"
     for _ in range(amount(guest, 12, 6)):
         script += f"{dice.choice(readers)} >/dev/null &\n"
         # Half are hit while they start, and half once they have.
@@ -302,7 +322,7 @@ def test_no_memory_has_leaked(guest):
     """It judges the tests before it, and does work of its own in case there were none."""
     counts, = torture(guest, f"""
         start {EVERY_STORM}
-        wtcheck watch pid=$pid follow=1 samples=200 exits=10 unmaps=3
+        wtcheck watch pid=$pid follow=1 teach=1 samples=200 exits=10 unmaps=3
         kill -KILL -1
         nothing_left""")
     assert counts["samples"] >= 200 and counts["unmaps"] >= 3

@@ -66,6 +66,8 @@ static void expect_refused(int fresh, int running, enum wts_refusal why)
 	struct wts_open handle = { .size = sizeof(handle), .handle = 1 };
 	struct wts_cgroup cgroup = { .size = sizeof(cgroup) };
 	struct wts_stats stats = { .size = sizeof(stats) };
+	struct wts_teach teach = { .size = sizeof(teach) };
+	struct wts_charge charge = { .size = sizeof(charge) };
 	struct wts_info info = { .size = sizeof(info) };
 	struct wts_start request = own_request();
 
@@ -76,6 +78,8 @@ static void expect_refused(int fresh, int running, enum wts_refusal why)
 	FAILS(ioctl(running, WTS_IOC_OPEN, &handle), EPERM);
 	FAILS(ioctl(running, WTS_IOC_CGROUP, &cgroup), EPERM);
 	FAILS(ioctl(running, WTS_IOC_STATS, &stats), EPERM);
+	FAILS(ioctl(running, WTS_IOC_TEACH, &teach), EPERM);
+	FAILS(ioctl(running, WTS_IOC_CHARGE, &charge), EPERM);
 	FAILS(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, running, 0), EPERM);
 	FAILS(mmap(NULL, data_mapping_size(&request), PROT_READ, MAP_SHARED, running, PAGE), EPERM);
 }

@@ -108,6 +108,8 @@ bool client_read(struct client *client)
 		stream_check(&client->stream, record, head - client->position);
 		if (record->type == WTS_RECORD_MAP && map->file)
 			check_handle(client, map);
+		if (record->type == WTS_RECORD_SAMPLE && client->teaches)
+			client_teach(client, (const void *)record);
 		client->position += record->size;
 		__atomic_store_n(&client->consumer->position, client->position, __ATOMIC_RELEASE);
 	}

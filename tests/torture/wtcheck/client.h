@@ -14,6 +14,8 @@ struct client {
 	struct wts_consumer *consumer;
 	struct wts_producer *producer; /* read-only; the data follow its page */
 	uint64_t position;
+	bool teaches; /* client_read calls client_teach */
+	unsigned int forgotten; /* times that it had the module forget its patterns */
 	struct stream stream;
 	struct wts_stats stats; /* set by client_finish */
 };
@@ -37,6 +39,8 @@ void client_start(struct client *client, struct wts_start request);
 void client_attach(struct client *client, int fd, const struct wts_start *request);
 /* Waits a moment for records, and checks them. False once END has come. */
 bool client_read(struct client *client);
+/* Makes a pattern of the sample that was just checked, or now and then has all forgotten. */
+void client_teach(struct client *client, const struct wts_sample *sample);
 /* Reads this many more samples, which must come before END. */
 void client_read_samples(struct client *client, uint64_t count);
 /* Stops the capture, reads up to END, and checks the counters. */

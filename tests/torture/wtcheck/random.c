@@ -57,14 +57,36 @@ union argument {
 	struct wts_open open;
 	struct wts_cgroup cgroup;
 	struct wts_stats stats;
+	struct wts_teach teach;
+	struct wts_charge charge;
 	uint32_t words[PAGE / 4];
 };
+
+/* For where our own threads wait or call, so that the module does read these words. */
+static struct wts_teach random_pattern(void)
+{
+	static __thread struct wts_word words[4];
+	uint64_t ip = below(2) ? (uintptr_t)poll : (uintptr_t)ioctl;
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		words[i] = (struct wts_word){ (int32_t)odd_number(), -(int32_t)below(2), below(2) };
+		if (!below(4))
+			words[i].offset = WTS_WORD_REGISTER((int32_t)below(WTS_MAX_REGISTERS + 1));
+	}
+	return (struct wts_teach){ .size = sizeof(struct wts_teach),
+				   .nr_words = below(ARRAY_SIZE(words) + 1),
+				   .words = (uintptr_t)words,
+				   .id = below(16),
+				   .space = 1 + below(2),
+				   .first_ip = ip - ip % WTS_PATTERN_BLOCK,
+				   .last_ip = ip | (WTS_PATTERN_BLOCK - 1) };
+}
 
 static void make_valid(union argument *argument, unsigned int command)
 {
 	if (command == WTS_IOC_START) {
 		argument->start = own_request();
-		argument->start.flags = below(2 * WTS_START_ONCE);
+		argument->start.flags = below(2 * WTS_START_MERGE);
 		argument->start.frequency = 1 + below(WTS_MAX_FREQUENCY);
 		argument->start.stack_size = below(RING_SIZE);
 		argument->start.ring_size = RING_SIZE;
@@ -74,14 +96,20 @@ static void make_valid(union argument *argument, unsigned int command)
 		argument->open = (struct wts_open){ sizeof(argument->open), 0, below(4) };
 	} else if (command == WTS_IOC_CGROUP) {
 		argument->cgroup = (struct wts_cgroup){ sizeof(argument->cgroup), cgroup };
+	} else if (command == WTS_IOC_TEACH) {
+		argument->teach = random_pattern();
+	} else if (command == WTS_IOC_CHARGE) {
+		argument->charge = (struct wts_charge){ sizeof(argument->charge), 0, odd_number() };
+	} else if (command == WTS_IOC_STATS) {
+		argument->stats.size = below(2) ? sizeof(argument->stats) : WTS_STATS_FIRST_SIZE;
 	} else {
-		argument->stats.size = sizeof(argument->stats);
+		argument->info.size = sizeof(argument->info);
 	}
 }
 
 static void request_at_random(void)
 {
-	unsigned int command = WTS_IOC_INFO + below(WTS_IOC_STATS - WTS_IOC_INFO + 1);
+	unsigned int command = WTS_IOC_INFO + below(WTS_IOC_CHARGE - WTS_IOC_INFO + 1);
 	union argument argument = {};
 	void *pointer = &argument;
 	int result;

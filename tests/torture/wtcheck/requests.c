@@ -28,7 +28,8 @@ static char *guarded_pages(void)
 	return pages;
 }
 
-static void check_envelope(int fd, unsigned long command, uint32_t size)
+/* least is the size that the argument had in its first version. */
+static void check_grown_envelope(int fd, unsigned long command, uint32_t least, uint32_t size)
 {
 	char *pages = guarded_pages();
 	uint32_t *first = (void *)pages, *last = (void *)(pages + 2 * PAGE - sizeof(*last));
@@ -37,7 +38,7 @@ static void check_envelope(int fd, unsigned long command, uint32_t size)
 	FAILS(ioctl(fd, command, KERNEL_ADDRESS), EFAULT);
 	*last = size;
 	FAILS(ioctl(fd, command, last), EFAULT);
-	for (*first = 0; *first < size; ++*first)
+	for (*first = 0; *first < least; ++*first)
 		FAILS(ioctl(fd, command, first), EINVAL);
 	*first = UINT32_MAX;
 	FAILS(ioctl(fd, command, first), E2BIG);
@@ -45,6 +46,11 @@ static void check_envelope(int fd, unsigned long command, uint32_t size)
 	pages[size + 7] = 1; /* a field from the future */
 	FAILS(ioctl(fd, command, first), E2BIG);
 	munmap(pages, 3 * PAGE);
+}
+
+static void check_envelope(int fd, unsigned long command, uint32_t size)
+{
+	check_grown_envelope(fd, command, size, size);
 }
 
 static void check_info(int fd)
@@ -57,6 +63,7 @@ static void check_info(int fd)
 	info->size = sizeof(*info) + 8;
 	CHECK(!ioctl(fd, WTS_IOC_INFO, info));
 	EQUAL(info->abi, WTS_ABI);
+	EQUAL(info->features & ~WTS_FEATURE_EVENTS, WTS_FEATURE_PATTERNS | WTS_FEATURE_GAPS);
 	EQUAL(info->reserved, 0);
 	EQUAL(excess[8], -1);
 	CHECK(info->version[0]);
@@ -72,9 +79,9 @@ static void check_unstarted(int fd)
 	struct wts_stats stats = { .size = sizeof(stats) };
 
 	FAILS(ioctl(fd, WTS_IOC_INFO - 1, &stats), ENOTTY);
-	FAILS(ioctl(fd, WTS_IOC_STATS + 1, &stats), ENOTTY);
+	FAILS(ioctl(fd, WTS_IOC_CHARGE + 1, &stats), ENOTTY);
 	FAILS(ioctl(fd, _IOR(WTS_IOC_TYPE, _IOC_NR(WTS_IOC_STATS), stats), &stats), ENOTTY);
-	for (unsigned long command = WTS_IOC_STOP; command <= WTS_IOC_STATS; command++)
+	for (unsigned long command = WTS_IOC_STOP; command <= WTS_IOC_CHARGE; command++)
 		FAILS(ioctl(fd, command, &stats), ENXIO);
 	FAILS(read(fd, &stats, sizeof(stats)), EINVAL);
 	FAILS(write(fd, &stats, sizeof(stats)), EINVAL);
@@ -84,7 +91,7 @@ static void check_unstarted(int fd)
 
 static void check_start_values(int fd)
 {
-	for (uint32_t flag = WTS_START_ONCE * 2; flag; flag *= 2)
+	for (uint32_t flag = WTS_START_MERGE * 2; flag; flag *= 2)
 		INVALID(fd, request.flags = flag);
 	INVALID(fd, request.frequency = 0);
 	INVALID(fd, request.frequency = WTS_MAX_FREQUENCY + 1);
@@ -131,6 +138,110 @@ static void check_start_targets(int fd)
 			EBADF, WTS_REFUSED_CGROUP);
 }
 
+/* A caller that knows fewer counters gets no more than those. */
+static void check_older_stats(int fd)
+{
+	for (uint32_t size = WTS_STATS_FIRST_SIZE; size <= sizeof(struct wts_stats); size++) {
+		struct wts_stats stats[2];
+
+		memset(stats, 0xff, sizeof(stats));
+		stats->size = size;
+		CHECK(!ioctl(fd, WTS_IOC_STATS, stats));
+		EQUAL(stats->size, size);
+		EQUAL(stats->births_missed, 0);
+		for (size_t i = size; i < sizeof(stats); i++)
+			EQUAL(((uint8_t *)stats)[i], 0xff);
+	}
+}
+
+/* For a space that no capture reaches. */
+static struct wts_teach idle_pattern(const struct wts_word *words, uint32_t count)
+{
+	return (struct wts_teach){ .size = sizeof(struct wts_teach),
+				   .nr_words = count,
+				   .words = (uintptr_t)words,
+				   .id = 1,
+				   .space = INT32_MAX,
+				   .last_ip = WTS_PATTERN_BLOCK - 1 };
+}
+
+/* A valid pattern but for these assignments to "request" or "word" gets this errno, or 0. */
+#define TAUGHT(fd, change, error)                                  \
+	do {                                                       \
+		struct wts_word word = {};                         \
+		struct wts_teach request = idle_pattern(&word, 1); \
+		change;                                            \
+		FAILS(ioctl(fd, WTS_IOC_TEACH, &request), error);  \
+	} while (0)
+
+static void check_teach(int fd)
+{
+	const int32_t reach = WTS_MAX_STACK_SIZE;
+	char *pages = guarded_pages();
+
+	check_envelope(fd, WTS_IOC_TEACH, sizeof(struct wts_teach));
+	TAUGHT(fd, request.nr_words = 0, 0);
+	TAUGHT(fd, request.nr_words = WTS_MAX_PATTERN_WORDS + 1, EINVAL);
+	TAUGHT(fd, request.nr_words = UINT32_MAX, EINVAL);
+	TAUGHT(fd, request.words = 0, EFAULT);
+	TAUGHT(fd, request.words = KERNEL_ADDRESS, EFAULT);
+	TAUGHT(fd, request.words = (uintptr_t)pages + 2 * PAGE - sizeof(word) + 1, EFAULT);
+	TAUGHT(fd, request.space = KERNEL_ADDRESS, EINVAL);
+	TAUGHT(fd, request.last_ip++, EINVAL);
+	TAUGHT(fd, (request.first_ip = 2, request.last_ip = 1), EINVAL);
+	TAUGHT(fd, request.first_ip = request.last_ip++, EINVAL);
+	TAUGHT(fd, word.relative = -1, 0);
+	TAUGHT(fd, word.relative = 1, EINVAL);
+	TAUGHT(fd, word.offset = reach - 1, 0);
+	TAUGHT(fd, word.offset = 1 - reach, 0);
+	TAUGHT(fd, word.offset = reach, EINVAL);
+	TAUGHT(fd, word.offset = -reach - 1, EINVAL);
+	TAUGHT(fd, word.offset = INT32_MAX, EINVAL);
+	TAUGHT(fd, word.offset = WTS_WORD_REGISTER(WTS_MAX_REGISTERS - 1), 0);
+	TAUGHT(fd, word.offset = WTS_WORD_REGISTER(WTS_MAX_REGISTERS), EINVAL);
+	munmap(pages, 3 * PAGE);
+}
+
+/* The limit holds, and forgetting gives the room back. */
+static void check_pattern_limit(struct client *client)
+{
+	static const struct wts_word words[WTS_MAX_PATTERN_WORDS];
+	const size_t most = WTS_MAX_PATTERN_BYTES / sizeof(words);
+	struct wts_teach request = idle_pattern(words, ARRAY_SIZE(words));
+	struct wts_teach forget = { .size = sizeof(forget) };
+
+	for (request.unmaps = 1; !ioctl(client->fd, WTS_IOC_TEACH, &request); request.unmaps++)
+		CHECK(request.unmaps <= most);
+	EQUAL(errno, ENOSPC);
+	CHECK(request.unmaps > most - 4);
+	CHECK(!ioctl(client->fd, WTS_IOC_TEACH, &forget));
+	while (ioctl(client->fd, WTS_IOC_TEACH, &request)) {
+		EQUAL(errno, ENOSPC);
+		CHECK(client_read(client));
+	}
+}
+
+/* Whatever a reader says that it has spent, its capture can be ended. */
+static void check_charge(void)
+{
+	static const uint64_t claims[] = { 3600ULL * SECOND, INT64_MAX, UINT64_MAX };
+
+	for (size_t i = 0; i < ARRAY_SIZE(claims); i++) {
+		struct wts_charge charge = { sizeof(charge), 1, claims[i] };
+		struct wts_start request = own_request();
+		struct client client;
+
+		request.flags |= WTS_START_GAPS;
+		client_start(&client, request);
+		FAILS(ioctl(client.fd, WTS_IOC_CHARGE, &charge), EINVAL);
+		charge.reserved = 0;
+		CHECK(!ioctl(client.fd, WTS_IOC_CHARGE, &charge));
+		client_read(&client);
+		client_finish(&client);
+		client_close(&client);
+	}
+}
+
 static void check_started(int fd)
 {
 	struct wts_cgroup cgroup = { sizeof(cgroup), open(CGROUP_ROOT, O_RDONLY) };
@@ -140,7 +251,10 @@ static void check_started(int fd)
 	FAILS(ioctl(fd, WTS_IOC_STOP, 1), EINVAL);
 	check_envelope(fd, WTS_IOC_OPEN, sizeof(handle));
 	check_envelope(fd, WTS_IOC_CGROUP, sizeof(cgroup));
-	check_envelope(fd, WTS_IOC_STATS, sizeof(struct wts_stats));
+	check_envelope(fd, WTS_IOC_CHARGE, sizeof(struct wts_charge));
+	check_grown_envelope(fd, WTS_IOC_STATS, WTS_STATS_FIRST_SIZE, sizeof(struct wts_stats));
+	check_older_stats(fd);
+	check_teach(fd);
 	FAILS(ioctl(fd, WTS_IOC_CGROUP, &cgroup), EINVAL); /* not started on a cgroup */
 	FAILS(ioctl(fd, WTS_IOC_OPEN, &handle), ESTALE);
 	handle.handle = UINT64_MAX;
@@ -172,9 +286,11 @@ void check_requests(char **arguments)
 	CHECK(request.stack_size < request.ring_size);
 	client_attach(&client, fd, &request);
 	check_started(fd);
+	check_pattern_limit(&client);
 	client_read_samples(&client, 10);
 	client_finish(&client);
 	EQUAL(client.stream.end_reason, WTS_END_STOPPED);
 	check_started(fd);
 	client_close(&client);
+	check_charge();
 }

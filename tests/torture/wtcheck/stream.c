@@ -6,7 +6,6 @@
 #define MAX_ID (1U << 24)
 #define USER_END (1ULL << 56)
 #define KERNEL_START 0xffff800000000000ULL
-#define RIP 16
 #define PADDED(size) (((size) + 7) & ~7UL)
 
 #define REQUIRE(record, promise) ((promise) ? (void)0 : breach(record, #promise, __LINE__))
@@ -58,6 +57,18 @@ static void *grow(void *array, size_t *count, size_t id, size_t size)
 	return array;
 }
 
+/* The tick up to which a look at this one stands, or 0 if there can have been none. */
+static uint64_t next_look(const struct stream *stream, uint64_t tick)
+{
+	size_t count = stream->counts[WTS_RECORD_GAP];
+
+	while (count && stream->gaps[count - 1].tick > tick)
+		count--;
+	if (!count || stream->gaps[count - 1].next <= tick)
+		return tick + 1;
+	return stream->gaps[count - 1].tick == tick ? stream->gaps[count - 1].next : 0;
+}
+
 /* Every record about a thread starts like a mark. */
 static struct stream_thread *visit_thread(struct stream *stream, const struct wts_mark *mark)
 {
@@ -71,7 +82,9 @@ static struct stream_thread *visit_thread(struct stream *stream, const struct wt
 	REQUIRE(mark, thread->holds != WTS_RECORD_EXIT);
 	REQUIRE(mark, mark->tick >= thread->tick);
 	REQUIRE(mark, mark->tick >= stream->settled);
+	REQUIRE(mark, next_look(stream, mark->tick));
 	thread->tick = mark->tick;
+	stream->latest_tick = MAX(stream->latest_tick, mark->tick);
 	if (needed > stream->ticks_needed)
 		stream->ticks_needed = needed;
 	return thread;
@@ -81,8 +94,9 @@ static struct stream_thread *visit_thread(struct stream *stream, const struct wt
 static void close_span(struct stream *stream, struct stream_thread *thread,
 		       const struct wts_record *head, uint64_t tick)
 {
-	/* A running thread's sample stands for one tick, unless another CPU is slow to answer. */
-	REQUIRE(head, !thread->running || tick <= thread->since + 1 || stream->many_cpus);
+	/* A running thread's sample stands for one look, unless another CPU is slow to answer. */
+	REQUIRE(head,
+		!thread->running || stream->many_cpus || tick <= next_look(stream, thread->since));
 	if (thread->holds == WTS_RECORD_LOST)
 		stream->lost_ticks += tick - thread->since;
 	thread->holds = head->type;
@@ -120,6 +134,20 @@ static void check_tick(struct stream *stream, const void *record)
 	check_ticks(stream, record, tick->ticks);
 	if (tick->settled > stream->settled)
 		stream->settled = tick->settled;
+}
+
+static void check_gap(struct stream *stream, const void *record)
+{
+	const struct wts_gap *gap = record;
+	size_t count = stream->counts[WTS_RECORD_GAP];
+
+	REQUIRE(gap, (stream->start.flags & WTS_START_GAPS) && gap->next > gap->tick + 1);
+	REQUIRE(gap, gap->tick >= stream->latest_tick && gap->tick + 1 >= stream->ticks);
+	REQUIRE(gap, !count || gap->tick >= stream->gaps[count - 1].next);
+	REQUIRE(gap, !stream->start.max_ticks || gap->next < stream->start.max_ticks);
+	stream->gaps = grow(stream->gaps, &stream->nr_gaps, count, sizeof(*gap));
+	stream->gaps[count] = *gap;
+	stream->gap_ticks += gap->next - gap->tick - 1;
 }
 
 static void check_thread(struct stream *stream, const void *record)
@@ -163,6 +191,36 @@ static const char *check_object(const struct wts_sample *sample, const char *at)
 	return end;
 }
 
+void stream_add_pattern(struct stream *stream, struct wts_teach *request)
+{
+	request->id = ++stream->last_pattern;
+	request->unmaps = stream->spaces[request->space].unmaps;
+	stream->patterns =
+		grow(stream->patterns, &stream->nr_patterns, request->id, sizeof(*request));
+	stream->patterns[request->id] = *request;
+}
+
+static const char *check_pattern(struct stream *stream, const struct wts_sample *sample,
+				 const char *at)
+{
+	const uint64_t *id = (const void *)at;
+	const struct wts_teach *pattern;
+	const char *end;
+
+	if (!(sample->head.flags & WTS_SAMPLE_PATTERN))
+		return at;
+	end = skip_padded(&sample->head, at, sizeof(*id));
+	REQUIRE(sample, *id && *id <= stream->last_pattern);
+	pattern = &stream->patterns[*id];
+	REQUIRE(sample, sample->space == pattern->space);
+	REQUIRE(sample, stream->spaces[sample->space].unmaps == pattern->unmaps);
+	REQUIRE(sample, sample->registers[RIP] >= pattern->first_ip);
+	REQUIRE(sample, sample->registers[RIP] <= pattern->last_ip);
+	REQUIRE(sample, !sample->stack_size || (stream->start.flags & WTS_START_CHECK));
+	stream->recognised[sample->state == WTS_RUNNING]++;
+	return end;
+}
+
 static const char *check_stack(const struct wts_sample *sample, const char *bytes)
 {
 	const char *bitmap = skip_padded(&sample->head, bytes, sample->stack_size), *end;
@@ -187,10 +245,11 @@ static void check_sample(struct stream *stream, const void *record)
 {
 	const struct wts_sample *sample = record;
 	struct stream_thread *thread = visit_thread(stream, record);
-	const char *end =
-		check_stack(sample, check_object(sample, check_kernel_frames(stream, sample)));
 
-	REQUIRE(sample, end == (const char *)record + sample->head.size);
+	stream->stack = check_pattern(stream, sample,
+				      check_object(sample, check_kernel_frames(stream, sample)));
+	REQUIRE(sample,
+		check_stack(sample, stream->stack) == (const char *)record + sample->head.size);
 	REQUIRE(sample, sample->state <= WTS_STOPPED && sample->syscall >= -1);
 	REQUIRE(sample, sample->stack_size <= stream->start.stack_size);
 	REQUIRE(sample, !sample->object_size || (stream->start.flags & WTS_START_OBJECTS));
@@ -275,6 +334,7 @@ static void check_unmap(struct stream *stream, const void *record)
 		i++;
 	REQUIRE(unmap, i < space->count && space->maps[i].end == unmap->end);
 	space->maps[i] = space->maps[--space->count];
+	space->unmaps++;
 }
 
 static void check_ksym(struct stream *stream, const void *record)
@@ -304,6 +364,13 @@ static void check_end(struct stream *stream, const void *record)
 	for (size_t id = 0; id < stream->nr_threads; id++)
 		close_span(stream, &stream->threads[id], record, end->ticks);
 	stream->end_reason = end->reason;
+	/* A capture that is stopped in a gap ends where that began. */
+	if (stream->counts[WTS_RECORD_GAP]) {
+		const struct wts_gap *last = &stream->gaps[stream->counts[WTS_RECORD_GAP] - 1];
+
+		REQUIRE(end, end->ticks > last->tick);
+		stream->gap_ticks -= last->next - MIN(last->next, end->ticks);
+	}
 }
 
 static const struct {
@@ -314,8 +381,8 @@ static const struct {
 } types[] = {
 	[WTS_RECORD_TICK] = { check_tick, sizeof(struct wts_tick), 0, false },
 	[WTS_RECORD_THREAD] = { check_thread, sizeof(struct wts_thread), WTS_THREAD_KERNEL, false },
-	[WTS_RECORD_SAMPLE] = { check_sample, sizeof(struct wts_sample),
-				2 * WTS_SAMPLE_SAME_WAIT - 1, true },
+	[WTS_RECORD_SAMPLE] = { check_sample, sizeof(struct wts_sample), 2 * WTS_SAMPLE_PATTERN - 1,
+				true },
 	[WTS_RECORD_STATE] = { check_state, sizeof(struct wts_state), 0, false },
 	[WTS_RECORD_LOST] = { check_mark, sizeof(struct wts_mark), 0, false },
 	[WTS_RECORD_EXIT] = { check_mark, sizeof(struct wts_mark), 0, false },
@@ -326,6 +393,7 @@ static const struct {
 	[WTS_RECORD_UNMAP] = { check_unmap, sizeof(struct wts_unmap), 0, false },
 	[WTS_RECORD_KSYM] = { check_ksym, sizeof(struct wts_ksym), WTS_KSYM_RESET, true },
 	[WTS_RECORD_END] = { check_end, sizeof(struct wts_end), 0, false },
+	[WTS_RECORD_GAP] = { check_gap, sizeof(struct wts_gap), 0, false },
 };
 
 void stream_check(struct stream *stream, const struct wts_record *record, uint64_t available)
@@ -346,6 +414,11 @@ void stream_check_stats(const struct stream *stream, const struct wts_stats *sta
 {
 	EQUAL(stats->ticks, stream->ticks);
 	CHECK(stats->ticks_skipped <= stats->ticks);
+	EQUAL(stats->ticks_in_gaps, stream->gap_ticks);
+	CHECK(stats->ticks_in_gaps + stats->ticks_late <= stats->ticks_skipped);
+	CHECK(!stats->samples_merged || (stream->start.flags & WTS_START_MERGE));
+	CHECK(!stats->kernel_checked || (stream->start.flags & WTS_START_CHECK));
+	EQUAL(stats->kernel_differed, 0);
 	EQUAL(stats->samples, stream->counts[WTS_RECORD_SAMPLE]);
 	EQUAL(stats->stack_bytes, stream->stack_bytes);
 	EQUAL(stats->lost_ring + stats->lost_torn + stats->lost_budget, stream->lost_ticks);
@@ -357,4 +430,6 @@ void stream_deinit(struct stream *stream)
 		free(stream->spaces[id].maps);
 	free(stream->spaces);
 	free(stream->threads);
+	free(stream->patterns);
+	free(stream->gaps);
 }

@@ -9,6 +9,9 @@
 
 #include "wtsample.h"
 
+#define RSP 7
+#define RIP 16
+
 struct stream_thread {
 	uint32_t pid, tid;
 	uint64_t tick; /* of its latest record */
@@ -20,6 +23,7 @@ struct stream_thread {
 
 struct stream_space {
 	bool announced, ended;
+	uint64_t unmaps;
 	size_t count;
 	struct wts_unmap *maps;
 };
@@ -30,18 +34,26 @@ struct stream {
 	bool many_cpus;
 	struct stream_thread *threads; /* by id, like spaces */
 	struct stream_space *spaces;
-	size_t nr_threads, nr_spaces;
+	struct wts_teach *patterns; /* likewise; without their words */
+	struct wts_gap *gaps; /* in order */
+	size_t nr_threads, nr_spaces, nr_patterns, nr_gaps;
+	uint64_t last_pattern;
+	uint64_t latest_tick; /* of any thread's record */
+	const char *stack; /* the bytes of the SAMPLE that was just checked */
 	uint32_t nr_ksyms;
 	uint64_t ticks, settled;
 	uint64_t ticks_needed; /* the least that END may give */
-	uint64_t counts[WTS_RECORD_END + 1]; /* by type */
+	uint64_t counts[WTS_RECORD_GAP + 1]; /* by type */
 	uint64_t states[WTS_STOPPED + 1]; /* samples and changes of state */
-	uint64_t stack_bytes, lost_ticks;
+	uint64_t stack_bytes, lost_ticks, gap_ticks;
+	uint64_t recognised[2]; /* samples of threads that were waiting, and running */
 	uint32_t end_reason;
 };
 
 /* available is the number of bytes from record to the producer's position. */
 void stream_check(struct stream *stream, const struct wts_record *record, uint64_t available);
+/* Gives a request its id and unmaps, and from then on lets samples carry that id. */
+void stream_add_pattern(struct stream *stream, struct wts_teach *request);
 /* After END: the counters must tell the same story as the records. */
 void stream_check_stats(const struct stream *stream, const struct wts_stats *stats);
 void stream_deinit(struct stream *stream);

@@ -5,8 +5,10 @@
  *
  *	pid=N  cgroup=PATH  all=1  follow=1  kthreads=1  once=1	    the target
  *	hz=N  ring=KIB  stack=KIB  ticks=N			    the request
- *	samples=N	stop after so many, but not before these too have been reached:
- *	running=N  exits=N  space_exits=N  unmaps=N  skipped=N
+ *	gaps=1  check=1  merge=1				    more of its flags
+ *	teach=1		make patterns of the samples
+ *	samples=N	stop after so many, merged ones too, but not before these have been reached:
+ *	running=N  exits=N  space_exits=N  unmaps=N  skipped=N  recognised=N
  *	tell=FD		where to print "ready"
  *	lag=MS		dawdle between reads
  */
@@ -47,7 +49,12 @@ static struct wts_start parse_request(char **arguments, pid_t *pid)
 	request.flags |= number_of(arguments, "all", 0) * WTS_START_ALL |
 			 number_of(arguments, "follow", 0) * WTS_START_FOLLOW |
 			 number_of(arguments, "kthreads", 0) * WTS_START_KERNEL_THREADS |
-			 number_of(arguments, "once", 0) * WTS_START_ONCE;
+			 number_of(arguments, "once", 0) * WTS_START_ONCE |
+			 number_of(arguments, "gaps", 0) * WTS_START_GAPS |
+			 number_of(arguments, "check", 0) * WTS_START_CHECK;
+	/* What a thread waits for can differ between two samples, so those are never merged. */
+	if (number_of(arguments, "merge", 0))
+		request.flags ^= WTS_START_MERGE | WTS_START_OBJECTS | WTS_START_LOCKS;
 	if (cgroup) {
 		request.flags |= WTS_START_CGROUP;
 		request.cgroup_fd = open(cgroup, O_RDONLY);
@@ -69,6 +76,11 @@ static void print_counts(const struct client *client)
 		{ "ticks", stream->ticks },
 		{ "skipped", client->stats.ticks_skipped },
 		{ "samples", stream->counts[WTS_RECORD_SAMPLE] },
+		{ "gaps", stream->counts[WTS_RECORD_GAP] },
+		{ "recognised", stream->recognised[false] + stream->recognised[true] },
+		{ "recognised_running", stream->recognised[true] },
+		{ "merged", client->stats.samples_merged },
+		{ "kernel_checked", client->stats.kernel_checked },
 		{ "running", stream->states[WTS_RUNNING] },
 		{ "stopped", stream->states[WTS_STOPPED] },
 		{ "exits", stream->counts[WTS_RECORD_EXIT] },
@@ -88,15 +100,18 @@ static void print_counts(const struct client *client)
 static bool has_enough(const struct client *client, char **arguments)
 {
 	const struct stream *stream = &client->stream;
+	struct wts_stats stats = read_stats(client->fd);
 
-	return (long)stream->counts[WTS_RECORD_SAMPLE] >=
+	return (long)(stream->counts[WTS_RECORD_SAMPLE] + stats.samples_merged) >=
 		       number_of(arguments, "samples", LONG_MAX) &&
+	       (long)(stream->recognised[false] + stream->recognised[true]) >=
+		       number_of(arguments, "recognised", 0) &&
 	       (long)stream->states[WTS_RUNNING] >= number_of(arguments, "running", 0) &&
 	       (long)stream->counts[WTS_RECORD_EXIT] >= number_of(arguments, "exits", 0) &&
 	       (long)stream->counts[WTS_RECORD_SPACE_EXIT] >=
 		       number_of(arguments, "space_exits", 0) &&
 	       (long)stream->counts[WTS_RECORD_UNMAP] >= number_of(arguments, "unmaps", 0) &&
-	       (long)read_stats(client->fd).ticks_skipped >= number_of(arguments, "skipped", 0);
+	       (long)stats.ticks_skipped >= number_of(arguments, "skipped", 0);
 }
 
 void watch(char **arguments)
@@ -107,6 +122,7 @@ void watch(char **arguments)
 
 	signal(SIGTERM, terminate);
 	client_start(&client, parse_request(arguments, &pid));
+	client.teaches = number_of(arguments, "teach", 0);
 	dprintf((int)number_of(arguments, "tell", STDOUT_FILENO), "ready\n");
 	while (client_read(&client) && !terminated && !has_enough(&client, arguments))
 		if (lag_ms)
