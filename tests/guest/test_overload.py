@@ -43,15 +43,15 @@ def test_a_calm_machine_changes_nothing(guest):
 
 
 @reader_only
-@pytest.mark.parametrize("nice, lowest, highest", [(0, -9, -8), (5, -4, -3), (-15, -15, -15)])
+@pytest.mark.parametrize("nice, lowest, highest", [(0, -16, -12), (5, -11, -7), (-18, -18, -18)])
 def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
-    """Against 16 to 22 others, a quarter of the CPU takes 8 or 9 steps."""
+    """Against 100 others, a quarter of the CPU takes 16 steps. Each easy beat gives one back."""
     run = play(guest, PRIORITIES + f"""
         $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --pid 1 &
         reader=$!
         until grep -q /dev/wtsample /proc/$reader/maps; do kill -0 $reader; sleep 0.1; done
-        crowded 16
-        sleep 1
+        crowded 100
+        sleep 3
         fact reader "$(priorities $reader)"; fact helper "$(priorities $(pidof wt-files))"
         kill $pid; sleep 3
         fact after "$(priorities $reader)"

@@ -10,6 +10,8 @@ pytestmark = [pytest.mark.shape("icount"), reader_only]
 def sanitized(guest, script):
     """Reports go to files, since the helper has no standard error."""
     job = succeed(guest, f"""
+        # The sanitizer makes the reader several times dearer, and the cap covers it.
+        echo 90 >/sys/module/wtsample/parameters/cpu_percent
         mkdir bin races
         cp /src/build/tsan/wtread bin
         PATH=/tmp/bin:$PATH

@@ -58,7 +58,8 @@ def test_threads_that_no_look_saw_are_counted(guest):
         wtread {QUICK} --stats -F 10 -- sh -c 'for i in $(seq 100); do /busybox/sleep 0.02; done'
     """)
     unseen = run.stats["threads_unseen"]
-    assert unseen > 50 and unseen + run.stats["threads"] == approx(102, abs=2)
+    # Of sh, seq and the naps, up to five are born after the last look.
+    assert unseen > 50 and 102 - 5 <= unseen + run.stats["threads"] <= 102
     assert f"unseen: {unseen} more threads" in run.summary
 
 
@@ -80,7 +81,7 @@ def test_checked_stacks_are_counted(guest):
 def test_the_default_ring_grows_with_the_threads(guest):
     job = succeed(guest, f"""
         mkdir /sys/fs/cgroup/many /sys/fs/cgroup/few
-        start crowd 0 2100 0
+        start crowd 0 1100 0
         echo $pid >/sys/fs/cgroup/many/cgroup.procs
         ring() {{ wtread {QUICK} -q --stats -d 0.01 -o /dev/null "$@" 2>&1 | tail -n 1; }}
         ring --pid 1; ring --pid $pid; ring --all; ring --cgroup many

@@ -119,10 +119,10 @@ def test_a_stalled_debuginfod_server_loses_no_tick(guest, samples):
         start ./naps
         serve; kill -STOP $server
         export DEBUGINFOD_TIMEOUT=4
-        wtread {QUICK} --pid $pid -d 5 --buffer-size 64K --stats
+        wtread {QUICK} --pid $pid -d 5 --buffer-size 64K --check-stacks --stats
     """)
     assert "debuginfod server was too slow" in result.summary
-    # The ring could not have held what came while the look-up waited.
+    # The ring could not have held the full copies that came while the look-up waited.
     assert result.stats["stack_bytes_copied"] * 4 / 5 > result.stats["ring_size"]
     assert result.profile.total == 500
     assert_all(result.profile, "__libc_start_main", "naps+0x*", mark="complete")

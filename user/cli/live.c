@@ -164,7 +164,7 @@ static int start(struct live *live, struct error *err)
 	struct wts_start *request = &live->start;
 	uint64_t features = live->device.info.features;
 
-	priority_review(&live->priority);
+	priority_review(&live->priority, false);
 	*request = target_request(options, live->outputs, &live->device.info,
 				  options->cgroup ? live->cgroup.fd : -1);
 	request->max_ticks = session_ns_to_ticks(&live->session, options->duration_ns);
@@ -262,7 +262,7 @@ static void beat(struct live *live)
 {
 	struct error ignored;
 
-	priority_review(&live->priority);
+	priority_review(&live->priority, false);
 	read_stats(live, &ignored);
 	pipeline_flush(live->pipeline);
 	follow_cgroup(live);
@@ -349,6 +349,7 @@ static int sample_and_write(struct live *live, struct error *err)
 	int result = sample(live, err);
 	struct outputs_totals totals;
 
+	priority_review(&live->priority, true);
 	end_capture(live);
 	if (launch_check(&live->launch, err)) {
 		live->status = live->launch.status;

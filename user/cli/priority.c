@@ -22,15 +22,13 @@
 /* What one step of nice does to the scheduler's weight. */
 #define STEP_WEIGHT 1.25
 
-/* More rivals than this are an overload, and a longer wait between two reviews is starvation. */
 #define OVERLOAD_RIVALS 8
-#define STARVED_NS (50 * NS_PER_MS)
+#define STARVED_NS (100 * NS_PER_MS) /* of waiting between two reviews */
 
 /* We can hold up others, the module's worker among them, for a check and a burst at most. */
 #define CHECK_US 2000
 #define BURST_NS NS_PER_MS
 #define LONGEST_REST_US 50000
-#define CHECKS_PER_LOAD 5
 
 #define NORMAL 0
 #define REAL_TIME 1
@@ -92,13 +90,13 @@ static void *govern(void *argument)
 
 	pthread_setname_np(pthread_self(), "wtread-governor");
 	set_other_threads(set_real_time, REAL_TIME);
-	for (unsigned int checks = 1; priority->governing; checks++) {
+	while (priority->governing) {
 		uint64_t now_ns;
 
 		usleep(CHECK_US);
 		/* One short queue shows that threads only wake in waves, or that the load is gone.
 		 */
-		if (checks % CHECKS_PER_LOAD == 0 && load_rivals() <= OVERLOAD_RIVALS)
+		if (load_rivals() <= OVERLOAD_RIVALS)
 			break;
 		now_ns = cost_cpu_ns();
 		if (now_ns < paid_ns + BURST_NS)
@@ -134,14 +132,15 @@ static void leave_real_time(struct priority *priority)
 	priority->real_time = false;
 }
 
-static void renice(struct priority *priority, double rivals)
+static void renice(struct priority *priority, double rivals, bool may_rise)
 {
 	int now = priority->set, needed = 0, wanted;
 
 	for (; rivals > OTHERS_SHARE && needed < -PRIO_MIN; needed++)
 		rivals /= STEP_WEIGHT;
-	/* The count is of one instant, so it is believed at once only when it rises. */
-	priority->steps = priority->real_time ? 0 : MAX(needed, priority->steps - 1);
+	if (!may_rise)
+		needed = MIN(needed, MAX(priority->steps - 1, 0));
+	priority->steps = priority->real_time ? 0 : needed;
 	wanted = priority->given > 0 ? priority->given - priority->steps :
 				       MIN(priority->given, -priority->steps);
 	/* RLIMIT_NICE may allow only a part of the way. */
@@ -152,15 +151,21 @@ static void renice(struct priority *priority, double rivals)
 	priority->set = wanted;
 }
 
-/* There is no time to learn whether we would starve. The governor soon sees if there is no need. */
+/* At the start and the end there is no time to learn whether we would starve, so the count decides.
+ */
+static void adjust(struct priority *priority, double rivals, bool may_rise)
+{
+	if (may_rise && rivals > OVERLOAD_RIVALS && !priority->real_time)
+		priority->real_time = enter_real_time(priority);
+	renice(priority, rivals, may_rise);
+}
+
 void priority_init(struct priority *priority)
 {
-	double rivals = load_rivals();
 	int nice = getpriority(PRIO_PROCESS, 0);
 
 	*priority = (struct priority){ .given = nice, .set = nice };
-	priority->real_time = rivals > OVERLOAD_RIVALS && enter_real_time(priority);
-	renice(priority, rivals);
+	adjust(priority, load_rivals(), true);
 }
 
 void priority_restore(const struct priority *priority, pid_t child)
@@ -171,15 +176,22 @@ void priority_restore(const struct priority *priority, pid_t child)
 		set_real_time(child, NORMAL);
 }
 
+/* A long queue is not enough: threads that wake in waves make one just when we wake too. */
 static bool is_starved(struct priority *priority, double rivals)
 {
-	uint64_t before_ns = priority->waited_ns;
+	uint64_t waited_ns = priority->waited_ns, ran_ns = priority->ran_ns;
 
-	priority->waited_ns = rivals > OVERLOAD_RIVALS ? load_waited_ns() : 0;
-	return before_ns && priority->waited_ns > before_ns + STARVED_NS;
+	priority->waited_ns = 0;
+	if (rivals <= OTHERS_SHARE)
+		return false;
+	priority->waited_ns = load_waited_ns();
+	priority->ran_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	return waited_ns &&
+	       priority->waited_ns >
+		       waited_ns + STARVED_NS + OTHERS_SHARE * (priority->ran_ns - ran_ns);
 }
 
-void priority_review(struct priority *priority)
+void priority_review(struct priority *priority, bool is_last)
 {
 	int nice = getpriority(PRIO_PROCESS, 0);
 	double rivals = load_rivals();
@@ -188,19 +200,16 @@ void priority_review(struct priority *priority)
 		priority->given = priority->set = nice;
 	if (priority->has_governor && (!priority->governing || priority->given > 0))
 		leave_real_time(priority);
-	if (is_starved(priority, rivals) && !priority->real_time)
-		priority->real_time = enter_real_time(priority);
-	if (priority->real_time && !priority->has_governor) {
-		/* It inherits our level, and runs as soon as we step down. */
-		priority->governing = true;
-		priority->has_governor =
-			!pthread_create(&priority->governor, NULL, govern, priority);
-		if (priority->has_governor)
-			set_real_time(0, REAL_TIME);
-		else
-			leave_real_time(priority);
-	}
-	renice(priority, rivals);
+	adjust(priority, rivals, is_starved(priority, rivals) || is_last);
+	if (!priority->real_time || priority->has_governor)
+		return;
+	/* It inherits our level, and runs as soon as we step down. */
+	priority->governing = true;
+	priority->has_governor = !pthread_create(&priority->governor, NULL, govern, priority);
+	if (priority->has_governor)
+		set_real_time(0, REAL_TIME);
+	else
+		leave_real_time(priority);
 }
 
 void priority_deinit(struct priority *priority)

@@ -22,7 +22,7 @@ struct priority {
 	int given; /* the nice value that the user chose, at the start or with renice */
 	int set; /* the main thread's, as we left it */
 	int steps; /* of nice, that the load calls for */
-	uint64_t waited_ns; /* at the last review, if the machine was overloaded then; else 0 */
+	uint64_t waited_ns, ran_ns; /* by the last review; the first is 0 if it found few rivals */
 	bool real_time;
 
 	bool has_governor;
@@ -36,8 +36,8 @@ void priority_init(struct priority *priority);
 /* Gives a child that was just forked what the user gave us. 0 is no child. */
 void priority_restore(const struct priority *priority, pid_t child);
 
-/* As soon as threads may be started, and then a few times a second. */
-void priority_review(struct priority *priority);
+/* As soon as threads may be started, then a few times a second, and last when sampling ends. */
+void priority_review(struct priority *priority, bool is_last);
 
 /* Before the helper is stopped. The priority stays, for the little that is left to do. */
 void priority_deinit(struct priority *priority);

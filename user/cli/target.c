@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/target.h"
 
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,7 +11,8 @@
 #define LEAST_RING (4ULL << 20)
 #define MOST_RING (64ULL << 20)
 #define TYPICAL_SAMPLE (8ULL << 10)
-#define RING_PER_THREAD (2ULL << 10)
+#define RING_PER_THREAD (4ULL << 10)
+#define MOST_RING_FOR_THREADS (32ULL << 20)
 #define MAX_PIDS_DESCRIBED 8
 
 /* The directory has a link for each thread, and stat() takes no lock of the process's. */
@@ -50,7 +52,8 @@ static uint64_t choose_ring_size(const struct options *options, const struct wts
 	uint64_t size = LEAST_RING;
 
 	while (size < MOST_RING &&
-	       (size < for_rate || size < for_threads || size < 8ULL * options->stack_size))
+	       (size < for_rate || size < MIN(for_threads, MOST_RING_FOR_THREADS) ||
+		size < 8ULL * options->stack_size))
 		size *= 2;
 	/* Leave some of the module's allowance to other readers. */
 	while (size > WTS_MIN_RING_SIZE && size > module->max_ring_size / 2)
