@@ -10,6 +10,17 @@
 
 #define SNAPSHOT_PAGE_SIZE 4096
 
+struct frame_state;
+
+/* Steps over generated code whose runtime describes its frames. */
+struct code_stepper {
+	/*
+	 * Like the steps of unwind/step.h. @index is the frame's place in the walk, which can start
+	 * over, and can in the end be cut back to an earlier frame.
+	 */
+	bool (*step)(struct code_stepper *stepper, struct frame_state *state, size_t index);
+};
+
 struct snapshot {
 	uint64_t regs[DWARF_REG_COUNT];
 	uint64_t stack_base; /* the address that stack[0] had; at or a little below sp */
@@ -22,6 +33,7 @@ struct snapshot {
 	const uint8_t *absent;
 	bool reached_top; /* the copy ended with the stack, not at a size limit */
 	bool is_32bit;
+	struct code_stepper *stepper; /* NULL: generated code is stepped by its frame pointer */
 };
 
 enum walk_end {

@@ -115,6 +115,10 @@ static void note_tentative_step(struct walker *walker)
  */
 static bool step_without_rule(struct walker *walker, const struct object *object)
 {
+	struct code_stepper *stepper = walker->state.snapshot->stepper;
+
+	if (object->kind == OBJECT_JIT && stepper)
+		return stepper->step(stepper, &walker->state, walker->unwinder->frames.count - 1);
 	if (object->kind == OBJECT_OPAQUE || !space_has_jit(walker->space))
 		return state_fail(&walker->state, WALK_END_NO_RULE);
 	if (object->kind != OBJECT_JIT)
