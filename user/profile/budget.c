@@ -169,6 +169,7 @@ static void copy_thread(struct rebuild *rebuild, uint32_t id)
 	rebuild->thread_of[id] = thread->tid ? tables_add_thread(rebuild->new, thread->name,
 								 thread->pid, thread->tid, false) :
 					       tables_merge_thread(rebuild->new, thread->name);
+	rebuild->new->threads.items[rebuild->thread_of[id]].idle = thread->idle;
 }
 
 /* The threads that were awake longest stay apart. The rest go by name, while names are few. */

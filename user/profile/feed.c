@@ -44,6 +44,8 @@ void feed_destroy(struct feed *feed)
 	map_for_each(entry, &feed->threads)
 		thread_free(entry->pointer);
 	map_free(&feed->threads);
+	map_free(&feed->out_of_sight);
+	vec_free(&feed->hole_list);
 	vec_free(&feed->free_slots);
 	vec_free(&feed->to_visit);
 	catalog_free(&feed->catalog);
@@ -51,10 +53,29 @@ void feed_destroy(struct feed *feed)
 	free(feed);
 }
 
+/* Nothing that came before the first tick counts. */
+static void clear_counts(struct feed *feed)
+{
+	struct thread *thread;
+
+	feed->threads_seen = 0;
+	feed->exited = (struct census){};
+	map_free(&feed->out_of_sight);
+	memset(feed->health.counts, 0, sizeof(feed->health.counts));
+	if (feed->gaps.latest.to <= feed->tick)
+		feed->gaps = (struct gaps){};
+	TAILQ_FOREACH(thread, &feed->live, live_link) {
+		feed->threads_seen++;
+		thread->history = (struct history){ .born = feed->tick };
+		history_note(&thread->history, feed->tick, thread->now.state, thread->now.switches);
+	}
+}
+
 void feed_begin(struct feed *feed, const struct session *session)
 {
 	session_copy(&feed->session, session);
 	feed->tick = session->first_tick;
+	clear_counts(feed);
 	feed->alarm = feed->on_alarm(feed->context, feed->tick);
 }
 
@@ -178,6 +199,19 @@ static inline bool same_text(const char *kept, const char *given, size_t limit)
 	return strncmp(kept, given, limit) == 0;
 }
 
+/* A thread that comes back into sight has been counted already. */
+static void count_thread(struct feed *feed, const struct thread *thread)
+{
+	const struct map_entry *entry = map_find(&feed->out_of_sight, thread_ids(thread));
+
+	if (!entry || !feed_is_in_hole(feed)) {
+		feed->threads_seen++;
+		return;
+	}
+	feed->exited.idle_threads -= entry->value;
+	map_remove(&feed->out_of_sight, entry->key);
+}
+
 void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, uint32_t tid,
 		 const char *name)
 {
@@ -189,16 +223,16 @@ void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, u
 	    same_text(thread->name, name, FEED_MAX_NAME))
 		return;
 	report_with_waiters(feed, thread);
+	thread->pid = pid;
+	thread->tid = tid;
 	if (!thread->live) {
 		thread->live = true;
 		thread->history = (struct history){ .born = feed->tick };
 		TAILQ_INSERT_TAIL(&feed->live, thread, live_link);
-		feed->threads_seen++;
+		count_thread(feed, thread);
 	}
 	free(thread->name);
 	thread->name = xstrndup(name ? name : "", FEED_MAX_NAME);
-	thread->pid = pid;
-	thread->tid = tid;
 	thread->identity = ++feed->identities;
 	tell_listeners(feed, named, feed->tick, thread);
 }
@@ -281,6 +315,7 @@ void feed_change(struct feed *feed, uint64_t tick, uint64_t key, const struct fe
 void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 {
 	struct thread *thread = thread_find_live(feed, key);
+	uint64_t idle_before = feed->exited.idle_threads;
 
 	feed_advance(feed, tick);
 	if (!thread)
@@ -288,6 +323,9 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 	report_with_waiters(feed, thread);
 	tell_listeners(feed, exiting, feed->tick, thread);
 	census_add(&feed->exited, &thread->history, feed->tick);
+	if (feed_is_in_hole(feed))
+		map_insert(&feed->out_of_sight, thread_ids(thread))->value =
+			feed->exited.idle_threads - idle_before;
 	/* While it is still live, since it may be its own holder. */
 	set_holder(feed, thread, 0);
 	free(thread->now.object);
@@ -308,6 +346,20 @@ void feed_gap(struct feed *feed, uint64_t tick, uint64_t next)
 	feed_advance(feed, tick);
 	if (next > tick + 1)
 		feed_skip(feed, tick + 1, next);
+}
+
+void feed_hole(struct feed *feed, uint64_t until)
+{
+	if (feed_is_in_hole(feed) && until <= feed->holes.latest.to)
+		return;
+	if (!feed_is_in_hole(feed))
+		map_free(&feed->out_of_sight);
+	feed_report_all(feed, feed->tick);
+	until = MAX(until, feed->tick);
+	gaps_add(&feed->holes, feed->tick, until);
+	if (until > feed->tick && feed->hole_list.count < FEED_MAX_HOLES)
+		vec_push(&feed->hole_list, (struct gap){ feed->tick, until });
+	tell_listeners(feed, holed);
 }
 
 struct census feed_census(const struct feed *feed)

@@ -28,6 +28,10 @@ struct feed_change {
 	uint64_t switches;
 };
 
+/*
+ * To begin in the middle of a run, first advance to the session's first tick and send the earlier
+ * events. They only decide which threads there are at the start, and what those are doing.
+ */
 void feed_begin(struct feed *feed, const struct session *session);
 
 /* Equal frames, and equal stacks, get equal ids. They are valid until feed_forget(). */
@@ -55,6 +59,13 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key);
  * ticks too. It may come before or after @tick's changes. The profile may end before @next.
  */
 void feed_gap(struct feed *feed, uint64_t tick, uint64_t next);
+
+/*
+ * There is no data from the current tick up to @until, which may be the same tick. Threads that
+ * exit now have only gone out of sight, and one that is announced at @until with the same ids is
+ * the same thread. Unless the hole is empty, every thread must exit.
+ */
+void feed_hole(struct feed *feed, uint64_t until);
 
 /*
  * All ticks before @tick are final. This drives rotation and the flushing of recordings, so call

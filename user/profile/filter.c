@@ -22,6 +22,7 @@
 struct filter {
 	unsigned int states;
 	VEC(char *) threads;
+	VEC(uint32_t) pids;
 	VEC(char *) syscalls;
 	VEC(regex_t *) expressions[2]; /* FILTER_MATCH, FILTER_EXCLUDE */
 	uint64_t shortest_wait_ns;
@@ -52,6 +53,16 @@ static int add_thread(struct filter *filter, const char *glob, struct error *err
 {
 	(void)err;
 	vec_push(&filter->threads, xstrdup(glob));
+	return 0;
+}
+
+static int add_pid(struct filter *filter, const char *word, struct error *err)
+{
+	uint64_t pid;
+
+	if (value_parse_number(word, 1, INT32_MAX, &pid, err) < 0)
+		return -1;
+	vec_push(&filter->pids, pid);
 	return 0;
 }
 
@@ -179,6 +190,10 @@ static int add_value(struct filter *filter, enum filter_kind kind, const char *v
 		return add_list(filter, value, add_thread, err);
 	case FILTER_SYSCALL:
 		return add_list(filter, value, add_syscall, err);
+	case FILTER_PID:
+		return add_list(filter, value, add_pid, err);
+	case FILTER_ACTIVE:
+		return 0;
 	case FILTER_SLOWER_THAN:
 		return add_shortest_wait(filter, value, err);
 	default:
@@ -189,11 +204,12 @@ static int add_value(struct filter *filter, enum filter_kind kind, const char *v
 static void append_option(char **text, enum filter_kind kind, const char *value)
 {
 	static const char *const options[FILTER_KINDS] = {
-		"state", "thread", "syscall", "match", "exclude", "slower-than",
+		"state", "thread", "syscall", "match", "exclude", "slower-than", "pid", "active",
 	};
 	char *old = *text;
 
-	*text = xasprintf("%s%s--%s %s", old ? old : "", old ? " " : "", options[kind], value);
+	*text = xasprintf("%s%s--%s%s%s", old ? old : "", old ? " " : "", options[kind],
+			  *value ? " " : "", value);
 	text_clean_in_place(*text);
 	free(old);
 }
@@ -216,6 +232,7 @@ void filter_destroy(struct filter *filter)
 	vec_for_each(glob, &filter->threads)
 		free(*glob);
 	vec_free(&filter->threads);
+	vec_free(&filter->pids);
 	vec_for_each(name, &filter->syscalls)
 		free(*name);
 	vec_free(&filter->syscalls);
@@ -253,6 +270,16 @@ bool filter_keeps_thread(const struct filter *filter, const char *name, uint32_t
 		    strncasecmp(*glob, name, COMM_LENGTH) == 0)
 			return true;
 	}
+	return false;
+}
+
+bool filter_keeps_process(const struct filter *filter, uint32_t pid)
+{
+	if (!filter_has(filter, FILTER_PID))
+		return true;
+	vec_for_each(wanted, &filter->pids)
+		if (*wanted == pid)
+			return true;
 	return false;
 }
 

@@ -66,6 +66,8 @@ struct feed_listener {
 	void (*exiting)(void *context, uint64_t tick, const struct thread *thread);
 	/* The feed's latest gap is new, or has a new end. */
 	void (*gapped)(void *context);
+	/* The same for its latest hole. */
+	void (*holed)(void *context);
 	/* Every id in the catalog has just changed its meaning. */
 	void (*forgot)(void *context);
 };
@@ -73,13 +75,16 @@ struct feed_listener {
 /* Called when the feed begins, and then whenever time is about to reach the tick last returned. */
 typedef uint64_t feed_alarm_fn(void *context, uint64_t tick);
 
+#define FEED_MAX_HOLES 10000
+
 /* Listeners read the first group; the rest is private. */
 struct feed {
 	TAILQ_HEAD(, feed_listener) listeners;
 	struct session session; /* its start_ns may be changed between two intervals */
 	struct catalog catalog;
 	struct health health;
-	struct gaps gaps;
+	struct gaps gaps, holes;
+	VEC(struct gap) hole_list; /* the first FEED_MAX_HOLES that are not empty */
 	uint64_t tick;
 	TAILQ_HEAD(, thread) live; /* oldest first */
 	uint64_t threads_seen;
@@ -92,6 +97,7 @@ struct feed {
 	size_t catalog_limit;
 	uint64_t identities;
 	struct census exited;
+	struct map out_of_sight; /* by thread_ids(): 1 if .exited counts it as idle */
 	struct map threads; /* by key */
 	uint32_t slots;
 	VEC(uint32_t) free_slots;
@@ -109,6 +115,24 @@ struct census feed_census(const struct feed *feed);
 
 /* As feed_gap(), for ticks @from to @to - 1, which may be the rest of a gap that is under way. */
 void feed_skip(struct feed *feed, uint64_t from, uint64_t to);
+
+/* Whether a thread that exits now has only gone out of sight. */
+static inline bool feed_is_in_hole(const struct feed *feed)
+{
+	return feed->holes.latest.to && feed->tick <= feed->holes.latest.to;
+}
+
+/* Whether nothing is known of the tick before @tick, which is in the present. */
+static inline bool feed_starts_at(const struct feed *feed, uint64_t tick)
+{
+	return tick == feed->session.first_tick || tick == feed->holes.latest.to;
+}
+
+/* What tells a thread from others across a hole. */
+static inline uint64_t thread_ids(const struct thread *thread)
+{
+	return (uint64_t)thread->pid << 32 | thread->tid;
+}
 
 static inline const struct thread *thread_live_holder(const struct thread *thread)
 {

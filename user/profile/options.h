@@ -16,6 +16,8 @@ enum filter_kind {
 	FILTER_MATCH, /* --match REGEX */
 	FILTER_EXCLUDE, /* --exclude REGEX */
 	FILTER_SLOWER_THAN, /* --slower-than TIME */
+	FILTER_PID, /* --pid N, with --input */
+	FILTER_ACTIVE, /* --active; its value is "" */
 	FILTER_KINDS,
 };
 

@@ -10,6 +10,7 @@
 #include "profile/budget.h"
 #include "profile/compose.h"
 #include "profile/filter.h"
+#include "profile/wakefulness.h"
 
 /* Ticks of one thread that have passed every filter, except perhaps --slower-than. */
 struct part {
@@ -32,6 +33,11 @@ struct share {
 struct track {
 	uint64_t filtered_identity; /* the identity that .kept was decided for */
 	bool kept;
+	uint64_t key, ids; /* as in struct view_wait, and from thread_ids() */
+
+	struct wakefulness wake;
+	VEC(struct part) dormant; /* with --active: copies, until the thread has run */
+	struct map dormant_index; /* by stack, plus 1 */
 
 	uint64_t listed_identity; /* the identity whose entry in the tables is .listed */
 	uint32_t listed;
@@ -55,20 +61,23 @@ struct tally {
 	unsigned int needs;
 	uint64_t shortest_wait; /* in ticks; 0 without --slower-than */
 	bool tells_waits_apart; /* else tracks have no stretches */
+	bool only_active, watches_waking;
 	struct session session; /* with clean strings */
-	uint64_t first_tick;
-	uint64_t earlier_looks, earlier_gap_ticks; /* before this interval */
+	uint64_t interval_start, first_tick; /* ticks that are carried over move only the second */
+	uint64_t earlier_looks, earlier_gap_ticks, earlier_hole_ticks; /* before this interval */
 	uint64_t longest_gap;
 	struct tables tables;
 	struct budget budget;
 	struct composer composer;
 	VEC(struct track) tracks; /* by slot */
+	VEC(struct track)
+	out_of_sight; /* from the start of a hole until time has passed after it */
 	struct view view;
 
 	/* To explain an empty view. */
 	bool saw_ticks, counted_ticks;
 	uint64_t longest_wait_too_short;
-	bool saw_too_short;
+	bool saw_too_short, saw_dormant, saw_process;
 };
 
 static char *copy_text(const char *text)
@@ -109,8 +118,17 @@ static void drop_shares(struct track *track)
 	map_free(&track->share_index);
 }
 
+static void drop_dormant(struct track *track)
+{
+	vec_for_each(part, &track->dormant)
+		part_free(part);
+	vec_free(&track->dormant);
+	map_free(&track->dormant_index);
+}
+
 static void track_free(struct track *track)
 {
+	drop_dormant(track);
 	drop_pending(track);
 	vec_free(&track->pending);
 	drop_shares(track);
@@ -128,7 +146,8 @@ void tally_gapped(struct tally *tally)
 
 static void start_interval(struct tally *tally)
 {
-	tally->first_tick = tally->feed->tick;
+	tally->first_tick = tally->interval_start = tally->feed->tick;
+	tally->earlier_hole_ticks = gaps_total(&tally->feed->holes, tally->first_tick);
 	tally->earlier_gap_ticks = gaps_total(&tally->feed->gaps, tally->first_tick);
 	tally->earlier_looks = tally->first_tick - tally->earlier_gap_ticks;
 	tally->longest_gap = 0;
@@ -158,6 +177,8 @@ struct tally *tally_create(const struct feed *feed, const struct view_options *o
 	tally->shortest_wait =
 		session_ns_to_ticks(session, filter_shortest_wait_ns(options->filter));
 	tally->tells_waits_apart = tally->shortest_wait || (needs & (VIEW_WAITS | VIEW_LAST_TICK));
+	tally->only_active = filter_has(options->filter, FILTER_ACTIVE);
+	tally->watches_waking = tally->only_active || (needs & VIEW_IDLE);
 	start_interval(tally);
 	tally->composer = (struct composer){ .catalog = &feed->catalog,
 					     .tables = &tally->tables,
@@ -171,6 +192,9 @@ void tally_destroy(struct tally *tally)
 	vec_for_each(track, &tally->tracks)
 		track_free(track);
 	vec_free(&tally->tracks);
+	vec_for_each(track, &tally->out_of_sight)
+		track_free(track);
+	vec_free(&tally->out_of_sight);
 	composer_free(&tally->composer);
 	tables_free(&tally->tables);
 	budget_free(&tally->budget);
@@ -178,9 +202,13 @@ void tally_destroy(struct tally *tally)
 	free(tally);
 }
 
-static uint32_t add_thread(struct tally *tally, const struct part *part)
+static uint32_t add_thread(struct tally *tally, const struct track *track, const struct part *part)
 {
-	if (!(tally->needs & VIEW_THREADS) && tally->tables.threads.count >= VIEW_THREADS_APART)
+	size_t apart = VIEW_THREADS_APART;
+
+	if (tally->needs & VIEW_IDLE)
+		apart = track->wake.ran ? VIEW_THREADS_APART_IF_IDLE : SIZE_MAX;
+	if (!(tally->needs & VIEW_THREADS) && tally->tables.threads.count >= apart)
 		return tables_merge_thread(&tally->tables, part->name);
 	return tables_add_thread(&tally->tables, part->name, part->pid, part->tid,
 				 tally->options->per_thread);
@@ -198,14 +226,14 @@ static uint32_t list_thread(struct tally *tally, struct track *track, const stru
 		map_insert(&track->former, track->listed_key)->value = track->listed + 1ULL;
 	key = (uint64_t)part->tid << 32 | tables_string_id(&tally->tables, part->name);
 	entry = map_find(&track->former, key);
-	track->listed = entry ? entry->value - 1 : add_thread(tally, part);
+	track->listed = entry ? entry->value - 1 : add_thread(tally, track, part);
 	track->listed_key = key;
 	track->listed_identity = part->identity;
 	return track->listed;
 }
 
-static struct view_wait describe(const struct tally *tally, const struct track *track,
-				 const struct part *part, uint32_t thread)
+static struct view_wait describe(const struct track *track, const struct part *part,
+				 uint32_t thread)
 {
 	return (struct view_wait){
 		.start = track->start,
@@ -217,7 +245,7 @@ static struct view_wait describe(const struct tally *tally, const struct track *
 		.object = part->span.object,
 		.holder_name = part->holder_name,
 		.holder_tid = part->holder_tid,
-		.key = track - tally->tracks.items + 1,
+		.key = track->key,
 		.holder_key = part->holder_key,
 		.began_earlier = track->began_earlier,
 	};
@@ -264,10 +292,29 @@ static const struct share *largest_share(const struct track *track)
 	return largest;
 }
 
+/* A thread that has not run can still have a new stack at every tick: that of its holder. */
+static void keep_dormant(struct tally *tally, struct track *track, const struct part *part)
+{
+	struct map_entry *entry = map_insert(&track->dormant_index, part->span.stack);
+
+	tally->saw_dormant = true;
+	if (entry->value && !(tally->needs & (VIEW_TIMELINE | VIEW_LAST_TICK))) {
+		track->dormant.items[entry->value - 1].span.ticks += part->span.ticks;
+		return;
+	}
+	vec_push(&track->dormant, part_copy(part));
+	entry->value = track->dormant.count;
+}
+
 static void count_part(struct tally *tally, struct track *track, const struct part *part)
 {
-	uint32_t thread = list_thread(tally, track, part);
+	uint32_t thread;
 
+	if (tally->only_active && !track->wake.ran) {
+		keep_dormant(tally, track, part);
+		return;
+	}
+	thread = list_thread(tally, track, part);
 	tally->counted_ticks = true;
 	/* Ticks that were carried over lie before the interval. */
 	if ((tally->needs & VIEW_TIMELINE) && part->span.start < tally->first_tick)
@@ -279,13 +326,45 @@ static void count_part(struct tally *tally, struct track *track, const struct pa
 	tables_count(&tally->tables, thread, part->span.stack, part->span.ticks);
 	if (tally->needs & VIEW_TIMELINE)
 		tables_add_span(&tally->tables, thread, &part->span);
-	if ((tally->needs & VIEW_WAITS) && thread_states[track->state].waits)
+	if ((tally->needs & VIEW_WAITS) && thread_states[track->state].waits && track->ticks &&
+	    part->span.start >= track->start)
 		add_share(track, part, thread);
 	if (tally->needs & VIEW_LAST_TICK) {
-		struct view_wait wait = describe(tally, track, part, thread);
+		struct view_wait wait = describe(track, part, thread);
 
 		tables_offer_last(&tally->tables, &wait, part->span.start + part->span.ticks);
 	}
+}
+
+static void count_dormant(struct tally *tally, struct track *track)
+{
+	if (!track->dormant.count || !track->wake.ran)
+		return;
+	vec_for_each(part, &track->dormant)
+		count_part(tally, track, part);
+	drop_dormant(track);
+}
+
+static void watch_waking(struct tally *tally, struct track *track, const struct activity *now,
+			 uint64_t start, uint64_t ticks)
+{
+	if (!track->wake.life && start > tally->interval_start &&
+	    !feed_starts_at(tally->feed, start))
+		wakefulness_note_end(&track->wake);
+	wakefulness_note(&track->wake, now->state, now->switches, ticks);
+	count_dormant(tally, track);
+}
+
+static void mark_idle(struct tally *tally, const struct track *track)
+{
+	bool idle = wakefulness_is_idle(&track->wake, tally->session.frequency);
+	struct view_thread *threads = tally->tables.threads.items;
+
+	if (!(tally->needs & VIEW_IDLE) || !track->listed_identity)
+		return;
+	threads[track->listed].idle = idle && threads[track->listed].tid;
+	map_for_each(entry, &track->former)
+		threads[entry->value - 1].idle = idle && threads[entry->value - 1].tid;
 }
 
 static void list_wait(struct tally *tally, struct track *track, bool unfinished)
@@ -296,7 +375,7 @@ static void list_wait(struct tally *tally, struct track *track, bool unfinished)
 	if (!track->shares.count)
 		return;
 	largest = largest_share(track);
-	wait = describe(tally, track, &largest->part, largest->thread);
+	wait = describe(track, &largest->part, largest->thread);
 	wait.unfinished = unfinished;
 	vec_for_each(share, &track->shares)
 		wait.counted += share->part.span.ticks;
@@ -317,7 +396,7 @@ static void extend_stretch(struct tally *tally, struct track *track, const struc
 		list_wait(tally, track, now->state == STATE_LOST);
 		drop_pending(track);
 		track->began_earlier = track->ticks ? track->state == STATE_LOST :
-						      start == tally->session.first_tick;
+						      feed_starts_at(tally->feed, start);
 		track->gap_before = track->began_earlier ? 0 : track->gap_after;
 		track->state = now->state;
 		track->switches = now->switches;
@@ -337,7 +416,11 @@ static bool keeps_thread(struct tally *tally, struct track *track, const struct 
 {
 	if (track->filtered_identity != thread->identity) {
 		track->filtered_identity = thread->identity;
-		track->kept =
+		track->key = thread->slot + 1ULL;
+		track->ids = thread_ids(thread);
+		track->kept = filter_keeps_process(tally->options->filter, thread->pid);
+		tally->saw_process |= track->kept;
+		track->kept &=
 			filter_keeps_thread(tally->options->filter, thread->name, thread->tid);
 	}
 	return track->kept;
@@ -354,9 +437,12 @@ static void hold_back(struct tally *tally, struct track *track, const struct par
 
 static void move_pending(struct tally *tally, struct tables *to, const struct tables *from)
 {
-	vec_for_each(track, &tally->tracks)
+	vec_for_each(track, &tally->tracks) {
 		vec_for_each(part, &track->pending)
 			part->span.stack = tables_import_stack(to, from, part->span.stack);
+		vec_for_each(part, &track->dormant)
+			part->span.stack = tables_import_stack(to, from, part->span.stack);
+	}
 }
 
 static void keep_to_budget(struct tally *tally)
@@ -377,6 +463,36 @@ static void keep_to_budget(struct tally *tally)
 	}
 }
 
+static void end_track(struct tally *tally, struct track *track, bool unfinished)
+{
+	list_wait(tally, track, unfinished);
+	mark_idle(tally, track);
+	track_free(track);
+}
+
+/* Gives the threads that have come back into sight their tracks, and ends the other tracks. */
+static __attribute__((cold)) void end_hole(struct tally *tally)
+{
+	const struct thread *thread;
+	struct map slots = {};
+
+	TAILQ_FOREACH(thread, &tally->feed->live, live_link)
+		map_insert(&slots, thread_ids(thread))->value = thread->slot;
+	vec_for_each(old, &tally->out_of_sight) {
+		const struct map_entry *slot = map_find(&slots, old->ids);
+		struct track *track = slot ? vec_at(&tally->tracks, slot->value) : NULL;
+
+		if (track && !track->filtered_identity) {
+			*track = *old;
+			*old = (struct track){};
+		} else {
+			end_track(tally, old, true);
+		}
+	}
+	vec_free(&tally->out_of_sight);
+	map_free(&slots);
+}
+
 void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t start, uint64_t ticks)
 {
 	const struct thread *holder = thread_live_holder(thread);
@@ -389,10 +505,14 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 		.name = thread->name,
 	};
 
+	if (tally->out_of_sight.count)
+		end_hole(tally);
 	if ((tally->needs & VIEW_BUDGET) && budget_is_exceeded(&tally->budget, &tally->tables))
 		keep_to_budget(tally);
 	track = vec_at(&tally->tracks, thread->slot);
 	tally->saw_ticks = true;
+	if (tally->watches_waking)
+		watch_waking(tally, track, &thread->now, start, ticks);
 	if (tally->tells_waits_apart)
 		extend_stretch(tally, track, &thread->now, start, ticks);
 	if (!keeps_thread(tally, track, thread))
@@ -415,21 +535,48 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 /* A new thread may have been waiting since early in the gap before its first tick. */
 void tally_named(struct tally *tally, const struct thread *thread)
 {
-	vec_at(&tally->tracks, thread->slot)->gap_after =
-		gaps_just_before(&tally->feed->gaps, tally->feed->tick);
+	struct track *track = vec_at(&tally->tracks, thread->slot);
+
+	track->gap_after = gaps_just_before(&tally->feed->gaps, tally->feed->tick);
+	track->wake.ran |= track->wake.life; /* to rename itself */
+	count_dormant(tally, track);
 }
 
 void tally_exiting(struct tally *tally, const struct thread *thread)
 {
-	if (thread->slot >= tally->tracks.count)
+	struct track *track = vec_at(&tally->tracks, thread->slot);
+
+	if (!feed_is_in_hole(tally->feed) || !track->filtered_identity) {
+		wakefulness_note_end(&track->wake);
+		count_dormant(tally, track);
+		end_track(tally, track, false);
 		return;
-	list_wait(tally, &tally->tracks.items[thread->slot], false);
-	track_free(&tally->tracks.items[thread->slot]);
+	}
+	if (tally->feed->holes.latest.to > tally->feed->tick) {
+		list_wait(tally, track, true);
+		drop_pending(track);
+		map_free(&track->dormant_index);
+		track->ticks = 0;
+	}
+	vec_push(&tally->out_of_sight, *track);
+	*track = (struct track){};
 }
 
 void tally_forgot(struct tally *tally)
 {
 	composer_reset(&tally->composer);
+}
+
+static void publish_holes(const struct tally *tally, struct view *view)
+{
+	const struct feed *feed = tally->feed;
+	size_t first = vec_first_above(&feed->hole_list, 0, feed->hole_list.count, to,
+				       tally->interval_start);
+
+	view->hole_ticks = gaps_total(&feed->holes, feed->tick) - tally->earlier_hole_ticks;
+	view->looks -= MIN(view->looks, view->hole_ticks);
+	view->hole_count = view->hole_ticks ? feed->hole_list.count - first : 0;
+	view->holes = view->hole_count ? feed->hole_list.items + first : NULL;
 }
 
 const struct view *tally_close(struct tally *tally)
@@ -438,8 +585,12 @@ const struct view *tally_close(struct tally *tally)
 	uint64_t gap_ticks = gaps_total(&tally->feed->gaps, tally->feed->tick);
 	struct view *view = &tally->view;
 
-	vec_for_each(track, &tally->tracks)
+	if (tally->out_of_sight.count)
+		end_hole(tally);
+	vec_for_each(track, &tally->tracks) {
 		list_wait(tally, track, true);
+		mark_idle(tally, track);
+	}
 	*view = (struct view){
 		.session = session,
 		.options = tally->options,
@@ -451,6 +602,7 @@ const struct view *tally_close(struct tally *tally)
 		.gap_ticks = gap_ticks - tally->earlier_gap_ticks,
 		.longest_gap = tally->longest_gap,
 	};
+	publish_holes(tally, view);
 	tables_publish(&tally->tables, view);
 	budget_publish(&tally->budget, view);
 	view->start_ns = session->start_ns + session_ticks_to_ns(session, view->first_tick);
@@ -467,6 +619,8 @@ void tally_restart(struct tally *tally)
 	composer_reset(&tally->composer);
 	vec_for_each(track, &tally->tracks) {
 		track->listed_identity = 0;
+		track->wake = (struct wakefulness){};
+		drop_dormant(track);
 		map_free(&track->former);
 	}
 	move_pending(tally, &tally->tables, &old);
@@ -481,7 +635,10 @@ static void explain(const struct tally *tally, FILE *out)
 	const struct composer *composer = &tally->composer;
 	const char *separator = " ";
 
-	if (tally->saw_too_short && tally->longest_wait_too_short) {
+	if (tally->saw_dormant) {
+		fputs("no such thread woke; without --active, a report shows where they sleep",
+		      out);
+	} else if (tally->saw_too_short && tally->longest_wait_too_short) {
 		uint64_t ns = session_ticks_to_ns(&tally->session, tally->longest_wait_too_short);
 
 		fprintf(out, "the longest wait was %s%s",
@@ -508,6 +665,8 @@ static void explain(const struct tally *tally, FILE *out)
 				separator = ", ";
 			}
 		}
+	} else if (!tally->saw_process) {
+		fputs("no process has such an id (for a thread's id, use --thread)", out);
 	} else {
 		fputs("no thread has such a name or id (--format report lists them)", out);
 	}

@@ -11,6 +11,7 @@
 #ifndef PROFILE_VIEW_H
 #define PROFILE_VIEW_H
 
+#include "profile/gaps.h"
 #include "profile/options.h"
 #include "profile/session.h"
 
@@ -24,9 +25,11 @@
 #define VIEW_LAST_TICK 0x40u /* view.last; implies VIEW_THREADS */
 #define VIEW_BUDGET \
 	0x80u /* with VIEW_TIMELINE, and no waits: merge to stay small; see view.grain */
+#define VIEW_IDLE 0x100u /* view_thread.idle */
 
 /* Without VIEW_THREADS or --per-thread, threads after this many are merged by name. */
 #define VIEW_THREADS_APART 32
+#define VIEW_THREADS_APART_IF_IDLE 32768 /* the same with VIEW_IDLE, for those that ran */
 
 /* The view keeps this many of the longest waits. */
 #define VIEW_MAX_WAITS 10000
@@ -83,6 +86,7 @@ struct view_thread {
 	uint32_t pid, tid; /* 0 when merged */
 	uint64_t members; /* 1 unless merged */
 	uint64_t ticks; /* never 0 */
+	bool idle; /* it never woke in the interval, but to start or to exit; false if merged */
 	uint64_t state_ticks[STATE_COUNT];
 	const struct view_span *spans; /* in order, not overlapping; filters leave gaps */
 	size_t span_count;
@@ -130,6 +134,12 @@ struct view {
 	/* Of the interval's ticks, those at which threads were looked at, and those in gaps. */
 	uint64_t looks, gap_ticks;
 	uint64_t longest_gap; /* in ticks */
+	/* Ticks with no data at all, as between two recordings. The list may reach past the view.
+	 */
+	uint64_t hole_ticks;
+	const struct gap *holes;
+	size_t hole_count;
+	const struct view *base; /* with --base: what to show the change from */
 	const char *merged; /* for the user: what was merged to meet a budget, or "" */
 	/*
 	 * 0 unless something was merged. Time then passes in steps of this many ticks, counted from

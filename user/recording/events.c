@@ -14,6 +14,8 @@ struct replayed_thread {
 	char *object;
 	uint64_t epoch; /* the stack and call in .change are valid while this is the replay's */
 	size_t memory;
+	uint32_t pid, tid;
+	bool inherited; /* from the previous recording, and not yet announced in this one */
 };
 
 static void fail(struct replay *replay, const char *flaw)
@@ -162,23 +164,6 @@ static void read_forget(struct replay *replay)
 	}
 }
 
-static void read_tick(struct replay *replay, struct cursor *records)
-{
-	uint64_t ticks = cursor_uleb(records);
-
-	if (ticks > RECORDING_MAX_TICK - replay->tick)
-		exceed(replay, "2^40 ticks");
-	if (!is_sound(replay, records))
-		return;
-	replay->tick += ticks;
-	replay->previous_thread = 0;
-	if (replay->tick >= replay->stop_tick) {
-		replay->tick = replay->stop_tick;
-		replay->stopped = true;
-	}
-	feed_advance(replay->feed, replay->tick);
-}
-
 static void set_object(struct replay *replay, struct replayed_thread *thread, const char *object)
 {
 	free(thread->object);
@@ -202,23 +187,75 @@ static void free_thread(struct replay *replay, struct replayed_thread *thread)
 	free(thread);
 }
 
+/* A copy of a recording may number its threads otherwise than the file before it did. */
+static void disown(struct replay *replay, uint64_t number)
+{
+	feed_hole(replay->feed, replay->tick);
+	feed_exit(replay->feed, replay->tick, number + 1);
+	free_thread(replay, map_pointer(&replay->threads, number));
+	map_remove(&replay->threads, number);
+}
+
+static void disown_unannounced(struct replay *replay)
+{
+	VEC(uint64_t) numbers = {};
+
+	map_for_each(entry, &replay->threads)
+		if (((struct replayed_thread *)entry->pointer)->inherited)
+			vec_push(&numbers, entry->key);
+	vec_for_each(number, &numbers)
+		disown(replay, *number);
+	vec_free(&numbers);
+	replay->has_inherited = false;
+}
+
+void replay_advance(struct replay *replay, uint64_t tick)
+{
+	if (replay->has_inherited)
+		disown_unannounced(replay);
+	replay->stopped = tick >= replay->stop_tick;
+	replay->tick = replay->stopped ? replay->stop_tick : tick;
+	if (replay->session && replay->tick >= replay->session->first_tick) {
+		feed_begin(replay->feed, replay->session);
+		replay->session = NULL;
+	}
+	feed_advance(replay->feed, replay->tick);
+}
+
+static void read_tick(struct replay *replay, struct cursor *records)
+{
+	uint64_t ticks = cursor_uleb(records);
+
+	if (ticks > RECORDING_MAX_TICK - replay->tick)
+		exceed(replay, "2^40 ticks");
+	if (!is_sound(replay, records))
+		return;
+	replay->previous_thread = 0;
+	replay_advance(replay, replay->tick + ticks);
+}
+
 static void read_thread(struct replay *replay, struct cursor *records)
 {
 	uint64_t number = take_thread(replay, records);
 	uint32_t pid = take_number(replay, records, UINT32_MAX);
 	uint32_t tid = pid + (uint32_t)cursor_sleb(records);
 	const char *name = take_text(replay, records, FEED_MAX_NAME);
-	struct map_entry *entry;
+	struct replayed_thread *thread = map_pointer(&replay->threads, number);
 
 	if (!is_sound(replay, records))
 		return;
-	entry = map_insert(&replay->threads, number);
-	if (!entry->pointer) {
-		struct replayed_thread *thread = xcalloc(1, sizeof(*thread));
-
-		reset_thread(replay, thread);
-		entry->pointer = thread;
+	if (thread && thread->inherited && (thread->pid != pid || thread->tid != tid)) {
+		disown(replay, number);
+		thread = NULL;
 	}
+	if (!thread) {
+		thread = xcalloc(1, sizeof(*thread));
+		reset_thread(replay, thread);
+		map_insert(&replay->threads, number)->pointer = thread;
+	}
+	thread->pid = pid;
+	thread->tid = tid;
+	thread->inherited = false;
 	feed_thread(replay->feed, replay->tick, number + 1, pid, tid, name);
 }
 
@@ -298,12 +335,22 @@ static void read_gap(struct replay *replay, struct cursor *records)
 		feed_skip(replay->feed, from, from + ticks);
 }
 
+static void read_hole(struct replay *replay, struct cursor *records)
+{
+	uint64_t ticks = take_number(replay, records, RECORDING_MAX_TICK);
+
+	if (is_sound(replay, records))
+		feed_hole(replay->feed, replay->tick + ticks);
+}
+
 static void read_record(struct replay *replay, uint8_t type, struct cursor *records)
 {
 	if (type == RECORD_HEALTH && replay->version >= 2)
 		return read_health(replay, records);
 	if (type == RECORD_GAP && replay->version >= 2)
 		return read_gap(replay, records);
+	if (type == RECORD_HOLE && replay->version >= 2)
+		return read_hole(replay, records);
 	switch (type) {
 	case RECORD_STRING:
 		return read_string(replay, records);
@@ -371,6 +418,7 @@ void replay_next_recording(struct replay *replay, bool same_threads)
 	map_for_each(entry, &replay->threads) {
 		if (same_threads) {
 			reset_thread(replay, entry->pointer);
+			((struct replayed_thread *)entry->pointer)->inherited = true;
 		} else {
 			feed_exit(replay->feed, replay->tick, entry->key + 1);
 			free_thread(replay, entry->pointer);
@@ -384,6 +432,7 @@ void replay_next_recording(struct replay *replay, bool same_threads)
 	read_forget(replay);
 	replay->previous_thread = replay->counters = 0;
 	replay->ended = false;
+	replay->has_inherited = same_threads;
 }
 
 void replay_free(struct replay *replay)

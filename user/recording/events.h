@@ -8,12 +8,15 @@
 #include "base/map.h"
 #include "profile/feed.h"
 
-/* Set the first four fields and leave the rest zero. */
+/* Set the first five fields and leave the rest zero. */
 struct replay {
 	struct feed *feed;
 	uint32_t version;
 	uint64_t tick;
 	uint64_t stop_tick; /* replay no further than this */
+	/* If not NULL, the feed begins with this once its first tick is reached; see feed_begin().
+	 */
+	const struct session *session;
 
 	bool ended; /* by END */
 	bool stopped; /* at .stop_tick */
@@ -25,6 +28,7 @@ struct replay {
 	VEC(uint32_t) frames, stacks; /* ids in the feed */
 	struct map threads; /* by number */
 	uint64_t previous_thread;
+	bool has_inherited; /* some threads are from the previous recording */
 	uint64_t epoch; /* counts FORGET records */
 	uint64_t counters; /* the health counters that this recording has given */
 	uint64_t counters_missed; /* and those that an earlier recording did not */
@@ -44,6 +48,9 @@ struct cursor *record_fields(uint32_t version, uint8_t type, struct cursor *reco
  * @same_threads it is the next file of a rotation; otherwise all threads end here.
  */
 void replay_next_recording(struct replay *replay, bool same_threads);
+
+/* Lets time pass up to @tick, or to .stop_tick. */
+void replay_advance(struct replay *replay, uint64_t tick);
 
 /* Marks as not recorded the counters that the recording which ends here had no figure for. */
 void replay_end_recording(struct replay *replay);

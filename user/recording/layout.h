@@ -49,6 +49,7 @@ enum record_type {
 	RECORD_END,
 	RECORD_HEALTH,
 	RECORD_GAP,
+	RECORD_HOLE,
 	RECORD_CHANGE = 0x80, /* with CHANGED_ bits */
 };
 

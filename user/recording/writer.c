@@ -281,6 +281,16 @@ static void on_gapped(void *context)
 	put_number(writer, gap->to - from);
 }
 
+/* Writes what is left of the latest hole. */
+static void on_holed(void *context)
+{
+	struct recording_writer *writer = context;
+
+	move_to(writer, writer->feed->tick);
+	start_record(writer, RECORD_HOLE);
+	put_number(writer, writer->feed->holes.latest.to - writer->feed->tick);
+}
+
 static void numbering_free(struct numbering *numbering)
 {
 	vec_free(&numbering->numbers);
@@ -373,11 +383,14 @@ struct recording_writer *recording_writer_create(FILE *out, struct feed *feed)
 	describe_threads(writer, true);
 	if (feed->gaps.latest.to > feed->tick)
 		on_gapped(writer);
+	if (feed->holes.latest.to > feed->tick)
+		on_holed(writer);
 	writer->listener = (struct feed_listener){ .context = writer,
 						   .named = on_named,
 						   .changed = on_changed,
 						   .exiting = on_exiting,
 						   .gapped = on_gapped,
+						   .holed = on_holed,
 						   .forgot = on_forgot };
 	TAILQ_INSERT_TAIL(&feed->listeners, &writer->listener, link);
 	return writer;
