@@ -2,10 +2,10 @@
 obj-m := wtsample.o
 wtsample-y := kmod/main.o kmod/device.o kmod/arch/x86_64.o
 wtsample-y += $(addprefix kmod/base/, ring.o pace.o)
-wtsample-y += $(addprefix kmod/space/, handles.o space.o maps.o)
+wtsample-y += $(addprefix kmod/space/, handles.o space.o maps.o loans.o)
 wtsample-y += $(addprefix kmod/threads/, threads.o idle.o events.o target.o)
 wtsample-y += $(addprefix kmod/sample/, snapshot.o umem.o ustack.o oncpu.o ksym.o \
-	patterns.o kernel_stacks.o wait_object.o mutex.o)
+	patterns.o kernel_stacks.o wait_object.o mutex.o ranges.o)
 wtsample-y += $(addprefix kmod/capture/, capture.o worker.o sweep.o collect.o ledger.o publish.o \
 	ticker.o budget.o rate.o recall.o placement.o)
 

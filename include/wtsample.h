@@ -38,6 +38,8 @@
 #define WTS_FEATURE_PATTERNS (1ULL << 1)
 /* WTS_START_GAPS and WTS_IOC_CHARGE. */
 #define WTS_FEATURE_GAPS (1ULL << 2)
+/* WTS_IOC_READ. */
+#define WTS_FEATURE_READ (1ULL << 6)
 
 /* Needs no capability. */
 struct wts_info {
@@ -153,6 +155,39 @@ struct wts_teach {
 	__u64 first_ip, last_ip; /* within one aligned WTS_PATTERN_BLOCK */
 };
 
+#define WTS_MAX_RANGES 1024
+#define WTS_MAX_RANGE_SIZE (64U << 10)
+#define WTS_MAX_READ_SIZE (256U << 10) /* of all the ranges of a request */
+
+struct wts_range {
+	__u64 address;
+	__u32 size;
+	__u32 holes; /* out: bit n is set if the nth page that it touches was absent */
+};
+
+#define WTS_READ_ARGUMENTS (1U << 0) /* addresses count from the process's first argument */
+
+/*
+ * Copies ranges of a space as they are now, while its threads run on. It faults nothing in and
+ * waits for none of the target's locks: as in a stack, what is not an ordinary page in memory is
+ * absent, and reads as zeros. That includes pages of files which the process has not touched. A
+ * space can be read from its SPACE record on, after END too. ESRCH once its process has ended or
+ * called exec, or its SPACE_EXIT has been written. The time counts for the cap as the reader's.
+ */
+struct wts_read {
+	__u32 size;
+	__u32 nr_ranges;
+	__u64 space;
+	__u64 ranges; /* address of that many struct wts_range */
+	__u64 buffer; /* gets their bytes, one range after another */
+	__u32 flags;
+	__u32 reserved;
+	/* Out, with WTS_READ_ARGUMENTS. Both count from the first argument, and are 0 in an exec.
+	 */
+	__u32 arguments_size;
+	__u32 environment_end;
+};
+
 #define WTS_STATS_FIRST_SIZE 112 /* up to births_missed: the least that a caller may give */
 
 struct wts_stats {
@@ -188,6 +223,7 @@ struct wts_stats {
 #define WTS_IOC_STATS _IO(WTS_IOC_TYPE, 0x65) /* struct wts_stats */
 #define WTS_IOC_TEACH _IO(WTS_IOC_TYPE, 0x66) /* struct wts_teach */
 #define WTS_IOC_CHARGE _IO(WTS_IOC_TYPE, 0x67) /* struct wts_charge */
+#define WTS_IOC_READ _IO(WTS_IOC_TYPE, 0x68) /* struct wts_read */
 
 /* ---- The ring ---- */
 

@@ -12,6 +12,7 @@
 
 #include "base/params.h"
 #include "capture/capture.h"
+#include "sample/ranges.h"
 
 #define KNOWN_FLAGS (WTS_START_MERGE * 2 - 1)
 
@@ -70,7 +71,7 @@ static long info(void __user *user)
 		.abi = WTS_ABI,
 		.features = (wts_events_available() ? WTS_FEATURE_EVENTS : 0) |
 			    (wts_in_confidential_guest() ? 0 : WTS_FEATURE_PATTERNS) |
-			    WTS_FEATURE_GAPS,
+			    WTS_FEATURE_GAPS | WTS_FEATURE_READ,
 		.max_ring_size = (u64)READ_ONCE(wts_max_ring_mb) << 20,
 		.max_captures = READ_ONCE(wts_max_captures),
 		.max_threads = READ_ONCE(wts_max_threads),
@@ -162,6 +163,7 @@ static long stats(struct wts_capture *capture, void __user *user)
 		return size;
 	stats = data_race(capture->stats);
 	stats.size = size;
+	stats.cpu_ns += atomic64_read(&capture->read_ns);
 	return copy_to_user(user, &stats, size) ? -EFAULT : 0;
 }
 
@@ -180,8 +182,18 @@ static long charge(struct wts_capture *capture, void __user *user)
 
 	if (error || request.reserved)
 		return error ?: -EINVAL;
-	WRITE_ONCE(capture->budget.offered_reader_ns, request.cpu_ns);
+	WRITE_ONCE(capture->budget.offered_reader_ns,
+		   request.cpu_ns + atomic64_read(&capture->read_ns));
 	return 0;
+}
+
+static long read_ranges(struct wts_capture *capture, void __user *user)
+{
+	struct wts_read request;
+	int error = fetch(&request, sizeof(request), user);
+
+	error = error ?: wts_ranges_read(&capture->spaces.loans, &request, &capture->read_ns);
+	return error ?: copy_to_user(user, &request, sizeof(request)) ? -EFAULT : 0;
 }
 
 static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
@@ -193,7 +205,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return info(user);
 	if (command == WTS_IOC_START)
 		return start_request(file->private_data, user);
-	if (command < WTS_IOC_STOP || command > WTS_IOC_CHARGE)
+	if (command < WTS_IOC_STOP || command > WTS_IOC_READ)
 		return -ENOTTY;
 	if (refusal())
 		return -EPERM;
@@ -214,6 +226,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return teach(capture, user);
 	case WTS_IOC_CHARGE:
 		return charge(capture, user);
+	case WTS_IOC_READ:
+		return read_ranges(capture, user);
 	default:
 		return stats(capture, user);
 	}

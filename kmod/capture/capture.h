@@ -53,6 +53,7 @@ struct wts_capture {
 
 	unsigned int attempts; /* at samples */
 	u64 copied_bytes; /* of stacks, also for samples that were thrown away */
+	atomic64_t read_ns; /* spent on WTS_IOC_READ */
 	struct wts_stats stats;
 	struct wts_ring ring;
 	struct wts_ticker ticker;

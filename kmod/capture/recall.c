@@ -26,7 +26,7 @@ static __always_inline bool enter(struct wts_capture *capture, struct wts_tracke
 
 	if (!space || READ_ONCE(thread->task->mm) != space->mm)
 		return false;
-	if (current->mm != space->mm || (wts_arch_barriers(thread->task) & ~space->barriers))
+	if (current->mm != space->mm || (wts_arch_barriers(thread->task) & ~space->loan->barriers))
 		if (!wts_umem_borrow(thread))
 			return false;
 	if (wts_maps_stand(space, capture->round))

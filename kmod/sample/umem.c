@@ -13,6 +13,11 @@
 
 #define BATCH 16 /* pages looked up with interrupts off */
 
+/* Only a kernel thread can borrow memory: a capture's worker, or one that serves WTS_IOC_READ. */
+#define assert_may_borrow()                                       \
+	WARN_ON_ONCE(IS_ENABLED(CONFIG_LOCKDEP) && debug_locks && \
+		     !(in_task() && (current->flags & PF_KTHREAD)))
+
 struct transfer {
 	void *to;
 	unsigned long from;
@@ -60,7 +65,7 @@ bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *hol
 	if (refs)
 		lockdep_assert_irqs_disabled();
 	else
-		wts_assert_worker();
+		assert_may_borrow();
 	if (from + size + PAGE_SIZE < from) {
 		memset(to, 0, size);
 		if (holes)
@@ -117,7 +122,7 @@ void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned lo
 	struct transfer transfer = { to, from, size };
 	unsigned int n;
 
-	wts_assert_worker();
+	assert_may_borrow();
 	if (!IS_ENABLED(CONFIG_NUMA_BALANCING) || num_online_nodes() < 2)
 		return;
 	for_each_set_bit(n, holes, wts_pages_spanned(from, size)) {
@@ -137,16 +142,8 @@ void wts_page_refs_put(struct wts_page_refs *refs)
 		put_page(refs->pages[--refs->count]);
 }
 
-bool wts_umem_borrow(const struct wts_tracked_thread *thread)
+bool wts_umem_use(struct mm_struct *mm, unsigned long barriers)
 {
-	struct wts_tracked_space *space = thread->space;
-	unsigned long barriers = space->barriers | wts_arch_barriers(thread->task);
-	struct mm_struct *mm = space->mm;
-
-	wts_assert_worker();
-	if (current->mm == mm && barriers == space->barriers)
-		return true;
-	space->barriers = barriers;
 	wts_umem_return();
 	if (!mmget_not_zero(mm))
 		return false;
@@ -157,11 +154,23 @@ bool wts_umem_borrow(const struct wts_tracked_thread *thread)
 	return true;
 }
 
+bool wts_umem_borrow(const struct wts_tracked_thread *thread)
+{
+	struct wts_loan *loan = thread->space->loan;
+	unsigned long barriers = loan->barriers | wts_arch_barriers(thread->task);
+
+	wts_assert_worker();
+	if (current->mm == loan->mm && barriers == loan->barriers)
+		return true;
+	WRITE_ONCE(loan->barriers, barriers);
+	return wts_umem_use(loan->mm, barriers);
+}
+
 void wts_umem_return(void)
 {
 	struct mm_struct *mm = current->mm;
 
-	wts_assert_worker();
+	assert_may_borrow();
 	if (!mm)
 		return;
 	kthread_unuse_mm(mm);

@@ -42,6 +42,8 @@ void wts_page_refs_put(struct wts_page_refs *refs);
  * absent.
  */
 bool wts_umem_borrow(const struct wts_tracked_thread *thread);
+/* The same for any kernel thread, which may then do what only the worker may here. */
+bool wts_umem_use(struct mm_struct *mm, unsigned long barriers);
 void wts_umem_return(void);
 
 static inline unsigned int wts_pages_spanned(unsigned long from, size_t size)

@@ -7,6 +7,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "arch.h"
 #include "base/pace.h"
 #include "base/params.h"
 #include "base/task.h"
@@ -30,6 +31,7 @@ void wts_spaces_deinit(struct wts_spaces *spaces)
 
 	list_for_each_entry_safe(end_record, next, &spaces->end_records, node)
 		kfree(end_record);
+	wts_loans_deinit(&spaces->loans);
 }
 
 bool wts_spaces_flush(struct wts_spaces *spaces)
@@ -135,15 +137,17 @@ struct wts_tracked_space *wts_space_get(struct wts_spaces *spaces, struct mm_str
 		return ERR_PTR(-ENOMEM);
 	space = &block->space;
 	space->id = ++spaces->last_id;
-	error = find_root(spaces, space, task);
+	space->loan = wts_loans_add(&spaces->loans, space->id, mm, wts_arch_barriers(task));
+	error = space->loan ? find_root(spaces, space, task) : -ENOMEM;
 	if (!error && !announce(spaces, space, task, pid))
 		error = -ENOSPC;
 	if (error) {
+		if (space->loan)
+			wts_loan_end(space->loan);
 		forget_root(spaces, space);
 		kfree(block);
 		return ERR_PTR(error);
 	}
-	mmgrab(mm);
 	space->mm = mm;
 	space->users = 1;
 	space->incomplete = true;
@@ -160,7 +164,9 @@ void wts_space_put(struct wts_spaces *spaces, struct wts_tracked_space *space)
 	hash_del(&space->hash);
 	wts_maps_clear(spaces, space);
 	forget_root(spaces, space);
-	mmdrop(space->mm);
+	/* After END, the reader may have yet to get to the samples. */
+	if (!spaces->ring->closed)
+		wts_loan_end(space->loan);
 
 	block = container_of(space, struct space_block, space);
 	block->end_record.type = WTS_RECORD_SPACE_EXIT;

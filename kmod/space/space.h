@@ -8,14 +8,15 @@
 #include <linux/rbtree.h>
 
 #include "space/handles.h"
+#include "space/loans.h"
 
 struct wts_tracked_space {
 	struct hlist_node hash;
-	struct mm_struct *mm; /* held by mmgrab: it keeps no memory of the process */
+	struct mm_struct *mm; /* held by the loan */
+	struct wts_loan *loan;
 	u64 id;
 	unsigned int users;
 	u64 unmaps; /* UNMAP records so far, written or queued */
-	unsigned long barriers; /* that any of its threads has been seen to ask for; see arch.h */
 	struct wts_handle *root; /* or NULL */
 	char *root_prefix; /* of paths, in a chroot; else NULL */
 
@@ -44,6 +45,7 @@ struct wts_tracked_space {
 
 struct wts_spaces {
 	DECLARE_HASHTABLE(by_mm, 10);
+	struct wts_loans loans; /* for any process context */
 	u64 last_id, confirmations;
 	struct list_head end_records; /* UNMAP and SPACE_EXIT records that found the ring full */
 	struct wts_ring *ring;

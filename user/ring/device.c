@@ -140,6 +140,12 @@ int device_teach(struct device *device, struct wts_teach *request)
 	return ioctl(device->fd, WTS_IOC_TEACH, request);
 }
 
+int device_read_memory(struct device *device, struct wts_read *request)
+{
+	request->size = sizeof(*request);
+	return ioctl(device->fd, WTS_IOC_READ, request);
+}
+
 int device_stats(struct device *device, struct wts_stats *stats, struct error *err)
 {
 	*stats = (struct wts_stats){ .size = sizeof(*stats) };

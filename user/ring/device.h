@@ -27,6 +27,11 @@ void device_set_cgroup(struct device *device, int cgroup_fd);
 void device_charge(struct device *device, uint64_t cpu_ns);
 /* The module must have WTS_FEATURE_PATTERNS. Fills in request->size; 0 if the pattern was taken. */
 int device_teach(struct device *device, struct wts_teach *request);
+/*
+ * Reads a target's memory, on any thread; see struct wts_read. Fills in request->size. 0, or -1 and
+ * errno: ENOTTY from a module without WTS_FEATURE_READ.
+ */
+int device_read_memory(struct device *device, struct wts_read *request);
 int device_stats(struct device *device, struct wts_stats *stats, struct error *err);
 
 /* A descriptor for a MAP or SPACE record's handle, for the caller to close; or -1 and errno. */

@@ -68,6 +68,7 @@ static void expect_refused(int fresh, int running, enum wts_refusal why)
 	struct wts_stats stats = { .size = sizeof(stats) };
 	struct wts_teach teach = { .size = sizeof(teach) };
 	struct wts_charge charge = { .size = sizeof(charge) };
+	struct wts_read memory = { .size = sizeof(memory), .space = 1 };
 	struct wts_info info = { .size = sizeof(info) };
 	struct wts_start request = own_request();
 
@@ -78,6 +79,7 @@ static void expect_refused(int fresh, int running, enum wts_refusal why)
 	FAILS(ioctl(running, WTS_IOC_OPEN, &handle), EPERM);
 	FAILS(ioctl(running, WTS_IOC_CGROUP, &cgroup), EPERM);
 	FAILS(ioctl(running, WTS_IOC_STATS, &stats), EPERM);
+	FAILS(ioctl(running, WTS_IOC_READ, &memory), EPERM);
 	FAILS(ioctl(running, WTS_IOC_TEACH, &teach), EPERM);
 	FAILS(ioctl(running, WTS_IOC_CHARGE, &charge), EPERM);
 	FAILS(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, running, 0), EPERM);

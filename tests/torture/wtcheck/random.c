@@ -59,6 +59,7 @@ union argument {
 	struct wts_stats stats;
 	struct wts_teach teach;
 	struct wts_charge charge;
+	struct wts_read read;
 	uint32_t words[PAGE / 4];
 };
 
@@ -82,6 +83,22 @@ static struct wts_teach random_pattern(void)
 				   .last_ip = ip | (WTS_PATTERN_BLOCK - 1) };
 }
 
+static struct wts_read random_read(void)
+{
+	static __thread struct wts_range ranges[2];
+	static __thread char buffer[WTS_MAX_READ_SIZE];
+
+	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
+		ranges[i] = (struct wts_range){ (uintptr_t)ranges + (int32_t)odd_number(),
+						odd_number(), 0 };
+	return (struct wts_read){ .size = sizeof(struct wts_read),
+				  .nr_ranges = below(ARRAY_SIZE(ranges) + 1),
+				  .space = 1 + below(2),
+				  .ranges = (uintptr_t)ranges,
+				  .buffer = (uintptr_t)buffer,
+				  .flags = below(2) };
+}
+
 static void make_valid(union argument *argument, unsigned int command)
 {
 	if (command == WTS_IOC_START) {
@@ -100,6 +117,8 @@ static void make_valid(union argument *argument, unsigned int command)
 		argument->teach = random_pattern();
 	} else if (command == WTS_IOC_CHARGE) {
 		argument->charge = (struct wts_charge){ sizeof(argument->charge), 0, odd_number() };
+	} else if (command == WTS_IOC_READ) {
+		argument->read = random_read();
 	} else if (command == WTS_IOC_STATS) {
 		argument->stats.size = below(2) ? sizeof(argument->stats) : WTS_STATS_FIRST_SIZE;
 	} else {
@@ -109,7 +128,7 @@ static void make_valid(union argument *argument, unsigned int command)
 
 static void request_at_random(void)
 {
-	unsigned int command = WTS_IOC_INFO + below(WTS_IOC_CHARGE - WTS_IOC_INFO + 1);
+	unsigned int command = WTS_IOC_INFO + below(WTS_IOC_READ - WTS_IOC_INFO + 1);
 	union argument argument = {};
 	void *pointer = &argument;
 	int result;
@@ -117,6 +136,14 @@ static void request_at_random(void)
 	make_valid(&argument, command);
 	while (below(2))
 		argument.words[below(sizeof(argument.start) / 4 + 2)] = odd_number();
+	/* The module writes through these, so spoilt ones must not point into our own memory. */
+	if (command == WTS_IOC_READ) {
+		struct wts_read valid = random_read();
+
+		argument.read.nr_ranges = MIN(argument.read.nr_ranges, valid.nr_ranges);
+		argument.read.ranges = argument.read.ranges == valid.ranges ? valid.ranges : 0;
+		argument.read.buffer = argument.read.buffer == valid.buffer ? valid.buffer : 0;
+	}
 	/* Always of our own type: the kernel would act on some others before the device saw them.
 	 */
 	if (!below(16))

@@ -63,7 +63,8 @@ static void check_info(int fd)
 	info->size = sizeof(*info) + 8;
 	CHECK(!ioctl(fd, WTS_IOC_INFO, info));
 	EQUAL(info->abi, WTS_ABI);
-	EQUAL(info->features & ~WTS_FEATURE_EVENTS, WTS_FEATURE_PATTERNS | WTS_FEATURE_GAPS);
+	EQUAL(info->features & ~WTS_FEATURE_EVENTS,
+	      WTS_FEATURE_PATTERNS | WTS_FEATURE_GAPS | WTS_FEATURE_READ);
 	EQUAL(info->reserved, 0);
 	EQUAL(excess[8], -1);
 	CHECK(info->version[0]);
@@ -79,9 +80,9 @@ static void check_unstarted(int fd)
 	struct wts_stats stats = { .size = sizeof(stats) };
 
 	FAILS(ioctl(fd, WTS_IOC_INFO - 1, &stats), ENOTTY);
-	FAILS(ioctl(fd, WTS_IOC_CHARGE + 1, &stats), ENOTTY);
+	FAILS(ioctl(fd, WTS_IOC_READ + 1, &stats), ENOTTY);
 	FAILS(ioctl(fd, _IOR(WTS_IOC_TYPE, _IOC_NR(WTS_IOC_STATS), stats), &stats), ENOTTY);
-	for (unsigned long command = WTS_IOC_STOP; command <= WTS_IOC_CHARGE; command++)
+	for (unsigned long command = WTS_IOC_STOP; command <= WTS_IOC_READ; command++)
 		FAILS(ioctl(fd, command, &stats), ENXIO);
 	FAILS(read(fd, &stats, sizeof(stats)), EINVAL);
 	FAILS(write(fd, &stats, sizeof(stats)), EINVAL);
@@ -252,6 +253,7 @@ static void check_started(int fd)
 	check_envelope(fd, WTS_IOC_OPEN, sizeof(handle));
 	check_envelope(fd, WTS_IOC_CGROUP, sizeof(cgroup));
 	check_envelope(fd, WTS_IOC_CHARGE, sizeof(struct wts_charge));
+	check_envelope(fd, WTS_IOC_READ, sizeof(struct wts_read));
 	check_grown_envelope(fd, WTS_IOC_STATS, WTS_STATS_FIRST_SIZE, sizeof(struct wts_stats));
 	check_older_stats(fd);
 	check_teach(fd);

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The address spaces that the reader may read, by id. The capture's owner alone adds and ends
+ * loans, and takes no lock to do so. Any process context may get and put one.
+ */
+#ifndef WTS_LOANS_H
+#define WTS_LOANS_H
+
+#include <linux/hashtable.h>
+#include <linux/mm_types.h>
+#include <linux/refcount.h>
+
+struct wts_loan {
+	struct hlist_node hash;
+	u64 space;
+	struct mm_struct *mm; /* held by mmgrab: it keeps no memory of the process */
+	unsigned long barriers; /* that any of its threads has been seen to ask for; see arch.h */
+	refcount_t references;
+	struct rcu_head rcu;
+};
+
+/* All zeros is empty. */
+struct wts_loans {
+	DECLARE_HASHTABLE(by_space, 10);
+};
+
+/* The loan lasts until it is ended. NULL without memory. */
+struct wts_loan *wts_loans_add(struct wts_loans *loans, u64 space, struct mm_struct *mm,
+			       unsigned long barriers);
+void wts_loan_end(struct wts_loan *loan);
+/* Ends all that are left. */
+void wts_loans_deinit(struct wts_loans *loans);
+
+/* A reference, or NULL. */
+struct wts_loan *wts_loans_get(struct wts_loans *loans, u64 space);
+void wts_loan_put(struct wts_loan *loan);
+
+#endif
