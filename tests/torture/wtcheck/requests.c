@@ -169,7 +169,7 @@ static struct wts_teach idle_pattern(const struct wts_word *words, uint32_t coun
 /* A valid pattern but for these assignments to "request" or "word" gets this errno, or 0. */
 #define TAUGHT(fd, change, error)                                  \
 	do {                                                       \
-		struct wts_word word = {};                         \
+		struct wts_word word = { .value = 1 };             \
 		struct wts_teach request = idle_pattern(&word, 1); \
 		change;                                            \
 		FAILS(ioctl(fd, WTS_IOC_TEACH, &request), error);  \
@@ -193,10 +193,12 @@ static void check_teach(int fd)
 	TAUGHT(fd, request.first_ip = request.last_ip++, EINVAL);
 	TAUGHT(fd, word.relative = -1, 0);
 	TAUGHT(fd, word.relative = 1, EINVAL);
-	TAUGHT(fd, word.offset = reach - 1, 0);
-	TAUGHT(fd, word.offset = 1 - reach, 0);
+	TAUGHT(fd, word.offset = reach - 8, 0);
+	TAUGHT(fd, word.offset = 8 - reach, 0);
+	TAUGHT(fd, word.offset = 4, EINVAL);
+	TAUGHT(fd, word.value = 0, EINVAL);
 	TAUGHT(fd, word.offset = reach, EINVAL);
-	TAUGHT(fd, word.offset = -reach - 1, EINVAL);
+	TAUGHT(fd, word.offset = -reach - 8, EINVAL);
 	TAUGHT(fd, word.offset = INT32_MAX, EINVAL);
 	TAUGHT(fd, word.offset = WTS_WORD_REGISTER(WTS_MAX_REGISTERS - 1), 0);
 	TAUGHT(fd, word.offset = WTS_WORD_REGISTER(WTS_MAX_REGISTERS), EINVAL);
@@ -206,7 +208,7 @@ static void check_teach(int fd)
 /* The limit holds, and forgetting gives the room back. */
 static void check_pattern_limit(struct client *client)
 {
-	static const struct wts_word words[WTS_MAX_PATTERN_WORDS];
+	static const struct wts_word words[] = { [0 ... WTS_MAX_PATTERN_WORDS - 1].value = 1 };
 	const size_t most = WTS_MAX_PATTERN_BYTES / sizeof(words);
 	struct wts_teach request = idle_pattern(words, ARRAY_SIZE(words));
 	struct wts_teach forget = { .size = sizeof(forget) };
