@@ -19,10 +19,10 @@ struct firefox_tables {
 
 	struct intern strings;
 	struct prefix_tree stacks;
-	struct map known_stacks, known_frames, known_resources;
-	struct intern known_functions;
+	struct map known_stacks, known_symbols, known_resources;
+	struct intern known_frames, known_functions;
 	struct {
-		json_column function, category, line;
+		json_column function, category, line, inline_depth, symbol;
 	} frames;
 	struct {
 		json_column name, resource, file;
@@ -30,6 +30,9 @@ struct firefox_tables {
 	struct {
 		json_column library, name;
 	} resources;
+	struct {
+		json_column library, address, name;
+	} symbols;
 };
 
 /* The row in the stack table for the view's stack @id. */

@@ -100,6 +100,27 @@ def test_firefox_timeline_and_markers(server, firefox):
     assert firefox.categories(worker) == {"iowait": 100, "running": 50}
 
 
+def test_firefox_keeps_static_functions_apart_and_marks_inlined_calls(record, firefox):
+    scene = scenes.Scene("statics")
+    thread = scene.thread("main")
+    for ticks, file in (30, "/src/a.c"), (70, "/src/b.c"):
+        thread.spend(ticks, "running", ["main", scenes.Frame("flush", file=file, line=3)])
+    thread.spend(50, "running", ["main", "copy", scenes.inlined("grow", "/src/vec.h", 1),
+                                 scenes.inlined("round_up", "/src/vec.h", 9), "malloc"])
+    path = record(scene).view(".firefox.json")
+    firefox.load(path)
+    found = firefox.ask("thread", "functions", "--thread", firefox.all_threads)["functions"]
+    assert sorted(each["totalSamples"] for each in found if each["name"] == "flush") == [30, 70]
+    tree = firefox.run("thread", "samples-top-down", "--thread", firefox.all_threads)
+    assert re.findall(r"(\w+) \(inl", tree) == ["grow", "round_up"]
+
+    (tables,) = json.loads(path.read_text())["threads"]
+    frames, symbols = tables["frameTable"], tables["nativeSymbols"]
+    assert [(depth, tables["stringArray"][symbols["name"][symbol]])
+            for depth, symbol in zip(frames["inlineDepth"], frames["nativeSymbol"])
+            if depth] == [(1, "copy"), (2, "copy")]
+
+
 def test_firefox_gaps_weigh_nothing(server, firefox):
     firefox.load(server.view(".firefox.json", "--state", "runnable,stopped"))
     assert +firefox.categories() == {"runnable": 100, "stopped": 20}
