@@ -13,6 +13,7 @@
 #include "formats/lanes.h"
 #include "formats/prefix_tree.h"
 #include "formats/prose.h"
+#include "profile/pools.h"
 
 /* The compiler does not report these dependencies; mk/reader.mk does. */
 #define EMBED(file) ".incbin \"user/formats/flamegraph/" file "\"\n"
@@ -21,7 +22,7 @@
 /* clang-format off */
 __asm__(".pushsection .rodata\n"
 	/* Link-time optimisation can put their users in another object. */
-	".globl flamegraph_before_data, flamegraph_after_data, flamegraph_if_merged, flamegraph_end\n"
+	".globl flamegraph_before_data, flamegraph_after_data\n"
 	"flamegraph_before_data:\n"
 	EMBED("head.html")
 	TEXT("<style>") EMBED("page.css") TEXT("</style>")
@@ -33,17 +34,15 @@ __asm__(".pushsection .rodata\n"
 	TEXT("<script>")
 	EMBED("ui.js")
 	EMBED("profile.js")
+	EMBED("view.js")
+	EMBED("selection.js")
 	EMBED("stacks.js")
 	EMBED("graph.js")
+	EMBED("pointer.js")
+	EMBED("strips.js")
+	EMBED("moment.js")
 	EMBED("timeline.js")
-	".byte 0\n"
-	"flamegraph_if_merged:\n"
-	EMBED("merged.js")
-	".byte 0\n"
-	"flamegraph_if_gaps:\n"
-	EMBED("gaps.js")
-	".byte 0\n"
-	"flamegraph_end:\n"
+	EMBED("idle.js")
 	EMBED("page.js")
 	TEXT("</script>")
 	TEXT("</html>")
@@ -53,9 +52,6 @@ __asm__(".pushsection .rodata\n"
 
 extern const char flamegraph_before_data[] __attribute__((visibility("hidden")));
 extern const char flamegraph_after_data[] __attribute__((visibility("hidden")));
-extern const char flamegraph_if_merged[] __attribute__((visibility("hidden")));
-extern const char flamegraph_if_gaps[] __attribute__((visibility("hidden")));
-extern const char flamegraph_end[] __attribute__((visibility("hidden")));
 
 #define STATES_PLACEHOLDER "\t// flamegraph.c puts the states here.\n"
 
@@ -103,7 +99,12 @@ static void page_write_session(const struct page *page)
 		json_string(out, ",\"rate\":", prose_rate(view).text);
 		fprintf(out, ",\"longestGap\":%" PRIu64, view->longest_gap);
 	}
-	fprintf(out, ",\"perThread\":%d,\"labels\":[", view->options->per_thread);
+	fputs(",\"holes\":[", out);
+	for (size_t i = 0; i < view->hole_count; i++)
+		fprintf(out, "%s[%" PRId64 ",%" PRId64 "]", json_comma(i),
+			(int64_t)(view->holes[i].from - view->first_tick),
+			(int64_t)(view->holes[i].to - view->first_tick));
+	fprintf(out, "],\"perThread\":%d,\"labels\":[", view->options->per_thread);
 	for (size_t i = 0; i < session->label_count; i++) {
 		json_string(out, i ? ",[" : "[", session->labels[i].key);
 		json_string(out, ",", session->labels[i].value);
@@ -161,8 +162,8 @@ static void page_write_lane(struct page *page, const struct lane *lane, uint32_t
 
 	json_string(out, index ? ",\n{\"name\":" : "{\"name\":",
 		    view->grain && !lane->thread->tid ? "[merged]" : lane->thread->name);
-	fprintf(out, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"spans\":[", lane->thread->pid,
-		lane->thread->tid);
+	fprintf(out, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"idle\":%d,\"spans\":[",
+		lane->thread->pid, lane->thread->tid, lane->thread->idle);
 	for (size_t i = 0; i < lane->span_count; i++) {
 		const struct view_span *span = lane->spans[i].span;
 		uint64_t start = MAX(span->start, view->first_tick);
@@ -187,6 +188,22 @@ static void page_write_lane(struct page *page, const struct lane *lane, uint32_t
 			fprintf(out, "%s%" PRIu64, json_comma(i), lane->spans[i].span->ticks);
 	}
 	fputs("]}", out);
+}
+
+/* For each name, its pool's. */
+static void page_write_pools(const struct page *page)
+{
+	size_t count = intern_count(&page->names);
+	AUTO_FREE uint32_t *ids = xcalloc(count, sizeof(*ids));
+	struct pools pools = {};
+
+	for (size_t i = 0; i < count; i++)
+		ids[i] = pools_add(&pools, intern_data(&page->names, i));
+	fputs(",\n\"pools\":[", page->out);
+	for (size_t i = 0; i < count; i++)
+		json_string(page->out, json_comma(i), pools_title(&pools, ids[i]));
+	putc(']', page->out);
+	pools_free(&pools);
 }
 
 static void page_write_threads(struct page *page)
@@ -230,7 +247,7 @@ static void page_write_samples(const struct page *page)
 	prefix_tree_free(&tree);
 }
 
-static void page_write_scripts(const struct view *view, FILE *out)
+static void page_write_scripts(FILE *out)
 {
 	const char *placeholder = strstr(flamegraph_after_data, STATES_PLACEHOLDER);
 
@@ -239,11 +256,6 @@ static void page_write_scripts(const struct view *view, FILE *out)
 		fprintf(out, "\t%s: [%d, %d],\n", state_name(i), thread_states[i].hue,
 			thread_states[i].saturation);
 	fputs(placeholder + strlen(STATES_PLACEHOLDER), out);
-	if (view->grain)
-		fputs(flamegraph_if_merged, out);
-	if (view->gap_ticks)
-		fputs(flamegraph_if_gaps, out);
-	fputs(flamegraph_end, out);
 }
 
 void flamegraph_write(const struct view *view, FILE *out)
@@ -255,9 +267,10 @@ void flamegraph_write(const struct view *view, FILE *out)
 	page_write_session(&page);
 	page_write_frames(&page);
 	page_write_threads(&page);
+	page_write_pools(&page);
 	page_write_samples(&page);
 	fputs("}\n", out);
-	page_write_scripts(view, out);
+	page_write_scripts(out);
 
 	intern_free(&page.samples);
 	intern_free(&page.names);

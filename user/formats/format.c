@@ -16,7 +16,7 @@ static const struct format formats[] = {
 	{ "flamegraph",
 	  { ".html" },
 	  flamegraph_write,
-	  .needs = VIEW_TIMELINE | VIEW_BUDGET | VIEW_SOURCE | VIEW_MODULES },
+	  .needs = VIEW_TIMELINE | VIEW_BUDGET | VIEW_SOURCE | VIEW_MODULES | VIEW_IDLE },
 	{ "pprof",
 	  { ".pb.gz", ".pprof" },
 	  pprof_write,

@@ -7,8 +7,11 @@ import shutil
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
          "--disable-background-networking", "--disable-component-update", "--disable-sync",
@@ -35,8 +38,11 @@ class Page:
 
     def open(self, where):
         """A path, or an address."""
-        self.opened.append(where if isinstance(where, str) else where.as_uri())
-        self.driver.get(self.opened[-1])
+        address = where if isinstance(where, str) else where.as_uri()
+        self.opened.append(address.partition("#")[0])
+        if "#" in address:
+            self.driver.get("about:blank")  # or the page that is open might only be scrolled
+        self.driver.get(address)
 
     def requests(self):
         """Every address that the tab has asked for since the last call, even if in vain."""
@@ -118,3 +124,45 @@ class Page:
         self.mouse("mousePressed", "#lanes-canvas", start * width, 8, held=True)
         self.mouse("mouseMoved", "#lanes-canvas", end * width, 8, held=True)
         self.mouse("mouseReleased", "#lanes-canvas", end * width, 8)
+
+    def point_at_lane(self, lane, fraction):
+        """Returns the tooltip's lines."""
+        width = self.find("#lanes-canvas").rect["width"]
+        self.mouse("mouseMoved", "#lanes-canvas", fraction * width, 18 * lane + 8)
+        return self.tooltip()
+
+    def lanes(self):
+        """The name of each lane in view, and whether it is ticked; None for partly."""
+        return [tuple(lane) for lane in self.evaluate("""[...document.querySelectorAll('.lane')]
+            .map(({ children: [box, name] }) =>
+                [name.textContent, box.indeterminate ? null : box.checked])""")]
+
+    def wheel(self, selector, fraction, across=0, down=0, control=False):
+        corner = self.find(selector).rect
+        self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
+            "type": "mouseWheel", "x": corner["x"] + fraction * corner["width"],
+            "y": corner["y"] + 8, "deltaX": across, "deltaY": down, "modifiers": 2 * control})
+
+    def press(self, keys, holding=None):
+        """To whatever has the focus."""
+        actions = ActionChains(self.driver)
+        if holding:
+            actions.key_down(holding).send_keys(keys).key_up(holding)
+        else:
+            actions.send_keys(keys)
+        actions.perform()
+        self.evaluate("0")
+
+    def erase(self, selector):
+        self.find(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE)
+
+    def wait_for(self, expression):
+        WebDriverWait(self.driver, 60, 0.02).until(lambda _: self.evaluate(expression))
+
+    def clipboard(self):
+        """Pastes it into a field that is then removed."""
+        self.evaluate("""(window.was = document.activeElement, document.body.prepend(
+            window.field = element('textarea', { style: 'position: fixed' })), field.focus(),
+            field.onkeydown = event => event.stopPropagation())""")
+        self.press("v", holding=Keys.CONTROL)
+        return self.evaluate("(field.remove(), was.focus(), field.value)")

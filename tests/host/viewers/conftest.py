@@ -80,3 +80,9 @@ def page(chromium):
     yield page
     assert chromium.get_log("browser") == []
     assert page.requests() == page.opened
+
+
+@pytest.fixture
+def shown(page, server):
+    page.open(server.view(".html"))
+    return page

@@ -12,12 +12,6 @@ import scene as scenes
 pytestmark = pytest.mark.xdist_group("viewers")
 
 
-@pytest.fixture
-def shown(page, server):
-    page.open(server.view(".html"))
-    return page
-
-
 def test_totals_and_facts(shown, server):
     assert shown.total() == server.scene.total
     assert shown.row(1) == {"server": 1000, "worker": 1800}
@@ -57,6 +51,10 @@ def test_zoom_survives_a_filter_and_escape_undoes_it(shown):
     ("^(commit|compact)$", "5.00 s match (17.9%)"),
     ("[lost", "0.50 s match (1.8%)"),  # not a regular expression
     ("^worker$", "18.00 s match (64.3%)"),  # a thread's name
+    ("[runnable]", "1.00 s match (3.6%)"),
+    ("[frozen]", "0.00 s match (0.0%)"),  # absent, and still no set of letters
+    ("commit|compact", "5.00 s match (17.9%)"),
+    ("/com+(it|pact)/", "5.00 s match (17.9%)"),
     ("absent", "0.00 s match (0.0%)"),
 ])
 def test_search(shown, query, result):
@@ -146,6 +144,7 @@ def test_timeline_shows_each_threads_state(shown):
 def test_lanes_out_of_view_are_counted_and_can_be_reached(page, record):
     page.open(record(scenes.idle(threads=500, ticks=10)).view(".html"))
     assert page.total() == 5000
+    page.group("name")
     assert page.evaluate("document.querySelectorAll('.lane').length") < 20
     page.evaluate("byId('lanes').scrollTop = 1e6")
     assert page.text(".lane:last-child span") == "idle-499"

@@ -9,20 +9,14 @@ const LEAST_TEXT_WIDTH = 26;
 const MATCH_COLOUR = "#8b4dff";
 
 class Graph {
-	constructor(profile, onZoom) {
+	constructor(profile, view) {
 		this.profile = profile;
-		this.onZoom = onZoom;
+		this.view = view;
 		this.scroller = byId("graph");
 		this.canvas = byId("graph-canvas");
 		this.colours = new Map();
 		this.rows = [];
-		// One [first, last] pair of labels per level; only the last may span several.
-		this.zoom = [];
-
 		this.scroller.addEventListener("scroll", () => this.paint());
-		this.canvas.addEventListener("pointermove", event => this.hover(event));
-		this.canvas.addEventListener("pointerleave", () => this.hover(null));
-		this.canvas.addEventListener("click", event => this.click(event));
 	}
 
 	// `matches` is a flag per label, or null with no search.
@@ -43,6 +37,7 @@ class Graph {
 		const { stacks, width } = this;
 		this.root = { low: 0, high: stacks.count, label: null, parent: null, depth: 0, x: 0, width };
 		this.focus = this.root;
+		this.zoomed = null; // the samples that fill the width, unless those are all
 		this.rows = [];
 		this.tails = [];
 		if (!stacks.ticks(this.root))
@@ -50,11 +45,11 @@ class Graph {
 
 		this.rows.push([this.root]);
 		let range = this.root;
-		for (const [depth, [first, last]] of this.zoom.entries()) {
+		for (const [depth, [first, last]] of this.view.zoom.entries()) {
 			const inner = stacks.narrow(range, depth, first, last);
 			if (!stacks.ticks(inner))
 				break;
-			range = inner;
+			this.zoomed = range = inner;
 			if (first !== last)
 				break;
 			this.focus = { ...inner, label: first, parent: this.focus, depth: depth + 1, x: 0, width };
@@ -105,7 +100,6 @@ class Graph {
 			this.paintBox(context, box, box.depth * ROW_HEIGHT);
 		for (const tail of this.tails)
 			this.paintTail(context, tail);
-		this.hover(null);
 	}
 
 	paintTail(context, { index, x, start, end }) {
@@ -195,60 +189,11 @@ class Graph {
 		return box && box.x <= offsetX ? box : null;
 	}
 
-	// The outline is an element of its own, so that moving the pointer repaints nothing.
-	hover(event) {
-		const box = event && this.boxAt(event);
-		this.canvas.style.cursor = box ? "pointer" : "";
-		byId("outline").hidden = !box;
-		if (!box) {
-			tooltip.hide();
-			return;
-		}
-		Object.assign(byId("outline").style, {
-			left: `${Math.round(box.x)}px`,
-			top: `${box.depth * ROW_HEIGHT}px`,
-			width: `${Math.max(box.width - 1, 2)}px`,
-			height: `${ROW_HEIGHT - 1}px`,
-		});
-		this.describe(event, box);
-	}
-
-	describe(event, box) {
-		const { profile, stacks } = this;
-		const row = (title, ticks) =>
-			[title, formatSeconds(profile.seconds(ticks)), formatPercent(ticks, stacks.ticks(this.root))];
-		const rows = [row(element("b", {}, "total"), stacks.ticks(box))];
-		const label = profile.labels[box.label];
-		const own = label && !stacks.inverted ? stacks.ticks(stacks.narrow(box, box.depth, PATH_END)) : 0;
-		if (own)
-			rows.push(row("self", own));
-		stacks.stateSums.forEach((sums, state) => {
-			if (stacks.ticks(box, sums))
-				rows.push(row(tooltip.stateCell(profile.states[state]), stacks.ticks(box, sums)));
-		});
-		const notes = label ?
-			[[label.kind === Kind.KERNEL && "kernel", label.inlined && "inlined", label.module]
-				.filter(Boolean).join(" · "), label.source] :
-			[box.parent && "Too narrow to draw. Click to look closer."];
-		tooltip.show(event, this.nameOf(box), notes, rows);
-	}
-
-	click(event) {
-		const box = this.boxAt(event);
-		if (!box)
-			return;
-		this.zoom = [];
+	// The boxes from below the root down to this one.
+	static pathTo(box) {
+		const path = [];
 		for (let each = box; each.parent; each = each.parent)
-			this.zoom.push(each.label === null ? this.labelsNear(each, event.offsetX) : [each.label, each.label]);
-		this.zoom.reverse();
-		this.onZoom();
-	}
-
-	// The labels within a few pixels of `x` in a run of narrow frames.
-	labelsNear(box, x) {
-		return [x - 20, x + 20].map(edge => {
-			const position = Math.max(this.origin + edge / this.scale, this.stacks.sums[box.low]);
-			return this.stacks.labelAt(this.stacks.indexAt(box, position), box.depth - 1);
-		});
+			path.push(each);
+		return path.reverse();
 	}
 }

@@ -1,119 +1,161 @@
-// Ties the switches, the timeline and the graph together.
+// Ties the view's settings to the controls, the timeline and the graph.
 "use strict";
 
-// What a change makes stale. Each level includes those after it.
-const Stale = { WEIGHTS: 3, MATCHES: 2, LAYOUT: 1, NOTHING: 0 };
+// The work of drawing, and the settings that each part of it depends on.
+const SELECTION_SETTINGS = ["filter", "hidden", "opened", "foldIdle", "grouping"];
+const DEPENDS_ON = {
+	selection: SELECTION_SETTINGS,
+	timeline: [...SELECTION_SETTINGS, "hiddenStates", "window", "localTime", "size"],
+	weights: [...SELECTION_SETTINGS, "hiddenStates", "inverted", "range"],
+	search: ["search"],
+};
+
+// The controls that hold one setting each, by id. Those that reshape the graph end its zoom.
+const CONTROLS = {
+	"grouping": { setting: "grouping", reshapes: true },
+	"inverted": { setting: "inverted", reshapes: true },
+	"foldIdle": { setting: "foldIdle" },
+	"search": { setting: "search" },
+	"thread-filter": { setting: "filter" },
+};
 
 class Page {
 	constructor(profile) {
 		this.profile = profile;
 		this.sorted = new Map();
-		this.shownStates = profile.states.map(() => true);
-		this.matches = null;
-		this.stale = Stale.NOTHING;
-		this.graph = new Graph(profile, () => this.invalidate(Stale.LAYOUT));
-		this.timeline = new Timeline(profile, () => this.invalidate(Stale.WEIGHTS));
+		this.view = new View(profile, settings => this.invalidate(settings));
+		this.graph = new Graph(profile, this.view);
+		this.pointer = new Pointer(profile, this.view, this.graph);
+		this.timeline = new Timeline(profile, this.view);
+		this.idleList = new IdleList(profile, this.view);
 
 		this.describeSession();
-		this.makeStateSwitches();
+		this.makeControls();
 		this.listen();
-		byId("grouping").value = profile.session.perThread ? "each" : "name";
-		this.timeline.show(this.shownStates);
-		this.stale = Stale.WEIGHTS;
+		this.changed = new Set(Object.keys(this.view.settings));
 		this.refresh();
 	}
 
 	describeSession() {
-		const { title, host, filter, start, ticks, frequency, labels } = this.profile.session;
+		const { title, host, filter, start, ticks, frequency, labels, rate, merged } = this.profile.session;
 		document.title = `${title} · wtsample`;
 		byId("title").textContent = byId("title").title = title;
 		byId("facts").textContent = byId("facts").title = [
 			`${formatSeconds(this.profile.seconds(ticks))} of wall-clock time at ${frequency} Hz`,
 			filter,
 			host,
-			`${new Date(start).toISOString().slice(0, 19).replace("T", " ")} UTC`,
+			`${formatDate(start, 0)} UTC`,
 			...labels.map(([key, value]) => `${key}=${value}`),
 		].filter(Boolean).join("  ·  ");
+		Object.assign(byId("rate"), { hidden: !rate, textContent: `${rate ?? ""}.` });
+		Object.assign(byId("merged"), { hidden: !merged, textContent: `Note: ${merged ?? ""}.` });
 	}
 
-	// One switch for each state that occurs.
-	makeStateSwitches() {
-		this.stateShares = new Map();
-		for (const state of this.profile.occurringStates) {
-			const name = this.profile.states[state];
-			const box = element("input", { type: "checkbox", checked: true, id: `state-${name}` });
-			box.addEventListener("change", () => {
-				this.shownStates[state] = box.checked;
-				this.timeline.show(this.shownStates);
-				this.invalidate(Stale.WEIGHTS);
-			});
-			this.stateShares.set(state, element("small", {}));
-			byId("states").append(tinted(
-				element("label", { className: "switch" }, box, name, this.stateShares.get(state)), name));
+	// One switch for each state that occurs, and no control that would change nothing.
+	makeControls() {
+		const { profile, view } = this;
+		this.stateSwitches = new Map();
+		for (const state of profile.occurringStates) {
+			const name = profile.states[state];
+			const box = element("input", { type: "checkbox", id: `state-${name}`, autocomplete: "off" });
+			const share = element("small", {});
+			box.addEventListener("change", () =>
+				view.set({ hiddenStates: View.toggled(view.hiddenStates, [state], !box.checked) }));
+			this.stateSwitches.set(state, { box, share });
+			byId("states").append(tinted(element("label", { className: "switch" }, box, name, share), name));
 		}
+		for (const option of [...byId("grouping").options].filter(each => !profile.groupings.includes(each.value)))
+			option.remove();
+		byId("fold-switch").hidden = !profile.threads.some(thread => thread.idle);
 	}
 
 	listen() {
-		for (const id of ["grouping", "inverted"]) {
-			byId(id).addEventListener("change", () => {
-				this.clearZoom();
-				this.invalidate(Stale.WEIGHTS);
-			});
+		const { view } = this;
+		for (const [id, { setting, reshapes }] of Object.entries(CONTROLS)) {
+			const control = byId(id), isText = control.type === "search";
+			control.addEventListener(isText ? "input" : "change", () => view.set({
+				[setting]: control.type === "checkbox" ? control.checked : control.value,
+				...reshapes && { zoom: [] },
+			}, isText ? id : null));
 		}
-		byId("search").addEventListener("input", () => this.search());
-		byId("clear-zoom").addEventListener("click", () => this.clearZoom());
-		byId("clear-range").addEventListener("click", () => this.timeline.setRange(null));
+		byId("clear-zoom").addEventListener("click", () => this.clear({ zoom: [] }));
+		byId("clear-range").addEventListener("click", () => this.clear({ range: null }));
+		byId("copy-name").addEventListener("click", () => this.copy("name"));
+		byId("copy-stack").addEventListener("click", () => this.copy("stack"));
+		byId("show-keys").addEventListener("click", event => {
+			event.target.ariaExpanded = String(byId("keys").hidden);
+			byId("keys").hidden = !byId("keys").hidden;
+		});
 		document.addEventListener("keydown", event => this.pressKey(event));
 
-		const redraw = () => {
-			this.timeline.show(this.shownStates);
-			this.invalidate(Stale.LAYOUT);
-		};
-		window.addEventListener("resize", redraw);
-		window.matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+		// The graph's size also changes with what stands above it.
+		const { scroller } = this.graph;
+		new ResizeObserver(() => {
+			if (this.drawnSize !== `${scroller.clientWidth} ${scroller.clientHeight}`)
+				this.invalidate(["size"]);
+		}).observe(scroller);
+		window.addEventListener("resize", () => this.invalidate(["size"]));
+		window.matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.invalidate(["size"]));
+		// On the way back to a page, a browser may put old values into its controls.
+		window.addEventListener("pageshow", () => this.showControls());
+	}
+
+	// The button is about to vanish, and would take the keyboard's place in the page with it.
+	clear(changes) {
+		this.view.set(changes);
+		this.graph.scroller.focus({ preventScroll: true });
 	}
 
 	pressKey(event) {
 		const command = event.ctrlKey || event.metaKey;
 		const typing = event.target.type === "search";
-		if (command ? event.key === "f" : event.key === "/" && !typing) {
+		const key = event.key.toLowerCase();
+		if (command ? key === "f" : key === "/" && !typing) {
 			event.preventDefault();
 			byId("search").select();
 			byId("search").focus();
-		} else if (typing || command || event.altKey) {
+		} else if (typing || event.altKey) {
 			return;
-		} else if (event.key.toLowerCase() === "i") {
-			byId("inverted").click();
-		} else if (event.key === "Escape" && this.graph.zoom.length) {
-			this.clearZoom();
-		} else if (event.key === "Escape") {
-			this.timeline.setRange(null);
+		} else if (key === "c" && (!command || window.getSelection().isCollapsed)) {
+			if (this.copy("name"))
+				event.preventDefault();
+		} else if (command) {
+			return;
+		} else if (key === "s") {
+			this.copy("stack");
+		} else if (key === "i" || key === "?") {
+			byId(key === "i" ? "inverted" : "show-keys").click();
+		} else if (key === "escape") {
+			this.view.set(this.view.zoom.length ? { zoom: [] } : { range: null });
 		}
 	}
 
-	clearZoom() {
-		this.graph.zoom = [];
-		this.graph.scroller.scrollTop = 0;
-		this.invalidate(Stale.LAYOUT);
-	}
-
-	search() {
-		const query = byId("search").value.trim();
-		const matches = makeMatcher(query);
-		this.matches = query ? Uint8Array.from(this.profile.labels, label => matches(label.name)) : null;
-		this.invalidate(Stale.MATCHES);
+	// Of the lane or the box that is pointed at, or else of the zoomed frame. A stack has a frame a
+	// line, innermost first. Returns whether there was anything to copy.
+	copy(what) {
+		const { graph, profile, timeline: { moment } } = this;
+		const box = this.pointer.box ?? graph.focus;
+		if (!moment && box.label === null)
+			return false;
+		const labels = moment ? profile.labelsOf(moment.sample) : Graph.pathTo(box).map(each => profile.labels[each.label]);
+		if (moment || !this.view.inverted)
+			labels.reverse();
+		const stack = labels.map(label => `${label.name}${label.kind === Kind.KERNEL ? " [k]" : ""}\n`).join("");
+		const copied = copyText(what === "stack" ? stack : moment?.heading ?? graph.nameOf(box));
+		byId("hint").textContent = copied ? `Copied the ${what}` : "The browser does not allow copying";
+		return true;
 	}
 
 	// However many events arrive, the work is done once per frame.
-	invalidate(level) {
-		if (this.stale === Stale.NOTHING)
+	invalidate(settings) {
+		if (!this.changed.size && settings.length)
 			requestAnimationFrame(() => this.refresh());
-		this.stale = Math.max(this.stale, level);
+		for (const setting of settings)
+			this.changed.add(setting);
 	}
 
 	currentStacks() {
-		const grouping = byId("grouping").value;
-		const inverted = byId("inverted").checked;
+		const { grouping, inverted } = this.view;
 		const key = `${grouping} ${inverted}`;
 		if (!this.sorted.has(key))
 			this.sorted.set(key, new Stacks(this.profile, grouping, inverted));
@@ -121,19 +163,44 @@ class Page {
 	}
 
 	refresh() {
-		const stale = this.stale;
+		const { changed, profile, view, graph } = this;
+		const isStale = part => DEPENDS_ON[part].some(setting => changed.has(setting));
 		const stacks = this.currentStacks();
-		this.stale = Stale.NOTHING;
-		if (stale >= Stale.WEIGHTS) {
-			const [from, to] = this.timeline.range ?? [0, Infinity];
-			const weights = this.profile.weigh(this.timeline.shownThreads(), from, to);
-			stacks.setWeights(weights, this.shownStates);
+		this.changed = new Set();
+		this.showControls();
+		if (isStale("selection")) {
+			this.selection = new Selection(profile, view);
+			this.idleList.show(this.selection);
+		}
+		if (isStale("timeline"))
+			this.timeline.show(this.selection);
+		this.timeline.placeSelection();
+		if (isStale("weights")) {
+			const weights = this.selection.weigh();
+			stacks.setWeights(weights, view.hiddenStates);
 			this.showStateShares(weights);
 		}
-		if (stale >= Stale.MATCHES && this.matches)
-			stacks.setMatches(this.matches);
-		this.graph.show(stacks, this.matches);
+		if (isStale("search"))
+			this.found = view.search.trim() ? findNames(view.search.trim(), profile.labels.map(label => label.name)) : null;
+		if (this.found && (isStale("search") || isStale("weights")))
+			stacks.setMatches(this.found.flags);
+		if (changed.has("zoom") && !view.zoom.length)
+			graph.scroller.scrollTop = 0;
+		graph.show(stacks, this.found?.flags ?? null);
+		this.drawnSize = `${graph.scroller.clientWidth} ${graph.scroller.clientHeight}`;
 		this.showStatus(stacks);
+		this.showMatches(stacks);
+		this.pointer.follow();
+	}
+
+	showControls() {
+		for (const [id, { setting }] of Object.entries(CONTROLS)) {
+			const control = byId(id), property = control.type === "checkbox" ? "checked" : "value";
+			if (control[property] !== this.view[setting])
+				control[property] = this.view[setting];
+		}
+		for (const [state, { box }] of this.stateSwitches)
+			box.checked = !this.view.hiddenStates.has(state);
 	}
 
 	// A state's share does not depend on which states are switched on.
@@ -143,21 +210,36 @@ class Page {
 		for (let sample = 0; sample < weights.length; sample++)
 			ticks[sampleState[sample]] += weights[sample];
 		const total = ticks.reduce((a, b) => a + b);
-		for (const [state, share] of this.stateShares)
+		for (const [state, { share }] of this.stateSwitches)
 			share.textContent = formatPercent(ticks[state], total);
 	}
 
+	time(ticks) {
+		return formatSeconds(this.profile.seconds(ticks));
+	}
+
 	showStatus(stacks) {
-		const { graph, timeline: { range } } = this;
-		const time = ticks => formatSeconds(this.profile.seconds(ticks));
+		const { graph, profile, view: { range, zoom, localTime } } = this;
 		const total = stacks.ticks(graph.root);
-		const matched = stacks.ticks(graph.root, stacks.matchSums);
-		byId("total").textContent = `${time(total)} of thread time in ${formatCount(total, "sample")}`;
-		byId("matched").textContent = this.matches ? `${time(matched)} match (${formatPercent(matched, total)})` : "";
+		byId("total").textContent = `${this.time(total)} of thread time in ${formatCount(total, "sample")}`;
 		byId("clear-range").hidden = !range;
-		byId("clear-range").textContent = range ? `${time(range[0])} to ${time(range[1])}` : "";
-		byId("clear-zoom").hidden = !graph.zoom.length;
+		byId("clear-range").textContent = range?.map(tick => this.time(tick)).join(" to ") ?? "";
+		byId("range-clock").textContent =
+			range ? `${range.map(tick => profile.clock(tick, localTime)).join(" to ")} ${profile.zoneName(localTime)}` : "";
+		byId("clear-zoom").hidden = !zoom.length;
 		byId("clear-zoom").textContent = `zoom: ${graph.nameOf(graph.focus)}`;
+		byId("copy-name").hidden = byId("copy-stack").hidden = graph.focus.label === null;
+	}
+
+	showMatches(stacks) {
+		const { found, graph: { root, zoomed } } = this;
+		const matched = range => stacks.ticks(range, stacks.matchSums);
+		const share = range => formatPercent(matched(range), stacks.ticks(range));
+		const idle = found ? this.idleList.countMatches(this.selection, found.flags) : 0;
+		byId("matched").textContent = found ?
+			`${this.time(matched(root))} match (${share(root)})${zoomed ? `, ${share(zoomed)} of the zoom` : ""}` : "";
+		byId("search-note").textContent =
+			[found?.reading, idle && `also in ${formatCount(idle, "folded thread")}`].filter(Boolean).join(" · ");
 	}
 }
 

@@ -55,8 +55,9 @@ class Stacks {
 		});
 	}
 
-	// `weights` holds ticks per sample; `shownStates` a boolean per state.
-	setWeights(weights, shownStates) {
+	// `weights` holds ticks per sample; `hiddenStates` is a Set.
+	setWeights(weights, hiddenStates) {
+		const shownStates = this.profile.states.map((_, state) => !hiddenStates.has(state));
 		const { order, states, sums, stateSums, count } = this;
 		for (let i = 0; i < count; i++)
 			sums[i + 1] = sums[i] + (shownStates[states[i]] ? weights[order[i]] : 0);

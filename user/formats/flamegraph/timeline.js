@@ -1,257 +1,272 @@
-// Each thread's states over time, with a switch per thread and a range picked by dragging.
+// Each thread's states over time, with a switch per lane, a range picked by dragging, and a zoom.
 // Only the lanes in view exist, so ten thousand threads cost no more than ten.
 "use strict";
 
 const LANE_HEIGHT = 18;
-const AXIS_HEIGHT = 20;
-const OVERVIEW_HEIGHT = 60;
+const OVERVIEW_HEIGHT = 72;
 const LEAST_DRAG = 3;
+const LEAST_WINDOW = 10; // ticks
+const KEY_STEPS = 50; // presses of an arrow key to cross the window
 
 class Timeline {
-	constructor(profile, onChange) {
+	constructor(profile, view) {
 		this.profile = profile;
-		this.onChange = onChange;
-		this.ticks = Math.max(profile.session.ticks, 1);
+		this.view = view;
 		this.scroller = byId("lanes");
-		this.threads = this.busiestFirst();
-		this.lanes = this.threads; // those that pass the thread filter
-		this.hidden = new Set();
-		this.range = null; // [from, to) in ticks
-		this.dragFrom = null;
-		this.strip = element("canvas", {});
+		this.drag = null;
+		this.cursor = 0; // the tick that the keys have reached
+		this.anchor = null; // where the range that the keys are picking began
+		this.moment = null; // that the tooltip describes
 
 		this.scroller.addEventListener("scroll", () => this.paintLanes());
-		byId("thread-filter").addEventListener("input", event => this.filter(event.target.value.trim()));
+		byId("timeline").addEventListener("keydown", event => this.pressKey(event));
+		byId("timeline").addEventListener("focusout", () => this.point(null));
 		byId("all-threads").addEventListener("change", event =>
-			this.setHidden(event.target.checked ? [] : this.threads));
+			this.selection.tick(this.selection.listed, event.target.checked));
+		byId("zoom-in").addEventListener("click", () => this.zoomIn());
+		byId("zoom-out").addEventListener("click", () => view.set(this.zoomed(2, this.middle())));
+		byId("zoom-all").addEventListener("click", () => view.set({ window: null }));
+		byId("zone").addEventListener("click", () => view.set({ localTime: !view.localTime }));
 		for (const canvas of [byId("overview-canvas"), byId("lanes-canvas")]) {
 			canvas.addEventListener("pointerdown", event => this.press(event));
 			canvas.addEventListener("pointermove", event => this.move(event));
-			canvas.addEventListener("lostpointercapture", () => { this.dragFrom = null; });
-			canvas.addEventListener("pointerleave", () => tooltip.hide());
+			canvas.addEventListener("lostpointercapture", () => this.release());
+			canvas.addEventListener("pointerleave", () => this.point(null));
+			canvas.addEventListener("wheel", event => this.turnWheel(event), { passive: false });
 		}
 	}
 
-	busiestFirst() {
-		const { threads, states, sampleState } = this.profile;
-		const sleeping = states.indexOf("sleeping");
-		const awake = new Map(threads.map(thread => [thread, thread.sample.reduce((sum, sample, i) =>
-			sum + (sampleState[sample] === sleeping ? 0 : thread.end[i] - thread.start[i]), 0)]));
-		return threads.filter(thread => thread.count).sort((a, b) => awake.get(b) - awake.get(a) || a.tid - b.tid);
+	get range() {
+		return this.view.range;
 	}
 
-	shownThreads() {
-		return this.lanes.filter(thread => !this.hidden.has(thread));
-	}
-
-	filter(query) {
-		const matches = makeMatcher(query);
-		this.lanes = this.threads.filter(thread => matches(thread.name) || String(thread.tid) === query);
-		this.setHidden(this.hidden);
-	}
-
-	setHidden(threads) {
-		this.hidden = new Set(threads);
-		this.show(this.shownStates);
-		this.onChange();
-	}
-
-	toggle(thread) {
-		if (!this.hidden.delete(thread))
-			this.hidden.add(thread);
-		this.setHidden(this.hidden);
-	}
-
-	// Shows only this thread, or all of them again if it already stands alone.
-	isolate(thread) {
-		const shown = this.shownThreads();
-		const alone = shown.length === 1 && shown[0] === thread;
-		this.setHidden(alone ? [] : this.threads.filter(other => other !== thread));
-	}
-
-	setRange(range) {
-		this.range = range;
-		this.placeSelection();
-		this.onChange();
-	}
-
-	show(shownStates) {
-		this.shownStates = shownStates;
-		byId("lanes-extent").style.height = `${this.lanes.length * LANE_HEIGHT}px`;
+	show(selection) {
+		const { profile, view } = this;
+		const { listed, shown, rows } = this.selection = selection;
+		byId("lanes-extent").style.height = `${rows.length * LANE_HEIGHT}px`;
 		this.left = byId("lane-labels").offsetWidth;
 		this.width = Math.max(this.scroller.clientWidth - this.left - 10, 1);
+		this.strips = new Strips(profile, view, selection, this.width);
 
-		const shown = this.shownThreads();
-		const all = formatCount(this.threads.length, "thread");
+		const all = formatCount(profile.threads.length, "thread");
 		byId("thread-count").textContent =
-			shown.length === this.threads.length ? all : `${shown.length.toLocaleString("en")} of ${all}`;
-		byId("all-threads").checked = shown.length === this.lanes.length;
-		byId("all-threads").indeterminate = shown.length > 0 && shown.length < this.lanes.length;
-		this.paintOverview(shown);
+			shown.length === profile.threads.length ? all : `${shown.length.toLocaleString("en")} of ${all}`;
+		byId("all-threads").checked = shown.length > 0 && shown.length === listed.length;
+		byId("all-threads").indeterminate = shown.length > 0 && shown.length < listed.length;
+		byId("zone").textContent = profile.zoneName(view.localTime);
+		byId("zoom-out").ariaDisabled = byId("zoom-all").ariaDisabled = String(!view.window);
+
+		const context = prepareCanvas(byId("overview-canvas"), this.width, OVERVIEW_HEIGHT);
+		this.strips.paint(context, shown, AXIS_HEIGHT, OVERVIEW_HEIGHT - AXIS_HEIGHT - 6);
+		this.strips.paintHoles(context, AXIS_HEIGHT, OVERVIEW_HEIGHT - AXIS_HEIGHT - 6);
+		this.strips.paintAxis(context);
 		this.paintLanes();
 		this.placeSelection();
-	}
-
-	// Per state, how many of these threads were in it during each column of pixels, on average.
-	coverage(threads) {
-		const { sampleState, states } = this.profile;
-		const scale = this.width / this.ticks;
-		const columns = states.map(() => new Float64Array(this.width + 2));
-		// Where a tick is wider than a column, whole columns give crisp edges and hide no span.
-		const place = scale >= 1 ? tick => Math.round(tick * scale) : tick => tick * scale;
-		// Each edge of a span is a step, shared between two columns; a running sum then fills the spans.
-		const step = (steps, x, height) => {
-			const column = Math.floor(x);
-			steps[column] += height * (column + 1 - x);
-			steps[column + 1] += height * (x - column);
-		};
-		for (const thread of threads) {
-			for (let i = 0; i < thread.count; i++) {
-				const steps = columns[sampleState[thread.sample[i]]];
-				step(steps, place(thread.start[i]), 1);
-				step(steps, place(thread.end[i]), -1);
-			}
-		}
-		for (const steps of columns) {
-			for (let x = 1; x < this.width; x++)
-				steps[x] += steps[x - 1];
-		}
-		return columns;
-	}
-
-	// Stacks the states upwards, with sleep, the pale background of the rest, on top. Heights round
-	// up, so that a rare state still shows. Setting pixels is far cheaper than a rectangle per column.
-	paintCoverage(context, columns, top, height, peak) {
-		const { width, strip, profile: { states } } = this;
-		const sleeping = states.indexOf("sleeping");
-		const image = new ImageData(width, height);
-		const pixels = new Uint32Array(image.data.buffer);
-		const sums = new Float64Array(width), rows = new Int32Array(width);
-		for (const state of [...states.keys()].filter(each => each !== sleeping).concat(sleeping)) {
-			if (!this.shownStates[state])
-				continue;
-			const pixel = pixelOf(context, stateColour(states[state], state === sleeping ? 79 : 54));
-			const column = columns[state];
-			for (let x = 0; x < width; x++) {
-				const end = Math.min((sums[x] += column[x]) / peak * height - 0.01, height);
-				while (rows[x] < end)
-					pixels[(height - ++rows[x]) * width + x] = pixel;
-			}
-		}
-		Object.assign(strip, { width, height }).getContext("2d").putImageData(image, 0, 0);
-		context.imageSmoothingEnabled = false;
-		context.drawImage(strip, 0, top);
-	}
-
-	paintOverview(threads) {
-		const context = prepareCanvas(byId("overview-canvas"), this.width, OVERVIEW_HEIGHT);
-		const columns = this.coverage(threads);
-		const shown = columns.filter((_, state) => this.shownStates[state]);
-		let peak = 1;
-		for (let x = 0; x < this.width; x++)
-			peak = Math.max(peak, shown.reduce((sum, column) => sum + column[x], 0));
-		this.paintCoverage(context, columns, AXIS_HEIGHT, OVERVIEW_HEIGHT - AXIS_HEIGHT - 6, peak);
-		this.paintAxis(context);
-	}
-
-	paintAxis(context) {
-		const seconds = this.profile.seconds(this.ticks);
-		const least = seconds * 80 / this.width;
-		const power = 10 ** Math.floor(Math.log10(least));
-		const step = power * [1, 2, 5, 10].find(factor => factor * power >= least);
-		context.font = `11px ${FONT}`;
-		context.fillStyle = themeColour("faint");
-		for (let i = 0; i * step < seconds - least / 2; i++) {
-			const x = Math.round(i * step / seconds * this.width);
-			context.fillRect(x, 6, 1, AXIS_HEIGHT - 6);
-			context.fillText(`${Number((i * step).toPrecision(6))} s`, x + 5, 11);
-		}
 	}
 
 	paintLanes() {
 		const { clientHeight, scrollTop } = this.scroller;
 		const first = Math.floor(scrollTop / LANE_HEIGHT);
-		const lanes = this.lanes.slice(first, Math.ceil((scrollTop + clientHeight) / LANE_HEIGHT));
+		const rows = this.selection.rows.slice(first, Math.ceil((scrollTop + clientHeight) / LANE_HEIGHT));
 		const shift = Math.round(first * LANE_HEIGHT - scrollTop);
 		byId("lanes-window").style.height = `${clientHeight}px`;
-		this.labelLanes(lanes, shift);
+		this.labelLanes(rows, shift);
 
 		const context = prepareCanvas(byId("lanes-canvas"), this.width, clientHeight);
-		lanes.forEach((thread, i) => {
-			context.globalAlpha = this.hidden.has(thread) ? 0.2 : 1;
-			this.paintCoverage(context, this.coverage([thread]), shift + i * LANE_HEIGHT + 2, LANE_HEIGHT - 4, 1);
+		rows.forEach(({ threads }, i) => {
+			const ticked = this.selection.ticked(threads);
+			context.globalAlpha = ticked.length ? 1 : 0.2;
+			this.strips.paint(context, ticked.length ? ticked : threads, shift + i * LANE_HEIGHT + 2, LANE_HEIGHT - 4);
 		});
 	}
 
-	// Rows are reused, so that a switch keeps the keyboard's focus when it is flipped.
-	labelLanes(lanes, shift) {
+	// Labels are reused, so that a switch keeps the keyboard's focus when it is flipped.
+	labelLanes(rows, shift) {
 		const labels = byId("lane-labels");
 		labels.style.marginTop = `${shift}px`;
-		while (labels.children.length > lanes.length)
+		while (labels.children.length > rows.length)
 			labels.lastChild.remove();
-		while (labels.children.length < lanes.length) {
+		while (labels.children.length < rows.length) {
 			labels.append(element("div", { className: "lane" }, element("input", { type: "checkbox" }),
-				element("span", { title: "Show only this thread" }), element("small", {})));
+				element("span", {}), element("small", {}), element("button", {})));
 		}
-		lanes.forEach((thread, i) => {
-			const [box, name, tid] = labels.children[i].children;
-			box.checked = !this.hidden.has(thread);
-			box.ariaLabel = name.textContent = thread.name;
-			box.onchange = () => this.toggle(thread);
-			name.onclick = () => this.isolate(thread);
-			tid.textContent = thread.tid;
-		});
+		rows.forEach((row, i) => this.labelLane(labels.children[i], row));
+	}
+
+	labelLane(label, { threads, group, nested, index }) {
+		const { selection, view } = this;
+		const [box, name, tid, opener] = label.children;
+		const ticked = selection.ticked(threads).length, isOpen = view.opened.has(group);
+		label.dataset.index = index;
+		label.classList.toggle("nested", Boolean(nested));
+		box.checked = ticked === threads.length;
+		box.indeterminate = ticked > 0 && !box.checked;
+		box.onchange = () => selection.tick(threads, box.checked);
+		box.ariaLabel = name.textContent = group?.name ?? this.profile.namesOf(threads[0]);
+		name.title = `Show only ${name.textContent}`;
+		name.onclick = () => selection.isolate(threads);
+		tid.textContent = group ? "" : threads[0].tid;
+		opener.hidden = !group;
+		opener.textContent = `${threads.length.toLocaleString("en")} ${isOpen ? "▾" : "▸"}`;
+		opener.ariaExpanded = String(isOpen);
+		opener.title = "List its threads";
+		opener.onclick = () => view.set({ opened: View.toggled(view.opened, [group], !isOpen) });
 	}
 
 	placeSelection() {
-		const selection = byId("selection");
-		selection.hidden = !this.range;
-		if (this.range) {
-			const [from, to] = this.range.map(tick => tick / this.ticks * this.width);
-			selection.style.left = `${this.left + from}px`;
-			selection.style.width = `${to - from}px`;
-		}
+		const [from, to] = (this.range ?? [0, 0]).map(tick => this.strips.xOf(tick));
+		byId("selection").hidden = from === to;
+		Object.assign(byId("selection").style, { left: `${this.left + from}px`, width: `${to - from}px` });
 	}
 
-	tickAt(x) {
-		return Math.min(Math.max(x / this.width, 0), 1) * this.ticks;
+	// The change that shows `length` ticks from `from` on, or as near to that as there are.
+	windowAt(from, length) {
+		const { profile } = this;
+		length = Math.max(Math.round(length), LEAST_WINDOW);
+		from = Math.min(Math.max(Math.round(from), 0), profile.ticks - length);
+		return { window: length < profile.ticks ? [from, from + length] : null };
+	}
+
+	ends() {
+		return this.view.window ?? [0, this.profile.ticks];
+	}
+
+	middle() {
+		const [from, to] = this.ends();
+		return (from + to) / 2;
+	}
+
+	// The window `factor` times as long, with `tick` staying where it is.
+	zoomed(factor, tick) {
+		const [from, to] = this.ends();
+		const length = Math.max(Math[factor > 1 ? "ceil" : "floor"]((to - from) * factor), LEAST_WINDOW);
+		return this.windowAt(tick - (tick - from) * length / (to - from), length);
+	}
+
+	// To the range if there is one that does not yet fill the window.
+	zoomIn(tick = this.middle()) {
+		const { range } = this, [from, to] = this.ends();
+		const fits = range && Math.max(range[1] - range[0], LEAST_WINDOW) < to - from;
+		this.view.set(fits ? this.windowAt(range[0], range[1] - range[0]) : this.zoomed(0.5, tick));
+	}
+
+	// Over the lanes a plain wheel scrolls them. A pinch comes as a wheel with Ctrl.
+	turnWheel(event) {
+		const [from, to] = this.ends();
+		const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
+		const sideways = event.shiftKey ? event.deltaX || event.deltaY :
+			Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
+		const shift = sideways * unit * (to - from) / this.width;
+		if (sideways)
+			this.view.slide(this.windowAt(from + Math.sign(shift) * Math.ceil(Math.abs(shift)), to - from), "wheel");
+		else if (event.ctrlKey || event.metaKey || event.target.id === "overview-canvas")
+			this.view.slide(this.zoomed(2 ** (event.deltaY * unit / 200), this.strips.tickAt(event.offsetX)), "wheel");
+		else
+			return;
+		event.preventDefault();
+		this.point(null);
+	}
+
+	between(one, other) {
+		const from = Math.min(Math.round(Math.min(one, other)), this.profile.ticks - 1);
+		return this.profile.widen([from, Math.max(Math.round(Math.max(one, other)), from + 1)]);
 	}
 
 	press(event) {
 		if (event.button !== 0)
 			return;
 		event.target.setPointerCapture(event.pointerId);
-		this.dragFrom = event.offsetX;
-		tooltip.hide();
-		this.setRange(null);
+		this.drag = { x: event.offsetX, moved: false, gesture: Symbol() };
+		this.point(null);
 	}
 
 	move(event) {
-		if (this.dragFrom === null) {
-			this.describe(event);
-		} else if (this.range || Math.abs(event.offsetX - this.dragFrom) >= LEAST_DRAG) {
-			const ends = [this.tickAt(this.dragFrom), this.tickAt(event.offsetX)];
-			const from = Math.min(Math.round(Math.min(...ends)), this.ticks - 1);
-			this.setRange([from, Math.max(Math.round(Math.max(...ends)), from + 1)]);
+		const { drag, strips } = this;
+		if (!drag) {
+			const lane = Math.floor((event.offsetY + this.scroller.scrollTop) / LANE_HEIGHT);
+			this.point(strips.tickAt(event.offsetX), event.target.id === "lanes-canvas" ? lane : -1, event);
+		} else if ((drag.moved ||= Math.abs(event.offsetX - drag.x) >= LEAST_DRAG)) {
+			this.view.slide({ range: this.between(strips.tickAt(drag.x), strips.tickAt(event.offsetX)) }, drag.gesture);
 		}
 	}
 
-	describe(event) {
-		const { profile } = this;
-		const lane = Math.floor((event.offsetY + this.scroller.scrollTop) / LANE_HEIGHT);
-		const thread = event.target.id === "lanes-canvas" && this.lanes[lane];
-		const tick = this.tickAt(event.offsetX);
-		const span = thread ? profile.spanAfter(thread, tick) : 0;
-		if (!thread || span === thread.count || thread.start[span] > tick) {
-			tooltip.hide();
-			return;
+	release() {
+		this.view.set({ range: this.drag.moved ? this.range : null }, this.drag.gesture);
+		this.drag = null;
+	}
+
+	// Marks a tick with its clock time, and describes a lane there. Null takes both away.
+	point(tick, lane, place) {
+		const { profile, selection } = this;
+		const row = selection.rows[lane];
+		byId("cursor").hidden = tick === null;
+		if (tick !== null) {
+			const x = this.strips.xOf(tick);
+			byId("cursor").style.left = `${this.left + x}px`;
+			byId("cursor").classList.toggle("late", x > this.width / 2);
+			byId("cursor-time").textContent = profile.clock(Math.floor(tick), this.view.localTime);
 		}
-		const sample = thread.sample[span];
-		const callers = [...profile.labelsOf(sample)].filter(label => label.kind === Kind.USER).slice(0, 4);
-		tooltip.show(event, `${thread.name} (${thread.pid}/${thread.tid})`,
-			[profile.waits[thread.wait[span]], callers.map(label => label.name).join(" ← ")],
-			[[tooltip.stateCell(profile.states[profile.sampleState[sample]]),
-				`from ${formatSeconds(profile.seconds(thread.start[span]))}`,
-				`for ${formatSeconds(profile.seconds(thread.end[span] - thread.start[span]))}`]]);
+		this.moment = row ? describeMoment(profile, selection, row, Math.floor(tick)) : null;
+		if (this.moment)
+			tooltip.show(place, this.moment.heading, this.moment.notes, this.moment.rows);
+		else
+			tooltip.hide();
+	}
+
+	// The keys work on the overview and on a lane's switch. Lane -1 is the overview.
+	pressKey(event) {
+		let lane = Number(event.target.closest(".lane")?.dataset.index ?? -1);
+		if ((lane < 0 && event.target.id !== "overview-canvas") || event.ctrlKey || event.metaKey || event.altKey)
+			return;
+		const [from, to] = this.ends();
+		const step = Math.ceil((to - from) / KEY_STEPS);
+		this.cursor = Math.min(Math.max(this.cursor, from), to);
+		const target = { ArrowLeft: this.cursor - step, ArrowRight: this.cursor + step,
+			Home: 0, End: this.profile.ticks }[event.key];
+		if (target !== undefined)
+			this.moveCursor(target, event.shiftKey);
+		else if (event.key === "ArrowUp" || event.key === "ArrowDown")
+			lane = this.focusLane(lane + (event.key === "ArrowUp" ? -1 : 1));
+		else if (event.key === "Enter" && event.target.type === "checkbox")
+			this.selection.isolate(this.selection.rows[lane].threads);
+		else if (event.key === "+" || event.key === "=")
+			this.zoomIn(this.cursor);
+		else if (event.key === "-" || event.key === "0")
+			this.view.set(event.key === "0" ? { window: null } : this.zoomed(2, this.cursor));
+		else
+			return;
+		event.preventDefault();
+		// After the redrawing that the change has asked for.
+		requestAnimationFrame(() => this.pointByKey(lane));
+	}
+
+	pointByKey(lane) {
+		const clientX = byId("lanes-canvas").getBoundingClientRect().left + this.strips.xOf(this.cursor);
+		const clientY = document.activeElement.getBoundingClientRect().top;
+		this.point(Math.min(this.cursor, this.strips.to - 1), lane, { clientX, clientY });
+	}
+
+	moveCursor(target, picking) {
+		const [from, to] = this.ends();
+		const changes = {};
+		this.anchor = picking ? this.anchor ?? this.cursor : null;
+		this.cursor = Math.min(Math.max(target, 0), this.profile.ticks);
+		if (this.cursor < from || this.cursor > to)
+			Object.assign(changes, this.windowAt(this.cursor < from ? this.cursor : this.cursor - (to - from), to - from));
+		if (picking)
+			changes.range = this.between(this.anchor, this.cursor);
+		this.view.slide(changes, "arrows");
+	}
+
+	// Returns the lane that has the focus.
+	focusLane(wanted) {
+		const { scroller } = this;
+		const lane = Math.min(Math.max(wanted, -1), this.selection.rows.length - 1);
+		scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, (lane + 1) * LANE_HEIGHT - scroller.clientHeight),
+			lane * LANE_HEIGHT);
+		this.paintLanes();
+		(document.querySelector(`.lane[data-index="${lane}"] input`) ?? byId("overview-canvas"))
+			.focus({ preventScroll: true });
+		return lane;
 	}
 }

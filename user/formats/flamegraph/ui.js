@@ -38,16 +38,61 @@ function formatCount(count, noun) {
 	return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-// Tests names against what the user typed: as plain text, and as a regular expression if it is one.
-function makeMatcher(query) {
-	const plain = query.toLowerCase();
-	let pattern = null;
-	try {
-		pattern = new RegExp(query, "i");
-	} catch {
-		// `operator[` and the like are only plain text.
+// Milliseconds since 1970, as in "2023-11-14 22:13:20.50".
+function formatDate(ms, decimals) {
+	return new Date(Math.round(ms)).toISOString().replace("T", " ").slice(0, decimals ? 20 + decimals : 19);
+}
+
+// The innermost functions of a stack, which is given outermost first. The kernel's, if it has no others.
+function callChain(labels, most) {
+	const user = labels.filter(label => label.kind === Kind.USER);
+	const code = user.length ? user : labels.filter(label => label.kind === Kind.KERNEL);
+	return code.slice(-most).reverse().map(label => label.name).join(" ← ");
+}
+
+// A flag per name, and how the query was read. Names are full of brackets and stars, so it is text,
+// with | between alternatives. It is a pattern only if it says so: /slashes/, an anchor, or ".*".
+function findNames(query, names) {
+	const having = words => Uint8Array.from(names, name => words.some(word => name.toLowerCase().includes(word)));
+	const text = query.toLowerCase();
+	const flags = having([text]);
+	if (flags.some(Boolean))
+		return { flags, reading: "" };
+	const source = /^\/(.+)\/$/.exec(query)?.[1] ?? (/^\^|\$$|\.\*/.test(query) ? query : null);
+	if (source === null) {
+		const words = text.split("|");
+		return { flags: words.every(Boolean) && !text.includes("operator|") ? having(words) : flags, reading: "" };
 	}
-	return name => name.toLowerCase().includes(plain) || (pattern !== null && pattern.test(name));
+	try {
+		const pattern = new RegExp(source, "i");
+		return { flags: Uint8Array.from(names, name => pattern.test(name)), reading: "as a regular expression" };
+	} catch {
+		return { flags, reading: "not a valid regular expression" };
+	}
+}
+
+// A Map from each key to its items, in the order in which they come.
+function groupBy(items, keyOf) {
+	const groups = new Map();
+	for (const item of items) {
+		const key = keyOf(item);
+		if (!groups.has(key))
+			groups.set(key, []);
+		groups.get(key).push(item);
+	}
+	return groups;
+}
+
+// Not navigator.clipboard, which a page that is served over plain HTTP lacks.
+function copyText(text) {
+	const supply = event => {
+		event.clipboardData.setData("text/plain", text);
+		event.preventDefault();
+	};
+	document.addEventListener("copy", supply);
+	const copied = document.execCommand("copy");
+	document.removeEventListener("copy", supply);
+	return copied;
 }
 
 function byId(id) {
@@ -91,8 +136,8 @@ function firstIndex(low, high, passes) {
 }
 
 const tooltip = {
-	// `rows` are arrays of cells; a cell is a string or a node.
-	show(event, heading, notes, rows) {
+	// `place` is an event, or a point like one. `rows` are arrays of cells: strings or nodes.
+	show(place, heading, notes, rows) {
 		const box = byId("tooltip");
 		const clip = text => text.length > 1000 ? `${text.slice(0, 1000)}…` : text;
 		box.replaceChildren(
@@ -101,9 +146,9 @@ const tooltip = {
 			element("table", {}, ...rows.map(cells =>
 				element("tr", {}, ...cells.map(cell => element("td", {}, cell))))));
 		box.hidden = false;
-		const below = event.clientY + 18;
-		const x = Math.min(event.clientX + 14, window.innerWidth - box.offsetWidth - 8);
-		const y = below + box.offsetHeight < window.innerHeight ? below : event.clientY - box.offsetHeight - 10;
+		const below = place.clientY + 18;
+		const x = Math.min(place.clientX + 14, window.innerWidth - box.offsetWidth - 8);
+		const y = below + box.offsetHeight < window.innerHeight ? below : place.clientY - box.offsetHeight - 10;
 		box.style.transform = `translate(${Math.max(x, 0)}px, ${Math.max(y, 0)}px)`;
 	},
 
