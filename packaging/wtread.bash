@@ -33,7 +33,10 @@ _wtread_value()
 		pids=(/proc/[0-9]*)
 		_wtread_list "${pids[*]#/proc/}"
 		;;
-	--state) _wtread_list 'running runnable sleeping uninterruptible iowait stopped off-cpu' ;;
+	--state)
+		_wtread_list 'running runnable throttled sleeping uninterruptible iowait stopped frozen
+			off-cpu'
+		;;
 	--syscall)
 		_wtread_list 'accept accept4 clock_nanosleep connect epoll_pwait epoll_wait fdatasync
 			flock fsync futex io_uring_enter ioctl nanosleep openat poll ppoll pread64

@@ -13,7 +13,7 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-STATES = ("runnable", "sleeping", "uninterruptible", "iowait", "stopped")
+STATES = ("runnable", "sleeping", "uninterruptible", "iowait", "stopped", "throttled", "frozen")
 MARKS = ("truncated", "incomplete", "lost")
 
 

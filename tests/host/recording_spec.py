@@ -12,12 +12,15 @@ import zlib
 from collections import Counter, defaultdict
 from pathlib import Path
 
-STATES = ("running", "runnable", "sleeping", "uninterruptible", "iowait", "stopped", "lost")
+STATES = ("running", "runnable", "sleeping", "uninterruptible", "iowait", "stopped", "lost",
+          "throttled", "frozen")
+LINKS = ("held by", "waiting for", "woken by")
 MARKS = (None, "truncated", "incomplete", "lost")
 COUNTERS = ("module_ticks", "ticks_skipped", "lost_ring", "lost_torn", "lost_budget",
             "threads_refused", "births_missed", "malformed_records", "ticks_in_gaps",
             "ticks_late", "threads_unseen")
 SESSION, STRING, FRAME, STACK, FORGET, TICK, THREAD, EXIT, END, HEALTH, GAP = range(1, 12)
+LINK, LIMITS = 13, 14
 
 
 def zstd(data, *options):
@@ -89,16 +92,44 @@ def read_change(fields, bits, thread, stacks):
         thread["frames"] = stacks[fields.u()]
     if bits & 2:
         thread["mark"], thread["state"] = divmod(fields.byte(), 16)
-    for bit, skip in ((4, fields.u), (8, fields.text), (16, fields.u), (32, fields.s),
-                      (64, fields.s)):
+    for bit, name, read in ((4, "call", fields.u), (8, "object", fields.text),
+                            (16, "holder", fields.u), (32, "cpu", fields.s),
+                            (64, "switches", fields.s)):
         if bits & bit:
-            skip()
+            thread[name] = read()
 
 
-def folded_line(thread):
+def own_frames(thread):
     mark, state = MARKS[thread["mark"]], STATES[thread["state"]]
-    return ";".join([thread["name"], *([f"[{mark}]"] if mark else []), *thread["frames"],
-                     *([] if state in ("running", "lost") else [f"[{state}]"])])
+    return [*([f"[{mark}]"] if mark else []), *thread["frames"],
+            *([] if state in ("running", "lost") else [f"[{state}]"])]
+
+
+def chain_frames(thread, threads):
+    """Of a chain that has no cycle."""
+    holder = threads.get(thread.get("holder", 0) - 1)
+    name = holder["name"] if holder else thread.get("other")
+    link = [f"[{LINKS[thread.get('link', 0)]} {name}]"] if name else []
+    return link + (own_frames(holder) + chain_frames(holder, threads) if holder else [])
+
+
+def folded_line(thread, threads):
+    return ";".join([thread["name"], *own_frames(thread),
+                     *(chain_frames(thread, threads) if threads else [])])
+
+
+def limits(data):
+    """Each pair of CPUs and cgroup that is given for a thread."""
+    found = set()
+    for kind, fields in records(b"".join(blocks(data)[1:]), data[8]):
+        if kind == LIMITS:
+            found.add((fields.u(), fields.text(), fields.text())[1:])
+        elif kind == TICK:
+            fields.u()
+        elif kind >= 128:
+            fields.s()
+            read_change(fields, kind, {}, defaultdict(list))
+    return found
 
 
 def gap_ticks(data):
@@ -116,7 +147,7 @@ def gap_ticks(data):
     return [each for each in unseen if each < tick]
 
 
-def decode(data):
+def decode(data, blame=False):
     """Ticks by line, as wtread --no-demangle gives them; and the health, by --stats key."""
     strings, frames, stacks = [""], [None], [[]]
     threads, number, ticks, health = {}, 0, Counter(), {}
@@ -134,11 +165,15 @@ def decode(data):
         elif kind == TICK:
             passed, number = fields.u(), 0
             for thread in threads.values():
-                ticks[folded_line(thread)] += passed
+                if not thread["outside"]:
+                    ticks[folded_line(thread, blame and threads)] += passed
         elif kind == THREAD:
             number += fields.s()
             *_, name = fields.u(), fields.s(), fields.text()
             threads.setdefault(number, {"frames": [], "mark": 3, "state": 6})["name"] = name
+            threads[number]["outside"] = data[8] > 1 and fields.read(1) == b"\1"
+        elif kind == LINK:
+            threads[fields.u()].update(link=fields.u(), other=fields.text())
         elif kind == EXIT:
             number += fields.s()
             del threads[number]

@@ -24,6 +24,18 @@ struct counts {
 
 static struct story story;
 
+static void invent(uint64_t seed)
+{
+	story_invent(&story, seed);
+	if (seed % 3)
+		story_add_chains(&story, seed);
+}
+
+static bool in_target(const struct moment *moment)
+{
+	return moment->live && !moment->outside;
+}
+
 static bool maybe_filter(struct question *question, uint64_t *seed, enum filter_kind kind,
 			 const char *value)
 {
@@ -74,7 +86,7 @@ static void assert_balanced(struct counts *counts, uint64_t seed)
 
 static bool same_wait(const struct moment *a, const struct moment *b)
 {
-	return a->live && b->live && a->change.state == b->change.state &&
+	return in_target(a) && in_target(b) && a->change.state == b->change.state &&
 	       a->change.switches == b->change.switches;
 }
 
@@ -123,9 +135,26 @@ static void model_frames(const struct question *q, const struct moment *moment, 
 		fprintf(out, ";[%s]", state_name(moment->change.state));
 }
 
+/* Of a thread that is on a cycle. */
+static bool is_deadlocked(size_t tick, size_t first)
+{
+	size_t index = first;
+
+	do {
+		const struct feed_change *change = &story.at[tick][index].change;
+
+		if (change->link == LINK_WOKEN || change->state == STATE_RUNNING ||
+		    change->state == STATE_RUNNABLE || change->state == STATE_THROTTLED)
+			return false;
+		index = change->holder - 1;
+	} while (index != first);
+	return true;
+}
+
 /* The folded line of one thread at one tick, to free; NULL if the filters drop it. */
 static char *model_line(const struct question *q, size_t tick, size_t index)
 {
+	static const char *const words[] = { "held by", "waiting for", "woken by" };
 	const struct moment *moment = &story.at[tick][index];
 	enum thread_state state = moment->change.state;
 	bool has_parse = false, has_peek = false;
@@ -134,7 +163,7 @@ static char *model_line(const struct question *q, size_t tick, size_t index)
 	char *line;
 	FILE *out;
 
-	if (!moment->live || find_wait(tick, index, &start) < q->shortest_wait ||
+	if (!in_target(moment) || find_wait(tick, index, &start) < q->shortest_wait ||
 	    (q->only_blocked && (state < STATE_SLEEPING || state > STATE_IOWAIT)) ||
 	    (q->only_workers && strcmp(moment->name, "worker") != 0) ||
 	    (q->only_futex && (!moment->change.syscall || moment->change.syscall[0] != 'f')))
@@ -146,11 +175,18 @@ static char *model_line(const struct question *q, size_t tick, size_t index)
 		moment = &story.at[tick][index];
 		model_frames(q, moment, out, &has_parse, &has_peek);
 		index = moment->change.holder - 1;
-		if (!q->view.blame || !moment->change.holder || !story.at[tick][index].live)
+		if (!q->view.blame)
 			break;
-		fputs(";[held by ", out);
+		if (!moment->change.holder || !story.at[tick][index].live) {
+			if (moment->change.other)
+				fprintf(out, ";[%s %s]", words[moment->change.link],
+					moment->change.other);
+			break;
+		}
+		fprintf(out, ";[%s ", words[moment->change.link]);
 		model_name(q, tick, index, out);
-		fputs(visited & (1u << index) ? "];[deadlock]" : "]", out);
+		fputs(visited & (1u << index) && is_deadlocked(tick, index) ? "];[deadlock]" : "]",
+		      out);
 	}
 	fclose(out);
 	if ((!q->only_parse || has_parse) && !(q->never_peek && has_peek))
@@ -193,7 +229,7 @@ TEST(folded_matches_the_model)
 		uint64_t marks[MARK_COUNT] = {};
 		struct counts counts = {};
 
-		story_invent(&story, seed);
+		invent(seed);
 		totals = story_write(&story, &options, seed);
 		expect_folded(&counts, &q, 0, STORY_TICKS);
 		assert_int_equal(!*totals.notice, counts.values.count > 0);
@@ -202,7 +238,8 @@ TEST(folded_matches_the_model)
 
 		for (size_t tick = 0; tick < STORY_TICKS; tick++)
 			for (size_t i = 0; i < STORY_THREADS; i++)
-				marks[story.at[tick][i].change.mark] += story.at[tick][i].live;
+				marks[story.at[tick][i].change.mark] +=
+					in_target(&story.at[tick][i]);
 		assert_int_equal(totals.ticks, STORY_TICKS);
 		assert_int_equal(totals.lost, marks[MARK_LOST]);
 		assert_int_equal(totals.truncated, marks[MARK_TRUNCATED]);
@@ -260,7 +297,7 @@ TEST(waits_match_the_model)
 			filter_add(&options.view.filter, FILTER_SLOWER_THAN, "0", &err);
 			q.shortest_wait = 1;
 		}
-		story_invent(&story, seed);
+		invent(seed);
 		story_write(&story, &options, seed);
 		for (size_t index = 0; index < STORY_THREADS; index++)
 			expect_waits(&counts, &q, index);
@@ -293,7 +330,7 @@ TEST(replay_gives_the_same_bytes)
 		struct outputs_options options = { live, ARRAY_SIZE(live), .view = ask(seed).view };
 		struct outputs_totals totals, again;
 
-		story_invent(&story, seed);
+		invent(seed);
 		totals = story_write(&story, &options, seed);
 		for (size_t i = 1; i < ARRAY_SIZE(live); i++) {
 			AUTO_FREE char *path = xasprintf("b%s", live[i].path + 1);
@@ -342,7 +379,7 @@ TEST(rotation_neither_loses_nor_doubles_a_tick)
 		struct counts counts = {};
 		AUTO_FREE char *left = NULL;
 
-		story_invent(&story, seed);
+		invent(seed);
 		story_write(&story, &options, seed);
 		expect_folded(&counts, &q, 0, STORY_TICKS);
 		for (size_t i = 0, first = 0, end; first < STORY_TICKS; i++, first = end) {

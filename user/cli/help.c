@@ -33,7 +33,7 @@ const char help_text[] =
 	"\n"
 	"Filters:\n"
 	"      --state LIST        running, runnable, sleeping, uninterruptible, iowait,\n"
-	"                          stopped, off-cpu\n"
+	"                          stopped, off-cpu, throttled, frozen\n"
 	"      --thread GLOB       threads, by name or id\n"
 	"      --syscall LIST      time inside these system calls\n"
 	"      --match REGEX       stacks with a frame that matches\n"

@@ -133,6 +133,7 @@ struct outputs_needs outputs_needs(const struct outputs *outputs)
 	unsigned int needs = outputs->run.has_recording ? ~0U : outputs->run.needs;
 	bool matches =
 		filter_has(view->filter, FILTER_MATCH) || filter_has(view->filter, FILTER_EXCLUDE);
+	bool chains = view->blame || outputs->run.options->once || (outputs->run.needs & VIEW_HOPS);
 	bool lines = view->lines || (needs & VIEW_SOURCE);
 
 	return (struct outputs_needs){
@@ -141,10 +142,13 @@ struct outputs_needs outputs_needs(const struct outputs *outputs)
 		/* A function's line is that of its outermost inlined call. */
 		.inlines = !view->no_inline || lines || matches,
 		.kernel = !view->no_kernel || outputs->run.has_recording || matches,
-		.objects = needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK),
+		.objects = needs &
+			   (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK | VIEW_PLACES | VIEW_HOPS),
 		.lengths = filter_shortest_wait_ns(view->filter) ||
 			   (needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK)),
-		.holders = view->blame || (needs & (VIEW_WAITS | VIEW_LAST_TICK)),
+		.holders = chains || (needs & (VIEW_WAITS | VIEW_LAST_TICK)),
+		.chains = chains,
+		.limits = chains || (needs & VIEW_PLACES),
 	};
 }
 

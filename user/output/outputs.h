@@ -47,6 +47,8 @@ struct feed *outputs_feed(struct outputs *outputs);
 struct outputs_needs {
 	bool addresses, lines, inlines, kernel; /* of frames */
 	bool objects, holders, lengths; /* of waits */
+	bool chains; /* all that --blame follows */
+	bool limits; /* for feed_limits() */
 };
 
 struct outputs_needs outputs_needs(const struct outputs *outputs);

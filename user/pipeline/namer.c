@@ -11,6 +11,7 @@ struct thread {
 	bool announced; /* to the feed, which happens at its first sample */
 	struct event_sample sample; /* its stack is NULL while the thread is lost */
 	uint64_t since; /* the sample's tick */
+	struct limits_due limits_due;
 };
 
 static const enum thread_state states[] = {
@@ -21,7 +22,7 @@ static const enum thread_state states[] = {
 
 void namer_init(struct namer *namer, struct outputs *outputs)
 {
-	*namer = (struct namer){};
+	*namer = (struct namer){ .wants_limits = outputs_needs(outputs).limits };
 	stack_names_init(&namer->names, outputs);
 }
 
@@ -30,6 +31,7 @@ void namer_deinit(struct namer *namer)
 	namer_finish(namer);
 	for (size_t i = 0; i < namer->ends.dead_end_count; i++)
 		free(namer->ends.dead_ends[i].path);
+	limits_free(&namer->limits);
 	stack_names_deinit(&namer->names);
 }
 
@@ -110,6 +112,9 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 			.switches = sample->switches,
 		};
 	}
+	if (namer->wants_limits && limits_are_due(&thread->limits_due, change.state, event->tick))
+		limits_look_up(&namer->limits, &thread->limits_due, namer->names.feed, event->tick,
+			       event->key, change.state);
 	feed_change(namer->names.feed, event->tick, event->key, &change);
 }
 

@@ -6,6 +6,7 @@
 #ifndef PIPELINE_NAMER_H
 #define PIPELINE_NAMER_H
 
+#include "pipeline/limits.h"
 #include "pipeline/stack_names.h"
 #include "pipeline/tick_order.h"
 
@@ -26,6 +27,8 @@ struct stack_ends {
 
 struct namer {
 	struct stack_names names;
+	bool wants_limits;
+	struct limits limits;
 	struct map threads; /* by key */
 	struct stack_ends ends; /* complete after namer_finish() */
 	uint64_t settled; /* the first tick that has not been fed */

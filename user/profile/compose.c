@@ -124,30 +124,50 @@ static void push_activity(struct composer *composer, const struct activity *acti
 	}
 }
 
-static void push_holder_name(struct composer *composer, const struct thread *holder)
+static void push_link(struct composer *composer, const struct thread *waiter)
 {
-	const char *name = tables_thread_name(holder->name);
+	const struct thread *holder = thread_live_holder(waiter);
+	const char *name = tables_thread_name(thread_other_name(waiter));
+	const char *words = link_words(waiter->now.link);
 	char text[FEED_MAX_NAME + 64];
 
-	if (composer->options->per_thread)
-		snprintf(text, sizeof(text), "[held by %s-%u/%u]", name, holder->pid, holder->tid);
+	if (holder && composer->options->per_thread)
+		snprintf(text, sizeof(text), "[%s %s-%u/%u]", words, name, holder->pid,
+			 holder->tid);
 	else
-		snprintf(text, sizeof(text), "[held by %s]", name);
+		snprintf(text, sizeof(text), "[%s %s]", words, name);
 	push_remark(composer, VIEW_FRAME_HOLDER, text);
 }
 
-static void push_holders(struct composer *composer, const struct thread *thread)
+static bool is_deadlock(const struct composer *composer, const struct thread *const *cycle,
+			size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		const struct activity *now = &cycle[i]->now;
+
+		if (!link_is_binding(now->link, now->state,
+				     catalog_string(composer->catalog, now->syscall)))
+			return false;
+	}
+	return true;
+}
+
+static void push_chain(struct composer *composer, const struct thread *thread)
 {
 	const struct thread *chain[COMPOSE_MAX_HOLDERS + 1] = { thread };
 	size_t length = 1;
 
-	while ((thread = thread_live_holder(thread))) {
-		push_holder_name(composer, thread);
+	while (thread_other_name(thread)) {
+		push_link(composer, thread);
+		thread = thread_live_holder(thread);
+		if (!thread)
+			return;
 		for (size_t i = 0; i < length; i++) {
-			if (chain[i] == thread) {
+			if (chain[i] != thread)
+				continue;
+			if (is_deadlock(composer, chain + i, length - i))
 				push_remark(composer, VIEW_FRAME_HOLDER, "[deadlock]");
-				return;
-			}
+			return;
 		}
 		if (length == ARRAY_SIZE(chain)) {
 			push_remark(composer, VIEW_FRAME_MARK, "[truncated]");
@@ -187,7 +207,7 @@ static uint32_t compose(struct composer *composer, const struct thread *thread)
 	composer->excluded = false;
 	push_activity(composer, &thread->now);
 	if (composer->options->blame)
-		push_holders(composer, thread);
+		push_chain(composer, thread);
 	if (!composer->matched)
 		return reject(composer, FILTER_MATCH);
 	if (composer->excluded)
@@ -202,10 +222,10 @@ uint32_t compose_stack(struct composer *composer, const struct thread *thread)
 	const struct activity *now = &thread->now;
 	struct map_entry *entry;
 
-	if (composer->options->blame && thread_live_holder(thread))
+	if (composer->options->blame && thread_other_name(thread))
 		return compose(composer, thread);
-	/* The catalog is emptied long before it holds 2^27 strings. */
-	entry = map_insert(&composer->stacks, (uint64_t)now->stack << 32 | now->syscall << 5 |
+	/* The catalog is emptied long before it holds 2^26 strings. */
+	entry = map_insert(&composer->stacks, (uint64_t)now->stack << 32 | now->syscall << 6 |
 						      now->state << 2 | now->mark);
 	if (!entry->value)
 		entry->value = compose(composer, thread) + 1ULL;

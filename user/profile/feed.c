@@ -15,6 +15,12 @@
 		if (each->event)                                                 \
 	each->event(each->context, ##__VA_ARGS__)
 
+#define tell_of_thread(feed, event, thread, ...)                                 \
+	for (struct feed_listener *each = TAILQ_FIRST(&(feed)->listeners); each; \
+	     each = TAILQ_NEXT(each, link))                                      \
+		if (each->event && (!(thread)->outside || each->sees_outside))   \
+	each->event(each->context, (feed)->tick, thread, ##__VA_ARGS__)
+
 static const struct activity lost = { .state = STATE_LOST, .mark = MARK_LOST, .cpu = CPU_UNKNOWN };
 
 struct feed *feed_create(feed_alarm_fn *on_alarm, void *context, bool follow_holders)
@@ -28,14 +34,31 @@ struct feed *feed_create(feed_alarm_fn *on_alarm, void *context, bool follow_hol
 	feed->alarm = UINT64_MAX;
 	catalog_init(&feed->catalog);
 	TAILQ_INIT(&feed->live);
+	TAILQ_INIT(&feed->outside);
 	TAILQ_INIT(&feed->listeners);
 	return feed;
 }
 
+void feed_follow_chains(struct feed *feed, struct feed_listener *listener)
+{
+	feed->has_chain_followers = listener->follows_chains = true;
+}
+
+/* Its holder must have been let go of, unless that is freed too. */
+static void thread_clear(struct thread *thread)
+{
+	free(thread->now.object);
+	free(thread->now.other);
+	free(thread->cpus);
+	free(thread->cpu_limit);
+	thread->now = lost;
+	thread->cpus = thread->cpu_limit = NULL;
+}
+
 static void thread_free(struct thread *thread)
 {
+	thread_clear(thread);
 	free(thread->name);
-	free(thread->now.object);
 	free(thread);
 }
 
@@ -98,40 +121,60 @@ void feed_advance(struct feed *feed, uint64_t tick)
 	feed->tick = tick;
 }
 
-/* Reports @thread's ticks up to now. Returns whether there were any. */
-static bool report_ticks(struct feed *feed, struct thread *thread)
+/*
+ * Reports @thread's ticks up to now, to the listeners that follow @chains or else to the others.
+ * Returns whether there were any.
+ */
+static inline bool report_ticks(struct feed *feed, struct thread *thread, bool chains)
 {
-	uint64_t start = thread->since, ticks = feed->tick - start;
+	uint64_t *since = chains ? &thread->chain_since : &thread->since;
+	uint64_t start = *since, ticks = feed->tick - start;
+	const struct feed_listener *each;
 
 	if (!ticks)
 		return false;
-	thread->since = feed->tick;
-	if (thread->live) {
+	*since = feed->tick;
+	if (!thread->live || thread->outside)
+		return true;
+	if (!chains)
 		feed->mark_ticks[thread->now.mark] += ticks;
-		tell_listeners(feed, elapsed, thread, start, ticks);
-	}
+	TAILQ_FOREACH(each, &feed->listeners, link)
+		if (each->elapsed && each->follows_chains == chains)
+			each->elapsed(each->context, thread, start, ticks);
 	return true;
 }
 
 /*
  * A waiter's ticks show its holders too, so they must be reported before any holder along the
- * chain changes. With follow_holders, a thread that is up to date has no waiter that is behind, so
- * the walk stops at such a thread. That also ends it in a cycle.
+ * chain changes. Where whole chains are followed, a thread that is up to date has no waiter that is
+ * behind, so the walk stops at such a thread. That also ends it in a cycle.
  */
-static void report_with_waiters(struct feed *feed, struct thread *holder)
+static void report_with_waiters(struct feed *feed, struct thread *holder, bool chains)
 {
+	bool whole = chains || feed->follow_holders;
 	struct thread *waiter;
 
-	if (!report_ticks(feed, holder) && feed->follow_holders)
+	if (!report_ticks(feed, holder, chains) && whole)
 		return;
 	for (;;) {
 		LIST_FOREACH(waiter, &holder->waiters, waiter_link)
-			if (report_ticks(feed, waiter) && feed->follow_holders)
+			if (report_ticks(feed, waiter, chains) && whole)
 				vec_push(&feed->to_visit, waiter);
 		if (!feed->to_visit.count)
 			return;
 		holder = feed->to_visit.items[--feed->to_visit.count];
 	}
+}
+
+/* Every listener shows a waiter with the @identity of its holder. */
+static inline void report_before_change(struct feed *feed, struct thread *thread, bool identity)
+{
+	if (identity || feed->follow_holders)
+		report_with_waiters(feed, thread, false);
+	else
+		report_ticks(feed, thread, false);
+	if (feed->has_chain_followers)
+		report_with_waiters(feed, thread, true);
 }
 
 void feed_report_all(struct feed *feed, uint64_t tick)
@@ -140,8 +183,11 @@ void feed_report_all(struct feed *feed, uint64_t tick)
 
 	if (tick > feed->tick)
 		feed->tick = tick;
-	TAILQ_FOREACH(thread, &feed->live, live_link)
-		report_ticks(feed, thread);
+	TAILQ_FOREACH(thread, &feed->live, live_link) {
+		report_ticks(feed, thread, false);
+		if (feed->has_chain_followers)
+			report_ticks(feed, thread, true);
+	}
 }
 
 static struct thread *thread_get(struct feed *feed, uint64_t key)
@@ -153,7 +199,7 @@ static struct thread *thread_get(struct feed *feed, uint64_t key)
 		return thread;
 	thread = entry->pointer = xcalloc(1, sizeof(*thread));
 	thread->key = key;
-	thread->since = feed->tick;
+	thread->since = thread->chain_since = feed->tick;
 	thread->now = lost;
 	if (feed->free_slots.count)
 		thread->slot = feed->free_slots.items[--feed->free_slots.count];
@@ -199,6 +245,12 @@ static inline bool same_text(const char *kept, const char *given, size_t limit)
 	return strncmp(kept, given, limit) == 0;
 }
 
+static void replace_text(char **kept, const char *given, size_t limit)
+{
+	free(*kept);
+	*kept = given && *given ? xstrndup(given, limit) : NULL;
+}
+
 /* A thread that comes back into sight has been counted already. */
 static void count_thread(struct feed *feed, const struct thread *thread)
 {
@@ -212,29 +264,100 @@ static void count_thread(struct feed *feed, const struct thread *thread)
 	map_remove(&feed->out_of_sight, entry->key);
 }
 
+static void enlist(struct feed *feed, struct thread *thread, bool outside)
+{
+	thread->live = true;
+	thread->outside = outside;
+	thread->history = (struct history){ .born = feed->tick };
+	TAILQ_INSERT_TAIL(outside ? &feed->outside : &feed->live, thread, live_link);
+	if (!outside)
+		count_thread(feed, thread);
+}
+
+static void delist(struct feed *feed, struct thread *thread)
+{
+	uint64_t idle_before = feed->exited.idle_threads;
+
+	TAILQ_REMOVE(thread->outside ? &feed->outside : &feed->live, thread, live_link);
+	if (thread->outside)
+		return;
+	census_add(&feed->exited, &thread->history, feed->tick);
+	if (feed_is_in_hole(feed))
+		map_insert(&feed->out_of_sight, thread_ids(thread))->value =
+			feed->exited.idle_threads - idle_before;
+}
+
+static void leave_target(struct feed *feed, struct thread *thread)
+{
+	const struct feed_listener *each;
+
+	TAILQ_FOREACH(each, &feed->listeners, link)
+		if (each->exiting && !each->sees_outside)
+			each->exiting(each->context, feed->tick, thread);
+}
+
+static void enter_target(struct feed *feed, struct thread *thread)
+{
+	const struct feed_listener *each;
+
+	history_note(&thread->history, feed->tick, thread->now.state, thread->now.switches);
+	TAILQ_FOREACH(each, &feed->listeners, link)
+		if (each->changed && !each->sees_outside)
+			each->changed(each->context, feed->tick, thread, CHANGED_ALL);
+}
+
+void feed_set_outside(struct feed *feed, uint64_t key, bool outside)
+{
+	feed->placed_key = key;
+	feed->placed_outside = outside;
+}
+
 void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, uint32_t tid,
 		 const char *name)
 {
 	struct thread *thread;
+	bool outside, moves;
 
 	feed_advance(feed, tick);
 	thread = thread_get(feed, key);
-	if (thread->live && thread->pid == pid && thread->tid == tid &&
+	outside = feed->placed_key == key ? feed->placed_outside : thread->outside;
+	feed->placed_key = 0;
+	moves = thread->live && outside != thread->outside;
+	if (thread->live && !moves && thread->pid == pid && thread->tid == tid &&
 	    same_text(thread->name, name, FEED_MAX_NAME))
 		return;
-	report_with_waiters(feed, thread);
+	report_before_change(feed, thread, true);
+	if (moves && outside)
+		leave_target(feed, thread);
+	if (moves)
+		delist(feed, thread);
 	thread->pid = pid;
 	thread->tid = tid;
-	if (!thread->live) {
-		thread->live = true;
-		thread->history = (struct history){ .born = feed->tick };
-		TAILQ_INSERT_TAIL(&feed->live, thread, live_link);
-		count_thread(feed, thread);
-	}
+	if (moves || !thread->live)
+		enlist(feed, thread, outside);
 	free(thread->name);
 	thread->name = xstrndup(name ? name : "", FEED_MAX_NAME);
 	thread->identity = ++feed->identities;
-	tell_listeners(feed, named, feed->tick, thread);
+	tell_of_thread(feed, named, thread);
+	if (moves && !outside)
+		enter_target(feed, thread);
+}
+
+void feed_limits(struct feed *feed, uint64_t tick, uint64_t key, const char *cpus,
+		 const char *cgroup)
+{
+	struct thread *thread = thread_find_live(feed, key);
+
+	feed_advance(feed, tick);
+	if (!thread || ((!cpus || same_text(thread->cpus, cpus, FEED_MAX_STRING)) &&
+			(!cgroup || same_text(thread->cpu_limit, cgroup, FEED_MAX_STRING))))
+		return;
+	report_before_change(feed, thread, false);
+	if (cpus)
+		replace_text(&thread->cpus, cpus, FEED_MAX_STRING);
+	if (cgroup)
+		replace_text(&thread->cpu_limit, cgroup, FEED_MAX_STRING);
+	tell_of_thread(feed, limited, thread);
 }
 
 static unsigned int differences(const struct feed *feed, const struct activity *now,
@@ -253,6 +376,8 @@ static unsigned int differences(const struct feed *feed, const struct activity *
 		changes |= CHANGED_OBJECT;
 	if ((now->holder ? now->holder->key : 0) != change->holder)
 		changes |= CHANGED_HOLDER;
+	if (now->link != change->link || !same_text(now->other, change->other, FEED_MAX_NAME))
+		changes |= CHANGED_LINK;
 	if (now->cpu != change->cpu)
 		changes |= CHANGED_CPU;
 	if (now->switches != change->switches)
@@ -272,11 +397,11 @@ static void apply(struct feed *feed, struct thread *thread, const struct feed_ch
 	now->switches = change->switches;
 	if (changes & CHANGED_SYSCALL)
 		now->syscall = catalog_add_string(&feed->catalog, change->syscall);
-	if (changes & CHANGED_OBJECT) {
-		free(now->object);
-		now->object = NULL;
-		if (change->object && *change->object)
-			now->object = xstrndup(change->object, FEED_MAX_STRING);
+	if (changes & CHANGED_OBJECT)
+		replace_text(&now->object, change->object, FEED_MAX_STRING);
+	if (changes & CHANGED_LINK) {
+		now->link = change->link;
+		replace_text(&now->other, change->other, FEED_MAX_NAME);
 	}
 	if (changes & CHANGED_HOLDER)
 		set_holder(feed, thread, change->holder);
@@ -304,34 +429,25 @@ void feed_change(struct feed *feed, uint64_t tick, uint64_t key, const struct fe
 	changes = differences(feed, &thread->now, change);
 	if (!changes)
 		return;
-	if (feed->follow_holders)
-		report_with_waiters(feed, thread);
-	else
-		report_ticks(feed, thread);
+	report_before_change(feed, thread, false);
 	apply(feed, thread, change, changes);
-	tell_listeners(feed, changed, feed->tick, thread, changes);
+	tell_of_thread(feed, changed, thread, changes);
 }
 
 void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 {
 	struct thread *thread = thread_find_live(feed, key);
-	uint64_t idle_before = feed->exited.idle_threads;
 
 	feed_advance(feed, tick);
 	if (!thread)
 		return;
-	report_with_waiters(feed, thread);
-	tell_listeners(feed, exiting, feed->tick, thread);
-	census_add(&feed->exited, &thread->history, feed->tick);
-	if (feed_is_in_hole(feed))
-		map_insert(&feed->out_of_sight, thread_ids(thread))->value =
-			feed->exited.idle_threads - idle_before;
+	report_before_change(feed, thread, true);
+	tell_of_thread(feed, exiting, thread);
+	delist(feed, thread);
 	/* While it is still live, since it may be its own holder. */
 	set_holder(feed, thread, 0);
-	free(thread->now.object);
-	thread->now = lost;
-	thread->live = false;
-	TAILQ_REMOVE(&feed->live, thread, live_link);
+	thread_clear(thread);
+	thread->live = thread->outside = false;
 	thread_drop_if_unused(feed, thread);
 }
 
@@ -394,7 +510,8 @@ void feed_forget(struct feed *feed)
 	struct thread *thread;
 
 	catalog_init(&feed->catalog);
-	TAILQ_FOREACH(thread, &feed->live, live_link) {
+	feed_for_each_thread(thread, feed)
+	{
 		struct activity *now = &thread->now;
 		struct map_entry *entry = map_insert(&moved, now->stack);
 

@@ -23,9 +23,12 @@ struct feed_change {
 	int32_t cpu; /* or CPU_UNKNOWN */
 	const char *syscall; /* from syscall_name() */
 	const char *object; /* what it waits for: "/var/db/log", "pipe:[123]", "futex 0x7f00" */
-	uint64_t holder; /* the key of the thread that holds the awaited lock, or 0 */
+	uint64_t holder; /* the key of the thread at the other side of the wait, or 0 */
 	/* Context switches so far. A change with the same count and state continues one wait. */
 	uint64_t switches;
+	enum link_kind link; /* to .holder, or to .other */
+	/* Names the other side while .holder is 0 or not live: "timer", "several processes". */
+	const char *other;
 };
 
 /*
@@ -47,6 +50,19 @@ uint32_t feed_stack(struct feed *feed, const uint32_t *frames, size_t depth);
  */
 void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, uint32_t tid,
 		 const char *name);
+
+/*
+ * Call it directly before feed_thread(), which otherwise takes a new thread to be in the target and
+ * leaves a live one where it is. A thread outside the target appears only in the chains of others.
+ */
+void feed_set_outside(struct feed *feed, uint64_t key, bool outside);
+
+/*
+ * What keeps a live thread from a CPU, from @tick on: the @cpus that it may use, such as "0-3", and
+ * the @cgroup that throttles it, with its limit. NULL leaves either as it is.
+ */
+void feed_limits(struct feed *feed, uint64_t tick, uint64_t key, const char *cpus,
+		 const char *cgroup);
 
 /* This and feed_exit() ignore a key that is not live. */
 void feed_change(struct feed *feed, uint64_t tick, uint64_t key, const struct feed_change *change);

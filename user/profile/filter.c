@@ -14,7 +14,6 @@
 #include "base/vec.h"
 
 #define BIT(n) (1u << (n))
-#define OFF_CPU (BIT(STATE_LOST) - 1 - BIT(STATE_RUNNING))
 
 /* The kernel cuts a thread's name to this length. */
 #define COMM_LENGTH 15
@@ -32,20 +31,28 @@ struct filter {
 
 static int add_state(struct filter *filter, const char *word, struct error *err)
 {
-	const char *names[STATE_LOST + 1];
-	int state;
+	static const unsigned int included[STATE_COUNT] = {
+		[STATE_RUNNABLE] = BIT(STATE_THROTTLED),
+		[STATE_UNINTERRUPTIBLE] = BIT(STATE_IOWAIT),
+		[STATE_STOPPED] = BIT(STATE_FROZEN),
+	};
+	const char *names[STATE_COUNT];
+	unsigned int states[STATE_COUNT], off_cpu = 0;
+	int chosen;
 
-	for (state = 0; state < STATE_LOST; state++)
+	for (int state = 0; state < STATE_COUNT; state++) {
 		names[state] = state_name(state);
+		states[state] = BIT(state) | included[state];
+		off_cpu |= thread_states[state].waits ? BIT(state) : 0;
+	}
 	names[STATE_LOST] = "off-cpu";
-	state = value_same_word(word, "on-cpu") ?
-			STATE_RUNNING :
-			value_choose(word, names, ARRAY_SIZE(names), "state", err);
-	if (state < 0)
+	states[STATE_LOST] = off_cpu;
+	chosen = value_same_word(word, "on-cpu") ?
+			 STATE_RUNNING :
+			 value_choose(word, names, ARRAY_SIZE(names), "state", err);
+	if (chosen < 0)
 		return -1;
-	filter->states |= state == STATE_LOST ? OFF_CPU : BIT(state);
-	if (state == STATE_UNINTERRUPTIBLE)
-		filter->states |= BIT(STATE_IOWAIT);
+	filter->states |= states[chosen];
 	return 0;
 }
 

@@ -24,6 +24,8 @@ struct activity {
 	char *object; /* NULL for none */
 	struct thread *holder; /* NULL for none; it need not be live */
 	uint64_t switches;
+	enum link_kind link;
+	char *other; /* NULL for none */
 };
 
 /* A thread that is live, or that a live thread names as its holder. */
@@ -31,18 +33,23 @@ struct thread {
 	uint64_t key;
 	uint32_t slot; /* small, and reused: an index for a listener's own state */
 	bool live;
+	bool outside; /* of the target */
 	uint32_t pid, tid;
 	char *name;
 	uint64_t identity; /* not 0; new for each thread, and for each change of name or ids */
 	uint64_t since; /* earlier ticks have been reported */
+	uint64_t chain_since; /* the same for listeners that follow chains */
 	struct activity now;
+	char *cpus, *cpu_limit; /* from feed_limits(), or NULL */
 	struct history history;
 	TAILQ_ENTRY(thread) live_link;
 	LIST_HEAD(, thread) waiters;
 	LIST_ENTRY(thread) waiter_link;
 };
 
-/* Which parts of an activity changed. Recordings store these numbers. */
+TAILQ_HEAD(thread_list, thread);
+
+/* Which parts of an activity changed. Recordings store these numbers, but for the last. */
 #define CHANGED_STACK 0x01u
 #define CHANGED_STATE 0x02u /* or the mark */
 #define CHANGED_SYSCALL 0x04u
@@ -50,6 +57,8 @@ struct thread {
 #define CHANGED_HOLDER 0x10u
 #define CHANGED_CPU 0x20u
 #define CHANGED_SWITCHES 0x40u
+#define CHANGED_LINK 0x80u /* or .other */
+#define CHANGED_ALL 0xffu
 
 /*
  * Any event may be NULL. A listener joins by going on feed.listeners, and may join or leave at any
@@ -58,12 +67,20 @@ struct thread {
 struct feed_listener {
 	TAILQ_ENTRY(feed_listener) link;
 	void *context;
+	/*
+	 * Whether threads outside the target have events too, but for elapsed(). If not, one that
+	 * leaves the target seems to exit, and one that enters it seems new.
+	 */
+	bool sees_outside;
+	bool follows_chains; /* set by feed_follow_chains() */
 	/* @thread, and with follow_holders its chain of holders, stayed as it is for @ticks. */
 	void (*elapsed)(void *context, const struct thread *thread, uint64_t start, uint64_t ticks);
 	void (*named)(void *context, uint64_t tick, const struct thread *thread);
 	void (*changed)(void *context, uint64_t tick, const struct thread *thread,
 			unsigned int changes);
 	void (*exiting)(void *context, uint64_t tick, const struct thread *thread);
+	/* The thread's .cpus or .cpu_limit is new. */
+	void (*limited)(void *context, uint64_t tick, const struct thread *thread);
 	/* The feed's latest gap is new, or has a new end. */
 	void (*gapped)(void *context);
 	/* The same for its latest hole. */
@@ -86,14 +103,16 @@ struct feed {
 	struct gaps gaps, holes;
 	VEC(struct gap) hole_list; /* the first FEED_MAX_HOLES that are not empty */
 	uint64_t tick;
-	TAILQ_HEAD(, thread) live; /* oldest first */
+	struct thread_list live, outside; /* in the target, and not; oldest first */
 	uint64_t threads_seen;
 	uint64_t mark_ticks[MARK_COUNT]; /* of the ticks that have been reported */
 
 	feed_alarm_fn *on_alarm;
 	void *context;
 	uint64_t alarm;
-	bool follow_holders;
+	bool follow_holders, has_chain_followers;
+	uint64_t placed_key; /* from feed_set_outside(), or 0 */
+	bool placed_outside;
 	size_t catalog_limit;
 	uint64_t identities;
 	struct census exited;
@@ -106,6 +125,10 @@ struct feed {
 
 struct feed *feed_create(feed_alarm_fn *on_alarm, void *context, bool follow_holders);
 void feed_destroy(struct feed *feed);
+
+/* Before feed_begin(): as follow_holders, for @listener alone. Others get their events unchanged.
+ */
+void feed_follow_chains(struct feed *feed, struct feed_listener *listener);
 
 /* Moves time on to @tick, with no alarm, and reports every thread's ticks before it. */
 void feed_report_all(struct feed *feed, uint64_t tick);
@@ -140,5 +163,18 @@ static inline const struct thread *thread_live_holder(const struct thread *threa
 
 	return holder && holder->live ? holder : NULL;
 }
+
+/* What the other side of its wait is called, or NULL if there is none. */
+static inline const char *thread_other_name(const struct thread *thread)
+{
+	return thread_live_holder(thread) ? thread->now.holder->name : thread->now.other;
+}
+
+/* Goes through the live threads, first those in the target. */
+#define feed_for_each_thread(thread, feed)                                                     \
+	for ((thread) = TAILQ_FIRST(&(feed)->live) ?: TAILQ_FIRST(&(feed)->outside); (thread); \
+	     (thread) = TAILQ_NEXT(thread, live_link) ?:                                       \
+				(thread)->outside     ? NULL :                                 \
+							TAILQ_FIRST(&(feed)->outside))
 
 #endif

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "profile/link.h"
 #include "profile/state.h"
 
 /* Recordings store these numbers, and those of the FRAME_ flags. */
@@ -43,6 +44,8 @@ struct session {
 	const struct label *labels;
 	size_t label_count;
 	bool once;
+	/* What the capture followed. With neither, at most the owners of locks in the target. */
+	bool blame, wakers;
 };
 
 /* How long @ticks ticks last. */

@@ -9,4 +9,6 @@ const struct state_info thread_states[STATE_COUNT] = {
 	[STATE_IOWAIT] = { "iowait", 168, 52, "green", 2, true, true },
 	[STATE_STOPPED] = { "stopped", 96, 36, "purple", 4, true, true },
 	[STATE_LOST] = { "lost", 220, 6, "grey", 8, false, false },
+	[STATE_THROTTLED] = { "throttled", 356, 78, "red", 4, true, false },
+	[STATE_FROZEN] = { "frozen", 262, 55, "blue", 4, true, true },
 };

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* Recordings store these numbers. docs/recording.md says how a new state must be stored. */
+/* Recordings store these numbers, and a report's columns have this order. */
 enum thread_state {
 	STATE_RUNNING,
 	STATE_RUNNABLE,
@@ -14,6 +14,8 @@ enum thread_state {
 	STATE_IOWAIT,
 	STATE_STOPPED,
 	STATE_LOST, /* not captured; always goes with MARK_LOST */
+	STATE_THROTTLED, /* runnable, but held back by a cgroup's CPU limit */
+	STATE_FROZEN,
 	STATE_COUNT,
 };
 

@@ -26,6 +26,8 @@
 #define VIEW_BUDGET \
 	0x80u /* with VIEW_TIMELINE, and no waits: merge to stay small; see view.grain */
 #define VIEW_IDLE 0x100u /* view_thread.idle */
+#define VIEW_PLACES 0x200u /* view.places */
+#define VIEW_HOPS 0x400u /* view_stack.hops; implies --blame */
 
 /* Without VIEW_THREADS or --per-thread, threads after this many are merged by name. */
 #define VIEW_THREADS_APART 32

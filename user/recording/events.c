@@ -11,7 +11,8 @@
 
 struct replayed_thread {
 	struct feed_change change;
-	char *object;
+	char *object, *other;
+	size_t link_memory, limits_memory;
 	uint64_t epoch; /* the stack and call in .change are valid while this is the replay's */
 	size_t memory;
 	uint32_t pid, tid;
@@ -79,14 +80,20 @@ static uint64_t take_thread(struct replay *replay, struct cursor *records)
 	return replay->previous_thread;
 }
 
-static struct replayed_thread *take_live_thread(struct replay *replay, struct cursor *records)
+/* A live thread, or NULL if the record is not sound. */
+static struct replayed_thread *find_thread(struct replay *replay, const struct cursor *records,
+					   uint64_t number)
 {
-	struct replayed_thread *thread =
-		map_pointer(&replay->threads, take_thread(replay, records));
+	struct replayed_thread *thread = map_pointer(&replay->threads, number);
 
 	if (is_sound(replay, records) && !thread)
 		fail(replay, "a thread is not known");
 	return replay->flaw ? NULL : thread;
+}
+
+static struct replayed_thread *take_live_thread(struct replay *replay, struct cursor *records)
+{
+	return find_thread(replay, records, take_thread(replay, records));
 }
 
 static void read_string(struct replay *replay, struct cursor *records)
@@ -164,13 +171,18 @@ static void read_forget(struct replay *replay)
 	}
 }
 
+/* A part of a thread, which has cost *@charged so far, now costs @size. */
+static void charge(struct replay *replay, size_t *charged, size_t size)
+{
+	replay->thread_memory += size - *charged;
+	*charged = size;
+}
+
 static void set_object(struct replay *replay, struct replayed_thread *thread, const char *object)
 {
 	free(thread->object);
 	thread->change.object = thread->object = *object ? xstrdup(object) : NULL;
-	replay->thread_memory -= thread->memory;
-	thread->memory = THREAD_COST + 2 * strlen(object);
-	replay->thread_memory += thread->memory;
+	charge(replay, &thread->memory, THREAD_COST + 2 * strlen(object));
 }
 
 static void reset_thread(struct replay *replay, struct replayed_thread *thread)
@@ -182,8 +194,9 @@ static void reset_thread(struct replay *replay, struct replayed_thread *thread)
 
 static void free_thread(struct replay *replay, struct replayed_thread *thread)
 {
-	replay->thread_memory -= thread->memory;
+	replay->thread_memory -= thread->memory + thread->link_memory + thread->limits_memory;
 	free(thread->object);
+	free(thread->other);
 	free(thread);
 }
 
@@ -240,6 +253,7 @@ static void read_thread(struct replay *replay, struct cursor *records)
 	uint32_t pid = take_number(replay, records, UINT32_MAX);
 	uint32_t tid = pid + (uint32_t)cursor_sleb(records);
 	const char *name = take_text(replay, records, FEED_MAX_NAME);
+	uint64_t flags = replay->version >= 2 && records->left ? cursor_uleb(records) : 0;
 	struct replayed_thread *thread = map_pointer(&replay->threads, number);
 
 	if (!is_sound(replay, records))
@@ -256,6 +270,7 @@ static void read_thread(struct replay *replay, struct cursor *records)
 	thread->pid = pid;
 	thread->tid = tid;
 	thread->inherited = false;
+	feed_set_outside(replay->feed, number + 1, flags & THREAD_OUTSIDE);
 	feed_thread(replay->feed, replay->tick, number + 1, pid, tid, name);
 }
 
@@ -268,6 +283,34 @@ static void read_exit(struct replay *replay, struct cursor *records)
 	feed_exit(replay->feed, replay->tick, replay->previous_thread + 1);
 	map_remove(&replay->threads, replay->previous_thread);
 	free_thread(replay, thread);
+}
+
+static void read_link(struct replay *replay, struct cursor *records)
+{
+	uint64_t number = cursor_uleb(records);
+	enum link_kind link = take_number(replay, records, LINK_COUNT - 1);
+	const char *other = take_text(replay, records, FEED_MAX_NAME);
+	struct replayed_thread *thread = find_thread(replay, records, number);
+
+	if (!thread)
+		return;
+	free(thread->other);
+	thread->change.other = thread->other = *other ? xstrdup(other) : NULL;
+	thread->change.link = link;
+	charge(replay, &thread->link_memory, 2 * strlen(other));
+}
+
+static void read_limits(struct replay *replay, struct cursor *records)
+{
+	uint64_t number = cursor_uleb(records);
+	const char *cpus = take_text(replay, records, FEED_MAX_STRING);
+	const char *cgroup = take_text(replay, records, FEED_MAX_STRING);
+	struct replayed_thread *thread = find_thread(replay, records, number);
+
+	if (!thread)
+		return;
+	charge(replay, &thread->limits_memory, strlen(cpus) + strlen(cgroup));
+	feed_limits(replay->feed, replay->tick, number + 1, cpus, cgroup);
 }
 
 static void take_state(struct replay *replay, struct cursor *records, struct feed_change *change)
@@ -351,6 +394,10 @@ static void read_record(struct replay *replay, uint8_t type, struct cursor *reco
 		return read_gap(replay, records);
 	if (type == RECORD_HOLE && replay->version >= 2)
 		return read_hole(replay, records);
+	if (type == RECORD_LINK && replay->version >= 2)
+		return read_link(replay, records);
+	if (type == RECORD_LIMITS && replay->version >= 2)
+		return read_limits(replay, records);
 	switch (type) {
 	case RECORD_STRING:
 		return read_string(replay, records);

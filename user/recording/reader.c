@@ -56,13 +56,16 @@ static bool take_session(struct cursor *block, uint32_t version, struct session 
 {
 	bool is_session = cursor_u8(block) == RECORD_SESSION;
 	struct cursor sized, *records = record_fields(version, RECORD_SESSION, block, &sized);
-	uint64_t frequency = cursor_uleb(records);
+	uint64_t frequency = cursor_uleb(records), flags;
 
 	session->frequency = frequency;
 	session->start_ns = cursor_uleb(records);
 	session->start_monotonic_ns = cursor_uleb(records);
 	session->first_tick = cursor_uleb(records);
-	session->once = cursor_uleb(records) & SESSION_ONCE;
+	flags = cursor_uleb(records);
+	session->once = flags & SESSION_ONCE;
+	session->blame = flags & SESSION_BLAME;
+	session->wakers = flags & SESSION_WAKERS;
 	session->host = cursor_string(records);
 	session->command = cursor_string(records);
 	session->label_count = cursor_uleb(records);

@@ -218,6 +218,27 @@ static void on_named(void *context, uint64_t tick, const struct thread *thread)
 	put_number(writer, thread->pid);
 	put_signed(writer, (int64_t)thread->tid - thread->pid);
 	put_text(writer, thread->name);
+	put_number(writer, thread->outside ? THREAD_OUTSIDE : 0);
+}
+
+static void on_limited(void *context, uint64_t tick, const struct thread *thread)
+{
+	struct recording_writer *writer = context;
+
+	move_to(writer, tick);
+	start_record(writer, RECORD_LIMITS);
+	put_number(writer, thread->slot);
+	put_text(writer, thread->cpus);
+	put_text(writer, thread->cpu_limit);
+}
+
+static void write_link(struct recording_writer *writer, uint64_t tick, const struct thread *thread)
+{
+	move_to(writer, tick);
+	start_record(writer, RECORD_LINK);
+	put_number(writer, thread->slot);
+	put_number(writer, thread->now.link);
+	put_text(writer, thread->now.other);
 }
 
 static void on_changed(void *context, uint64_t tick, const struct thread *thread,
@@ -243,7 +264,9 @@ static void on_changed(void *context, uint64_t tick, const struct thread *thread
 	changes = switched == 1 ? changes & ~CHANGED_SWITCHES : changes | CHANGED_SWITCHES;
 	written->switches = now->switches;
 
-	start_thread_record(writer, RECORD_CHANGE | changes, tick, thread);
+	if (changes & CHANGED_LINK)
+		write_link(writer, tick, thread);
+	start_thread_record(writer, RECORD_CHANGE | (changes & ~CHANGED_LINK), tick, thread);
 	if (changes & CHANGED_STACK)
 		put_number(writer, stack);
 	if (changes & CHANGED_STATE)
@@ -300,16 +323,21 @@ static void numbering_free(struct numbering *numbering)
 /* Numbers mean nothing across a FORGET, so every live thread is described again after it. */
 static void describe_threads(struct recording_writer *writer, bool announce)
 {
-	const unsigned int everything = CHANGED_STACK | CHANGED_STATE | CHANGED_SYSCALL |
-					CHANGED_OBJECT | CHANGED_HOLDER | CHANGED_CPU;
 	const struct thread *thread;
 	uint64_t tick = writer->feed->tick;
 
-	TAILQ_FOREACH(thread, &writer->feed->live, live_link) {
-		if (announce)
-			on_named(writer, tick, thread);
-		on_changed(writer, tick, thread,
-			   announce ? everything : CHANGED_STACK | CHANGED_SYSCALL);
+	feed_for_each_thread(thread, writer->feed)
+	{
+		bool has_link = thread->now.link != LINK_HELD || thread->now.other;
+
+		if (!announce) {
+			on_changed(writer, tick, thread, CHANGED_STACK | CHANGED_SYSCALL);
+			continue;
+		}
+		on_named(writer, tick, thread);
+		if (thread->cpus || thread->cpu_limit)
+			on_limited(writer, tick, thread);
+		on_changed(writer, tick, thread, CHANGED_ALL & ~(has_link ? 0 : CHANGED_LINK));
 	}
 }
 
@@ -339,7 +367,9 @@ static void write_session(struct recording_writer *writer, const struct session 
 	put_number(writer, session->start_ns);
 	put_number(writer, session->start_monotonic_ns);
 	put_number(writer, writer->tick);
-	put_number(writer, session->once ? SESSION_ONCE : 0);
+	put_number(writer, (session->once ? SESSION_ONCE : 0) |
+				   (session->blame ? SESSION_BLAME : 0) |
+				   (session->wakers ? SESSION_WAKERS : 0));
 	put_text(writer, session->host);
 	put_text(writer, session->command);
 	put_number(writer, session->label_count);
@@ -386,7 +416,9 @@ struct recording_writer *recording_writer_create(FILE *out, struct feed *feed)
 	if (feed->holes.latest.to > feed->tick)
 		on_holed(writer);
 	writer->listener = (struct feed_listener){ .context = writer,
+						   .sees_outside = true,
 						   .named = on_named,
+						   .limited = on_limited,
 						   .changed = on_changed,
 						   .exiting = on_exiting,
 						   .gapped = on_gapped,

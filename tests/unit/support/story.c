@@ -95,6 +95,39 @@ void story_invent(struct story *story, uint64_t seed)
 	}
 }
 
+static void invent_link(struct moment *moment, uint64_t *seed)
+{
+	static const char *const others[] = { NULL, NULL, "timer", "several processes" };
+	static const char *const cpus[] = { "0-3", "2" }, *const limits[] = { "/a", "/b" };
+
+	moment->change.link = story_random(seed, LINK_COUNT);
+	moment->change.other = PICK(seed, others);
+	moment->cpus = PICK(seed, cpus);
+	moment->cpu_limit = PICK(seed, limits);
+}
+
+void story_add_chains(struct story *story, uint64_t seed)
+{
+	for (size_t i = 0; i < STORY_THREADS; i++) {
+		struct moment extra = { .outside = !story_random(&seed, 3) };
+
+		for (size_t tick = 0; tick < STORY_TICKS; tick++) {
+			struct moment *moment = &story->at[tick][i];
+
+			if (!story_random(&seed, 10))
+				invent_link(&extra, &seed);
+			extra.outside ^= !story_random(&seed, 80);
+			moment->outside = extra.outside;
+			moment->cpus = extra.cpus;
+			moment->cpu_limit = extra.cpu_limit;
+			if (moment->change.state == STATE_LOST)
+				continue;
+			moment->change.link = extra.change.link;
+			moment->change.other = extra.change.other;
+		}
+	}
+}
+
 /* The feed must itself see that most of this is no news. */
 static void tell_moment(struct feed *feed, uint64_t tick, size_t index, const struct moment *moment)
 {
@@ -108,7 +141,9 @@ static void tell_moment(struct feed *feed, uint64_t tick, size_t index, const st
 	for (size_t i = 0; i < moment->depth; i++)
 		ids[i] = feed_frame(feed, moment->frames[i]);
 	change.stack = feed_stack(feed, ids, moment->depth);
+	feed_set_outside(feed, index + 1, moment->outside);
 	feed_thread(feed, tick, index + 1, STORY_PID, STORY_PID + index, moment->name);
+	feed_limits(feed, tick, index + 1, moment->cpus, moment->cpu_limit);
 	feed_change(feed, tick, index + 1, &change);
 }
 

@@ -11,8 +11,8 @@
 #define STORY_PID 100
 
 struct moment {
-	bool live;
-	const char *name;
+	bool live, outside;
+	const char *name, *cpus, *cpu_limit;
 	const struct feed_frame *frames[STORY_DEPTH];
 	size_t depth;
 	struct feed_change change; /* but for .stack. A holder is its index + 1 */
@@ -27,6 +27,9 @@ extern const struct session story_session;
 
 uint32_t story_random(uint64_t *seed, uint32_t below);
 void story_invent(struct story *story, uint64_t seed);
+
+/* Adds every kind of link, limits, and threads that are outside the target for a time. */
+void story_add_chains(struct story *story, uint64_t seed);
 
 /* Begins the feed and sends the story. @seed decides when it advances and when it forgets. */
 void story_tell(const struct story *story, struct feed *feed, uint64_t seed);
