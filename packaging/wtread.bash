@@ -49,10 +49,11 @@ _wtread_value()
 		current=${current:-/sys/fs/cgroup/}
 		_wtread_paths -d
 		;;
-	-i | --input) _wtread_paths -o plusdirs -f -X '!*.wt*' ;;
+	-i | --input | --base) _wtread_paths -o plusdirs -f -X '!*.wt*' ;;
 	-o | --output) _wtread_paths -f ;;
 	-F | --frequency | -d | --duration | --stack-size | --buffer-size | --thread | --match | \
-		--exclude | --slower-than | --every | --keep | --label) ;;
+		--exclude | --slower-than | --every | --keep | --label | --from | --to | --trigger | \
+		--history) ;;
 	*) return 1 ;;
 	esac
 	return 0
@@ -94,6 +95,7 @@ _wtread()
 			--frequency --duration --once --stack-size --buffer-size --state --thread
 			--syscall --match --exclude --slower-than --per-thread --lines --no-inline
 			--no-kernel --no-demangle --unwinder --blame --output --format --every --keep
+			--from --to --active --base --trigger --history
 			--label --stats --check-stacks --quiet --help --version'
 }
 

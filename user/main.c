@@ -47,7 +47,26 @@ static void warn_of_ending(const struct output_request *request)
 	}
 }
 
-static int run(const struct options *options)
+static int profile(struct options *options)
+{
+	struct baseline *baseline = NULL;
+	struct error err;
+	int status;
+
+	if (options->outputs.compares) {
+		baseline = replay_base(options, &err);
+		if (!baseline) {
+			say("%s", err.text);
+			return options->command ? STATUS_FAILURE_WITH_COMMAND : STATUS_FAILURE;
+		}
+		options->outputs.base = baseline_view(baseline);
+	}
+	status = options->input ? replay_run(options) : live_run(options);
+	baseline_free(baseline);
+	return status;
+}
+
+static int run(struct options *options)
 {
 	switch (options->action) {
 	case ACTION_HELP:
@@ -57,7 +76,7 @@ static int run(const struct options *options)
 	default:
 		vec_for_each(request, &options->requests)
 			warn_of_ending(request);
-		return options->input ? replay_run(options) : live_run(options);
+		return profile(options);
 	}
 }
 

@@ -101,7 +101,7 @@ def test_manual_page_is_clean_and_complete():
     ("-p 1 --keep 3 -o a", ["--every"]),
     ("-p 1 --every 1m --keep 0 -o %M", ["--keep"]),
     ("-p 1 --all", ["more than one target"]),
-    ("-p 1 -i a.wt", ["more than one target"]),
+    ("--all -i a.wt", ["more than one target"]),
     ("--cgroup a --cgroup b", ["twice"]),
     ("-p 1 --user nobody", ["--user", "COMMAND"]),
     ("-p 1 --once -d 1", ["--once", "--duration"]),

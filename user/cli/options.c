@@ -35,6 +35,11 @@ enum {
 	OPTION_LABEL,
 	OPTION_STATS,
 	OPTION_CHECK_STACKS,
+	OPTION_FROM,
+	OPTION_TO,
+	OPTION_BASE,
+	OPTION_TRIGGER,
+	OPTION_HISTORY,
 	OPTION_FILTER, /* plus an enum filter_kind */
 	OPTION_LIMIT = OPTION_FILTER + FILTER_KINDS,
 };
@@ -49,6 +54,8 @@ static const struct option long_options[] = {
 	{ "kernel-threads", no_argument, NULL, OPTION_KERNEL_THREADS },
 	{ "user", required_argument, NULL, OPTION_USER },
 	{ "input", required_argument, NULL, 'i' },
+	{ "from", required_argument, NULL, OPTION_FROM },
+	{ "to", required_argument, NULL, OPTION_TO },
 	{ "frequency", required_argument, NULL, 'F' },
 	{ "duration", required_argument, NULL, 'd' },
 	{ "once", no_argument, NULL, OPTION_ONCE },
@@ -60,6 +67,7 @@ static const struct option long_options[] = {
 	{ "match", required_argument, NULL, OPTION_FILTER + FILTER_MATCH },
 	{ "exclude", required_argument, NULL, OPTION_FILTER + FILTER_EXCLUDE },
 	{ "slower-than", required_argument, NULL, OPTION_FILTER + FILTER_SLOWER_THAN },
+	{ "active", no_argument, NULL, OPTION_FILTER + FILTER_ACTIVE },
 	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
 	{ "lines", no_argument, NULL, OPTION_LINES },
 	{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
@@ -70,6 +78,9 @@ static const struct option long_options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "every", required_argument, NULL, OPTION_EVERY },
+	{ "base", required_argument, NULL, OPTION_BASE },
+	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
+	{ "history", required_argument, NULL, OPTION_HISTORY },
 	{ "keep", required_argument, NULL, OPTION_KEEP },
 	{ "label", required_argument, NULL, OPTION_LABEL },
 	{ "stats", no_argument, NULL, OPTION_STATS },
@@ -227,7 +238,17 @@ static int take_value(struct parser *parser, int code, const char *text, struct 
 	case OPTION_USER:
 		return parse_name(text, &options->user, err);
 	case 'i':
-		return parse_name(text, &options->input, err);
+		return options_add_path(&options->inputs, text, err);
+	case OPTION_BASE:
+		return options_add_path(&options->bases, text, err);
+	case OPTION_FROM:
+		return options_set_moment(&options->window.from, text, err);
+	case OPTION_TO:
+		return options_set_moment(&options->window.to, text, err);
+	case OPTION_TRIGGER:
+		return parse_period(text, &options->outputs.trigger_ns, err);
+	case OPTION_HISTORY:
+		return parse_period(text, &options->outputs.history_ns, err);
 	case 'F':
 		result = value_parse_number(text, 1, WTS_MAX_FREQUENCY, &number, err);
 		options->frequency = number;
@@ -288,8 +309,13 @@ static int refuse_option(int code, const char *word, struct error *err)
 	return error_set(err, "unknown or ambiguous option '%s'; see wtread --help", word);
 }
 
-static int refuse_argument(const char *word, struct error *err)
+/* @word follows the option @code. */
+static int refuse_argument(int code, const char *word, struct error *err)
 {
+	if (code == OPTION_FROM || code == OPTION_TO)
+		return error_set(err,
+				 "unexpected argument '%s'; put quotes around a time with blanks",
+				 word);
 	if (isdigit((unsigned char)word[0]))
 		return error_set(err, "unexpected argument '%s'; for a process, use --pid %s", word,
 				 word);
@@ -314,7 +340,7 @@ static int split_command(struct options *options, int argc, char **argv)
 static int take_words(struct parser *parser, int argc, char **argv, struct error *err)
 {
 	struct error cause;
-	int code;
+	int code, last = 0;
 
 	opterr = 0;
 	optind = 0;
@@ -325,17 +351,24 @@ static int take_words(struct parser *parser, int argc, char **argv, struct error
 			parser->options->action = code == 'h' ? ACTION_HELP : ACTION_VERSION;
 			return 0;
 		}
+		if (code == OPTION_FILTER + FILTER_ACTIVE && !parser->seen[code])
+			filter_add(&parser->options->outputs.view.filter, FILTER_ACTIVE, "",
+				   &cause);
 		parser->seen[code] = true;
 		if (optarg && take_value(parser, code, optarg, &cause))
 			return error_set(err, "--%s: %s", name_of(code), cause.text);
+		while ((code == 'i' || code == OPTION_BASE) && optind < argc &&
+		       options_is_further_path(argv[optind]))
+			take_value(parser, code, argv[optind++], &cause);
+		last = code;
 	}
-	return optind < argc ? refuse_argument(argv[optind], err) : 0;
+	return optind < argc ? refuse_argument(last, argv[optind], err) : 0;
 }
 
 static int check_target(const struct options *options, struct error *err)
 {
 	int targets = !!options->pids.count + !!options->cgroup + options->all +
-		      !!options->command + !!options->input;
+		      !!options->command + options->input;
 
 	if (targets > 1)
 		return error_set(
@@ -410,7 +443,8 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	if (options->action != ACTION_PROFILE)
 		return 0;
 	take_switches(options, parser.seen);
-	if (check_target(options, err) || (options->input && check_replay(parser.seen, err)))
+	if (options_finish_time(options, err) || check_target(options, err) ||
+	    (options->input && check_replay(parser.seen, err)))
 		return -1;
 	return finish_outputs(&parser, err);
 }
@@ -422,5 +456,7 @@ void options_free(struct options *options)
 	vec_free(&options->labels);
 	vec_free(&options->requests);
 	vec_free(&options->pids);
+	vec_free(&options->inputs);
+	vec_free(&options->bases);
 	filter_destroy(options->outputs.view.filter);
 }

@@ -1,45 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/replay.h"
 
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "base/memory.h"
+#include "base/values.h"
 #include "cli/say.h"
 #include "cli/signals.h"
 #include "cli/status.h"
 #include "cli/summary.h"
-#include "recording/reader.h"
+#include "pipeline/timeline.h"
+#include "profile/listener.h"
 
-static int replay_into(struct recording *recording, struct outputs *outputs,
+/* Most formats have no room to say so themselves. */
+static void warn_of_holes(const struct feed *feed)
+{
+	const struct session *session = &feed->session;
+	const struct gap *first = feed->hole_list.items;
+	uint64_t ticks = gaps_total(&feed->holes, feed->tick);
+	char others[96] = "";
+
+	if (!ticks)
+		return;
+	if (feed->hole_list.count > 1)
+		snprintf(others, sizeof(others), " in %zu gaps, the first", feed->hole_list.count);
+	say("warning: no data for %s%s from %s to %s",
+	    value_show_time(session_ticks_to_ns(session, ticks)).text, others,
+	    moment_show(session->start_ns + session_ticks_to_ns(session, first->from)).text,
+	    moment_show(session->start_ns + session_ticks_to_ns(session, first->to)).text);
+}
+
+static int replay_into(struct timeline *timeline, struct outputs *outputs,
 		       const struct options *options, struct error *err)
 {
+	struct feed *feed = outputs_feed(outputs);
 	struct outputs_totals totals;
 
-	for (size_t i = 0; i < options->labels.count; i++)
-		recording_set_label(recording, &options->labels.items[i]);
-	if (recording_replay(recording, outputs_feed(outputs), options->duration_ns, err) ||
-	    outputs_finish(outputs, &totals, err))
+	vec_for_each(label, &options->labels)
+		session_set_label(timeline_session(timeline), label);
+	if (timeline_replay(timeline, feed, err) || outputs_finish(outputs, &totals, err))
 		return -1;
-	if (recording_warning(recording))
-		say("warning: %s", recording_warning(recording));
-	summary_print(&(struct summary){ options, recording_session(recording), &totals,
-					 feed_health(outputs_feed(outputs)), NULL });
+	warn_of_holes(feed);
+	summary_print(&(struct summary){ options, timeline_session(timeline), &totals,
+					 feed_health(feed), NULL });
 	return 0;
 }
 
-static int protect_input(const struct options *options, struct error *err)
+static int protect_inputs(const struct timeline *timeline, const struct options *options,
+			  struct error *err)
 {
-	struct stat input, output;
-
-	if (strcmp(options->input, "-") ? stat(options->input, &input) :
-					  fstat(STDIN_FILENO, &input))
-		return 0;
 	vec_for_each(request, &options->requests) {
 		const char *path = output_request_path(request);
 
-		if (path && S_ISREG(input.st_mode) && !stat(path, &output) &&
-		    output.st_dev == input.st_dev && output.st_ino == input.st_ino)
+		if (path && timeline_includes(timeline, path))
 			return error_set(
 				err, "%s is the recording that is being read; give -o another name",
 				path);
@@ -47,38 +58,56 @@ static int protect_input(const struct options *options, struct error *err)
 	return 0;
 }
 
-static int replay(struct recording *recording, const struct options *options, struct error *err)
+static int replay(struct timeline *timeline, const struct options *options, struct error *err)
 {
 	struct outputs_options wanted = options->outputs;
 	struct outputs *outputs;
 	int result;
 
-	if (protect_input(options, err))
+	if (protect_inputs(timeline, options, err))
 		return -1;
-	wanted.once |= recording_session(recording)->once;
+	wanted.once |= timeline_session(timeline)->once && !wanted.compares;
 	wanted.replayed = true;
 	outputs = outputs_open(&wanted, err);
 	if (!outputs)
 		return -1;
-	result = replay_into(recording, outputs, options, err);
+	result = replay_into(timeline, outputs, options, err);
 	outputs_destroy(outputs);
 	return result;
 }
 
 int replay_run(const struct options *options)
 {
-	struct recording *recording = NULL;
+	struct timeline *timeline = NULL;
 	struct error err;
 	bool failed;
 
 	if (!signals_take(NULL, NULL, STATUS_FAILURE, &err))
-		recording = recording_open(options->input, &err);
-	failed = !recording || replay(recording, options, &err);
+		timeline = timeline_open(options->inputs.items, options->inputs.count,
+					 &options->window, say, &err);
+	failed = !timeline || replay(timeline, options, &err);
+	timeline_close(timeline);
 	if (failed)
 		say("%s", err.text);
-	recording_close(recording);
 	say_finish();
 	if (failed)
 		exit_without_closing(STATUS_FAILURE);
 	return STATUS_SUCCESS;
+}
+
+struct baseline *replay_base(const struct options *options, struct error *err)
+{
+	struct timeline *timeline = timeline_open(options->bases.items, options->bases.count,
+						  &(struct window_request){}, say, err);
+	struct baseline *baseline = NULL;
+	AUTO_FREE char *why_empty = NULL;
+
+	if (timeline && !protect_inputs(timeline, options, err))
+		baseline = baseline_read(timeline, &options->outputs.view, err);
+	timeline_close(timeline);
+	if (baseline)
+		why_empty = baseline_explain_empty(baseline);
+	if (why_empty)
+		say("warning: all time counts as new, since in the base %s", why_empty);
+	return baseline;
 }

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef CLI_REPLAY_H
-#define CLI_REPLAY_H
+/* Reading recordings: those of --input, and those of --base. */
+#ifndef WT_CLI_REPLAY_H
+#define WT_CLI_REPLAY_H
 
 #include "cli/options.h"
+#include "pipeline/baseline.h"
 
-/* Writes the outputs from --input's recording. Reports any failure, and returns the exit status. */
+/* Returns the exit status. */
 int replay_run(const struct options *options);
+
+/* @options must outlive the result. NULL on failure. */
+struct baseline *replay_base(const struct options *options, struct error *err);
 
 #endif

@@ -13,6 +13,7 @@
 #include "formats/lanes.h"
 #include "formats/prefix_tree.h"
 #include "formats/prose.h"
+#include "profile/change.h"
 #include "profile/pools.h"
 
 /* The compiler does not report these dependencies; mk/reader.mk does. */
@@ -43,6 +44,7 @@ __asm__(".pushsection .rodata\n"
 	EMBED("moment.js")
 	EMBED("timeline.js")
 	EMBED("idle.js")
+	EMBED("change.js")
 	EMBED("page.js")
 	TEXT("</script>")
 	TEXT("</html>")
@@ -175,7 +177,7 @@ static void page_write_lane(struct page *page, const struct lane *lane, uint32_t
 			.stack = span->stack,
 		};
 
-		end = MIN(end, view->end_tick);
+		end = view->base ? end : MIN(end, view->end_tick);
 		fprintf(out, "%s%" PRId64 ",%" PRIu64 ",%" PRIu32 ",%" PRIu32, json_comma(i),
 			(int64_t)(start - tick), end - start,
 			intern_add(&page->samples, &sample, sizeof(sample), NULL),
@@ -258,7 +260,33 @@ static void page_write_scripts(FILE *out)
 	fputs(placeholder + strlen(STATES_PLACEHOLDER), out);
 }
 
-void flamegraph_write(const struct view *view, FILE *out)
+/* A lane is the thread with its index. */
+static void page_write_change(const struct page *page, const struct change *change)
+{
+	AUTO_FREE char *title = NULL;
+	size_t size;
+	FILE *text = open_memstream(&title, &size), *out = page->out;
+
+	if (text) {
+		prose_title(change->view.base, text);
+		fclose(text);
+	}
+	json_string(out, ",\n\"change\":{\"base\":", title ?: "the base");
+	for (int is_now = 0; is_now < 2; is_now++) {
+		fputs(is_now ? "],\"now\":[" : ",\"before\":[", out);
+		for (uint32_t i = 0; i < intern_count(&page->samples); i++) {
+			const struct page_sample *sample = intern_data(&page->samples, i);
+			size_t index = change_find(change, sample->lane, sample->stack);
+
+			fprintf(out, "%s%.12g", json_comma(i),
+				is_now ? (double)change->view.samples[index].ticks :
+					 change->before.items[index]);
+		}
+	}
+	fputs("]}", out);
+}
+
+static void page_write(const struct view *view, const struct change *change, FILE *out)
 {
 	struct page page = { .view = view, .out = out };
 
@@ -269,10 +297,40 @@ void flamegraph_write(const struct view *view, FILE *out)
 	page_write_threads(&page);
 	page_write_pools(&page);
 	page_write_samples(&page);
+	if (change)
+		page_write_change(&page, change);
 	fputs("}\n", out);
 	page_write_scripts(out);
 
 	intern_free(&page.samples);
 	intern_free(&page.names);
 	intern_free(&page.waits);
+}
+
+void flamegraph_write(const struct view *view, FILE *out)
+{
+	page_write(view, NULL, out);
+}
+
+/* The page finds its samples on timelines, so each gets one tick of a timeline that is not shown.
+ */
+void flamegraph_write_change(const struct view *view, FILE *out)
+{
+	struct view_options options = *view->options;
+	struct change change;
+
+	change_init(&change, view, false);
+	for (size_t i = 0; i < change.view.sample_count; i++) {
+		const struct view_sample *sample = &change.view.samples[i];
+
+		change.tables.threads.items[sample->thread].tid = sample->thread + 1;
+		tables_add_span(
+			&change.tables, sample->thread,
+			&(struct view_span){ view->first_tick + i, 1, sample->stack, {}, "" });
+	}
+	tables_publish(&change.tables, &change.view);
+	options.per_thread = false; /* the names say it already */
+	change.view.options = &options;
+	page_write(&change.view, &change, out);
+	change_deinit(&change);
 }

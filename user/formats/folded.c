@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One line for each stack: "THREAD;outermost;...;innermost;[state] COUNT". */
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/intern.h"
 #include "formats/format.h"
+#include "profile/change.h"
 
 struct line {
 	const char *text;
 	uint64_t ticks;
+	double before; /* with a base */
 };
 
 struct folder {
@@ -40,7 +43,7 @@ static void join_trailing_number(char *text, size_t length)
 }
 
 static void add_sample(struct folder *folder, const struct view *view,
-		       const struct view_sample *sample)
+		       const struct view_sample *sample, double before)
 {
 	const struct view_stack *stack = &view->stacks[sample->stack];
 	bool added;
@@ -59,8 +62,9 @@ static void add_sample(struct folder *folder, const struct view *view,
 	join_trailing_number(folder->text.items, folder->text.count);
 	id = intern_add(&folder->texts, folder->text.items, folder->text.count, &added);
 	if (added)
-		vec_push(&folder->lines, (struct line){ intern_data(&folder->texts, id), 0 });
+		vec_push(&folder->lines, (struct line){ .text = intern_data(&folder->texts, id) });
 	folder->lines.items[id].ticks += sample->ticks;
+	folder->lines.items[id].before += before;
 }
 
 static int by_text(const void *a, const void *b)
@@ -68,16 +72,39 @@ static int by_text(const void *a, const void *b)
 	return strcmp(((const struct line *)a)->text, ((const struct line *)b)->text);
 }
 
-void folded_write(const struct view *view, FILE *out)
+/* @before is NULL, or has the base's ticks by sample. Those are rounded so that their sum holds. */
+static void write_lines(const struct view *view, const double *before, FILE *out)
 {
 	struct folder folder = {};
+	double sum = 0;
 
 	for (size_t i = 0; i < view->sample_count; i++)
-		add_sample(&folder, view, &view->samples[i]);
+		add_sample(&folder, view, &view->samples[i], before ? before[i] : 0);
 	vec_sort(&folder.lines, by_text);
-	vec_for_each(line, &folder.lines)
-		fprintf(out, "%s %" PRIu64 "\n", line->text, line->ticks);
+	vec_for_each(line, &folder.lines) {
+		double count = round(sum + line->before) - round(sum);
+
+		sum += line->before;
+		if (!before)
+			fprintf(out, "%s %" PRIu64 "\n", line->text, line->ticks);
+		else if (count > 0 || line->ticks)
+			fprintf(out, "%s %.0f %" PRIu64 "\n", line->text, count, line->ticks);
+	}
 	vec_free(&folder.text);
 	vec_free(&folder.lines);
 	intern_free(&folder.texts);
+}
+
+void folded_write(const struct view *view, FILE *out)
+{
+	write_lines(view, NULL, out);
+}
+
+void folded_write_change(const struct view *view, FILE *out)
+{
+	struct change change;
+
+	change_init(&change, view, false);
+	write_lines(&change.view, change.before.items, out);
+	change_deinit(&change);
 }

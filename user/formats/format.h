@@ -21,6 +21,7 @@ struct format {
 	const char *endings[3]; /* ends with NULL; a further ".gz" compresses any of them */
 	format_writer *write; /* NULL for the recording, which is written as the run goes */
 	unsigned int needs; /* VIEW_ flags */
+	format_writer *write_change; /* for a view with a base; or NULL. It ignores .needs */
 	bool gzip; /* compressed whatever the ending */
 	bool binary; /* not for a terminal */
 	bool repeatable; /* several profiles can follow one another in a pipe */
@@ -46,5 +47,10 @@ format_writer flamegraph_write;
 format_writer pprof_write;
 format_writer firefox_write;
 format_writer script_write;
+
+format_writer folded_write_change;
+format_writer report_write_change;
+format_writer flamegraph_write_change;
+format_writer pprof_write_change;
 
 #endif

@@ -182,7 +182,8 @@ static void print_groups(const struct view *view, const struct entry *entries, F
 	fprintf(out, "%zu thread%s with %zu distinct stack%s", view->last_count,
 		plural(view->last_count), groups.count, plural(groups.count));
 	if (!view->session->once && view->last_count)
-		fprintf(out, " at +%.3f s", (double)view->last_tick / view->session->frequency);
+		fprintf(out, " at +%.3f s",
+			prose_seconds(view, view->last_tick - view->first_tick));
 	fputs(".\n", out);
 	for (size_t i = 0; i < groups.count && !ferror(out); i++)
 		print_group(view, &groups.items[i], out);

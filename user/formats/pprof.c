@@ -3,11 +3,14 @@
  * The Profile message of pprof's profile.proto; the caller compresses it. Protocol buffers allow
  * fields in any order, so each location, function and mapping is written when it is first needed.
  */
+#include <math.h>
+
 #include "base/intern.h"
 #include "base/memory.h"
 #include "formats/format.h"
 #include "formats/modules.h"
 #include "formats/prose.h"
+#include "profile/change.h"
 
 /* Field numbers. */
 enum {
@@ -293,15 +296,19 @@ static void pprof_put_labels(struct pprof *pprof, message *to, const struct view
 		pprof_put_label(pprof, to, session->labels[i].key, session->labels[i].value, 0);
 }
 
-static void pprof_put_sample(struct pprof *pprof, const struct view_sample *sample)
+/* Negative values are the base's. pprof gives shares of the samples with this label, if any. */
+static void pprof_put_sample(struct pprof *pprof, const struct view_sample *sample, uint64_t ticks,
+			     uint64_t ns, bool is_base)
 {
 	message body = {}, values = {};
 
 	pprof_put_locations(pprof, &body, sample);
-	put_varint(&values, sample->ticks);
-	put_varint(&values, session_ticks_to_ns(pprof->view->session, sample->ticks));
+	put_varint(&values, is_base ? -ticks : ticks);
+	put_varint(&values, is_base ? -ns : ns);
 	put_message(&body, SAMPLE_VALUE, &values);
 	pprof_put_labels(pprof, &body, sample);
+	if (is_base)
+		pprof_put_label(pprof, &body, "pprof::base", "true", 0);
 	put_message(&pprof->pending, PROFILE_SAMPLE, &body);
 }
 
@@ -347,7 +354,28 @@ static void pprof_put_main_mapping(struct pprof *pprof)
 	}
 }
 
-void pprof_write(const struct view *view, FILE *out)
+/* @before is NULL, or has the base's ticks by sample. Those are rounded so that their sum holds. */
+static void pprof_put_samples(struct pprof *pprof, const double *before)
+{
+	const struct view *view = pprof->view;
+	double sum = 0, period = 1e9 / view->session->frequency;
+
+	for (size_t i = 0; i < view->sample_count && !ferror(pprof->out); i++) {
+		const struct view_sample *sample = &view->samples[i];
+
+		if (sample->ticks)
+			pprof_put_sample(pprof, sample, sample->ticks,
+					 session_ticks_to_ns(view->session, sample->ticks), false);
+		if (before && before[i] > 0) {
+			pprof_put_sample(pprof, sample, llround(sum + before[i]) - llround(sum),
+					 llround(before[i] * period), true);
+			sum += before[i];
+		}
+		pprof_flush(pprof);
+	}
+}
+
+static void pprof_write_profile(const struct view *view, const double *before, FILE *out)
 {
 	AUTO_FREE struct pprof_line *lines = xcalloc(view->frame_count, sizeof(*lines));
 	AUTO_FREE uint32_t *mappings = xcalloc(view->frame_count, sizeof(*mappings));
@@ -361,10 +389,7 @@ void pprof_write(const struct view *view, FILE *out)
 	intern_string(&pprof.strings, ""); /* the format wants it first */
 	pprof_put_header(&pprof);
 	pprof_put_main_mapping(&pprof);
-	for (size_t i = 0; i < view->sample_count && !ferror(out); i++) {
-		pprof_put_sample(&pprof, &view->samples[i]);
-		pprof_flush(&pprof);
-	}
+	pprof_put_samples(&pprof, before);
 	vec_for_each(string, &pprof.strings.items)
 		put_bytes(&pprof.pending, PROFILE_STRING_TABLE, string->data, string->size);
 	pprof_flush(&pprof);
@@ -375,4 +400,18 @@ void pprof_write(const struct view *view, FILE *out)
 	intern_free(&pprof.mappings);
 	intern_free(&pprof.functions);
 	intern_free(&pprof.locations);
+}
+
+void pprof_write(const struct view *view, FILE *out)
+{
+	pprof_write_profile(view, NULL, out);
+}
+
+void pprof_write_change(const struct view *view, FILE *out)
+{
+	struct change change;
+
+	change_init(&change, view, false);
+	pprof_write_profile(&change.view, change.before.items, out);
+	change_deinit(&change);
 }

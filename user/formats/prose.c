@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "formats/prose.h"
 
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/values.h"
+
+#define MAX_HOLES_SHOWN 3
 
 void prose_clock(const struct view *view, uint64_t since_ns, int decimals, bool with_date,
 		 FILE *out)
@@ -39,7 +42,31 @@ struct prose_rate prose_rate(const struct view *view)
 	return rate;
 }
 
-void prose_heading(const struct view *view, FILE *out)
+static void print_holes(const struct view *view, FILE *out)
+{
+	const struct session *session = view->session;
+	size_t count = 0;
+
+	while (count < view->hole_count && view->holes[count].from < view->end_tick)
+		count++;
+	fprintf(out, "No data for %s of it",
+		value_show_time(session_ticks_to_ns(session, view->hole_ticks)).text);
+	for (size_t i = 0; i < MIN(count, MAX_HOLES_SHOWN); i++) {
+		uint64_t from = MAX(view->holes[i].from, view->first_tick);
+		uint64_t to = MIN(view->holes[i].to, view->end_tick);
+
+		fputs(i ? ", " : ": ", out);
+		prose_clock(view, session_ticks_to_ns(session, from), 0, false, out);
+		fputs(" to ", out);
+		prose_clock(view, session_ticks_to_ns(session, to), 0, false, out);
+	}
+	if (count > MAX_HOLES_SHOWN)
+		fprintf(out, " and %zu more gap%s", count - MAX_HOLES_SHOWN,
+			plural(count - MAX_HOLES_SHOWN));
+	fputc('\n', out);
+}
+
+void prose_title(const struct view *view, FILE *out)
 {
 	const struct session *session = view->session;
 
@@ -52,7 +79,16 @@ void prose_heading(const struct view *view, FILE *out)
 	if (!session->once)
 		fprintf(out, ", %s at %u Hz", value_show_time(view->duration_ns).text,
 			session->frequency);
+}
+
+void prose_heading(const struct view *view, FILE *out)
+{
+	const struct session *session = view->session;
+
+	prose_title(view, out);
 	fputc('\n', out);
+	if (view->hole_ticks)
+		print_holes(view, out);
 	if (view->gap_ticks)
 		fprintf(out, "%s\n", prose_rate(view).text);
 	for (size_t i = 0; i < session->label_count; i++)

@@ -11,6 +11,9 @@
 /* What was profiled, where, when, and through which filters. Ends with a blank line. */
 void prose_heading(const struct view *view, FILE *out);
 
+/* Its first line, without the end of the line. */
+void prose_title(const struct view *view, FILE *out);
+
 /* The rate that threads really got, in a sentence for any format; "" if the view has no gaps. */
 struct prose_rate {
 	char text[192];

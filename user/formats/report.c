@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* For a terminal: time by thread and state, then a call tree for each thread name. */
+/* For a terminal: time by thread and state, a call tree for each pool, then the idle threads. */
 #include <inttypes.h>
 
 #include "base/intern.h"
@@ -7,19 +7,21 @@
 #include "base/text.h"
 #include "formats/format.h"
 #include "formats/prose.h"
+#include "formats/report_idle.h"
 #include "formats/report_tree.h"
+#include "profile/pools.h"
 
 /* Busy threads come first, and past these counts the rest is summed up in one line. */
 #define MAX_ROWS 100
 #define MAX_TREES 30
 
-/* More threads than this, as in a pool or a build, are easier to read by name. */
+/* More threads than this, as in a pool or a build, are easier to read by pool. */
 #define MAX_ROWS_BY_ID 16
-_Static_assert(MAX_ROWS_BY_ID <= VIEW_THREADS_APART, "merged threads have no ids");
 
-/* One thread, or all with one label. */
+/* One thread, or one pool. */
 struct row {
 	const char *title;
+	bool woke;
 	uint64_t members;
 	uint64_t ticks;
 	uint64_t state_ticks[STATE_COUNT];
@@ -28,7 +30,9 @@ struct row {
 
 struct rows {
 	struct intern titles;
+	struct pools pools;
 	VEC(struct row) list;
+	struct row idle; /* the threads that are folded, which .list leaves out */
 };
 
 struct table {
@@ -53,31 +57,48 @@ static int busiest_first(const void *left, const void *right)
 	const struct row *a = left, *b = right;
 	uint64_t a_awake = a->ticks - a->state_ticks[STATE_SLEEPING];
 	uint64_t b_awake = b->ticks - b->state_ticks[STATE_SLEEPING];
+	int order = COMPARE(b->woke, a->woke) ?: COMPARE(b_awake, a_awake);
 
-	return COMPARE(b_awake, a_awake)	   ?:
-		       COMPARE(b->ticks, a->ticks) ?:
-						     strverscmp(a->title, b->title);
+	order = order ?: COMPARE(b->ticks, a->ticks);
+	return order ?: strverscmp(a->title, b->title);
 }
 
-static void rows_collect(struct rows *rows, const struct view *view, bool with_ids)
+static uint32_t find_row(struct rows *rows, const struct view_thread *thread, bool with_ids)
+{
+	AUTO_FREE char *title = NULL;
+
+	if (!with_ids)
+		return pools_add(&rows->pools, thread->name);
+	title = xasprintf("%s-%u/%u", thread->name, thread->pid, thread->tid);
+	return intern_string(&rows->titles, title);
+}
+
+static void rows_collect(struct rows *rows, const struct view *view, const bool *folded,
+			 bool with_ids)
 {
 	AUTO_FREE uint32_t *row_of = xcalloc(view->thread_count, sizeof(*row_of));
 
+	rows->idle.title = "Never woke";
 	for (size_t i = 0; i < view->thread_count; i++) {
 		const struct view_thread *thread = &view->threads[i];
-		AUTO_FREE char *title =
-			with_ids ? xasprintf("%s-%u/%u", thread->name, thread->pid, thread->tid) :
-				   xstrdup(thread->label);
+		struct row *row = &rows->idle;
 
-		row_of[i] = intern_string(&rows->titles, title);
-		if (row_of[i] == rows->list.count)
-			vec_extend(&rows->list, 1)->title = intern_data(&rows->titles, row_of[i]);
-		add_times(&rows->list.items[row_of[i]], thread->members, thread->state_ticks);
+		if (!folded[i]) {
+			row_of[i] = find_row(rows, thread, with_ids);
+			row = vec_at(&rows->list, row_of[i]);
+			row->woke |= !thread->idle;
+		}
+		add_times(row, folded[i] && report_idle_is_alias(thread) ? 0 : thread->members,
+			  thread->state_ticks);
 	}
+	for (uint32_t i = 0; i < rows->list.count; i++)
+		rows->list.items[i].title =
+			with_ids ? intern_data(&rows->titles, i) : pools_title(&rows->pools, i);
 	for (size_t i = 0; i < view->sample_count; i++) {
-		struct row *row = &rows->list.items[row_of[view->samples[i].thread]];
+		uint32_t thread = view->samples[i].thread;
 
-		vec_push(&row->samples, view->samples[i]);
+		if (!folded[thread])
+			vec_push(&rows->list.items[row_of[thread]].samples, view->samples[i]);
 	}
 	vec_sort(&rows->list, busiest_first);
 }
@@ -88,6 +109,7 @@ static void rows_free(struct rows *rows)
 		vec_free(&row->samples);
 	vec_free(&rows->list);
 	intern_free(&rows->titles);
+	pools_free(&rows->pools);
 }
 
 static char *row_title(const struct row *row)
@@ -145,6 +167,7 @@ static void widen(struct table *table, const struct row *row)
 static void print_table(const struct view *view, const struct rows *rows, FILE *out)
 {
 	struct table table = { view, out, { .title = "All" }, strlen("Thread"), 0 };
+	const struct row *idle = &rows->idle;
 	size_t shown = rows->list.count < MAX_ROWS ? rows->list.count : MAX_ROWS;
 	struct row rest = { .title = "Others" };
 
@@ -158,7 +181,10 @@ static void print_table(const struct view *view, const struct rows *rows, FILE *
 		else
 			add_times(&rest, row->members, row->state_ticks);
 	}
+	add_times(&table.total, 0, idle->state_ticks);
 	widen(&table, &table.total);
+	if (idle->members)
+		widen(&table, idle);
 	if (rest.members)
 		widen(&table, &rest);
 	table.time_width = time_width(view, table.total.ticks);
@@ -172,7 +198,9 @@ static void print_table(const struct view *view, const struct rows *rows, FILE *
 		print_row(&table, &rows->list.items[i]);
 	if (rest.members)
 		print_row(&table, &rest);
-	if (rows->list.count > 1)
+	if (idle->members)
+		print_row(&table, idle);
+	if (rows->list.count + !!idle->members > 1)
 		print_row(&table, &table.total);
 }
 
@@ -183,15 +211,26 @@ static void print_trees(const struct view *view, const struct rows *rows, FILE *
 		AUTO_FREE char *title = row_title(row);
 
 		fprintf(out, "\n%s\n", title);
-		report_tree(view, row->samples.items, row->samples.count, out);
+		report_tree(view, row->samples.items, row->samples.count, row->members, out);
 	}
 	if (rows->list.count > MAX_TREES)
 		fprintf(out, "\n%zu less busy call tree%s left out; --thread NAME picks any.\n",
 			rows->list.count - MAX_TREES, plural(rows->list.count - MAX_TREES));
 }
 
+/* Merged threads have no ids. */
+static bool fits_by_id(const struct view *view, const bool *folded)
+{
+	size_t rows = 0;
+
+	for (size_t i = 0; i < view->thread_count; i++)
+		rows += !folded[i];
+	return rows <= MAX_ROWS_BY_ID && view->thread_count <= VIEW_THREADS_APART_IF_IDLE;
+}
+
 void report_write(const struct view *view, FILE *out)
 {
+	AUTO_FREE bool *folded = report_idle_choose(view);
 	struct rows by_label = {}, by_id = {};
 
 	prose_heading(view, out);
@@ -199,9 +238,9 @@ void report_write(const struct view *view, FILE *out)
 		fputs("No samples.\n", out);
 		return;
 	}
-	rows_collect(&by_label, view, false);
-	if (view->thread_count <= MAX_ROWS_BY_ID) {
-		rows_collect(&by_id, view, true);
+	rows_collect(&by_label, view, folded, view->options->per_thread);
+	if (fits_by_id(view, folded)) {
+		rows_collect(&by_id, view, folded, true);
 		print_table(view, &by_id, out);
 		rows_free(&by_id);
 	} else {
@@ -211,5 +250,6 @@ void report_write(const struct view *view, FILE *out)
 			      out);
 	}
 	print_trees(view, &by_label, out);
+	report_idle(view, folded, out);
 	rows_free(&by_label);
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "formats/report_tree.h"
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/vec.h"
 #include "formats/prose.h"
+#include "formats/report_path.h"
 
 /* A branch with less than this share of its tree is folded. It also bounds the recursion. */
 #define SMALLEST_SHARE 0.01
@@ -12,9 +14,8 @@
 /* A branch with fewer ticks is noise, and is folded too, unless it is a tenth of its tree. */
 #define FEWEST_TICKS 3
 
-/* Kernel frames are added to a row up to this column. */
-#define ROW_WIDTH 100
-#define CALLS " > "
+/* In a tree of this many threads, one place to sleep can dwarf all the work. */
+#define CROWD 8
 
 struct path {
 	const struct view_stack *stack;
@@ -35,6 +36,7 @@ struct tree {
 	const struct view *view;
 	FILE *out;
 	uint64_t ticks;
+	uint64_t work; /* what a branch is measured against */
 	VEC(char) indent;
 	const struct view_frame *last; /* in the row being printed, or NULL between rows */
 	size_t column;
@@ -93,7 +95,7 @@ static int largest_first(const void *left, const void *right)
 
 static bool is_large(const struct tree *tree, uint64_t ticks)
 {
-	return (double)ticks >= SMALLEST_SHARE * (double)tree->ticks &&
+	return (double)ticks >= SMALLEST_SHARE * (double)tree->work &&
 	       (ticks >= FEWEST_TICKS || 10 * ticks >= tree->ticks);
 }
 
@@ -141,10 +143,10 @@ static void end_row(struct tree *tree)
 
 static bool fits_in_row(const struct tree *tree, const struct view_frame *frame, const char *text)
 {
-	size_t width = strlen(CALLS) + text_width(text) + strlen(prose_frame_suffix(frame));
+	size_t width = strlen(REPORT_CALLS) + text_width(text) + strlen(prose_frame_suffix(frame));
 
 	return tree->last && tree->last->kind == VIEW_FRAME_KERNEL &&
-	       frame->kind == VIEW_FRAME_KERNEL && tree->column + width <= ROW_WIDTH;
+	       frame->kind == VIEW_FRAME_KERNEL && tree->column + width <= REPORT_WIDTH;
 }
 
 static void print_frame(struct tree *tree, const struct branch *branch, uint32_t repeats,
@@ -155,8 +157,8 @@ static void print_frame(struct tree *tree, const struct branch *branch, uint32_t
 					     xstrdup(frame->label);
 
 	if (fits_in_row(tree, frame, text)) {
-		fputs(CALLS, tree->out);
-		tree->column += strlen(CALLS);
+		fputs(REPORT_CALLS, tree->out);
+		tree->column += strlen(REPORT_CALLS);
 	} else {
 		end_row(tree);
 		start_row(tree, branch->ticks, indent, joint);
@@ -164,23 +166,6 @@ static void print_frame(struct tree *tree, const struct branch *branch, uint32_t
 	fputs(text, tree->out);
 	tree->column += text_width(text);
 	tree->last = frame;
-}
-
-/* Every system call and every wait goes through these, so they say nothing of a path. */
-static bool is_plumbing(const struct view_frame *frame)
-{
-	static const char *const names[] = {
-		"entry_SYSCALL_64_after_hwframe",
-		"do_syscall_64",
-		"x64_sys_call",
-		"schedule",
-		"__schedule",
-	};
-
-	for (size_t i = 0; frame->kind == VIEW_FRAME_KERNEL && i < ARRAY_SIZE(names); i++)
-		if (strcmp(frame->name, names[i]) == 0)
-			return true;
-	return false;
 }
 
 /* Whether all that matters of @parent goes on into one child. */
@@ -195,7 +180,7 @@ static bool is_straight(const struct tree *tree, const struct branch *parent,
 static bool is_shown(const struct tree *tree, const struct view_frame *frame,
 		     const branch_list *children, bool straight)
 {
-	if (!is_plumbing(frame) || (!straight && !tree->last))
+	if (!report_is_plumbing(frame) || (!straight && !tree->last))
 		return true;
 	vec_for_each(child, children)
 		if (frame_at(tree->view, child->paths, child->depth) == &running &&
@@ -260,8 +245,25 @@ static void print_fork(struct tree *tree, const branch_list *children)
 		children->count - i == 1 ? "" : "es");
 }
 
+/* The ticks of the stack at which a crowd sleeps for nine tenths of its time, or 0. */
+static uint64_t resting_ticks(const struct branch *root)
+{
+	struct map ticks = {};
+	uint64_t most = 0;
+
+	for (const struct path *path = root->paths; path < root->paths + root->count; path++) {
+		struct map_entry *entry = map_insert(&ticks, (uintptr_t)path->stack);
+
+		entry->value += path->ticks;
+		if (path->stack->state == STATE_SLEEPING && entry->value > most)
+			most = entry->value;
+	}
+	map_free(&ticks);
+	return 10 * most >= 9 * root->ticks ? most : 0;
+}
+
 void report_tree(const struct view *view, const struct view_sample *samples, size_t count,
-		 FILE *out)
+		 uint64_t threads, FILE *out)
 {
 	AUTO_FREE struct path *paths = xcalloc(count, sizeof(*paths));
 	struct tree tree = { .view = view, .out = out };
@@ -274,6 +276,7 @@ void report_tree(const struct view *view, const struct view_sample *samples, siz
 	}
 	qsort_r(paths, count, sizeof(*paths), by_frames, (void *)view);
 	tree.ticks = root.ticks;
+	tree.work = root.ticks - (threads >= CROWD ? resting_ticks(&root) : 0);
 	vec_reserve(&tree.indent, 1);
 	split(&tree, &root, 0, &children);
 	if (children.count == 1)

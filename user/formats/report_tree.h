@@ -7,9 +7,10 @@
 
 #include "profile/view.h"
 
-/* Prints the tree of @count samples, outermost frames first, with small branches folded. */
+/* Prints the tree of @count samples of @threads, outermost frames first, with small branches
+ * folded. */
 void report_tree(const struct view *view, const struct view_sample *samples, size_t count,
-		 FILE *out);
+		 uint64_t threads, FILE *out);
 
 /* How many decimals a time in seconds needs to show one tick. */
 static inline int report_decimals(const struct view *view)

@@ -68,15 +68,20 @@ static void print_estimate(struct estimate time, FILE *out)
 
 static void print_start(const struct view *view, const struct view_wait *wait, FILE *out)
 {
-	struct estimate start = { prose_seconds(view, wait->start), 0, 3 };
+	/* From the heading's time. With --every, a wait can have begun before that. */
+	bool is_early = wait->start < view->first_tick;
+	uint64_t offset =
+		is_early ? view->first_tick - wait->start : wait->start - view->first_tick;
+	struct estimate start = { prose_seconds(view, offset), 0, 3 };
 	uint64_t ns = session_ticks_to_ns(view->session, wait->start);
 
 	if (wait->gap_before) {
-		start = estimate(view, wait->start - MIN(wait->start, wait->gap_before + 1),
-				 wait->start + 1);
+		uint64_t most = offset + (is_early ? wait->gap_before : 0) + 1;
+
+		start = estimate(view, most - MIN(most, wait->gap_before + 2), most);
 		ns = session_ticks_to_ns(view->session, 2 * wait->start - wait->gap_before) / 2;
 	}
-	fputs("from +", out);
+	fputs(is_early ? "from -" : "from +", out);
 	print_estimate(start, out);
 	fputs(" (", out);
 	prose_clock(view, ns, start.decimals, false, out);

@@ -43,7 +43,7 @@ struct destination {
 	bool is_last, given_up;
 	char buffer[BUFFER_SIZE];
 
-	/* The jobs'. The caller reads the atomic ones, and .set_aside when no job is left. */
+	/* The jobs'. The caller reads the atomic ones, and the names when no job is left. */
 	struct output_file *file; /* NULL between two files, and after a failure */
 	char *name; /* in a series, the current file's */
 	char *set_aside;
@@ -268,7 +268,7 @@ struct destination *destination_open(const char *path, const struct format *form
 	destination->path = path ? xstrdup(path) : NULL;
 	destination->label = text_clean(path ? path : "standard output");
 	destination->format = format;
-	destination->in_series = options->every_ns && !output_path_is_direct(path);
+	destination->in_series = outputs_are_series(options) && !output_path_is_direct(path);
 	destination->keep = destination->in_series ? options->keep : 0;
 	destination->reader_may_leave = (options->replayed || options->once) && !format->binary;
 	destination->is_attended = options->replayed || isatty(STDERR_FILENO);
@@ -315,6 +315,13 @@ void destination_start(struct destination *destination, time_t now)
 	clearerr(destination->stream);
 	push(destination, start_job, &now, sizeof(now));
 	take_turn(destination);
+}
+
+char *destination_name(struct destination *destination)
+{
+	bool is_settled = destination->in_series && spool_wait(destination->spool, 0, 0);
+
+	return xstrdup(is_settled && destination->name ? destination->name : destination->label);
 }
 
 FILE *destination_stream(struct destination *destination)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Where one -o goes: a file, a stream, or under --every a series of files. The writing is done by a
+ * Where one -o goes: a file, a stream, or a series of files. The writing is done by a
  * thread of its own, so a destination that stalls holds its caller up for a second and then builds
  * a backlog. When that is full, and in destination_wait(), the caller waits while there is
  * progress. Without any for 15 s, or for a moment after the deadline, the destination is given up.
@@ -30,6 +30,9 @@ void destination_close(struct destination *destination);
 /* These enclose each interval. In a series, @now names the file. */
 void destination_start(struct destination *destination, time_t now);
 void destination_end(struct destination *destination, enum interval_end how);
+
+/* For messages: the current file, or the pattern if that is slow to open. To free. */
+char *destination_name(struct destination *destination);
 
 /* For the current interval. NULL once writing it is known to have failed. */
 FILE *destination_stream(struct destination *destination);

@@ -12,8 +12,9 @@
 
 #define FLUSH_SECONDS 2
 
-/* In the order of finishing. Recordings come first, since they give every other format. */
+/* In the order of finishing. A trigger takes all outputs, and a recording gives any format. */
 static const struct sink_type *const sink_types[] = {
+	&trigger_sink,
 	&recording_sink,
 	&view_sink,
 };
@@ -71,6 +72,7 @@ static uint64_t on_alarm(void *context, uint64_t tick)
 {
 	struct outputs *outputs = context;
 	uint64_t frequency = outputs->run.feed->session.frequency;
+	uint64_t next = UINT64_MAX;
 	struct error ignored;
 
 	if (!outputs->intervals)
@@ -81,11 +83,20 @@ static uint64_t on_alarm(void *context, uint64_t tick)
 		follow_clock(outputs);
 		start_interval(outputs);
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(sink_types); i++) {
+		if (outputs->sinks[i] && sink_types[i]->alarm) {
+			uint64_t wanted = sink_types[i]->alarm(outputs->sinks[i], tick);
+
+			next = MIN(next, wanted);
+		}
+	}
 	if (tick >= outputs->next_flush) {
+		if (outputs->run.options->trigger_ns)
+			follow_clock(outputs);
 		tell_sinks(outputs, flush, tick);
 		outputs->next_flush = tick + FLUSH_SECONDS * frequency;
 	}
-	return MIN(outputs->next_flush, outputs->interval_end);
+	return MIN(next, MIN(outputs->next_flush, outputs->interval_end));
 }
 
 struct outputs *outputs_open(const struct outputs_options *options, struct error *err)
@@ -145,7 +156,8 @@ struct outputs_needs outputs_needs(const struct outputs *outputs)
 		.objects = needs &
 			   (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK | VIEW_PLACES | VIEW_HOPS),
 		.lengths = filter_shortest_wait_ns(view->filter) ||
-			   (needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK)),
+			   filter_has(view->filter, FILTER_ACTIVE) ||
+			   (needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK | VIEW_IDLE)),
 		.holders = chains || (needs & (VIEW_WAITS | VIEW_LAST_TICK)),
 		.chains = chains,
 		.limits = chains || (needs & VIEW_PLACES),
@@ -170,8 +182,10 @@ int outputs_check(const struct outputs *outputs, struct error *err)
 
 static void fill_totals(const struct run *run, struct outputs_totals *totals)
 {
+	uint64_t first = run->feed->session.first_tick;
+
 	totals->threads = run->feed->threads_seen;
-	totals->ticks = run->feed->tick - run->feed->session.first_tick;
+	totals->ticks = run->feed->tick - first - gaps_total(&run->feed->holes, run->feed->tick);
 	for (int mark = 0; mark < MARK_COUNT; mark++)
 		totals->samples += run->feed->mark_ticks[mark];
 	totals->lost = run->feed->mark_ticks[MARK_LOST];
@@ -179,8 +193,8 @@ static void fill_totals(const struct run *run, struct outputs_totals *totals)
 	totals->incomplete = run->feed->mark_ticks[MARK_INCOMPLETE];
 	totals->census = feed_census(run->feed);
 	totals->gap_ticks = gaps_total(&run->feed->gaps, run->feed->tick);
-	totals->gaps_start = run->feed->gaps.start;
-	totals->gaps_end = MIN(run->feed->gaps.latest.to, run->feed->tick);
+	totals->gaps_start = MAX(run->feed->gaps.start, first) - first;
+	totals->gaps_end = MAX(MIN(run->feed->gaps.latest.to, run->feed->tick), first) - first;
 	vec_for_each(output, &run->outputs)
 		totals->files += destination_files(output->destination);
 	snprintf(totals->notice, sizeof(totals->notice), "%s", run->notice ? run->notice : "");

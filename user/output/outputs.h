@@ -22,11 +22,11 @@ struct outputs;
 /* Over the whole run. Samples are ticks of one thread, and are counted before filters. */
 struct outputs_totals {
 	uint64_t threads;
-	uint64_t ticks;
+	uint64_t ticks; /* for which there is data */
 	uint64_t samples;
 	uint64_t lost, truncated, incomplete;
 	struct census census;
-	uint64_t gap_ticks, gaps_start, gaps_end; /* how many, and from which tick to which */
+	uint64_t gap_ticks, gaps_start, gaps_end; /* how many, and when, from the first tick */
 	uint64_t files; /* written whole, not counting standard output */
 	char notice[512]; /* a line for the user, such as that a filter matched nothing; or "" */
 };

@@ -45,15 +45,21 @@ static int validate_request(const struct outputs_options *options,
 				 "-o has an empty name; give a file, or - for standard output");
 	if (!format->write && path && format_path_is_gzip(path))
 		return error_set(err, "a recording is compressed already; leave out the .gz");
-	if (!options->every_ns)
+	if (options->compares && format->write && !format->write_change)
+		return error_set(
+			err,
+			"the %s format cannot show a change; with --base, use report, flamegraph, folded or pprof",
+			format->name);
+	if (!outputs_are_series(options))
 		return 0;
 	if (!output_path_is_direct(path))
-		return series_validate(path, options->keep > 0, err);
+		return series_validate(path, options->every_ns > 0, options->keep > 0, err);
 	if (!format->repeatable)
 		return error_set(
 			err,
-			"--every cannot put several %s profiles into one stream; write files, like -o 'wall-%%Y%%m%%d-%%H%%M%%S%s'",
-			format->name, format->endings[0]);
+			"%s cannot put several %s profiles into one stream; write files, like -o 'wall-%%Y%%m%%d-%%H%%M%%S%s'",
+			options->every_ns ? "--every" : "--trigger", format->name,
+			format->endings[0]);
 	return 0;
 }
 
@@ -76,10 +82,11 @@ static int validate_distinct(const struct output_request *requests, size_t count
 
 int outputs_validate(const struct outputs_options *options, struct error *err)
 {
-	bool has_files = false;
+	bool has_files = false, has_views = !options->request_count;
 
-	if (options->keep && !options->every_ns)
-		return error_set(err, "--keep counts the files of --every; add --every TIME");
+	if (options->keep && !outputs_are_series(options))
+		return error_set(
+			err, "--keep counts the files of --every or --trigger; add --every TIME");
 	if (options->every_ns && options->every_ns < SHORTEST_INTERVAL_NS)
 		return error_set(err, "--every is too short; give at least %s",
 				 value_show_time(SHORTEST_INTERVAL_NS).text);
@@ -87,9 +94,13 @@ int outputs_validate(const struct outputs_options *options, struct error *err)
 		if (validate_request(options, &options->requests[i], err) < 0 ||
 		    validate_distinct(options->requests, i + 1, err) < 0)
 			return -1;
+		has_views |= output_request_format(&options->requests[i], false)->write != NULL;
 		has_files |= options->keep &&
 			     !output_path_is_direct(output_request_path(&options->requests[i]));
 	}
+	if (options->compares && !has_views)
+		return error_set(
+			err, "a recording cannot show a change; add another -o, or drop --base");
 	if (options->keep && !has_files)
 		return error_set(
 			err,

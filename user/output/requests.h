@@ -24,11 +24,20 @@ struct outputs_options {
 	struct view_options view;
 	uint64_t every_ns; /* 0 for one file */
 	uint64_t keep; /* 0 keeps all */
+	uint64_t trigger_ns, history_ns; /* 0 without --trigger */
+	bool compares; /* with .base, which may be set after the options are validated */
+	const struct view *base;
 	bool once; /* "once" takes the place of the default format, and of .txt's */
 	bool replayed; /* the events come from a recording */
-	/* If not NULL, told what outputs_open() has done that the user did not ask for. */
+	/* If not NULL, told what outputs_open() did unasked, and of each trigger that fires. */
 	void (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 };
+
+/* Whether each -o names a series of files. */
+static inline bool outputs_are_series(const struct outputs_options *options)
+{
+	return options->every_ns || options->trigger_ns;
+}
 
 /* Finds what is wrong with @options as a command line, touching no file. */
 int outputs_validate(const struct outputs_options *options, struct error *err);

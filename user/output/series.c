@@ -54,14 +54,14 @@ static bool gives_name(const char *pattern, const char *name)
 	return end && !*end && expand(pattern, &time, again) && strcmp(again, name) == 0;
 }
 
-int series_validate(const char *pattern, bool will_prune, struct error *err)
+int series_validate(const char *pattern, bool needs_time, bool will_prune, struct error *err)
 {
 	AUTO_FREE char *clean = text_clean(pattern);
 	char some[PATH_MAX], other[PATH_MAX];
 
 	if (!expand_local(pattern, SOME_TIME, some) || !expand_local(pattern, OTHER_TIME, other))
 		return error_set(err, "the name '%.200s' is too long; give a shorter one", clean);
-	if (strcmp(some, other) == 0)
+	if (needs_time && strcmp(some, other) == 0)
 		return error_set(
 			err,
 			"--every needs a new name for each file, and '%.200s' has no time in it; use strftime fields, like -o 'wall-%%Y%%m%%d-%%H%%M%%S.pb.gz'",

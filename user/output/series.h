@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The files that --every makes from one strftime pattern, in local time. When a name is taken, as
- * after a restart, a number goes before the ending: "0900.1.pb.gz".
+ * The files that --every or --trigger makes from one strftime pattern, in local time. When a name
+ * is taken, as after a restart, a number goes before the ending: "0900.1.pb.gz".
  */
 #ifndef OUTPUT_SERIES_H
 #define OUTPUT_SERIES_H
@@ -12,8 +12,8 @@
 
 struct error;
 
-/* The name must change with time. To be pruned, it must also be one that strptime() can read. */
-int series_validate(const char *pattern, bool will_prune, struct error *err);
+/* To be pruned, the name must be one that strptime() can read. */
+int series_validate(const char *pattern, bool needs_time, bool will_prune, struct error *err);
 
 /* A name for @time that no file has. The caller frees it. */
 char *series_next_name(const char *pattern, time_t time);

@@ -37,10 +37,13 @@ struct sink_type {
 	/* The interval starts, or ends, at the feed's tick. */
 	void (*start)(void *sink, time_t now);
 	void (*end)(void *sink, enum interval_end how);
+	/* Time is about to reach @tick. Returns the next tick at which to be told so, at the
+	 * latest. */
+	uint64_t (*alarm)(void *sink, uint64_t tick);
 	/* Every few seconds: all ticks before @tick are final. */
 	void (*flush)(void *sink, uint64_t tick);
 };
 
-extern const struct sink_type recording_sink, view_sink;
+extern const struct sink_type trigger_sink, recording_sink, view_sink;
 
 #endif

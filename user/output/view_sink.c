@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/values.h"
 #include "output/sink.h"
+#include "profile/change.h"
 #include "profile/tally.h"
 
 /* Outputs with equal needs share one tally. */
@@ -97,7 +98,7 @@ static void blame_memory(const struct run *run, const struct output *output, con
 		output->path ? output->path : "standard output",
 		value_show_size(memory_limit() & ~0xfffffUL).text,
 		is_recorded(run) ?
-			"read a part of the recording with -i and -d or filters, or allow more memory" :
+			"read a part of the recording with -i and --from, -d or filters, or allow more memory" :
 			"record with -o FILE.wt, split the output with --every, or allow more memory");
 	destination_report(output->destination, &err, !is_recorded(run));
 }
@@ -181,13 +182,14 @@ static void *create(struct run *run)
 	struct views sink = { .run = run };
 
 	vec_for_each(output, &run->outputs) {
+		unsigned int needs = run->options->compares ? CHANGE_NEEDS : output->format->needs;
 		struct group *group;
 
 		if (output->taken || !output->format->write)
 			continue;
 		output->taken = true;
-		run->needs |= output->format->needs;
-		group = find_group(&sink, output->format->needs);
+		run->needs |= needs;
+		group = find_group(&sink, needs);
 		vec_push(&group->outputs, output);
 	}
 	vec_for_each(group, &sink.groups) {
@@ -238,9 +240,12 @@ static void watch_memory(void *context, uint64_t tick)
 static void do_write(void *argument)
 {
 	struct writing *writing = argument;
+	struct view view;
 
 	writing->view = tally_close(writing->group->tally);
-	writing->format->write(writing->view, writing->out);
+	view = *writing->view;
+	view.base = writing->group->run->options->base;
+	(view.base ? writing->format->write_change : writing->format->write)(&view, writing->out);
 }
 
 static void write_view(struct views *sink, struct group *group, const struct output *output)

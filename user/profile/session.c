@@ -35,6 +35,21 @@ void session_copy(struct session *copy, const struct session *session)
 	copy->labels = labels;
 }
 
+void session_set_label(struct session *copy, const struct label *label)
+{
+	struct session old = *copy, changed = old;
+	AUTO_FREE struct label *labels = xcalloc(old.label_count + 1, sizeof(*labels));
+
+	changed.labels = labels;
+	changed.label_count = 0;
+	for (size_t i = 0; i < old.label_count; i++)
+		if (strcmp(old.labels[i].key, label->key) != 0)
+			labels[changed.label_count++] = old.labels[i];
+	labels[changed.label_count++] = *label;
+	session_copy(copy, &changed);
+	session_free(&old);
+}
+
 void session_free(struct session *copy)
 {
 	for (size_t i = 0; i < copy->label_count; i++) {

@@ -58,4 +58,7 @@ uint64_t session_ns_to_ticks(const struct session *session, uint64_t ns);
 void session_copy(struct session *copy, const struct session *session);
 void session_free(struct session *copy);
 
+/* Adds a copy of @label to such a copy, in place of any with the same key. */
+void session_set_label(struct session *copy, const struct label *label);
+
 #endif

@@ -19,7 +19,7 @@
 #define READ_SIZE (64u << 10)
 
 struct blocks {
-	int fd;
+	int fd; /* -1 if all is in .ahead */
 	int read_error; /* an errno, which sticks; EINTR once wtread is asked to end */
 	const char *name;
 	ZSTD_DCtx *zstd;
@@ -62,6 +62,8 @@ static bool read_more(struct blocks *blocks, size_t wanted)
 	size_t held = blocks->ahead.count - blocks->used;
 	ssize_t got;
 
+	if (blocks->fd < 0)
+		return false;
 	vec_reserve(&blocks->ahead, wanted + READ_SIZE);
 	if (blocks->used)
 		memmove(blocks->ahead.items, blocks->ahead.items + blocks->used, held);
@@ -286,11 +288,8 @@ static int check_ahead(struct blocks *blocks, struct error *err)
 	return blocks->read_error ? refuse_read(blocks, err) : 0;
 }
 
-struct blocks *blocks_open(int fd, const char *name, struct error *err)
+static struct blocks *start_reading(struct blocks *blocks, const char *name, struct error *err)
 {
-	struct blocks *blocks = xcalloc(1, sizeof(*blocks));
-
-	blocks->fd = fd;
 	blocks->name = name;
 	blocks->zstd = ZSTD_createDCtx();
 	if (!blocks->zstd) {
@@ -302,6 +301,24 @@ struct blocks *blocks_open(int fd, const char *name, struct error *err)
 	}
 	blocks_close(blocks);
 	return NULL;
+}
+
+struct blocks *blocks_open(int fd, const char *name, struct error *err)
+{
+	struct blocks *blocks = xcalloc(1, sizeof(*blocks));
+
+	blocks->fd = fd;
+	return start_reading(blocks, name, err);
+}
+
+struct blocks *blocks_open_bytes(const void *bytes, size_t size, const char *name,
+				 struct error *err)
+{
+	struct blocks *blocks = xcalloc(1, sizeof(*blocks));
+
+	blocks->fd = -1;
+	vec_append(&blocks->ahead, bytes, size);
+	return start_reading(blocks, name, err);
 }
 
 void blocks_close(struct blocks *blocks)

@@ -22,6 +22,10 @@ enum block_result {
  * messages. NULL on failure.
  */
 struct blocks *blocks_open(int fd, const char *name, struct error *err);
+
+/* The same for a copy of @size bytes in memory, which no signal interrupts. */
+struct blocks *blocks_open_bytes(const void *bytes, size_t size, const char *name,
+				 struct error *err);
 void blocks_close(struct blocks *blocks);
 
 /* @records lasts until the next call. */

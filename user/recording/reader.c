@@ -20,11 +20,13 @@
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
 
 struct recording {
-	int fd;
+	int fd; /* or -1 */
 	char *name;
 	struct blocks *blocks;
 	struct session session;
 	char warning[4096]; /* as long as a line of say() */
+	uint64_t start; /* the profile's tick at which it began */
+	bool expects_cut;
 
 	/* A file may hold several recordings, its parts. */
 	struct session part; /* the current part's */
@@ -80,6 +82,17 @@ static bool take_session(struct cursor *block, uint32_t version, struct session 
 	       session->first_tick <= RECORDING_MAX_TICK;
 }
 
+bool recording_take_session(uint32_t version, struct cursor *block, struct session *session)
+{
+	struct label labels[RECORDING_MAX_LABELS];
+	struct session borrowed = {};
+
+	if (!take_session(block, version, &borrowed, labels))
+		return false;
+	session_copy(session, &borrowed);
+	return true;
+}
+
 static int refuse_unreadable(const struct recording *recording, struct error *err)
 {
 	return error_set(
@@ -95,14 +108,13 @@ static int refuse_interrupted(const struct recording *recording, struct error *e
 /* Replaces .part. */
 static int read_session(struct recording *recording, struct cursor *records, struct error *err)
 {
-	struct label labels[RECORDING_MAX_LABELS];
-	struct session session = {};
+	struct session session;
 
-	if (!take_session(records, blocks_version(recording->blocks), &session, labels))
+	if (!recording_take_session(blocks_version(recording->blocks), records, &session))
 		return blocks_refuse(recording->blocks,
 				     "the session is malformed or past the limits", err);
 	session_free(&recording->part);
-	session_copy(&recording->part, &session);
+	recording->part = session;
 	recording->parts++;
 	return 0;
 }
@@ -123,22 +135,35 @@ static int read_first_session(struct recording *recording, struct error *err)
 	if (read_session(recording, &records, err) < 0)
 		return -1;
 	session_copy(&recording->session, &recording->part);
-	recording->part_start = recording->part.first_tick;
 	return 0;
 }
 
-struct recording *recording_open_fd(int fd, const char *name, struct error *err)
+/* From @fd, or from @bytes if that is -1. */
+static struct recording *open_source(int fd, const void *bytes, size_t size, const char *name,
+				     struct error *err)
 {
 	struct recording *recording = xcalloc(1, sizeof(*recording));
 
 	recording->fd = fd;
 	recording->name = text_clean(name);
-	recording->blocks = blocks_open(fd, recording->name, err);
+	recording->blocks = fd < 0 ? blocks_open_bytes(bytes, size, recording->name, err) :
+				     blocks_open(fd, recording->name, err);
 	if (!recording->blocks || read_first_session(recording, err) < 0) {
 		recording_close(recording);
 		return NULL;
 	}
 	return recording;
+}
+
+struct recording *recording_open_fd(int fd, const char *name, struct error *err)
+{
+	return open_source(fd, NULL, 0, name, err);
+}
+
+struct recording *recording_open_bytes(const void *bytes, size_t size, const char *name,
+				       struct error *err)
+{
+	return open_source(-1, bytes, size, name, err);
 }
 
 struct recording *recording_open(const char *path, struct error *err)
@@ -176,27 +201,17 @@ const struct session *recording_session(const struct recording *recording)
 	return &recording->session;
 }
 
-void recording_set_label(struct recording *recording, const struct label *label)
+void recording_expect_cut(struct recording *recording)
 {
-	struct session old = recording->session, changed = old;
-	AUTO_FREE struct label *labels = xcalloc(old.label_count + 1, sizeof(*labels));
-
-	changed.labels = labels;
-	changed.label_count = 0;
-	for (size_t i = 0; i < old.label_count; i++)
-		if (strcmp(old.labels[i].key, label->key) != 0)
-			labels[changed.label_count++] = old.labels[i];
-	labels[changed.label_count++] = *label;
-	session_copy(&recording->session, &changed);
-	session_free(&old);
+	recording->expects_cut = true;
 }
 
 /* @torn says that the last bytes of the file were no block. */
 static int judge_whole(struct recording *recording, const struct replay *replay, bool torn,
 		       struct error *err)
 {
-	uint64_t ticks = replay->tick - recording->session.first_tick;
-	bool is_cut = !replay->ended && !replay->stopped;
+	uint64_t ticks = replay->tick - recording->start;
+	bool is_cut = !replay->ended && !replay->stopped && !recording->expects_cut;
 	const char *name = recording->name;
 
 	if (is_cut && !ticks)
@@ -204,7 +219,7 @@ static int judge_whole(struct recording *recording, const struct replay *replay,
 	if (recording->has_breaks)
 		warn(recording,
 		     "%s holds %" PRIu64
-		     " recordings that do not follow on in time; they were read in turn, under the first one's heading, so clock times are right only for that one",
+		     " recordings that do not follow on in time; they were read in turn, under the first one's heading, so clock times are right only for that one; give -i the files themselves to keep their times",
 		     name, recording->parts);
 	if (recording->has_cuts)
 		warn(recording,
@@ -262,7 +277,7 @@ static int refuse_records(const struct recording *recording, const struct replay
 
 static int stop_early(struct recording *recording, struct replay *replay, struct error *err)
 {
-	uint64_t ticks = replay->tick - recording->session.first_tick;
+	uint64_t ticks = replay->tick - recording->start;
 
 	if (!ticks)
 		return refuse_interrupted(recording, err);
@@ -304,12 +319,20 @@ static int replay_blocks(struct recording *recording, struct replay *replay, str
 	return judge_whole(recording, replay, torn, err);
 }
 
+int recording_continue(struct recording *recording, struct replay *replay, struct error *err)
+{
+	recording->start = recording->part_start = replay->tick;
+	replay->version = blocks_version(recording->blocks);
+	replay->flaw = NULL;
+	replay->over_limit = false;
+	return replay_blocks(recording, replay, err);
+}
+
 int recording_replay(struct recording *recording, struct feed *feed, uint64_t duration_ns,
 		     struct error *err)
 {
 	const struct session *session = &recording->session;
 	struct replay replay = { .feed = feed,
-				 .version = blocks_version(recording->blocks),
 				 .tick = session->first_tick,
 				 .stop_tick = UINT64_MAX };
 	int result;
@@ -317,7 +340,7 @@ int recording_replay(struct recording *recording, struct feed *feed, uint64_t du
 	if (duration_ns)
 		replay.stop_tick = session->first_tick + session_ns_to_ticks(session, duration_ns);
 	feed_begin(feed, session);
-	result = replay_blocks(recording, &replay, err);
+	result = recording_continue(recording, &replay, err);
 	replay_free(&replay);
 	return result;
 }
@@ -332,7 +355,8 @@ void recording_close(struct recording *recording)
 	if (!recording)
 		return;
 	blocks_close(recording->blocks);
-	close(recording->fd);
+	if (recording->fd >= 0)
+		close(recording->fd);
 	session_free(&recording->session);
 	session_free(&recording->part);
 	free(recording->name);

@@ -122,13 +122,14 @@ class Graph {
 		const mix = this.stacks.stateSums.map(sums => this.stacks.ticks(box, sums));
 		const state = mix.indexOf(Math.max(...mix));
 		const matched = this.matches?.[box.label];
-		const [fill, ink] = matched ? [MATCH_COLOUR, "#fff"] : this.colourOf(box, label, state);
+		const [fill, ink] = matched ? [MATCH_COLOUR, "#fff"] :
+			this.profile.change?.colourOf(box) ?? this.colourOf(box, label, state);
 
 		const faded = this.matches ? !matched : box.depth < this.focus.depth || (!label && box.parent);
 		context.globalAlpha = faded ? 0.45 : 1;
 		context.fillStyle = fill;
 		context.fillRect(x, y, width, ROW_HEIGHT - 1);
-		if (mix[state] < this.stacks.ticks(box) && width > 4)
+		if (mix[state] < this.stacks.ticks(box) && width > 4 && !this.profile.change)
 			this.paintMix(context, mix, x, y + ROW_HEIGHT - 3, width);
 		if (width >= LEAST_TEXT_WIDTH) {
 			context.globalAlpha = 1;

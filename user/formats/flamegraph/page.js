@@ -6,7 +6,7 @@ const SELECTION_SETTINGS = ["filter", "hidden", "opened", "foldIdle", "grouping"
 const DEPENDS_ON = {
 	selection: SELECTION_SETTINGS,
 	timeline: [...SELECTION_SETTINGS, "hiddenStates", "window", "localTime", "size"],
-	weights: [...SELECTION_SETTINGS, "hiddenStates", "inverted", "range"],
+	weights: [...SELECTION_SETTINGS, "hiddenStates", "inverted", "range", "widths"],
 	search: ["search"],
 };
 
@@ -14,6 +14,7 @@ const DEPENDS_ON = {
 const CONTROLS = {
 	"grouping": { setting: "grouping", reshapes: true },
 	"inverted": { setting: "inverted", reshapes: true },
+	"widths": { setting: "widths" },
 	"foldIdle": { setting: "foldIdle" },
 	"search": { setting: "search" },
 	"thread-filter": { setting: "filter" },
@@ -31,6 +32,7 @@ class Page {
 
 		this.describeSession();
 		this.makeControls();
+		profile.change?.adaptPage();
 		this.listen();
 		this.changed = new Set(Object.keys(this.view.settings));
 		this.refresh();
@@ -172,11 +174,12 @@ class Page {
 			this.selection = new Selection(profile, view);
 			this.idleList.show(this.selection);
 		}
-		if (isStale("timeline"))
+		if (isStale("timeline") && !profile.change)
 			this.timeline.show(this.selection);
-		this.timeline.placeSelection();
+		if (!profile.change)
+			this.timeline.placeSelection();
 		if (isStale("weights")) {
-			const weights = this.selection.weigh();
+			const weights = profile.change?.weigh(stacks, view) ?? this.selection.weigh();
 			stacks.setWeights(weights, view.hiddenStates);
 			this.showStateShares(weights);
 		}
@@ -221,7 +224,8 @@ class Page {
 	showStatus(stacks) {
 		const { graph, profile, view: { range, zoom, localTime } } = this;
 		const total = stacks.ticks(graph.root);
-		byId("total").textContent = `${this.time(total)} of thread time in ${formatCount(total, "sample")}`;
+		byId("total").textContent = profile.change?.summary(graph.root) ??
+			`${this.time(total)} of thread time in ${formatCount(total, "sample")}`;
 		byId("clear-range").hidden = !range;
 		byId("clear-range").textContent = range?.map(tick => this.time(tick)).join(" to ") ?? "";
 		byId("range-clock").textContent =

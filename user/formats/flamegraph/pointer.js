@@ -81,7 +81,7 @@ class Pointer {
 			[[label.kind === Kind.KERNEL && "kernel", label.inlined && "inlined", label.module]
 				.filter(Boolean).join(" · "), label.source] :
 			[box.parent && "Too narrow to draw. Click to look closer."];
-		tooltip.show(place, graph.nameOf(box), notes, rows);
+		tooltip.show(place, graph.nameOf(box), notes, profile.change?.rows(box) ?? rows);
 	}
 
 	// Of a run of narrow frames, to those within a few pixels of `x`, or else to all.

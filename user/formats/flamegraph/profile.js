@@ -16,6 +16,7 @@ class Profile {
 		this.states = data.states;
 		this.sleeping = data.states.indexOf("sleeping");
 		this.waits = data.waits;
+		this.change = data.change ? new Change(data.change, data.session.frequency) : null;
 		this.names = data.names;
 		this.pools = data.pools; // by name
 		this.threads = data.threads.map(thread => Profile.unpackThread(thread));

@@ -62,6 +62,7 @@ class View {
 			hiddenStates: Setting.subset([...states.keys()]),
 			grouping: Setting.choice(session.perThread ? "each" : "pool", groupings),
 			inverted: Setting.flag(false),
+			widths: Setting.choice("now", ["now", "base"]), // with --base
 			search: Setting.text(),
 			// One pair of labels per level; only the last may span several.
 			zoom: Setting.runs(labels.length),
