@@ -151,7 +151,7 @@ def test_a_pager_may_leave_early_but_not_a_copy():
 
 @pytest.mark.parametrize("name, digest", [
     ("folded", "5fbb882f44d22d0a"),
-    ("report", "cd0b40bffb64c0df"),
+    ("report", "a880399a31c483a3"),
     ("waits", "cfb2e02f35c5de20"),
     ("once", "f60dd0ae391c1bb2"),
     ("flamegraph", "93c22f5abdf0e7ec"),

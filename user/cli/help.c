@@ -63,7 +63,7 @@ const char help_text[] =
 	"      --base PATH         show the change from these recordings\n"
 	"      --label KEY=VALUE   repeatable; stored in pprof files and recordings\n"
 	"      --stats             end with every counter, as a line of JSON\n"
-	"      --check-stacks      also unwind the stacks that are recognised, and compare\n"
+	"      --check-stacks      also unwind the stacks that are recognised; compare\n"
 	"  -q, --quiet             no progress or summary; warnings and errors remain\n"
 	"  -h, --help              show this and exit\n"
 	"  -V, --version           show the version and exit\n"

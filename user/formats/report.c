@@ -223,9 +223,12 @@ static bool fits_by_id(const struct view *view, const bool *folded)
 {
 	size_t rows = 0;
 
-	for (size_t i = 0; i < view->thread_count; i++)
+	for (size_t i = 0; i < view->thread_count; i++) {
+		if (!view->threads[i].tid)
+			return false;
 		rows += !folded[i];
-	return rows <= MAX_ROWS_BY_ID && view->thread_count <= VIEW_THREADS_APART_IF_IDLE;
+	}
+	return rows <= MAX_ROWS_BY_ID;
 }
 
 void report_write(const struct view *view, FILE *out)

@@ -20,7 +20,7 @@
 
 /* The idle threads of one pool that have one stack. */
 struct place {
-	const struct view_thread *first;
+	const struct view_thread *first; /* by id */
 	const struct view_stack *stack;
 	struct pools names; /* just one pool: that of these threads */
 	uint64_t members;
@@ -70,6 +70,7 @@ static int by_suspicion(const void *left, const void *right)
 	order = order		  ?:
 			a->is_odd ? COMPARE(a->members, b->members) :
 				    COMPARE(b->members, a->members);
+	order = order ?: COMPARE(a->first->tid, b->first->tid);
 	return order ?: COMPARE(a->first, b->first);
 }
 
@@ -87,6 +88,7 @@ static void find_places(const struct view *view, const bool *folded, place_list 
 		const struct view_thread *thread = &view->threads[i];
 		uint64_t pool = pools_add(&pools, thread->name);
 		struct map_entry *entry;
+		struct place *place;
 
 		pool_sizes[pool] += thread->members;
 		if (!folded[i] || report_idle_is_alias(thread))
@@ -98,8 +100,11 @@ static void find_places(const struct view *view, const bool *folded, place_list 
 						 .stack = &view->stacks[commonest[i].stack] });
 			entry->value = places->count;
 		}
-		pools_add(&places->items[entry->value - 1].names, thread->name);
-		places->items[entry->value - 1].members++;
+		place = &places->items[entry->value - 1];
+		pools_add(&place->names, thread->name);
+		place->members++;
+		if (thread->tid < place->first->tid)
+			place->first = thread;
 	}
 	vec_for_each(place, places)
 		place->is_odd =

@@ -31,7 +31,7 @@
 
 /* Without VIEW_THREADS or --per-thread, threads after this many are merged by name. */
 #define VIEW_THREADS_APART 32
-#define VIEW_THREADS_APART_IF_IDLE 32768 /* the same with VIEW_IDLE, for those that ran */
+#define VIEW_THREADS_APART_IF_IDLE 4096 /* the same with VIEW_IDLE, for those that ran */
 
 /* The view keeps this many of the longest waits. */
 #define VIEW_MAX_WAITS 10000
