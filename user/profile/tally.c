@@ -350,7 +350,7 @@ static void watch_waking(struct tally *tally, struct track *track, const struct 
 {
 	if (!track->wake.life && start > tally->interval_start &&
 	    !feed_starts_at(tally->feed, start))
-		wakefulness_note_end(&track->wake);
+		wakefulness_note_birth(&track->wake);
 	wakefulness_note(&track->wake, now->state, now->switches, ticks);
 	count_dormant(tally, track);
 }
@@ -547,7 +547,7 @@ void tally_exiting(struct tally *tally, const struct thread *thread)
 	struct track *track = vec_at(&tally->tracks, thread->slot);
 
 	if (!feed_is_in_hole(tally->feed) || !track->filtered_identity) {
-		wakefulness_note_end(&track->wake);
+		wakefulness_note_exit(&track->wake, tally->session.frequency);
 		count_dormant(tally, track);
 		end_track(tally, track, false);
 		return;

@@ -21,10 +21,16 @@ struct wakefulness {
 void wakefulness_note(struct wakefulness *wake, enum thread_state state, uint64_t switches,
 		      uint64_t ticks);
 
-/* It was born, or exits, within the interval. */
-static inline void wakefulness_note_end(struct wakefulness *wake)
+static inline void wakefulness_note_birth(struct wakefulness *wake)
 {
 	wake->ran = wake->came_or_went = true;
+}
+
+/* The long sleepers of a process that ends have not done anything. */
+static inline void wakefulness_note_exit(struct wakefulness *wake, uint32_t frequency)
+{
+	wake->ran |= wake->life < frequency;
+	wake->came_or_went = true;
 }
 
 /* It never ran, or did so only to start and to exit, with one long sleep between. */
