@@ -40,6 +40,8 @@
 #define WTS_FEATURE_GAPS (1ULL << 2)
 /* WTS_IOC_READ. */
 #define WTS_FEATURE_READ (1ULL << 6)
+/* WTS_START_MOVED_CODE. */
+#define WTS_FEATURE_MOVED_CODE (1ULL << 9)
 
 /* Needs no capability. */
 struct wts_info {
@@ -67,6 +69,7 @@ struct wts_info {
 #define WTS_START_CHECK (1U << 10) /* also copy and walk the stacks that are recognised */
 #define WTS_START_MERGE \
 	(1U << 11) /* a SAMPLE may be left out if its stacks, call and state are as before */
+#define WTS_START_MOVED_CODE (1U << 19) /* MAP records may have WTS_MAP_BEFORE_FILE */
 
 /* Why WTS_IOC_START failed, with the errno that goes with it. */
 enum wts_refusal {
@@ -419,6 +422,12 @@ struct wts_space_exit {
 
 #define WTS_MAP_VDSO (1U << 0)
 #define WTS_MAP_DELETED (1U << 1)
+/*
+ * The memory is anonymous, but closely followed by the middle of a file, as it is when a program
+ * has replaced all of its code by a copy. The record describes that file. Its offset is the one
+ * that this memory would have as a part of the file's mapping, and may have wrapped below 0.
+ */
+#define WTS_MAP_BEFORE_FILE (1U << 2)
 
 /* An executable mapping. It overlaps no other of its space. */
 struct wts_map {

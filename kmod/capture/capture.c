@@ -58,6 +58,7 @@ static void init(struct wts_capture *capture, struct wts_start *request)
 	wts_ticker_init(&capture->ticker, request, wts_sweep_interrupt);
 	wts_handles_init(&capture->handles, &capture->ring);
 	wts_spaces_init(&capture->spaces, &capture->ring, &capture->handles);
+	capture->spaces.seeks_moved_code = request->flags & WTS_START_MOVED_CODE;
 }
 
 static int set_up(struct wts_capture *capture, struct wts_start *request,

@@ -3,6 +3,7 @@
 
 #include <linux/file.h>
 #include <linux/sched/mm.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "arch.h"
@@ -13,6 +14,7 @@
 #define BATCH_VMAS 256
 #define BATCH_MAPPINGS 12
 #define ROUND_BATCHES 32
+#define MAX_SEGMENT_GAP SZ_4M
 #define MANY_MAPPINGS 256 /* too many to look up at each change */
 
 /* The pause after a scan is a multiple of its nominal cost, so big spaces are scanned seldom. */
@@ -26,7 +28,7 @@
 struct extent {
 	unsigned long start, end, pgoff;
 	struct file *file; /* counted, unless NULL */
-	bool is_vdso;
+	u16 flags; /* WTS_MAP_VDSO, WTS_MAP_BEFORE_FILE */
 };
 
 struct wts_mapping {
@@ -47,16 +49,45 @@ struct batch {
 
 #define mapping_of(pointer) rb_entry_safe(pointer, struct wts_mapping, node)
 
-static struct extent extent_of(const struct vm_area_struct *vma)
+/* Huge and shared pages have a file even when they are anonymous, but it has no name. */
+static bool is_anonymous(const struct vm_area_struct *vma)
 {
-	return (struct extent){ vma->vm_start, vma->vm_end, vma->vm_file ? vma->vm_pgoff : 0,
-				vma->vm_file, wts_arch_is_vdso(vma) };
+	return !vma->vm_file ||
+	       ((vma->vm_flags & (VM_HUGETLB | VM_MAYSHARE)) && !file_inode(vma->vm_file)->i_nlink);
+}
+
+/* The mapping after vma, if that can be the data of a file whose code vma has replaced. */
+static const struct vm_area_struct *data_after(const struct vm_area_struct *vma)
+{
+	const struct vm_area_struct *next =
+		is_anonymous(vma) ? find_vma(vma->vm_mm, vma->vm_end) : NULL;
+
+	if (!next || is_anonymous(next) || !next->vm_pgoff ||
+	    (next->vm_flags & (VM_EXEC | VM_MAYSHARE)) ||
+	    next->vm_start - vma->vm_end > MAX_SEGMENT_GAP)
+		return NULL;
+	return next;
+}
+
+static struct extent extent_of(const struct wts_spaces *spaces, const struct vm_area_struct *vma)
+{
+	struct extent extent = { vma->vm_start, vma->vm_end, vma->vm_file ? vma->vm_pgoff : 0,
+				 vma->vm_file, wts_arch_is_vdso(vma) ? WTS_MAP_VDSO : 0 };
+	const struct vm_area_struct *data =
+		spaces->seeks_moved_code && !extent.flags ? data_after(vma) : NULL;
+
+	if (data) {
+		extent.pgoff = data->vm_pgoff - ((data->vm_start - vma->vm_start) >> PAGE_SHIFT);
+		extent.file = data->vm_file;
+		extent.flags = WTS_MAP_BEFORE_FILE;
+	}
+	return extent;
 }
 
 static bool same_extent(const struct extent *a, const struct extent *b)
 {
 	return a->start == b->start && a->end == b->end && a->pgoff == b->pgoff &&
-	       a->file == b->file && a->is_vdso == b->is_vdso;
+	       a->file == b->file && a->flags == b->flags;
 }
 
 /* The first mapping that ends above address. */
@@ -130,7 +161,7 @@ static bool announce(struct wts_spaces *spaces, struct wts_tracked_space *space,
 		.offset = (u64)extent->pgoff << PAGE_SHIFT,
 		.file = mapping->handle ? mapping->handle->id : 0,
 	};
-	u16 flags = extent->is_vdso ? WTS_MAP_VDSO : 0;
+	u16 flags = extent->flags;
 	char *path = NULL;
 
 	if (extent->file) {
@@ -213,7 +244,8 @@ static void unlock(struct mm_struct *mm)
 	preempt_enable();
 }
 
-static void collect(struct mm_struct *mm, unsigned long from, struct batch *batch)
+static void collect(const struct wts_spaces *spaces, struct mm_struct *mm, unsigned long from,
+		    struct batch *batch)
 {
 	unsigned int visited = 0;
 	struct vm_area_struct *vma;
@@ -221,9 +253,11 @@ static void collect(struct mm_struct *mm, unsigned long from, struct batch *batc
 	wts_for_each_vma(vma, mm, from) {
 		lockdep_assert_held(&mm->mmap_lock);
 		if (vma->vm_flags & VM_EXEC) {
-			batch->found[batch->count++] = extent_of(vma);
-			if (vma->vm_file)
-				get_file(vma->vm_file);
+			struct extent *extent = &batch->found[batch->count++];
+
+			*extent = extent_of(spaces, vma);
+			if (extent->file)
+				get_file(extent->file);
 			if (!(vma->vm_flags & (VM_WRITE | VM_STACK)))
 				batch->exec_pages += vma_pages(vma);
 		}
@@ -284,7 +318,7 @@ static int scan(struct wts_spaces *spaces, struct wts_tracked_space *space,
 			space->scan_overtaken = false;
 			space->scan_cost_ns = (u64)mm->map_count * NS_PER_VMA;
 		}
-		collect(mm, space->scan_cursor, &batch);
+		collect(spaces, mm, space->scan_cursor, &batch);
 		unlock(mm);
 
 		error = merge(spaces, space, &batch);
@@ -336,10 +370,12 @@ static u64 signature(const struct wts_tracked_space *space)
 	return hash;
 }
 
-static bool is_gone(struct mm_struct *mm, const struct wts_mapping *mapping)
+static bool is_gone(const struct wts_spaces *spaces, struct mm_struct *mm,
+		    const struct wts_mapping *mapping)
 {
 	struct vm_area_struct *vma = find_vma(mm, mapping->extent.start);
-	struct extent now = vma && (vma->vm_flags & VM_EXEC) ? extent_of(vma) : (struct extent){};
+	struct extent now =
+		vma && (vma->vm_flags & VM_EXEC) ? extent_of(spaces, vma) : (struct extent){};
 
 	return !same_extent(&now, &mapping->extent);
 }
@@ -357,7 +393,7 @@ static int verify(struct wts_spaces *spaces, struct wts_tracked_space *space)
 		if (!try_lock(mm))
 			return -EBUSY;
 		for (visited = 0; mapping && visited < BATCH_VMAS / 4; visited++) {
-			gone = is_gone(mm, mapping);
+			gone = is_gone(spaces, mm, mapping);
 			if (gone)
 				break;
 			mapping = mapping_of(rb_next(&mapping->node));
@@ -493,7 +529,7 @@ static int confirm(struct wts_spaces *spaces, struct wts_tracked_space *space,
 		return 0;
 	if (!try_lock(space->mm))
 		return -EBUSY;
-	gone = is_gone(space->mm, mapping);
+	gone = is_gone(spaces, space->mm, mapping);
 	unlock(space->mm);
 	mapping->confirmed = spaces->confirmations;
 	if (!gone)

@@ -50,6 +50,7 @@ struct wts_spaces {
 	struct list_head end_records; /* UNMAP and SPACE_EXIT records that found the ring full */
 	struct wts_ring *ring;
 	struct wts_handles *handles;
+	bool seeks_moved_code; /* WTS_START_MOVED_CODE */
 	char path[PATH_MAX];
 };
 
