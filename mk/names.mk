@@ -21,6 +21,14 @@ $(NAMES_CORPUS)/seed-gcc5: tests/host/names/sample.c
 	gcc $(NAMES_SEED) -gdwarf-4 -m32 -o $(@D)/seed-gcc4
 	gcc $(NAMES_SEED) -gdwarf-5 -gz -fcf-protection -o $(@D)/seed-zlib
 	clang $(NAMES_SEED) -gdwarf-5 -ffunction-sections -o $(@D)/seed-clang
+	clang -O2 -fPIC -gdwarf-5 -gsplit-dwarf -c $< -o $(@D)/seed-split.o
+	gcc -shared -nostdlib -Wl,-z,noseparate-code $(@D)/seed-split.o -o $(@D)/seed-split
+	llvm-dwp $(@D)/seed-split.dwo -o $(@D)/seed-split.dwp
+	for part in info abbrev str str_offsets rnglists; do \
+		llvm-objcopy --dump-section .debug_$$part.dwo=$(@D)/part $(@D)/seed-split.dwp /dev/null; \
+		objcopy --add-section .debug_$$part.dwo=$(@D)/part $(@D)/seed-split; done
+	llvm-objcopy --dump-section .debug_cu_index=$(@D)/part $(@D)/seed-split.dwp /dev/null
+	objcopy --add-section .debug_cu_index=$(@D)/part $(@D)/seed-split $(@D)/seed-package
 	gcc $(NAMES_SEED) -gdwarf-5 -o $@
 	objcopy --compress-debug-sections=zstd $@ $(@D)/seed-zstd
 	cp $@ $(@D)/seed-dwz
@@ -29,3 +37,6 @@ $(NAMES_CORPUS)/seed-gcc5: tests/host/names/sample.c
 	xz -c $@ >$(@D)/seed-xz
 	objcopy --strip-all --add-gnu-debuglink=$@ --add-section .gnu_debugdata=$(@D)/seed-xz \
 		$@ $(@D)/seed-stripped
+
+# Every segment starts on a huge page, so that all of the code can be moved.
+build/workloads/moved_code: WORKLOAD_EXTRA = -Wl,-z,max-page-size=0x200000 -no-pie

@@ -20,11 +20,19 @@ static void check(const struct symbol_frame *frames, size_t count)
 			abort();
 }
 
+static struct sections *itself(void *file, const char *directory, const char *name,
+			       unsigned int *attempt)
+{
+	(void)directory;
+	(void)name;
+	return (*attempt)++ ? NULL : file;
+}
+
 static void resolve_code(struct object *object, struct sections *file)
 {
 	struct symbols *symbols = symbols_create(&(struct symbols_options){ true, true });
-	/* No supplement is ever found, so the file also plays its own. */
-	struct debuginfo *info = debuginfo_create(file, file);
+	/* No supplement or split unit is ever found, so the file also plays its own. */
+	struct debuginfo *info = debuginfo_create(file, file, itself, file);
 	const struct symbol_frame *frames;
 	const struct section *section;
 	int left = 48;

@@ -173,6 +173,32 @@ def test_perf_map_is_read_from_the_target_s_container(guest):
     """).profile)
 
 
+@reader_only
+def test_perf_maps_that_come_late_name_earlier_samples(guest):
+    """The three have their code at one address, and each map must name only its own process's."""
+    result = play(guest, f"""
+        for when in no-map late at-exit; do
+            ln -s /opt/bin/jitted $when
+            start /usr/bin/setarch -R ./$when $when; asleep
+            pids=$pid${{pids:+,$pids}}
+        done
+        attach {QUICK} --pid $pids -o live.folded -o out.wt -o out.waits -o out.html
+        sleep 1; kill -USR1 $(pidof late at-exit); sleep 4; detach
+        cat live.folded
+    """)
+    threads = result.profile.by_thread()
+    assert_all(threads["no-map"], "main", "[jit]+0x*", "before", mark="complete")
+    assert_all(threads["late"].where("before"), "main", "late", "before", mark="complete")
+    assert_all(threads["late"].where("after"), "main", "late", "after", mark="complete")
+    assert_all(threads["at-exit"].where("before"), "main", "at-exit", "before", mark="complete")
+    assert len({stack.line.rpartition(" ")[0] for stack in result.profile}) == len(
+        result.profile.stacks)
+    assert guest.read("out.waits").count(b"[jit]") <= 1
+    assert set(play(guest, f"wtread {QUICK} -i out.wt").profile) == set(result.profile)
+    (advice,) = re.findall("unnamed frames: .*", result.summary)
+    assert "not known to have a way" in advice and "perf" not in advice
+
+
 @pytest.mark.parametrize("plant, advice", [
     ("mkfifo $map", "not a regular file"),
     ("ln -s /tmp/planted $map", "is a link"),

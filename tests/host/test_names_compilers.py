@@ -19,7 +19,10 @@ def spread(path, count=1500):
 
 
 def assert_agrees_with_llvm(path, addresses, debug=None, depth=3):
-    """The outermost name is left out: it is a choice among aliases, which is tested below."""
+    """The outermost name is left out: it is a choice among aliases, which is tested below.
+
+    Code that several functions share has no lines or inlined calls here.
+    """
     def comparable(frames):
         return [(frame.name if i and not debug else "",
                  os.path.basename(frame.file) if frame.line else "", frame.line)
@@ -29,6 +32,9 @@ def assert_agrees_with_llvm(path, addresses, debug=None, depth=3):
     output = run("llvm-symbolizer", "--output-style=JSON", "--no-demangle", "-e", debug or path,
                  input="".join(f"{address:#x}\n" for address in addresses)).stdout
     for address, chain, line in zip(addresses, ours, output.splitlines(), strict=True):
+        if " or " in chain[0].name:
+            assert chain[0][1:] == ("", 0) and len(chain) == 1
+            continue
         theirs = [Frame(frame["FunctionName"], frame["FileName"], frame["Line"])
                   for frame in reversed(json.loads(line)["Symbol"])]
         assert comparable(chain) == comparable(theirs), hex(address)
@@ -109,7 +115,10 @@ def test_glibc_has_its_public_names(flags):
 @pytest.mark.parametrize("flags", [
     ["-ldflags=-s -w"], ["-ldflags=-s -w", "-buildmode=pie"],
     ["-ldflags=-s -w -linkmode=external", "-buildmode=pie"],
-], ids=["stripped", "pie", "external-pie"])
+    ["-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld=lld", "-buildmode=pie"],
+    *(pytest.param([f"-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld={linker}",
+                    "-buildmode=pie"], marks=pytest.mark.long) for linker in ("bfd", "mold")),
+], ids=["stripped", "pie", "external-pie", "lld-pie", "bfd-pie", "mold-pie"])
 def test_go_agrees_with_its_runtime(flags, tmp_path):
     program, full = tmp_path / "sample", tmp_path / "full"
     run("go", "build", *flags, "-o", program, SOURCES / "sample.go")

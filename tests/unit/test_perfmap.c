@@ -58,6 +58,35 @@ TEST(a_half_written_line_waits)
 	assert_null(perfmap_find(map, 0x30));
 }
 
+TEST(a_last_line_counts_once_the_file_has_stopped_growing)
+{
+	const struct timespec long_ago[2] = { { .tv_sec = 1000 }, { .tv_sec = 1000 } };
+
+	put(MAP, O_APPEND, "10\t10\tfirst\n20\t10\tsec");
+	assert_null(perfmap_find(map, 0x20));
+	assert_int_equal(utimensat(AT_FDCWD, MAP, long_ago, 0), 0);
+	perfmap_destroy(map);
+	map = perfmap_create(7, getuid());
+	perfmap_refresh(map, root_file);
+	assert_string_equal(name_at(0x20), "sec");
+	put(MAP, O_APPEND, "ond\n30 10 third");
+	assert_string_equal(name_at(0x20), "second");
+	assert_null(perfmap_find(map, 0x30));
+	perfmap_expect_no_more(map);
+	perfmap_refresh(map, root_file);
+	assert_string_equal(name_at(0x30), "third");
+}
+
+TEST(a_line_that_ends_with_a_writers_buffer_never_counts)
+{
+	char text[4097];
+
+	snprintf(text, sizeof(text), "%4096s", "\n10 10 cut sho");
+	perfmap_expect_no_more(map);
+	put(MAP, O_APPEND, text);
+	assert_refused("cut short");
+}
+
 TEST(the_spellings_of_runtimes)
 {
 	put(MAP, O_APPEND,
@@ -97,7 +126,7 @@ TEST(a_rewritten_file_is_read_again)
 TEST(only_a_regular_file_is_read)
 {
 	put("other", 0, "10 10 secret\n");
-	assert_refused("have the runtime write");
+	assert_null(perfmap_advice(map));
 	assert_int_equal(symlink("../other", MAP), 0);
 	assert_refused("not a regular file");
 	unlink(MAP);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Waits under generated code, which its perf map calls "first". On the cue the same address becomes
- * "second", a further line is left half written, and it waits there again. With an argument, it
- * writes no map.
+ * "second", a further line is left half written, and it waits there again. With the argument
+ * "no-map", it writes no map. With "late" or "at-exit", it writes that word as the name, with tabs
+ * and no line end, after the cue; and then waits on under that code, or exits.
  */
 #include <sys/mman.h>
 
@@ -30,12 +31,20 @@ int main(int argc, char **argv)
 	char path[64];
 	FILE *map;
 
-	(void)argv;
 	CHECK(page != MAP_FAILED);
 	memcpy(page, code, sizeof(code));
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	CHECK(map = fopen(argc > 1 ? "/dev/null" : path, "w"));
 	expect_cue();
+	if (argc > 1 && strcmp(argv[1], "no-map") != 0) {
+		generated(before);
+		CHECK(map = fopen(path, "w"));
+		fprintf(map, "%lx\t%zx\t%s", (unsigned long)page, sizeof(code), argv[1]);
+		fclose(map);
+		if (!strcmp(argv[1], "late"))
+			generated(after);
+		return 0;
+	}
+	CHECK(map = fopen(argc > 1 ? "/dev/null" : path, "w"));
 
 	fprintf(map, "%lx %zx first\n", (unsigned long)page, sizeof(code));
 	fflush(map);

@@ -168,6 +168,8 @@ static int start(struct live *live, struct error *err)
 	*request = target_request(options, live->outputs, &live->device.info,
 				  options->cgroup ? live->cgroup.fd : -1);
 	request->max_ticks = session_ns_to_ticks(&live->session, options->duration_ns);
+	if (features & WTS_FEATURE_MOVED_CODE)
+		request->flags |= WTS_START_MOVED_CODE;
 	if (features & WTS_FEATURE_GAPS)
 		request->flags |= WTS_START_GAPS;
 	if (features & WTS_FEATURE_PATTERNS && !options->outputs.once) {

@@ -57,9 +57,17 @@ static struct file *open_source(const struct debugfile *file)
 {
 	if (!file->path)
 		return object_get_file(file->object);
-	if (file->is_ours)
+	if (file->root == DEBUG_ROOT_OURS)
 		return file_open_ours(file->path);
-	return file_open_in(file->object->root, file->path, true);
+	if (file->root == DEBUG_ROOT_TARGET)
+		return file_open_in(file->object->root, file->path, true);
+	return file_open_outside(file->object->root, file->path,
+				 file->root == DEBUG_ROOT_AROUND ? strlen(DEBUG_DIRECTORY) : 0);
+}
+
+static uint64_t base_of(const struct debugfile *file)
+{
+	return file->path ? 0 : file->object->file_base;
 }
 
 static size_t read_unchanged(const void *context, uint64_t offset, void *buffer, size_t size)
@@ -71,7 +79,8 @@ static size_t read_unchanged(const void *context, uint64_t offset, void *buffer,
 	if (!file->source)
 		file->source = open_source(file);
 	/* The status comes last, since a read brings it up to date. */
-	if (!file->source || file_read(file->source, buffer, size, offset) != (ssize_t)size ||
+	if (!file->source ||
+	    file_read(file->source, buffer, size, base_of(file) + offset) != (ssize_t)size ||
 	    file_stat(file->source, &now) || now.st_dev != was->st_dev ||
 	    now.st_ino != was->st_ino || now.st_size != was->st_size ||
 	    memcmp(&now.st_mtim, &was->st_mtim, sizeof(now.st_mtim)) != 0)
@@ -83,7 +92,8 @@ static bool open_sections(struct debugfile *file)
 {
 	file->source = open_source(file);
 	if (file->source && !file_stat(file->source, &file->identity))
-		file->sections = sections_create(read_unchanged, file, file->identity.st_size);
+		file->sections = sections_create(read_unchanged, file,
+						 file->identity.st_size - base_of(file));
 	return file->sections;
 }
 
@@ -122,26 +132,46 @@ static bool is_expected(struct debugfile *file, const struct expectation *expect
 	return expected->has_checksum && has_checksum(file, expected->checksum);
 }
 
-/* Takes over @path. */
-static bool try_path(struct debugfile *file, const struct object *object, bool is_ours, char *path,
-		     const struct expectation *expected)
+/* What a process put into its chroot must not lead us to any path that it likes outside. */
+static bool may_leave_chroot(const struct object *object, const char *path)
 {
-	*file = (struct debugfile){ .object = object, .is_ours = is_ours };
+	struct file *outside;
+	struct stat status;
+	bool was_loaded_outside;
+
+	if (!strncmp(path, DEBUG_DIRECTORY "/", strlen(DEBUG_DIRECTORY "/")) &&
+	    !strstr(path, "/../"))
+		return true;
+	outside = file_open_outside(object->root, object->path, 0);
+	was_loaded_outside = outside && !file_stat(outside, &status) &&
+			     (uint64_t)status.st_size == object->file_base + object->file_size &&
+			     !memcmp(&status.st_mtim, &object->modified, sizeof(status.st_mtim)) &&
+			     status.st_ino == object->inode;
+	file_put(outside);
+	return was_loaded_outside;
+}
+
+/* Takes over @path. With no @expected, any ELF file will do. */
+static bool try_path(struct debugfile *file, const struct object *object, enum debug_root root,
+		     char *path, const struct expectation *expected)
+{
+	*file = (struct debugfile){ .object = object, .root = root };
 	file->path = path;
-	if (open_sections(file) && is_expected(file, expected))
+	if ((root != DEBUG_ROOT_OUTSIDE || may_leave_chroot(object, path)) && open_sections(file) &&
+	    (!expected || is_expected(file, expected)))
 		return true;
 	debugfile_deinit(file);
 	return false;
 }
 
-static bool try_build_id(struct debugfile *file, const struct object *object, bool is_ours,
+static bool try_build_id(struct debugfile *file, const struct object *object, enum debug_root root,
 			 const struct expectation *expected)
 {
 	AUTO_FREE char *hex = debugfile_id_text(&expected->id);
 
 	if (expected->id.size < 2)
 		return false;
-	return try_path(file, object, is_ours,
+	return try_path(file, object, root,
 			xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2),
 			expected);
 }
@@ -154,7 +184,7 @@ static char *directory_of(const char *path)
 }
 
 static bool try_debug_link(struct debugfile *file, const struct debugfile *own,
-			   struct expectation expected)
+			   enum debug_root root, struct expectation expected)
 {
 	static const char *const places[][2] = { { "", "" },
 						 { "", "/.debug" },
@@ -170,11 +200,13 @@ static bool try_debug_link(struct debugfile *file, const struct debugfile *own,
 	expected.checksum = cursor_u32(&in);
 	expected.has_checksum = !in.failed;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (try_path(file, own->object, false,
+		if (try_path(file, own->object, root,
 			     xasprintf("%s%s%s/%s", places[i][0], directory, places[i][1], name),
 			     &expected))
 			return true;
-	return false;
+	return root == DEBUG_ROOT_OUTSIDE &&
+	       try_path(file, own->object, DEBUG_ROOT_AROUND,
+			xasprintf(DEBUG_DIRECTORY "%s/%s", directory, name), &expected);
 }
 
 bool debugfile_init_own(struct debugfile *file, const struct object *object)
@@ -190,9 +222,11 @@ bool debugfile_init_separate(struct debugfile *file, const struct debugfile *own
 {
 	struct expectation expected = { .id = own->object->build_id };
 
-	return try_build_id(file, own->object, false, &expected) ||
-	       try_debug_link(file, own, expected) ||
-	       try_build_id(file, own->object, true, &expected);
+	for (enum debug_root root = DEBUG_ROOT_TARGET; root <= DEBUG_ROOT_OUTSIDE; root++)
+		if (try_build_id(file, own->object, root, &expected) ||
+		    try_debug_link(file, own, root, expected))
+			return true;
+	return try_build_id(file, own->object, DEBUG_ROOT_OURS, &expected);
 }
 
 static const char *parse_supplement_link(struct sections *debug, struct build_id *id)
@@ -211,25 +245,59 @@ bool debugfile_init_supplement(struct debugfile *file, const struct debugfile *d
 	const char *link = parse_supplement_link(debug->sections, id);
 	struct expectation expected = { .id = *id };
 	AUTO_FREE char *directory = NULL;
+	AUTO_FREE char *path = NULL;
 	bool is_trusted;
 
 	if (!link || !id->size)
 		return false;
 	/* Only a file that our own system installed may name a path in our root. */
-	is_trusted = debug->is_ours &&
+	is_trusted = debug->root == DEBUG_ROOT_OURS &&
 		     !strncmp(debug->path, DEBUG_DIRECTORY "/", strlen(DEBUG_DIRECTORY "/"));
 	directory = directory_of(*link == '/' ? "" :
 				 debug->path  ? debug->path :
 						debug->object->path);
-	return try_path(file, debug->object, is_trusted, xasprintf("%s/%s", directory, link),
-			&expected) ||
-	       try_build_id(file, debug->object, false, &expected) ||
-	       try_build_id(file, debug->object, true, &expected);
+	path = xasprintf("%s/%s", directory, link);
+	if (is_trusted && try_path(file, debug->object, DEBUG_ROOT_OURS, xstrdup(path), &expected))
+		return true;
+	for (enum debug_root root = DEBUG_ROOT_TARGET; root <= DEBUG_ROOT_OUTSIDE; root++)
+		if (try_path(file, debug->object, root, xstrdup(path), &expected) ||
+		    try_build_id(file, debug->object, root, &expected))
+			return true;
+	return try_build_id(file, debug->object, DEBUG_ROOT_OURS, &expected);
+}
+
+static char *split_path(const struct debugfile *debug, const char *directory, const char *name,
+			unsigned int place)
+{
+	const char *program = debug->object->path;
+	AUTO_FREE char *beside = directory_of(program);
+
+	switch (place) {
+	case 0:
+		return xasprintf("%s.dwp", program);
+	case 1:
+		return debug->path ? xasprintf("%s.dwp", debug->path) :
+				     xasprintf(DEBUG_DIRECTORY "%s.dwp", program);
+	case 2:
+		return xasprintf("%s/%s", *name == '/' || !directory ? "" : directory, name);
+	case 3:
+		return xasprintf("%s/%s", beside, name);
+	default:
+		return xasprintf("%s/%s", beside, basename(name));
+	}
+}
+
+bool debugfile_init_split(struct debugfile *file, const struct debugfile *debug,
+			  const char *directory, const char *name, unsigned int attempt)
+{
+	return try_path(file, debug->object, attempt % 2 ? DEBUG_ROOT_OUTSIDE : DEBUG_ROOT_TARGET,
+			split_path(debug, directory, name, attempt / 2), NULL);
 }
 
 bool debugfile_init_at(struct debugfile *file, const char *path, const struct build_id *id)
 {
-	return try_path(file, NULL, true, xstrdup(path), &(struct expectation){ .id = *id });
+	return try_path(file, NULL, DEBUG_ROOT_OURS, xstrdup(path),
+			&(struct expectation){ .id = *id });
 }
 
 void debugfile_close(struct debugfile *file)

@@ -329,6 +329,21 @@ struct file *file_open_in(struct file *root, const char *path, bool follow)
 	return open_in_helper(&request, root, guess_system(root, path));
 }
 
+struct file *file_open_outside(struct file *root, const char *path, size_t chroot_at)
+{
+	struct file_request request = { .kind = FILE_OUTSIDE,
+					.chroot_at = chroot_at,
+					.path = path };
+
+	if (!root || root->is_our_root) {
+		errno = ENOENT;
+		return NULL;
+	}
+	if (root->fd >= 0)
+		return file_from_fd(rooted_open_outside(root->fd, path, chroot_at));
+	return open_in_helper(&request, root, guess_system(root, path));
+}
+
 struct file *file_open_ours(const char *path)
 {
 	if (!file_helper_pid())

@@ -27,6 +27,8 @@ struct file *file_open_mapped(const struct file_source *source);
 struct file *file_open_root(const struct file_opener *opener, uint64_t handle);
 /* An untrusted @path, as rooted_find() takes it. Fails if @root is NULL. */
 struct file *file_open_in(struct file *root, const char *path, bool follow);
+/* An untrusted @path, as rooted_open_outside() takes it. Fails unless @root is a chroot. */
+struct file *file_open_outside(struct file *root, const char *path, size_t chroot_at);
 /* A trusted @path in our own root. */
 struct file *file_open_ours(const char *path);
 /* Takes over @fd, which may be -1. */

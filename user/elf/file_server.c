@@ -149,7 +149,12 @@ static int open_named(const struct file_request *request)
 	if (!request->root_id)
 		return rooted_open(our_root, request->path, request->follow);
 	root = get_root(request->root_id, request->root_handle);
-	fd = root ? rooted_open(root->fd, request->path, request->follow) : -1;
+	if (!root)
+		return -1;
+	if (request->kind == FILE_OUTSIDE)
+		fd = rooted_open_outside(root->fd, request->path, request->chroot_at);
+	else
+		fd = rooted_open(root->fd, request->path, request->follow);
 	put(root);
 	return fd;
 }
@@ -161,16 +166,6 @@ static struct descriptor *get(const struct file_request *request)
 	return find(request->id) ?:
 		       add(request->id, request->kind == FILE_MAPPED ? open_mapped(request) :
 								       open_named(request));
-}
-
-static bool is_our_root(int fd)
-{
-	const int flags = AT_EMPTY_PATH | AT_STATX_DONT_SYNC;
-	struct statx theirs, ours;
-
-	return !statx(fd, "", flags, STATX_INO | STATX_MNT_ID, &theirs) &&
-	       !statx(our_root, "", flags, STATX_INO | STATX_MNT_ID, &ours) &&
-	       theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
 }
 
 static int read_file(int fd, const struct file_request *request, struct file_reply *reply,
@@ -202,7 +197,7 @@ void file_server_answer(const struct file_request *request, struct file_reply *r
 	    (request->operation == FILE_READ && read_file(descriptor->fd, request, reply, data)))
 		reply->error = errno;
 	else if (request->kind == FILE_ROOT)
-		reply->is_our_root = is_our_root(descriptor->fd);
+		reply->is_our_root = rooted_same_place(descriptor->fd, our_root);
 	put(descriptor);
 }
 

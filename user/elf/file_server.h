@@ -23,7 +23,7 @@ struct file_opener {
 	void *context;
 };
 
-/* Two files have the same contents if all of this is equal. */
+/* What the module says of a file. Two different files can agree in all of it. */
 struct file_identity {
 	uint64_t device;
 	uint64_t inode;
@@ -35,6 +35,7 @@ enum file_kind {
 	FILE_MAPPED, /* opened by handle; once that has expired, by path if the identity matches */
 	FILE_ROOT, /* a process's root directory, opened by handle */
 	FILE_NAMED, /* opened by an untrusted path, inside a root */
+	FILE_OUTSIDE, /* the same, in the tree of which that root is a chroot */
 	FILE_OURS, /* opened by a trusted path */
 };
 
@@ -51,6 +52,7 @@ struct file_request {
 	uint64_t id, handle;
 	uint64_t root_id, root_handle; /* where the path starts; 0 for our own root */
 	bool follow; /* a symbolic link at the end of the path */
+	size_t chroot_at; /* see rooted_open_outside() */
 	struct file_identity identity;
 	uint64_t offset;
 	size_t size;

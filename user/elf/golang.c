@@ -17,9 +17,11 @@
 #define MODULE_TEXT 22
 #define MODULE_FUNCDATA_1_18 38
 #define MODULE_FUNCDATA_1_20 40
+#define MODULE_WORDS 41
 
 #define ABSENT UINT32_MAX
 #define MAX_SEARCHED (64 << 20)
+#define MAX_RELOCATION_BYTES (256 << 20)
 #define SEARCH_STEP 16384
 #define MAX_VALUE_TABLE (256 << 10)
 
@@ -100,29 +102,66 @@ static bool find_header(struct golang *go)
 }
 
 /* moduledata has no symbol in a stripped file, but it starts with pointers into the table. */
+static bool accept_module(struct golang *go, const uint64_t *words)
+{
+	if (words[MODULE_NAMES] != go->table->address + go->names)
+		return false;
+	go->text = words[MODULE_TEXT];
+	go->funcdata = words[go->is_1_20 ? MODULE_FUNCDATA_1_20 : MODULE_FUNCDATA_1_18];
+	return true;
+}
+
 static bool parse_module(struct golang *go, struct section *data, uint64_t offset)
 {
-	size_t word = go->word;
-	size_t funcdata = go->is_1_20 ? MODULE_FUNCDATA_1_20 : MODULE_FUNCDATA_1_18;
+	uint64_t words[MODULE_WORDS];
 
-	if (read_number(data, offset + MODULE_NAMES * word, word) != go->table->address + go->names)
-		return false;
-	go->text = read_number(data, offset + MODULE_TEXT * word, word);
-	go->funcdata = read_number(data, offset + funcdata * word, word);
-	return true;
+	for (size_t i = 0; i < MODULE_WORDS; i++)
+		words[i] = read_number(data, offset + i * go->word, go->word);
+	return accept_module(go, words);
+}
+
+/* lld leaves zeros in place of pointers, and their values only in the loader's relocations. */
+static void find_relocated_module(struct golang *go, uint64_t header)
+{
+	struct section *table = go->file->is_64_bit ? sections_find(go->file, ".rela.dyn") : NULL;
+	uint64_t end = MIN(section_size(table), MAX_RELOCATION_BYTES);
+	uint64_t module = 0, words[MODULE_WORDS] = {};
+	Elf64_Rela buffer[SEARCH_STEP / sizeof(Elf64_Rela)];
+
+	/* They are sorted by address. */
+	for (uint64_t base = 0; base < end; base += sizeof(buffer)) {
+		struct cursor in = section_peek(table, base, buffer, sizeof(buffer));
+
+		while (in.left >= sizeof(*buffer)) {
+			uint64_t place = cursor_u64(&in), info = cursor_u64(&in);
+			uint64_t value = cursor_u64(&in), index = (place - module) / go->word;
+
+			if (index >= MODULE_WORDS && accept_module(go, words))
+				return;
+			if (ELF64_R_SYM(info))
+				continue;
+			if (value == header) {
+				module = place;
+				memset(words, 0, sizeof(words));
+			} else if (module && index < MODULE_WORDS) {
+				words[index] = value;
+			}
+		}
+	}
+	accept_module(go, words);
 }
 
 struct golang *golang_create(struct sections *file)
 {
 	struct golang go = { .file = file, .word = file && file->is_64_bit ? 8 : 4 };
-	uint32_t header;
+	uint64_t header;
 
 	if (!find_header(&go))
 		return NULL;
 	header = go.table->address + go.start;
-	if (!search(&go, sections_find(file, ".go.module"), header, parse_module))
-		search(&go, sections_find(file, ".noptrdata"), header, parse_module);
-	/* A linker may leave both addresses for the loader to fill in. */
+	if (!search(&go, sections_find(file, ".go.module"), header, parse_module) &&
+	    !search(&go, sections_find(file, ".noptrdata"), header, parse_module))
+		find_relocated_module(&go, header);
 	return go.text ? xmemdup(&go, sizeof(go)) : NULL;
 }
 

@@ -2,12 +2,14 @@
 #include "elf/headers.h"
 
 #include <sys/auxv.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "elf/library.h"
 #include "elf/sections.h"
 
 #define MAX_PROGRAM_HEADERS 256
+#define IMAGE_ALIGNMENT 4096
 
 static size_t read_object(const void *object, uint64_t offset, void *buffer, size_t size)
 {
@@ -59,15 +61,19 @@ static bool read_headers(struct object *object)
 	return usable;
 }
 
-struct object *object_create_file(struct file *file, const char *path, struct file *root)
+struct object *object_create_file(struct file *file, uint64_t base, const char *path,
+				  struct file *root)
 {
 	struct object *object = object_create(OBJECT_OPAQUE, path);
 	struct stat status;
 
 	object->file = file;
-	if (!file_stat(file, &status) && S_ISREG(status.st_mode)) {
-		object->file_size = status.st_size;
+	if (!file_stat(file, &status) && S_ISREG(status.st_mode) &&
+	    base <= (uint64_t)status.st_size) {
+		object->file_base = base;
+		object->file_size = status.st_size - base;
 		object->modified = status.st_mtim;
+		object->inode = status.st_ino;
 		if (read_headers(object)) {
 			object->kind = OBJECT_ELF;
 			object->root = file_get(root);
@@ -77,6 +83,48 @@ struct object *object_create_file(struct file *file, const char *path, struct fi
 	object->file = NULL;
 	file_put(file);
 	return object;
+}
+
+bool object_has_code_at(const struct object *object, uint64_t offset, uint64_t size)
+{
+	const struct object_segment *segment =
+		object_mapped_segment(object, offset - object->file_base, size);
+
+	return segment && segment->executable;
+}
+
+static bool is_image_of(struct file *file, uint64_t base, uint64_t offset, uint64_t size)
+{
+	struct object *image = object_create_file(file_get(file), base, "", NULL);
+	bool has_code = object_has_code_at(image, offset, size);
+
+	object_put(image);
+	return has_code;
+}
+
+uint64_t object_find_image(struct file *file, uint64_t offset, uint64_t size, uint64_t *budget)
+{
+	AUTO_FREE uint8_t *chunk = xmalloc(FILE_MAX_READ);
+	uint64_t end = (offset / IMAGE_ALIGNMENT + 1) * IMAGE_ALIGNMENT;
+
+	while (end && *budget >= FILE_MAX_READ) {
+		uint64_t start = end - MIN(end, FILE_MAX_READ);
+		ssize_t got = file_read(file, chunk, end - start, start);
+
+		*budget -= FILE_MAX_READ;
+		if (got < 0)
+			break;
+		while (end > start) {
+			end -= IMAGE_ALIGNMENT;
+			if (end - start + SELFMAG > (size_t)got ||
+			    memcmp(chunk + (end - start), ELFMAG, SELFMAG) != 0)
+				continue;
+			if (is_image_of(file, end, offset, size))
+				return end;
+			*budget -= MIN(*budget, FILE_MAX_READ);
+		}
+	}
+	return 0;
 }
 
 /* One kernel gives every 64-bit process the same vDSO, so ours stands for the target's. */

@@ -80,12 +80,17 @@ void object_unmap(struct object *object, uint64_t handle)
 	object_put(object);
 }
 
+bool object_is_abandoned(const struct object *object)
+{
+	return atomic_load(&object->references) == 1;
+}
+
 bool object_has_changed(const struct object *object)
 {
 	struct stat now;
 
 	return object->file && !file_stat(object->file, &now) &&
-	       ((uint64_t)now.st_size != object->file_size ||
+	       ((uint64_t)now.st_size != object->file_base + object->file_size ||
 		now.st_mtim.tv_sec != object->modified.tv_sec ||
 		now.st_mtim.tv_nsec != object->modified.tv_nsec);
 }
@@ -103,6 +108,21 @@ const struct object_segment *object_segment_at(const struct object *object, uint
 	return NULL;
 }
 
+const struct object_segment *object_mapped_segment(const struct object *object, uint64_t offset,
+						   uint64_t size)
+{
+	const struct object_segment *best = NULL;
+
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const struct object_segment *segment = &object->segments[i];
+
+		if (segment->offset < offset + size && offset < segment->offset + segment->size &&
+		    (!best || (segment->executable && !best->executable)))
+			best = segment;
+	}
+	return best;
+}
+
 size_t object_pread(const struct object *object, uint64_t offset, void *buffer, size_t size)
 {
 	ssize_t got;
@@ -115,7 +135,7 @@ size_t object_pread(const struct object *object, uint64_t offset, void *buffer, 
 		memcpy(buffer, object->image + offset, size);
 		return size;
 	}
-	got = object->file ? file_read(object->file, buffer, size, offset) : -1;
+	got = object->file ? file_read(object->file, buffer, size, object->file_base + offset) : -1;
 	return got < 0 ? 0 : (size_t)got;
 }
 

@@ -39,6 +39,13 @@ struct object_segment {
 	bool executable;
 };
 
+/* What tells one image in a file from every other. Compared as bytes. */
+struct object_key {
+	struct file_identity identity;
+	uint64_t fingerprint;
+	uint64_t base;
+};
+
 /* The fields before the cache entries do not change while a reference is held. */
 struct object {
 	uint64_t id; /* from 1, never reused */
@@ -46,7 +53,8 @@ struct object {
 	bool is_32bit;
 	const char *path; /* as the target saw it, less " (deleted)"; or "[vdso]", "[jit]" */
 	const char *name; /* the last component of @path */
-	uint64_t file_size;
+	uint64_t file_base; /* where the image starts, if it lies inside a larger file */
+	uint64_t file_size; /* from there on, as are all file offsets here */
 
 	/* OBJECT_ELF and OBJECT_VDSO */
 	struct build_id build_id;
@@ -59,6 +67,7 @@ struct object {
 	/* OBJECT_JIT */
 	uint32_t pid; /* in the process's own pid namespace */
 	uint32_t uid; /* of its owner */
+	_Atomic(const char *) map_advice; /* see space/generator.h; may be set later */
 
 	struct file *root; /* the root directory of a process that maps the object, or NULL */
 	struct cache_entry unwind, symbols; /* what each stage has parsed, for its own thread */
@@ -67,12 +76,13 @@ struct object {
 	atomic_size_t references;
 	struct file *file;
 	struct timespec modified; /* when it was first opened */
+	uint64_t inode; /* as stat() gives it */
 	const uint8_t *image; /* the vDSO's, in place of a file */
 
 	/* Set for files that other processes can find. The link is under the table's lock. */
 	struct object_table *table;
 	void (*put)(struct object *object); /* does the work of object_put() */
-	struct file_identity identity;
+	struct object_key key;
 	TAILQ_ENTRY(object) idle;
 };
 
@@ -91,6 +101,9 @@ void object_unmap(struct object *object, uint64_t handle);
  */
 void object_put(struct object *object);
 
+/* Whether the caller's is the only reference: no process maps it, and no stack refers to it. */
+bool object_is_abandoned(const struct object *object);
+
 /* The object's sections, read from the file as it is; NULL if it is not ELF. They borrow it. */
 struct sections *object_open_sections(const struct object *object);
 
@@ -102,6 +115,13 @@ struct file *object_get_file(const struct object *object);
 
 /* The segment whose file contents hold @address, or NULL. */
 const struct object_segment *object_segment_at(const struct object *object, uint64_t address);
+
+/*
+ * The segment that a mapping of @size bytes from @offset shows, or NULL. Segments can share a page
+ * of the file while lying apart in memory, as lld lays them out; the executable one is then meant.
+ */
+const struct object_segment *object_mapped_segment(const struct object *object, uint64_t offset,
+						   uint64_t size);
 
 /* Copies up to @size bytes at @address, stopping at the segment's end. Returns how many. */
 size_t object_read(const struct object *object, uint64_t address, void *buffer, size_t size);

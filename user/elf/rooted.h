@@ -7,6 +7,7 @@
 #define ELF_ROOTED_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/stat.h>
 
 /*
@@ -22,5 +23,15 @@ int rooted_open_found(int place);
 
 /* Both steps. */
 int rooted_open(int root_fd, const char *path, bool follow);
+
+/*
+ * Like rooted_open(), in the topmost directory above @root_fd: where a process was before it called
+ * chroot(). That is the root of its mount namespace, or ours. ENOENT if @root_fd is itself the top.
+ * Unless @chroot_at is 0, the path of @root_fd is first put into @path at that position.
+ */
+int rooted_open_outside(int root_fd, const char *path, size_t chroot_at);
+
+/* Whether both are the same directory on the same mount. */
+bool rooted_same_place(int first_fd, int second_fd);
 
 #endif

@@ -251,7 +251,9 @@ static enum map_kind map_kind(const struct wts_map *map)
 {
 	if (map->head.flags & WTS_MAP_VDSO)
 		return MAP_KIND_VDSO;
-	return map->file ? MAP_KIND_FILE : MAP_KIND_ANONYMOUS;
+	if (!map->file)
+		return MAP_KIND_ANONYMOUS;
+	return map->head.flags & WTS_MAP_BEFORE_FILE ? MAP_KIND_BEFORE_FILE : MAP_KIND_FILE;
 }
 
 static void take_map(struct drain *drain, const struct wts_map *map)

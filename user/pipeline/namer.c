@@ -173,6 +173,7 @@ void namer_batch(struct namer *namer, struct batch *batch)
 		else
 			take_event(namer, &batch->events[i]);
 	}
+	stack_names_look_again(&namer->names, false);
 	namer->settled = batch->settled;
 	feed_advance(namer->names.feed, batch->settled);
 }
@@ -184,4 +185,5 @@ void namer_finish(struct namer *namer)
 		free(entry->pointer);
 	}
 	map_free(&namer->threads);
+	stack_names_look_again(&namer->names, true);
 }

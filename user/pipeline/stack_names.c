@@ -62,6 +62,24 @@ static void push_named(struct stack_names *names, const struct raw_frame *raw)
 	push_frame(names, &frame);
 }
 
+/* Not 0, and another in each run, since recordings can be read together. */
+static uint32_t process_number(const struct stack_names *names, const struct object *object)
+{
+	return (names->feed->session.start_monotonic_ns + object->id) % UINT32_MAX + 1;
+}
+
+static void feed_late(void *context, const struct object *object, const char *was, const char *name)
+{
+	struct stack_names *names = context;
+
+	feed_name_late(names->feed, process_number(names, object), was, name);
+}
+
+void stack_names_look_again(struct stack_names *names, bool is_last)
+{
+	symbols_look_again(names->symbols, is_last, feed_late, names);
+}
+
 static void push_resolved(struct stack_names *names, const struct raw_frame *raw)
 {
 	AUTO_FREE char *build_id = debugfile_id_text(&raw->object->build_id);
@@ -79,6 +97,8 @@ static void push_resolved(struct stack_names *names, const struct raw_frame *raw
 			.flags = chain[i].inlined ? FRAME_INLINED : 0,
 		};
 
+		if (chain[i].unnamed && raw->object->kind == OBJECT_JIT)
+			frame.line = process_number(names, raw->object);
 		push_frame(names, &frame);
 	}
 }

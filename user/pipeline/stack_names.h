@@ -46,6 +46,9 @@ static inline uint32_t stack_names_stack(struct stack_names *names, struct raw_s
 	return stack_names_new_stack(names, stack, leaf);
 }
 
+/* Feeds the names that perf maps have gained since their frames were fed. */
+void stack_names_look_again(struct stack_names *names, bool is_last);
+
 /* What the frames of a stack that is waiting on a futex say of it. */
 enum futex_use stack_names_futex_use(struct stack_names *names, struct raw_stack *stack);
 

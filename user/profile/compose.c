@@ -54,6 +54,11 @@ static uint32_t add_frame(struct composer *composer, const struct catalog_frame 
 		frame.module = catalog_string(catalog, raw->module);
 		frame.build_id = catalog_string(catalog, raw->build_id);
 	}
+	if (late_is_open(catalog_string(catalog, raw->module), catalog_string(catalog, raw->file),
+			 raw->line)) {
+		frame.module = LATE_MODULE;
+		frame.line = raw->line;
+	}
 	if (composer->needs & VIEW_ADDRESSES)
 		frame.address = raw->address;
 	return tables_frame(composer->tables, &frame);

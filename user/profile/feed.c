@@ -72,6 +72,7 @@ void feed_destroy(struct feed *feed)
 	vec_free(&feed->free_slots);
 	vec_free(&feed->to_visit);
 	catalog_free(&feed->catalog);
+	late_names_free(&feed->late);
 	session_free(&feed->session);
 	free(feed);
 }
@@ -105,6 +106,12 @@ void feed_begin(struct feed *feed, const struct session *session)
 uint32_t feed_frame(struct feed *feed, const struct feed_frame *frame)
 {
 	return catalog_add_frame(&feed->catalog, frame);
+}
+
+void feed_name_late(struct feed *feed, uint32_t process, const char *was, const char *name)
+{
+	late_names_add(&feed->late, process, was, name);
+	tell_listeners(feed, named_late, process, was);
 }
 
 uint32_t feed_stack(struct feed *feed, const uint32_t *frames, size_t depth)

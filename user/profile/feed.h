@@ -40,6 +40,9 @@ void feed_begin(struct feed *feed, const struct session *session);
 /* Equal frames, and equal stacks, get equal ids. They are valid until feed_forget(). */
 uint32_t feed_frame(struct feed *feed, const struct feed_frame *frame);
 
+/* Names the open frame @was, also in the ticks so far; see profile/late_names.h. */
+void feed_name_late(struct feed *feed, uint32_t process, const char *was, const char *name);
+
 /* @frames go from the outermost user frame to the innermost kernel frame. */
 uint32_t feed_stack(struct feed *feed, const uint32_t *frames, size_t depth);
 

@@ -14,6 +14,7 @@
 #include "profile/census.h"
 #include "profile/gaps.h"
 #include "profile/health.h"
+#include "profile/late_names.h"
 
 /* A feed_change as the feed keeps it: its strings copied, its holder looked up. */
 struct activity {
@@ -85,6 +86,8 @@ struct feed_listener {
 	void (*gapped)(void *context);
 	/* The same for its latest hole. */
 	void (*holed)(void *context);
+	/* The open frame @was of @process has got a name, which is in feed.late. */
+	void (*named_late)(void *context, uint32_t process, const char *was);
 	/* Every id in the catalog has just changed its meaning. */
 	void (*forgot)(void *context);
 };
@@ -99,6 +102,7 @@ struct feed {
 	TAILQ_HEAD(, feed_listener) listeners;
 	struct session session; /* its start_ns may be changed between two intervals */
 	struct catalog catalog;
+	struct late_names late;
 	struct health health;
 	struct gaps gaps, holes;
 	VEC(struct gap) hole_list; /* the first FEED_MAX_HOLES that are not empty */

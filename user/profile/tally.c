@@ -603,6 +603,8 @@ const struct view *tally_close(struct tally *tally)
 		.longest_gap = tally->longest_gap,
 	};
 	publish_holes(tally, view);
+	late_names_settle(&tally->feed->late, &tally->tables, tally->needs & VIEW_MODULES,
+			  tally->options->no_demangle);
 	tables_publish(&tally->tables, view);
 	budget_publish(&tally->budget, view);
 	view->start_ns = session->start_ns + session_ticks_to_ns(session, view->first_tick);

@@ -123,6 +123,16 @@ static void read_frame(struct replay *replay, struct cursor *records)
 	replay->table_memory += DEFINITION_COST;
 }
 
+static void read_late_name(struct replay *replay, struct cursor *records)
+{
+	uint32_t process = take_number(replay, records, UINT32_MAX);
+	const char *was = take_text(replay, records, FEED_MAX_STRING);
+	const char *name = take_text(replay, records, FEED_MAX_STRING);
+
+	if (is_sound(replay, records) && *name)
+		feed_name_late(replay->feed, process, was, name);
+}
+
 static void read_stack(struct replay *replay, struct cursor *records)
 {
 	struct catalog_stack base =
@@ -390,6 +400,8 @@ static void read_record(struct replay *replay, uint8_t type, struct cursor *reco
 {
 	if (type == RECORD_HEALTH && replay->version >= 2)
 		return read_health(replay, records);
+	if (type == RECORD_LATE_NAME && replay->version >= 2)
+		return read_late_name(replay, records);
 	if (type == RECORD_GAP && replay->version >= 2)
 		return read_gap(replay, records);
 	if (type == RECORD_HOLE && replay->version >= 2)

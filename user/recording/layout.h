@@ -52,6 +52,7 @@ enum record_type {
 	RECORD_HOLE,
 	RECORD_LINK,
 	RECORD_LIMITS,
+	RECORD_LATE_NAME,
 	RECORD_CHANGE = 0x80, /* with CHANGED_ bits */
 };
 

@@ -149,6 +149,19 @@ static uint32_t define_string(struct recording_writer *writer, uint32_t id)
 	return *number;
 }
 
+static void on_named_late(void *context, uint32_t process, const char *was)
+{
+	struct recording_writer *writer = context;
+	const char *name = late_names_find(&writer->feed->late, process, was);
+
+	if (!name)
+		return;
+	start_record(writer, RECORD_LATE_NAME);
+	put_number(writer, process);
+	put_text(writer, was);
+	put_text(writer, name);
+}
+
 static void define_frame(struct recording_writer *writer, uint32_t id)
 {
 	const struct catalog_frame *frame = catalog_frame(&writer->feed->catalog, id);
@@ -156,6 +169,8 @@ static void define_frame(struct recording_writer *writer, uint32_t id)
 
 	if (*number_of(&writer->frames, id))
 		return;
+	/* The name may have come before this file began. */
+	on_named_late(writer, frame->line, catalog_string(&writer->feed->catalog, frame->name));
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
 		strings[i] = define_string(writer, strings[i]);
 	start_record(writer, RECORD_FRAME);
@@ -423,6 +438,7 @@ struct recording_writer *recording_writer_create(FILE *out, struct feed *feed)
 						   .exiting = on_exiting,
 						   .gapped = on_gapped,
 						   .holed = on_holed,
+						   .named_late = on_named_late,
 						   .forgot = on_forgot };
 	TAILQ_INSERT_TAIL(&feed->listeners, &writer->listener, link);
 	return writer;

@@ -8,6 +8,8 @@
 #include "base/memory.h"
 #include "elf/headers.h"
 #include "elf/object_table.h"
+#include "space/generator.h"
+#include "space/moved.h"
 
 #define RECENT_MAPPINGS 32
 #define RECENT_SHIFT 16
@@ -32,6 +34,7 @@ struct space {
 	struct space_info info;
 	struct file *root;
 	struct object *jit;
+	const char *map_advice; /* for @jit */
 	uint64_t version;
 	void *tree; /* of mappings, which never overlap */
 	const struct mapping *recent[RECENT_MAPPINGS];
@@ -196,53 +199,102 @@ static struct object *get_file(struct space *space, const struct map_info *info)
 	struct spaces *spaces = space->spaces;
 	struct file_source source = { &spaces->opener, info->handle, info->identity, info->path,
 				      space->root };
-	struct object *object = object_table_open(spaces->objects, &source);
+	bool is_shared = is_shared_memory(info->path);
+	struct object *object = object_table_open(
+		spaces->objects, &source, is_shared ? 0 : info->offset, info->end - info->start);
 
-	if (object->kind == OBJECT_OPAQUE && is_shared_memory(info->path)) {
+	if (object->kind == OBJECT_OPAQUE && is_shared) {
 		object_put(object);
 		return get_jit(space);
 	}
 	return object;
 }
 
-/*
- * Segments can share a page of the file while lying apart in memory, as lld lays them out, so
- * the offset alone does not say which one was mapped: the executable one is meant.
- */
 static uint64_t find_bias(const struct object *object, const struct map_info *info)
 {
-	uint64_t offset = info->kind == MAP_KIND_FILE ? info->offset : 0;
-	const struct object_segment *best = NULL;
+	uint64_t offset = info->kind == MAP_KIND_FILE ? info->offset - object->file_base : 0;
+	const struct object_segment *segment =
+		object_mapped_segment(object, offset, info->end - info->start);
 
 	if (object->kind == OBJECT_JIT)
 		return 0;
-	for (size_t i = 0; i < object->segment_count; i++) {
-		const struct object_segment *segment = &object->segments[i];
+	return info->start - offset + (segment ? segment->offset - segment->address : 0);
+}
 
-		if (segment->offset < offset + (info->end - info->start) &&
-		    offset < segment->offset + segment->size &&
-		    (!best || (segment->executable && !best->executable)))
-			best = segment;
+static void map_before_file(struct space *space, const struct map_info *info,
+			    struct mapping *mapping)
+{
+	struct file_source source = { &space->spaces->opener, info->handle, info->identity,
+				      info->path, space->root };
+
+	mapping->object = object_table_open(space->spaces->objects, &source, 0, 0);
+	if (moved_find_bias(mapping, info->offset))
+		return;
+	object_put(mapping->object);
+	*mapping = (struct mapping){ .start = info->start, .end = info->end };
+	mapping->object = get_jit(space);
+}
+
+/* Makes @copy a part of @original's file, if it lies where that file's code goes on. */
+static bool adopt(struct mapping *copy, const struct mapping *original)
+{
+	if (!copy || !original || !moved_continues(copy, original))
+		return false;
+	object_map(original->object, original->handle);
+	object_unmap(copy->object, copy->handle);
+	*copy = (struct mapping){ copy->start, copy->end, original->bias, original->object,
+				  original->handle };
+	return true;
+}
+
+static struct mapping *next_to(struct space *space, const struct mapping *mapping, bool above)
+{
+	uint64_t address = above ? mapping->end : mapping->start - 1;
+
+	return address == UINT64_MAX ? NULL : find_overlap(space, address, address + 1);
+}
+
+/* The copy and what is left of the file's mapping can come in either order, and in pieces. */
+static void adopt_moved_code(struct space *space, struct mapping *added)
+{
+	if (!adopt(added, next_to(space, added, false)))
+		adopt(added, next_to(space, added, true));
+	for (int above = 0; above <= 1; above++) {
+		struct mapping *known = added, *next;
+
+		while (adopt(next = next_to(space, known, above), known))
+			known = next;
 	}
-	return info->start - offset + (best ? best->offset - best->address : 0);
 }
 
 void space_map(struct space *space, const struct map_info *info)
 {
 	struct mapping mapping = { .start = info->start, .end = info->end, .handle = info->handle };
+	struct mapping *added;
 
 	if (info->start >= info->end)
 		return;
-	if (info->kind == MAP_KIND_FILE)
-		mapping.object = get_file(space, info);
-	else if (info->kind == MAP_KIND_VDSO)
-		mapping.object = get_vdso(space, info->start);
-	else
-		mapping.object = get_jit(space);
-	mapping.bias = find_bias(mapping.object, info);
+	if (info->kind == MAP_KIND_BEFORE_FILE) {
+		map_before_file(space, info, &mapping);
+	} else {
+		if (info->kind == MAP_KIND_FILE)
+			mapping.object = get_file(space, info);
+		else if (info->kind == MAP_KIND_VDSO)
+			mapping.object = get_vdso(space, info->start);
+		else
+			mapping.object = get_jit(space);
+		mapping.bias = find_bias(mapping.object, info);
+	}
+	if (!space->map_advice)
+		space->map_advice = generator_advice(mapping.object->name);
+	if (space->jit)
+		space->jit->map_advice = space->map_advice;
 	space_unmap(space, info->start, info->end);
 	insert_mapping(space, mapping);
 	object_put(mapping.object);
+	added = find_overlap(space, info->start, info->end);
+	if (added)
+		adopt_moved_code(space, added);
 }
 
 static void keep_part(struct space *space, const struct mapping *old, uint64_t start, uint64_t end)

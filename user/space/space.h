@@ -26,6 +26,7 @@ enum map_kind {
 	MAP_KIND_FILE,
 	MAP_KIND_ANONYMOUS,
 	MAP_KIND_VDSO,
+	MAP_KIND_BEFORE_FILE, /* anonymous; the file is the next mapping's: WTS_MAP_BEFORE_FILE */
 };
 
 struct map_info {
@@ -33,7 +34,7 @@ struct map_info {
 	uint64_t start;
 	uint64_t end;
 
-	/* MAP_KIND_FILE */
+	/* MAP_KIND_FILE and MAP_KIND_BEFORE_FILE */
 	uint64_t offset; /* in bytes */
 	struct file_identity identity;
 	const char *path; /* copied */
@@ -70,7 +71,10 @@ struct space *spaces_find(const struct spaces *spaces, uint64_t key);
 /* Does nothing if @key is unknown. */
 void spaces_remove(struct spaces *spaces, uint64_t key);
 
-/* Replaces whatever the range held. A file that cannot be used becomes an OBJECT_OPAQUE. */
+/*
+ * Replaces whatever the range held. A file that cannot be used becomes an OBJECT_OPAQUE. Memory
+ * that has taken the place of a file's code, as a copy on huge pages does, counts as that file.
+ */
 void space_map(struct space *space, const struct map_info *info);
 
 /* Any range: mappings are cut or split as needed. */

@@ -6,7 +6,9 @@
 #include "base/memory.h"
 #include "elf/golang.h"
 #include "symbols/dwarf/dwarf.h"
+#include "symbols/folded.h"
 #include "symbols/plt.h"
+#include "symbols/split_files.h"
 #include "symbols/symtab.h"
 
 /* The symbol tables, in the order in which they are tried: cheapest first. */
@@ -21,12 +23,15 @@ enum table {
 
 struct binary {
 	struct debugfile own, separate, mini, downloaded, supplement;
+	struct split_files split;
 	bool tried_separate, tried_download, tried_dwarf;
 	struct downloader *downloader; /* during a look-up */
 	const char *problem;
 
 	struct symtab tables[TABLE_COUNT];
 	size_t tables_loaded;
+	bool linker_folds;
+	char *folded; /* the last look-up's name, if it was of several functions */
 	struct plt plt;
 	struct golang *go;
 	struct debuginfo *dwarf;
@@ -44,6 +49,7 @@ struct binary *binary_create(const struct object *object)
 
 	debugfile_init_own(&binary->own, object);
 	binary->go = golang_create(binary->own.sections);
+	binary->linker_folds = folded_is_possible(binary->own.sections);
 	return binary;
 }
 
@@ -53,6 +59,8 @@ void binary_destroy(void *data)
 	struct debugfile *files[] = ALL_FILES(binary);
 
 	debuginfo_destroy(binary->dwarf);
+	split_files_deinit(&binary->split);
+	free(binary->folded);
 	free(binary->go);
 	plt_deinit(&binary->plt);
 	for (size_t i = 0; i < binary->tables_loaded; i++)
@@ -103,19 +111,28 @@ static struct sections *file_of_table(struct binary *binary, enum table table)
 	}
 }
 
-static const char *find_symbol(struct binary *binary, uint64_t address)
+static bool table_holds(struct binary *binary, enum table table, uint64_t address)
 {
-	const char *name = NULL;
-
-	for (size_t i = 0; i < TABLE_COUNT && !name; i++) {
-		if (i == binary->tables_loaded) {
-			symtab_init(&binary->tables[i], file_of_table(binary, i),
-				    i == TABLE_DYNAMIC ? SHT_DYNSYM : SHT_SYMTAB);
-			binary->tables_loaded++;
-		}
-		name = symtab_find(&binary->tables[i], address);
+	if (table == binary->tables_loaded) {
+		symtab_init(&binary->tables[table], file_of_table(binary, table),
+			    table == TABLE_DYNAMIC ? SHT_DYNSYM : SHT_SYMTAB);
+		binary->tables_loaded++;
 	}
-	return name;
+	return symtab_find(&binary->tables[table], address);
+}
+
+/* The first that holds @address; or the last. */
+static const struct symtab *find_table(struct binary *binary, uint64_t address)
+{
+	enum table table = 0;
+
+	while (!table_holds(binary, table, address) && table + 1 < TABLE_COUNT)
+		table++;
+	/* An exported function may have been folded with one that only the debug file lists. */
+	if (table == TABLE_DYNAMIC && binary->linker_folds &&
+	    table_holds(binary, TABLE_SEPARATE, address))
+		table = TABLE_SEPARATE;
+	return &binary->tables[table];
 }
 
 static void load_dwarf(struct binary *binary)
@@ -134,14 +151,24 @@ static void load_dwarf(struct binary *binary)
 	    !downloader_fetch(binary->downloader, &binary->supplement, &id, &binary->problem))
 		binary->problem =
 			"its dwz file is missing, so inlined frames are too; install the whole debug package";
-	binary->dwarf = debuginfo_create(file->sections, binary->supplement.sections);
+	binary->split.debug = file;
+	binary->dwarf = debuginfo_create(file->sections, binary->supplement.sections,
+					 split_files_next, &binary->split);
 }
 
 static void find_function(struct binary *binary, uint64_t address,
 			  const struct symbols_options *options, struct chain *chain)
 {
-	const char *name = find_symbol(binary, address);
+	const struct symtab *table = find_table(binary, address);
+	const char *name = symtab_find(table, address);
 
+	free(binary->folded);
+	binary->folded = folded_name(table, address, binary->linker_folds);
+	/* Its inlined calls and lines would be those of just one of the functions. */
+	if (binary->folded) {
+		chain_push(chain, binary->folded, NULL, 0);
+		return;
+	}
 	if (options->inlines || options->lines) {
 		if (!binary->tried_dwarf)
 			load_dwarf(binary);
@@ -181,7 +208,8 @@ static const char *find_stub(struct binary *binary, uint64_t address)
 
 	if (!plt_find(&binary->plt, binary->own.sections, address, &target))
 		return NULL;
-	return target.name ? target.name : find_symbol(binary, target.resolver);
+	return target.name ? target.name :
+			     symtab_find(find_table(binary, target.resolver), target.resolver);
 }
 
 struct binary_result binary_find(struct binary *binary, uint64_t address,
@@ -189,7 +217,7 @@ struct binary_result binary_find(struct binary *binary, uint64_t address,
 				 struct downloader *downloader, struct chain *chain)
 {
 	struct debugfile *files[] = ALL_FILES(binary);
-	bool is_stub = plt_holds(binary->own.sections, address);
+	bool is_stub = plt_holds(binary->own.sections, address), is_cut;
 
 	binary->downloader = downloader;
 	if (is_stub)
@@ -199,13 +227,17 @@ struct binary_result binary_find(struct binary *binary, uint64_t address,
 	if (!chain->count)
 		find_function(binary, address, options, chain);
 
+	is_cut = split_files_close(&binary->split) || debuginfo_gave_up(binary->dwarf);
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		debugfile_close(files[i]);
-		if ((files[i]->sections && files[i]->sections->hit_limit) ||
-		    debuginfo_gave_up(binary->dwarf))
-			binary->problem =
-				"its debug information is too large or corrupt, and was read in part; try --no-inline";
+		is_cut |= files[i]->sections && files[i]->sections->hit_limit;
 	}
+	if (is_cut)
+		binary->problem =
+			"its debug information is too large or corrupt, and was read in part; try --no-inline";
+	else if (binary->split.any_missing)
+		binary->problem =
+			"a .dwo file is missing or from another build, so inlined frames are missing; put the .dwo files, or a .dwp, beside it";
 	if (!chain->frames[chain->count - 1].name && object_has_changed(binary->own.object))
 		binary->problem = "it was changed while it was in use; profile again";
 	return (struct binary_result){ is_stub,

@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -129,9 +130,9 @@ static bool fits_the_stack(const char *name)
 	return templates * references <= MAX_TEMPLATE_COPIES;
 }
 
-char *demangle(const char *name)
+static char *demangle_one(const char *name, size_t size)
 {
-	size_t length = strcspn(name, "@");
+	size_t length = (const char *)(memchr(name, '@', size) ?: name + size) - name;
 	char mangled[MAX_MANGLED];
 	struct attempt attempt;
 	char *result;
@@ -147,5 +148,34 @@ char *demangle(const char *name)
 										   &attempt))
 		return NULL;
 	attempt.text[attempt.length] = '\0';
-	return asprintf(&result, "%s%s", attempt.text, name + length) < 0 ? NULL : result;
+	return asprintf(&result, "%s%.*s", attempt.text, (int)(size - length), name + length) < 0 ?
+		       NULL :
+		       result;
+}
+
+char *demangle(const char *name)
+{
+	bool is_mangled = false;
+	char *result = NULL;
+	size_t size;
+	FILE *out;
+
+	if (!strstr(name, DEMANGLE_OR))
+		return demangle_one(name, strlen(name));
+	out = open_memstream(&result, &size);
+	for (int i = 1; out && name; i++) {
+		const char *end = i < DEMANGLE_MAX_CHOICES ? strstr(name, DEMANGLE_OR) : NULL;
+		size_t length = end ? (size_t)(end - name) : strlen(name);
+		char *readable = demangle_one(name, length);
+
+		fwrite(readable ?: name, 1, readable ? strlen(readable) : length, out);
+		fputs(end ? DEMANGLE_OR : "", out);
+		is_mangled |= readable != NULL;
+		free(readable);
+		name = end ? end + strlen(DEMANGLE_OR) : NULL;
+	}
+	if (out && !fclose(out) && is_mangled)
+		return result;
+	free(result);
+	return NULL;
 }

@@ -22,12 +22,13 @@
 /* A large file that is rewritten without end gets no more than this part of our time. */
 #define LARGE_FILE (1 << 20)
 #define TIME_SHARE 20
+/* After this long, a file has stopped growing. Unless it ends where a writer's buffer would. */
+#define QUIET_SECONDS 2
+#define WRITER_BUFFER 4096
 
-static const char advice_absent[] =
-	"JIT code has no names; have the runtime write this file (node --perf-basic-prof, python -X perf, jcmd PID Compiler.perfmap)";
 static const char advice_incomplete[] = "some JIT code is not listed in this file";
 static const char advice_unfinished[] =
-	"some JIT code is not listed, and the last line counts only once it ends in a newline";
+	"some JIT code is not listed, and the last line seems cut short; have the runtime flush it, with a newline";
 static const char advice_malformed[] =
 	"some lines were ignored; each must be START SIZE NAME, with hexadecimal numbers";
 static const char advice_irregular[] =
@@ -58,6 +59,8 @@ struct perfmap {
 	struct stat seen;
 	off_t consumed;
 	bool in_long_line;
+	bool is_final, took_last_line;
+	uint64_t version;
 	char tail[TAIL_SIZE]; /* the last bytes consumed, which tell growth from rewriting */
 	size_t tail_size;
 };
@@ -134,6 +137,7 @@ static bool parse_number(const char **text, uint64_t *number)
 
 static void parse_line(struct perfmap *map, const char *line)
 {
+	static uint64_t last_version;
 	uint64_t start, size;
 	size_t length;
 
@@ -151,6 +155,7 @@ static void parse_line(struct perfmap *map, const char *line)
 	if (size && length) {
 		cut_out(map, start, start + size);
 		insert(map, start, start + size, line, length);
+		map->version = ++last_version;
 	}
 }
 
@@ -220,6 +225,7 @@ static void update(struct perfmap *map, struct file *file, const struct stat *no
 		map->advice = advice_incomplete;
 	}
 	map->seen = *now;
+	map->took_last_line = false;
 	if (now->st_size <= PERFMAP_MAX_FILE)
 		read_new_lines(map, file, now->st_size);
 	/* The lines that were not read may override any that were. */
@@ -227,6 +233,24 @@ static void update(struct perfmap *map, struct file *file, const struct stat *no
 		forget(map);
 		map->advice = advice_huge;
 	}
+}
+
+/* It is not consumed, so that it is read again if it does go on. */
+static void take_last_line(struct perfmap *map, struct file *file)
+{
+	off_t size = map->seen.st_size - map->consumed;
+	char line[BUFFER_SIZE];
+
+	if (map->took_last_line || map->in_long_line || map->advice == advice_huge || size <= 0 ||
+	    size >= BUFFER_SIZE || map->seen.st_size % WRITER_BUFFER == 0 ||
+	    (!map->is_final &&
+	     (int64_t)(clock_ns(CLOCK_REALTIME) / NS_PER_SECOND) - QUIET_SECONDS <=
+		     map->seen.st_mtim.tv_sec) ||
+	    file_read(file, line, size, map->consumed) != size)
+		return;
+	line[size] = '\0';
+	parse_line(map, line);
+	map->took_last_line = true;
 }
 
 void perfmap_refresh(struct perfmap *map, struct file *root)
@@ -239,15 +263,17 @@ void perfmap_refresh(struct perfmap *map, struct file *root)
 			map->advice = errno == EINVAL ? advice_irregular : advice_unreadable;
 		return;
 	}
-	if (file_stat(file, &now))
-		map->advice = advice_unreadable;
 	/* Anyone can write to /tmp, and with a hard link could plant a file that root owns. */
-	else if (now.st_uid != map->uid && now.st_uid != 0)
+	if (file_stat(file, &now)) {
+		map->advice = advice_unreadable;
+	} else if (now.st_uid != map->uid && now.st_uid != 0) {
 		map->advice = advice_foreign;
-	else if (now.st_nlink > 1)
+	} else if (now.st_nlink > 1) {
 		map->advice = advice_irregular;
-	else
+	} else {
 		update(map, file, &now);
+		take_last_line(map, file);
+	}
 	file_put(file);
 }
 
@@ -271,7 +297,6 @@ struct perfmap *perfmap_create(uint32_t pid, uint32_t uid)
 
 	(void)snprintf(map->path, sizeof(map->path), "/tmp/perf-%u.map", pid);
 	map->uid = uid;
-	map->advice = advice_absent;
 	return map;
 }
 
@@ -279,6 +304,16 @@ void perfmap_destroy(void *map)
 {
 	forget(map);
 	free(map);
+}
+
+void perfmap_expect_no_more(struct perfmap *map)
+{
+	map->is_final = true;
+}
+
+uint64_t perfmap_version(const struct perfmap *map)
+{
+	return map->version;
 }
 
 const char *perfmap_find(const struct perfmap *map, uint64_t address)
@@ -295,7 +330,8 @@ const char *perfmap_path(const struct perfmap *map)
 
 const char *perfmap_advice(const struct perfmap *map)
 {
-	if (map->advice == advice_incomplete && map->consumed < map->seen.st_size)
+	if (map->advice == advice_incomplete && map->consumed < map->seen.st_size &&
+	    !map->took_last_line)
 		return advice_unfinished;
 	return map->advice;
 }

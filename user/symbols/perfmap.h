@@ -22,11 +22,17 @@ void perfmap_refresh(struct perfmap *map, struct file *root);
 /* The same, at most every 2 ms, and less often while a large file keeps being rewritten. */
 void perfmap_refresh_if_due(struct perfmap *map, struct file *root);
 
+/* No more is to come, so from the next refresh on a last line counts without its line end. */
+void perfmap_expect_no_more(struct perfmap *map);
+
+/* Changes whenever a line is read. No two maps with lines have the same. */
+uint64_t perfmap_version(const struct perfmap *map);
+
 /* NULL if no line covers @address. The name lasts until the next refresh. */
 const char *perfmap_find(const struct perfmap *map, uint64_t address);
 
 const char *perfmap_path(const struct perfmap *map);
-/* A constant line on why an address may lack a name. */
+/* A constant line on why an address may lack a name; NULL if there is no file. */
 const char *perfmap_advice(const struct perfmap *map);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/vec.h"
 #include "elf/cache.h"
@@ -10,6 +12,15 @@
 #include "symbols/perfmap.h"
 
 #define MAX_GAPS 64
+#define MAX_AWAITED (1 << 18) /* addresses, of all processes */
+#define LOOK_AGAIN_MS 1000
+
+/* One process's anonymous code that has no name so far. */
+struct awaited {
+	struct object *object;
+	struct map addresses;
+	uint64_t version; /* of the perf map, when they were all last looked up */
+};
 
 struct symbols {
 	struct symbols_options options;
@@ -17,6 +28,9 @@ struct symbols {
 	struct chain chain;
 	VEC(char *) strings; /* the last chain's own copies: their sources may leave the cache */
 	VEC(struct symbols_gap) gaps;
+	struct map awaited; /* by the object's id */
+	size_t awaited_count;
+	uint64_t look_again_ms;
 };
 
 struct symbols *symbols_create(const struct symbols_options *options)
@@ -55,6 +69,14 @@ static void copy_strings(struct symbols *symbols)
 	}
 }
 
+static void free_awaited(struct symbols *symbols, struct awaited *awaited)
+{
+	symbols->awaited_count -= awaited->addresses.count;
+	map_free(&awaited->addresses);
+	object_put(awaited->object);
+	free(awaited);
+}
+
 void symbols_destroy(struct symbols *symbols)
 {
 	if (!symbols)
@@ -62,13 +84,17 @@ void symbols_destroy(struct symbols *symbols)
 	vec_for_each(gap, &symbols->gaps)
 		free((char *)gap->path);
 	vec_free(&symbols->gaps);
+	map_for_each(entry, &symbols->awaited)
+		free_awaited(symbols, entry->pointer);
+	map_free(&symbols->awaited);
 	downloader_destroy(symbols->downloader);
 	forget_chain(symbols);
 	vec_free(&symbols->strings);
 	free(symbols);
 }
 
-static void note_gap(struct symbols *symbols, const char *path, const char *advice, bool unnamed)
+static void note_gap(struct symbols *symbols, const char *path, const char *advice,
+		     uint64_t unnamed)
 {
 	vec_for_each(gap, &symbols->gaps) {
 		if (!strcmp(gap->path, path)) {
@@ -90,20 +116,119 @@ static const char *advice_for(const struct object *object)
 	return "some functions have no symbol; install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS";
 }
 
+static char *offset_name(const struct object *object, uint64_t address)
+{
+	if (object->file_base)
+		return xasprintf("%s[0x%" PRIx64 "]+0x%" PRIx64, object->name, object->file_base,
+				 address);
+	return xasprintf("%s+0x%" PRIx64, object->name, address);
+}
+
+/* Follow it with cache_put(). */
+static struct perfmap *take_map(struct object *object)
+{
+	return cache_take(&object->symbols) ?: perfmap_create(object->pid, object->uid);
+}
+
+static void note_jit_gap(struct symbols *symbols, const struct object *object,
+			 const struct perfmap *map, uint64_t unnamed)
+{
+	const char *advice = perfmap_advice(map) ?: object->map_advice;
+
+	if (advice)
+		note_gap(symbols, perfmap_path(map), advice, unnamed);
+	else
+		note_gap(
+			symbols, object->path,
+			"generated code has no names, and its generator is not known to have a way to give them",
+			unnamed);
+}
+
+static void await_name(struct symbols *symbols, struct object *object, uint64_t address)
+{
+	struct map_entry *entry = map_insert(&symbols->awaited, object->id);
+	struct awaited *awaited = entry->pointer;
+
+	if (!awaited) {
+		entry->pointer = awaited = xcalloc(1, sizeof(*awaited));
+		awaited->object = object_get(object);
+	}
+	if (!map_find(&awaited->addresses, address)) {
+		map_add(&awaited->addresses, address);
+		symbols->awaited_count++;
+	}
+}
+
 static void resolve_jit(struct symbols *symbols, struct object *object, uint64_t address)
 {
-	struct perfmap *map = cache_take(&object->symbols);
+	struct perfmap *map = take_map(object);
 	const char *name;
 
-	if (!map)
-		map = perfmap_create(object->pid, object->uid);
 	perfmap_refresh_if_due(map, object->root);
 	name = perfmap_find(map, address);
 	chain_push(&symbols->chain, name, NULL, 0);
-	if (!name)
-		note_gap(symbols, perfmap_path(map), perfmap_advice(map), true);
+	if (!name && symbols->awaited_count < MAX_AWAITED)
+		await_name(symbols, object, address);
+	else if (!name)
+		note_jit_gap(symbols, object, map, 1);
 	copy_strings(symbols);
 	cache_put(&object->symbols, map, perfmap_destroy);
+}
+
+static void look_again(struct symbols *symbols, struct awaited *awaited, bool is_last,
+		       symbols_late_fn *found, void *context)
+{
+	struct object *object = awaited->object;
+	struct perfmap *map = take_map(object);
+	struct map left = {};
+
+	if (is_last)
+		perfmap_expect_no_more(map);
+	(is_last ? perfmap_refresh : perfmap_refresh_if_due)(map, object->root);
+	if (awaited->version != perfmap_version(map)) {
+		awaited->version = perfmap_version(map);
+		map_for_each(entry, &awaited->addresses) {
+			const char *name = perfmap_find(map, entry->key);
+			AUTO_FREE char *was = name ? offset_name(object, entry->key) : NULL;
+
+			if (name)
+				found(context, object, was, name);
+			else
+				map_add(&left, entry->key);
+		}
+		symbols->awaited_count -= awaited->addresses.count - left.count;
+		map_free(&awaited->addresses);
+		awaited->addresses = left;
+	}
+	if (is_last && awaited->addresses.count)
+		note_jit_gap(symbols, object, map, awaited->addresses.count);
+	cache_put(&object->symbols, map, perfmap_destroy);
+}
+
+void symbols_look_again(struct symbols *symbols, bool is_last, symbols_late_fn *found,
+			void *context)
+{
+	struct map left = {};
+	bool is_due;
+
+	if (!symbols->awaited.count)
+		return;
+	is_due = clock_now_ms() >= symbols->look_again_ms;
+	map_for_each(entry, &symbols->awaited) {
+		struct awaited *awaited = entry->pointer;
+		bool is_over = is_last || object_is_abandoned(awaited->object);
+
+		if (is_over || is_due)
+			look_again(symbols, awaited, is_over, found, context);
+		if (is_over || !awaited->addresses.count)
+			free_awaited(symbols, awaited);
+		else
+			map_add(&left, entry->key)->pointer = awaited;
+	}
+	map_free(&symbols->awaited);
+	symbols->awaited = left;
+	if (is_due)
+		symbols->look_again_ms = clock_now_ms() + LOOK_AGAIN_MS;
 }
 
 static void resolve_elf(struct symbols *symbols, struct object *object, uint64_t address)
@@ -149,8 +274,7 @@ size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t 
 	}
 	chain_finish(chain);
 	if (!chain->frames[0].name) {
-		chain->frames[0].name =
-			keep(symbols, xasprintf("%s+0x%" PRIx64, object->name, address));
+		chain->frames[0].name = keep(symbols, offset_name(object, address));
 		chain->frames[0].unnamed = true;
 	}
 	*frames = chain->frames;

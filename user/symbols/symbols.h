@@ -28,6 +28,18 @@ void symbols_destroy(struct symbols *symbols);
 size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t address,
 		       const struct symbol_frame **frames);
 
+/* Gives the name that an address of @object has got since symbols_resolve() called it @was. */
+typedef void symbols_late_fn(void *context, const struct object *object, const char *was,
+			     const char *name);
+
+/*
+ * A perf map can be written after the code has run. This looks again for the anonymous code that
+ * had no name: once a second, and a last time when its process has gone or this call @is_last. Only
+ * then does it count as a gap. Until then a reference to the object is held.
+ */
+void symbols_look_again(struct symbols *symbols, bool is_last, symbols_late_fn *found,
+			void *context);
+
 /* An object in which some address had no name, or whose names could not all be read. */
 struct symbols_gap {
 	const char *path; /* as the target saw it, or the perf map's; untrusted bytes */

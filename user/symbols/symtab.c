@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #define MAX_ENTRIES (8U << 20)
-#define MAX_ALIASES 256
 #define BATCH 512
 /* Smaller string tables are read at once, so that their names outlive an upgrade of the file. */
 #define EAGER_STRINGS (1 << 20)
@@ -168,30 +167,46 @@ void symtab_deinit(struct symtab *symtab)
 }
 
 /* Lower is more public: read before __read, free before cfree, open before open64. */
-static uint64_t obscurity(const char *name, uint64_t value)
+static uint64_t obscurity(const struct alias *alias)
 {
-	uint64_t score = !!(value & IS_LOCAL);
+	uint64_t score = alias->is_local;
 
-	score = score << 2 | MIN(strspn(name, "_"), 3);
-	score = score << 17 | strcspn(name, "@");
-	return score << 1 | (value & IS_WEAK ? 1 : 0);
+	score = score << 2 | MIN(strspn(alias->name, "_"), 3);
+	score = score << 17 | strcspn(alias->name, "@");
+	return score << 1 | alias->is_weak;
+}
+
+size_t symtab_aliases(const struct symtab *symtab, uint64_t address,
+		      struct alias aliases[SYMTAB_MAX_ALIASES])
+{
+	const struct range *first = ranges_first(&symtab->functions, address);
+	const struct range *range = first;
+	size_t count = 0;
+
+	for (int i = 0; i < SYMTAB_MAX_ALIASES && range && range->start == first->start; i++) {
+		struct alias alias = {
+			.name = section_string(symtab->strings, (uint32_t)range->value),
+			.size = range->value & IS_SIZELESS ? 0 : range->end - range->start,
+			.is_local = range->value & IS_LOCAL,
+			.is_weak = range->value & IS_WEAK,
+		};
+
+		range = ranges_next(&symtab->functions, address, range);
+		if (!alias.name || !*alias.name)
+			continue;
+		aliases[count] = alias;
+		if (count && obscurity(&alias) < obscurity(aliases)) {
+			aliases[count] = aliases[0];
+			aliases[0] = alias;
+		}
+		count++;
+	}
+	return count;
 }
 
 const char *symtab_find(const struct symtab *symtab, uint64_t address)
 {
-	const struct range *first = ranges_first(&symtab->functions, address);
-	const struct range *range = first;
-	uint64_t best_score = UINT64_MAX;
-	const char *best = NULL;
+	struct alias aliases[SYMTAB_MAX_ALIASES];
 
-	for (int i = 0; i < MAX_ALIASES && range && range->start == first->start; i++) {
-		const char *name = section_string(symtab->strings, (uint32_t)range->value);
-
-		if (name && *name && obscurity(name, range->value) < best_score) {
-			best = name;
-			best_score = obscurity(name, range->value);
-		}
-		range = ranges_next(&symtab->functions, address, range);
-	}
-	return best;
+	return symtab_aliases(symtab, address, aliases) ? aliases[0].name : NULL;
 }

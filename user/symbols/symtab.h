@@ -26,6 +26,18 @@ void symtab_deinit(struct symtab *symtab);
 /* The most public name of the function that holds @address, with any version; or NULL. */
 const char *symtab_find(const struct symtab *symtab, uint64_t address);
 
+#define SYMTAB_MAX_ALIASES 256
+
+struct alias {
+	const char *name;
+	uint64_t size; /* 0 if it has none */
+	bool is_local, is_weak;
+};
+
+/* Every name of that function, the most public first. Returns how many. */
+size_t symtab_aliases(const struct symtab *symtab, uint64_t address,
+		      struct alias aliases[SYMTAB_MAX_ALIASES]);
+
 /* One raw entry of @table; false if there is none. */
 bool symtab_read_entry(struct section *table, uint64_t index, struct elf_symbol *symbol);
 

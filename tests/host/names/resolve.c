@@ -5,7 +5,8 @@
  *	resolve [-l(ines)] [-i(nlines)] [-d(emangle)] [-r ROOT] PATH-IN-ROOT | -j PID | -v(DSO)
  *
  * Each line of input is a hexadecimal address, and gets one line of output: for each frame,
- * outermost first, its name, file and line, all separated by tabs. Gaps go to standard error.
+ * outermost first, its name, file and line, all separated by tabs. Late names and gaps go to
+ * standard error.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -35,11 +36,21 @@ static void answer(struct symbols *symbols, struct object *object, bool readable
 	}
 }
 
+static void report_late(void *context, const struct object *object, const char *was,
+			const char *name)
+{
+	(void)context;
+	(void)object;
+	fprintf(stderr, "%s is %s\n", was, name);
+}
+
 static void report_gaps(struct symbols *symbols)
 {
 	const struct symbols_gap *gaps;
-	size_t count = symbols_gaps(symbols, &gaps);
+	size_t count;
 
+	symbols_look_again(symbols, true, report_late, NULL);
+	count = symbols_gaps(symbols, &gaps);
 	for (size_t i = 0; i < count; i++)
 		fprintf(stderr, "%s: %s\n", gaps[i].path, gaps[i].advice);
 }

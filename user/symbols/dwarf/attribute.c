@@ -135,6 +135,7 @@ const char *attribute_string(struct unit *unit, const struct attribute *attribut
 				      attribute->number);
 	case DW_FORM_strx:
 	case DW_FORM_strx1 ... DW_FORM_strx4:
+	case DW_FORM_GNU_str_index:
 		return section_string(file->str,
 				      read_indexed(unit, file->str_offsets, FIELD_STR_OFFSETS_BASE,
 						   attribute->number, unit->encoding.offset_size));
@@ -152,7 +153,7 @@ struct unit *attribute_target(struct unit *unit, const struct attribute *attribu
 		*offset += unit->offset;
 		return unit;
 	case DW_FORM_ref_addr:
-		return dwarf_file_unit(unit->file, *offset);
+		return unit->file->is_split ? NULL : dwarf_file_unit(unit->file, *offset);
 	case DW_FORM_ref_sup4:
 	case DW_FORM_ref_sup8:
 	case DW_FORM_GNU_ref_alt:
@@ -270,7 +271,7 @@ static void add_list(struct unit *unit, const struct attribute *list, struct ran
 	bool is_version_5 = unit->encoding.version >= 5;
 	struct section *section = is_version_5 ? unit->file->rnglists : unit->file->ranges;
 	struct range_walk walk = { .unit = unit };
-	uint64_t offset = list->number;
+	uint64_t offset = unit->ranges_base + list->number;
 
 	attribute_address(unit, &unit->top.fields[FIELD_LOW_PC], &walk.base);
 	if (list->form == DW_FORM_rnglistx)

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/scopes.h"
+#include "symbols/dwarf/split.h"
 
 /*
  * The budget of work, in steps. A step is about one attribute read, or four bytes of memory kept.
@@ -15,11 +16,14 @@
 #define REFILL 2048
 #define MAX_ARANGES_SIZE (64 << 20)
 #define MAX_UNITS_TRIED 16
+#define SPLIT_COST 4096 /* a search for files */
 
 struct debuginfo {
 	struct dwarf_file main;
 	struct dwarf_file supplement;
 	int64_t budget;
+	split_file_fn *split_file;
+	void *context;
 
 	/* Both give units' offsets. The second is for units that .debug_aranges leaves out. */
 	struct ranges listed;
@@ -54,7 +58,8 @@ static void parse_arange_set(struct debuginfo *info, struct cursor *in)
 	}
 }
 
-struct debuginfo *debuginfo_create(struct sections *file, struct sections *supplement)
+struct debuginfo *debuginfo_create(struct sections *file, struct sections *supplement,
+				   split_file_fn *split_file, void *context)
 {
 	struct section *aranges = sections_find(file, ".debug_aranges");
 	struct debuginfo *info;
@@ -64,6 +69,8 @@ struct debuginfo *debuginfo_create(struct sections *file, struct sections *suppl
 		return NULL;
 	info = xcalloc(1, sizeof(*info));
 	info->budget = BUDGET;
+	info->split_file = split_file;
+	info->context = context;
 	dwarf_file_init(&info->main, file, &info->budget);
 	dwarf_file_init(&info->supplement, supplement, &info->budget);
 	info->main.supplement = &info->supplement;
@@ -83,6 +90,9 @@ void debuginfo_destroy(struct debuginfo *info)
 			continue;
 		scopes_destroy(place->unit->scopes);
 		lines_destroy(place->unit->lines);
+		if (place->unit->split)
+			scopes_destroy(place->unit->split->scopes);
+		split_destroy(place->unit->split);
 	}
 	dwarf_file_deinit(&info->main);
 	dwarf_file_deinit(&info->supplement);
@@ -111,6 +121,26 @@ static void scan_unlisted(struct debuginfo *info)
 	dwarf_keep_vec(file, &info->unlisted.all);
 }
 
+/* The unit that describes the functions of @unit. A skeleton may have some of that itself. */
+static struct unit *functions_of(struct debuginfo *info, struct unit *unit)
+{
+	const struct attribute *fields = unit->top.fields;
+	const char *name =
+		unit->tried_split ? NULL : attribute_string(unit, &fields[FIELD_DWO_NAME]);
+	unsigned int attempt = 0;
+	struct sections *file;
+
+	unit->tried_split = true;
+	if (name && dwarf_spend(unit->file, SPLIT_COST)) {
+		const char *directory = attribute_string(unit, &fields[FIELD_COMP_DIR]);
+
+		while (!unit->split &&
+		       (file = info->split_file(info->context, directory, name, &attempt)))
+			unit->split = split_create(unit, file);
+	}
+	return unit->split ?: unit;
+}
+
 /* Units may overlap: the one with a function at @address wins, else any, for its lines. */
 static struct unit *find_unit(struct debuginfo *info, const struct ranges *ranges, uint64_t address,
 			      const struct scope **scope)
@@ -122,9 +152,11 @@ static struct unit *find_unit(struct debuginfo *info, const struct ranges *range
 		struct unit *unit = dwarf_file_unit(&info->main, range->value);
 
 		if (unit) {
-			if (!unit->scopes)
-				unit->scopes = scopes_create(unit);
-			*scope = scopes_find(unit, address);
+			struct unit *functions = functions_of(info, unit);
+
+			if (!functions->scopes)
+				functions->scopes = scopes_create(functions);
+			*scope = scopes_find(functions, address);
 			found = unit;
 		}
 		range = ranges_next(ranges, address, range);
@@ -164,7 +196,7 @@ void debuginfo_find(struct debuginfo *info, uint64_t address, bool lines, struct
 		return;
 	if (lines && !unit->lines)
 		unit->lines = lines_create(unit);
-	push_scopes(unit, scope, lines ? unit->lines : NULL, address, chain);
+	push_scopes(unit->split ?: unit, scope, lines ? unit->lines : NULL, address, chain);
 }
 
 bool debuginfo_gave_up(const struct debuginfo *info)

@@ -13,8 +13,17 @@
 
 struct debuginfo;
 
+/*
+ * Each call gives another file that may hold the split unit that was written to @name in @directory
+ * (which may be NULL), and at last NULL. *@attempt is 0 at first. A file that is given last must
+ * outlive the debuginfo.
+ */
+typedef struct sections *split_file_fn(void *context, const char *directory, const char *name,
+				       unsigned int *attempt);
+
 /* NULL if @file has no DWARF. @supplement is its dwz file, or NULL. Both are borrowed. */
-struct debuginfo *debuginfo_create(struct sections *file, struct sections *supplement);
+struct debuginfo *debuginfo_create(struct sections *file, struct sections *supplement,
+				   split_file_fn *split_file, void *context);
 void debuginfo_destroy(struct debuginfo *info);
 
 /*

@@ -45,7 +45,7 @@ void dwarf_file_init(struct dwarf_file *file, struct sections *sections, int64_t
 	file->budget = budget;
 }
 
-static void unit_destroy(struct unit *unit)
+void unit_destroy(struct unit *unit)
 {
 	if (unit)
 		vec_free(&unit->abbreviations);
@@ -95,7 +95,7 @@ struct unit_place *dwarf_file_place(struct dwarf_file *file, uint64_t offset)
 	return &places->items[vec_first_above(places, 1, places->count, offset, offset) - 1];
 }
 
-static bool parse_header(struct unit *unit)
+static bool parse_header(struct unit *unit, struct attribute *id)
 {
 	struct cursor in = section_view(unit->file->info, unit->offset, MAX_HEADER_SIZE);
 	struct encoding *encoding = &unit->encoding;
@@ -111,8 +111,9 @@ static bool parse_header(struct unit *unit)
 
 		encoding->address_size = cursor_u8(&in);
 		unit->next_abbreviation = cursor_unsigned(&in, encoding->offset_size);
-		if (type == DW_UT_skeleton)
-			cursor_u64(&in);
+		if (type == DW_UT_skeleton || type == DW_UT_split_compile)
+			*id = (struct attribute){ .form = DW_FORM_data8,
+						  .number = cursor_u64(&in) };
 		else if (type != DW_UT_compile && type != DW_UT_partial)
 			return false;
 	} else {
@@ -124,25 +125,36 @@ static bool parse_header(struct unit *unit)
 	       (encoding->address_size == 4 || encoding->address_size == 8);
 }
 
+struct unit *unit_create(struct dwarf_file *file, uint64_t offset, uint64_t abbrev_base)
+{
+	struct unit *unit = xcalloc(1, sizeof(*unit));
+	struct attribute id = {};
+
+	dwarf_keep(file, sizeof(*unit));
+	unit->file = file;
+	unit->offset = offset;
+	if (dwarf_spend(file, UNIT_COST) && parse_header(unit, &id)) {
+		unit->next_abbreviation += abbrev_base;
+		if (unit_entry_at(unit, unit->first_entry, &unit->top)) {
+			if (id.form)
+				unit->top.fields[FIELD_DWO_ID] = id;
+			return unit;
+		}
+	}
+	unit_destroy(unit);
+	return NULL;
+}
+
 struct unit *dwarf_file_unit(struct dwarf_file *file, uint64_t offset)
 {
 	struct unit_place *place = file ? dwarf_file_place(file, offset) : NULL;
-	struct unit *unit;
 
 	if (!place || place->is_broken)
 		return NULL;
-	if (place->unit)
-		return place->unit;
-	unit = xcalloc(1, sizeof(*unit));
-	dwarf_keep(file, sizeof(*unit));
-	unit->file = file;
-	unit->offset = place->offset;
-	if (dwarf_spend(file, UNIT_COST) && parse_header(unit) &&
-	    unit_entry_at(unit, unit->first_entry, &unit->top))
-		return place->unit = unit;
-	place->is_broken = true;
-	unit_destroy(unit);
-	return NULL;
+	if (!place->unit)
+		place->unit = unit_create(file, place->offset, 0);
+	place->is_broken = !place->unit;
+	return place->unit;
 }
 
 static bool read_next_abbreviation(struct unit *unit)
@@ -223,13 +235,23 @@ static enum field field_of(uint64_t name)
 		[DW_AT_str_offsets_base] = FIELD_STR_OFFSETS_BASE,
 		[DW_AT_addr_base] = FIELD_ADDR_BASE,
 		[DW_AT_rnglists_base] = FIELD_RNGLISTS_BASE,
+		[DW_AT_dwo_name] = FIELD_DWO_NAME,
 	};
 
-	if (name == DW_AT_MIPS_linkage_name)
+	switch (name) {
+	case DW_AT_MIPS_linkage_name:
 		return FIELD_LINKAGE_NAME;
-	if (name == DW_AT_GNU_addr_base)
+	case DW_AT_GNU_addr_base:
 		return FIELD_ADDR_BASE;
-	return name < ARRAY_SIZE(fields) ? fields[name] : FIELD_IGNORED;
+	case DW_AT_GNU_ranges_base:
+		return FIELD_RANGES_BASE;
+	case DW_AT_GNU_dwo_name:
+		return FIELD_DWO_NAME;
+	case DW_AT_GNU_dwo_id:
+		return FIELD_DWO_ID;
+	default:
+		return name < ARRAY_SIZE(fields) ? fields[name] : FIELD_IGNORED;
+	}
 }
 
 void unit_read_fields(struct unit *unit, const struct abbreviation *abbreviation, struct cursor *in,

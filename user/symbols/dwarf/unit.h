@@ -31,6 +31,9 @@ enum field {
 	FIELD_STR_OFFSETS_BASE,
 	FIELD_ADDR_BASE,
 	FIELD_RNGLISTS_BASE,
+	FIELD_RANGES_BASE, /* before version 5, a skeleton's for its split unit */
+	FIELD_DWO_NAME,
+	FIELD_DWO_ID, /* from version 5, it is in the unit's header */
 	FIELD_COUNT,
 };
 
@@ -64,6 +67,10 @@ struct unit {
 	VEC(struct abbreviation) abbreviations; /* read as far as needed */
 	uint64_t next_abbreviation;
 
+	uint64_t ranges_base; /* of a split unit */
+	struct unit *split; /* of a skeleton, once found */
+	bool tried_split;
+
 	struct scopes *scopes;
 	struct lines *lines;
 };
@@ -80,6 +87,7 @@ struct dwarf_file {
 	struct section *info, *abbrev, *str, *line_str, *str_offsets, *addr;
 	struct section *ranges, *rnglists, *line;
 	struct dwarf_file *supplement;
+	bool is_split; /* it stands for one split unit, and has no others */
 	uint64_t code_start; /* linkers move discarded code's ranges to below this */
 	int64_t *budget; /* steps left */
 
@@ -111,6 +119,10 @@ void dwarf_file_deinit(struct dwarf_file *file);
 struct unit_place *dwarf_file_place(struct dwarf_file *file, uint64_t offset);
 /* The same, opened. This pointer lasts as long as the file. */
 struct unit *dwarf_file_unit(struct dwarf_file *file, uint64_t offset);
+
+/* A unit that its file does not list, with its abbreviations @abbrev_base further on; or NULL. */
+struct unit *unit_create(struct dwarf_file *file, uint64_t offset, uint64_t abbrev_base);
+void unit_destroy(struct unit *unit);
 
 /* Reads the length that starts a unit or a table, and thereby the size of its offsets. */
 uint64_t dwarf_read_length(struct cursor *in, struct encoding *encoding);
