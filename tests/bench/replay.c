@@ -58,7 +58,7 @@ int main(int argc, char **argv)
 	static const struct session session = { .frequency = 100, .host = "", .command = "" };
 	struct outputs_options options = { .view.no_inline = argc > 1 };
 	struct record record;
-	struct pipeline_options stages = { UNWIND_LIBDW, open_mapped, NULL, NULL };
+	struct pipeline_options stages = { .engine = UNWIND_LIBDW, .open_file = open_mapped };
 	const struct drain_counts *counts;
 	struct outputs_totals totals;
 	struct pipeline *pipeline;

@@ -32,7 +32,7 @@ static const struct outputs_options *const to_folded = ONE_OUTPUT("run.folded");
 static void begin(struct run *run)
 {
 	static const struct session session = { .frequency = 100, .host = "h", .command = "c" };
-	struct pipeline_options stages = { UNWIND_LIBDW, open_nothing, NULL, NULL };
+	struct pipeline_options stages = { .engine = UNWIND_LIBDW, .open_file = open_nothing };
 	struct error err;
 
 	run->outputs = open_checked(to_folded);
@@ -310,7 +310,7 @@ TEST(large_stacks_fill_the_queue_of_a_stalled_namer)
 	static struct raw_frame frames[FEED_MAX_DEPTH];
 	const struct outputs_options *options = ONE_OUTPUT("/dev/null", .every_ns = 1000000000);
 	static struct run run;
-	struct pipeline_options stages = { UNWIND_LIBDW, open_nothing, NULL, NULL };
+	struct pipeline_options stages = { .engine = UNWIND_LIBDW, .open_file = open_nothing };
 	struct raw_stacks table = {};
 	struct raw_stack *held[100];
 	struct error err;

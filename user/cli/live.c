@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -30,6 +31,8 @@
 #define BEAT_MS 250
 /* But samples are dear until the module has been taught their stacks. */
 #define FIRST_WAIT_MS 8
+/* And the name of an interpreter's function can be read only while its process lives. */
+#define HURRIED_WAIT_MS 20
 
 /* After a stop, how long the module may stay silent before we write what we have. */
 #define END_PATIENCE_NS (10 * NS_PER_SECOND)
@@ -72,6 +75,11 @@ static int open_handle(void *device, uint64_t handle, const char *path)
 static int teach(void *device, struct wts_teach *request)
 {
 	return device_teach(device, request);
+}
+
+static int make_request(void *device, unsigned long command, void *argument)
+{
+	return ioctl(((struct device *)device)->fd, command, argument);
 }
 
 /* The helper may open thousands of files at once. A command keeps the limit that it had. */
@@ -160,13 +168,18 @@ static uint64_t clock_offset_ns(void)
 static int start(struct live *live, struct error *err)
 {
 	const struct options *options = live->options;
-	struct pipeline_options stages = { options->engine, open_handle, &live->device, NULL };
+	struct pipeline_options stages = { .engine = options->engine,
+					   .open_file = open_handle,
+					   .context = &live->device,
+					   .request = make_request,
+					   .features = live->device.info.features };
 	struct wts_start *request = &live->start;
 	uint64_t features = live->device.info.features;
 
 	priority_review(&live->priority, false);
 	*request = target_request(options, live->outputs, &live->device.info,
 				  options->cgroup ? live->cgroup.fd : -1);
+	stages.wants_holders = request->flags & WTS_START_LOCKS;
 	request->max_ticks = session_ns_to_ticks(&live->session, options->duration_ns);
 	if (features & WTS_FEATURE_MOVED_CODE)
 		request->flags |= WTS_START_MOVED_CODE;
@@ -221,6 +234,8 @@ static int read_ring(struct live *live, uint64_t now_ns, struct error *err)
 		pipeline_record(live->pipeline, verdict, &record);
 	}
 	ring_release(&live->ring);
+	if (pipeline_end_pass(live->pipeline))
+		live->wait_ms = MIN(live->wait_ms, HURRIED_WAIT_MS);
 	if (live->start.flags & WTS_START_GAPS)
 		device_charge(&live->device, pipeline_cpu_ns(live->pipeline));
 
@@ -337,6 +352,7 @@ static void summarize(struct live *live, const struct outputs_totals *totals)
 		.start = &live->start,
 		.module = &live->stats,
 		.drain = &pipeline_drain(live->pipeline)->counts,
+		.runtimes = &pipeline_drain(live->pipeline)->runtimes,
 		.namer = pipeline_namer(live->pipeline),
 		.cpu_percent = live->device.info.cpu_percent,
 	};

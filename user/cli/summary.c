@@ -178,12 +178,30 @@ static void advise_names(struct symbols *symbols)
 		    plural(count - MAX_FILES_SHOWN));
 }
 
+/* One line for each runtime, with its commonest cause. */
+static void advise_functions(const struct runtimes *runtimes)
+{
+	vec_for_each(note, &runtimes->notes) {
+		bool is_worst = !note->gave_up;
+
+		vec_for_each(other, &runtimes->notes) {
+			if (!other->gave_up && other->runtime == note->runtime &&
+			    (COMPARE(other->count, note->count) ?: COMPARE(note, other)) > 0)
+				is_worst = false;
+		}
+		if (is_worst)
+			say("incomplete: %s frames are missing from %" PRIu64 " stack%s: %s",
+			    note->runtime, note->count, plural(note->count), note->why);
+	}
+}
+
 static void print_advice(const struct summary *summary)
 {
 	if (summary->totals->truncated)
 		advise_truncated(summary);
 	if (summary->totals->incomplete)
 		advise_incomplete(&summary->capture->namer->ends);
+	advise_functions(summary->capture->runtimes);
 	advise_names(summary->capture->namer->names.symbols);
 }
 
@@ -233,6 +251,11 @@ static void warn_of_capture(const struct summary_capture *capture)
 		say("warning: 32-bit processes get states and kernel frames, but their user stacks are marked [incomplete]; profile a 64-bit build for those");
 	if (drain->unnamed_kernel_frames)
 		say("warning: the kernel had no name for some of its code, which is shown as [kernel]");
+	vec_for_each(note, &capture->runtimes->notes) {
+		if (note->gave_up)
+			say("warning: no %s frames in %" PRIu64 " process%s: %s", note->runtime,
+			    note->count, note->count == 1 ? "" : "es", note->why);
+	}
 	warn_of_unreadable_files(ETIMEDOUT);
 	warn_of_unreadable_files(EACCES);
 	warn_of_unreadable_files(ESTALE);

@@ -11,6 +11,7 @@ struct summary_capture {
 	const struct wts_start *start; /* as the module answered */
 	const struct wts_stats *module;
 	const struct drain_counts *drain;
+	const struct runtimes *runtimes;
 	const struct namer *namer;
 	uint32_t cpu_percent; /* the module's cap */
 };

@@ -27,6 +27,8 @@ void drain_deinit(struct drain *drain)
 {
 	tick_order_free(&drain->order);
 	patterns_deinit(&drain->patterns);
+	described_deinit(&drain->described);
+	runtimes_deinit(&drain->runtimes);
 	raw_stacks_free(&drain->stacks);
 	unwinder_destroy(drain->unwinder);
 	spaces_destroy(drain->spaces);
@@ -57,6 +59,17 @@ static void push_kernel_frames(struct drain *drain, const struct record *record)
 		push_named(drain, unknown_kernel, FRAME_KERNEL | FRAME_PSEUDO);
 }
 
+static void push_walk(struct drain *drain, const struct walk *walk)
+{
+	struct raw_frame *frame;
+
+	vec_reserve(&drain->frames, drain->frames.count + walk->count);
+	frame = drain->frames.items + drain->frames.count;
+	drain->frames.count += walk->count;
+	for (size_t i = 0; i < walk->count; i++)
+		frame[i] = raw_frame_of(&walk->frames[i]);
+}
+
 static void push_user_frames(struct drain *drain, const struct record *record, struct walk *walk)
 {
 	const struct wts_sample *sample = record->sample;
@@ -69,20 +82,20 @@ static void push_user_frames(struct drain *drain, const struct record *record, s
 		.is_32bit = sample->head.flags & WTS_SAMPLE_32BIT,
 	};
 	struct space *space = spaces_find(drain->spaces, sample->space);
-	struct raw_frame *frame;
 
 	memcpy(snapshot.regs, sample->registers, sizeof(snapshot.regs));
+	if (drain->described.process)
+		described_prepare(&drain->described, record, &snapshot);
 	unwinder_walk(drain->unwinder, space, &snapshot, walk);
 	if (!(sample->head.flags & (WTS_SAMPLE_UNVERIFIED | WTS_SAMPLE_PATTERN)))
 		patterns_consider(&drain->patterns, drain->unwinder, sample->space, space,
 				  &snapshot, walk,
 				  sample->syscall < 0 && sample->state <= WTS_RUNNABLE);
 
-	vec_reserve(&drain->frames, drain->frames.count + walk->count);
-	frame = drain->frames.items + drain->frames.count;
-	drain->frames.count += walk->count;
-	for (size_t i = 0; i < walk->count; i++)
-		frame[i] = raw_frame_of(&walk->frames[i]);
+	if (drain->described.process)
+		described_push_walk(&drain->described, walk, &drain->frames);
+	else
+		push_walk(drain, walk);
 
 	drain->counts.snapshots++;
 	drain->counts.snapshots_32bit += snapshot.is_32bit;
@@ -98,8 +111,11 @@ static void hold_frames(struct drain *drain, struct event_sample *sample, size_t
 	const struct raw_frame *frames = drain->frames.items;
 	/* A running thread's leaf seldom repeats but its callers do, so the leaf is kept apart. */
 	size_t skip = sample->state == WTS_RUNNING && user_depth > 1 &&
-		      user_depth == drain->frames.count && !has_jit;
+		      user_depth == drain->frames.count && !has_jit && !drain->described.process;
 
+	/* A runtime may have put functions in the place of all the generated code. */
+	if (has_jit && drain->described.process)
+		has_jit = described_has_jit(&drain->described);
 	if (skip)
 		sample->leaf = (struct walk_frame){ object_get(frames->object), frames->address };
 	sample->stack = raw_stacks_hold(&drain->stacks, frames + skip, drain->frames.count - skip,
@@ -133,6 +149,11 @@ static void rebuild_sample(struct drain *drain, const struct record *record,
 	drain->frames.count = 0;
 	push_kernel_frames(drain, record);
 	pattern->frames[0].address = pc - pattern->bias;
+	if (drain->described.process) {
+		described_push_pattern(&drain->described, record, pattern, &drain->frames);
+		hold_frames(drain, sample, 0, false);
+		return;
+	}
 	vec_append(&drain->frames, pattern->frames, pattern->depth);
 	hold_frames(drain, sample, pattern->depth, false);
 	if (!count || count > ARRAY_SIZE(pattern->latest_kernel) ||
@@ -153,7 +174,7 @@ static inline void recall_sample(struct drain *drain, const struct record *recor
 	size_t count = record->sample->nr_kernel;
 
 	sample->end = pattern->end;
-	if (count == pattern->latest_kernel_count &&
+	if (count == pattern->latest_kernel_count && !drain->described.process &&
 	    record->sample->registers[DWARF_PC] == pattern->latest_pc && pattern->latest &&
 	    drain->kernel_renamings == pattern->latest_kernel_names &&
 	    !(record->head->flags & WTS_SAMPLE_KERNEL_CUT) &&
@@ -209,6 +230,7 @@ static void take_sample(struct drain *drain, const struct record *record)
 	};
 	if (record->object)
 		event->wait_object = wait_object_text(record->object);
+	described_begin(&drain->described, &drain->runtimes, record);
 	if (pattern && !sample->stack_size) {
 		recall_sample(drain, record, pattern, event);
 	} else {
@@ -216,6 +238,8 @@ static void take_sample(struct drain *drain, const struct record *record)
 		if (pattern)
 			check_recall(drain, record, pattern, event);
 	}
+	if (drain->described.process)
+		described_finish(&drain->described, &drain->order);
 	drain->counts.recognised += pattern != NULL;
 	if (sample->head.flags & WTS_SAMPLE_UNVERIFIED)
 		event->end = STACK_END_UNVERIFIED;
@@ -244,6 +268,7 @@ static void take_space(struct drain *drain, const struct wts_space *space)
 		.root_handle = space->root,
 	};
 
+	runtimes_remove(&drain->runtimes, space->space);
 	spaces_add(drain->spaces, space->space, &info);
 }
 
@@ -269,8 +294,10 @@ static void take_map(struct drain *drain, const struct wts_map *map)
 		.handle = map->file,
 	};
 
-	if (space)
-		space_map(space, &info);
+	if (!space)
+		return;
+	space_map(space, &info);
+	runtimes_map(&drain->runtimes, map->space, space, map->start);
 }
 
 static void take_unmap(struct drain *drain, const struct wts_unmap *unmap)
@@ -280,6 +307,7 @@ static void take_unmap(struct drain *drain, const struct wts_unmap *unmap)
 	patterns_unmap(&drain->patterns, unmap->space);
 	if (space)
 		space_unmap(space, unmap->start, unmap->end);
+	runtimes_unmap(&drain->runtimes, unmap->space);
 }
 
 static void take_kernel_symbol(struct drain *drain, const struct wts_ksym *symbol)
@@ -324,6 +352,7 @@ static void take_valid(struct drain *drain, const struct record *record)
 		take_mark(drain, record->mark, EVENT_LOST);
 		break;
 	case WTS_RECORD_EXIT:
+		holders_remove_thread(&drain->described.holders, record->mark->thread);
 		take_mark(drain, record->mark, EVENT_EXIT);
 		break;
 	case WTS_RECORD_SPACE:
@@ -331,6 +360,7 @@ static void take_valid(struct drain *drain, const struct record *record)
 		break;
 	case WTS_RECORD_SPACE_EXIT:
 		patterns_remove_space(&drain->patterns, record->space_exit->space);
+		runtimes_remove(&drain->runtimes, record->space_exit->space);
 		spaces_remove(drain->spaces, record->space_exit->space);
 		break;
 	case WTS_RECORD_MAP:
@@ -350,6 +380,7 @@ static void take_valid(struct drain *drain, const struct record *record)
 		drain->settled = MAX(drain->settled, record->end->ticks);
 		/* The module's handles expire now, so this opens the files still needed. */
 		patterns_clear(&drain->patterns);
+		runtimes_clear(&drain->runtimes);
 		spaces_clear(drain->spaces);
 		drain->ended = true;
 		break;

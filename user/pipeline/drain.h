@@ -8,7 +8,7 @@
 #define PIPELINE_DRAIN_H
 
 #include "base/intern.h"
-#include "pipeline/patterns.h"
+#include "pipeline/described.h"
 #include "pipeline/tick_order.h"
 #include "ring/record.h"
 
@@ -33,6 +33,7 @@ struct drain {
 	uint64_t settled; /* no later record can change a tick before this one */
 	bool ended;
 	struct patterns patterns; /* the pipeline says how to teach */
+	struct runtimes runtimes; /* and how to make their requests */
 
 	struct spaces *spaces;
 	struct unwinder *unwinder;
@@ -40,7 +41,8 @@ struct drain {
 	struct intern kernel_names; /* raw stacks point into it */
 	VEC(const char *) kernel_symbols; /* by KSYM id; NULL if unknown */
 	uint64_t kernel_renamings; /* times that those ids were given anew */
-	VEC(struct raw_frame) frames;
+	struct described described;
+	raw_frame_vec frames;
 };
 
 void drain_init(struct drain *drain, enum unwind_engine engine, file_open_fn open_file,

@@ -76,6 +76,8 @@ static enum stack_mark mark_of(unsigned int end)
 
 static uint64_t holder_of(struct namer *namer, const struct event_sample *sample)
 {
+	if (sample->holder_is_sure)
+		return sample->holder;
 	if (!sample->holder ||
 	    !mutex_wait_has_holder(stack_names_futex_use(&namer->names, sample->stack),
 				   sample->plain_wait))
@@ -118,6 +120,19 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 	feed_change(namer->names.feed, event->tick, event->key, &change);
 }
 
+static void change_holder(struct namer *namer, struct thread *thread,
+			  const struct tick_event *event)
+{
+	struct event_sample *sample = &thread->sample;
+
+	if (!sample->stack || sample->state != WTS_SLEEPING ||
+	    sample->switches != event->sample.switches)
+		return;
+	sample->holder = event->sample.holder;
+	sample->holder_is_sure = true;
+	send_change(namer, thread, event);
+}
+
 static void take_event(struct namer *namer, const struct tick_event *event)
 {
 	struct map_entry *entry = map_insert(&namer->threads, event->key);
@@ -143,6 +158,9 @@ static void take_event(struct namer *namer, const struct tick_event *event)
 		thread->sample.holder = event->sample.holder;
 		send_change(namer, thread, event);
 		break;
+	case EVENT_HOLDER:
+		change_holder(namer, thread, event);
+		break;
 	case EVENT_LOST:
 		end_sample(namer, thread, event->tick);
 		send_change(namer, thread, event);
@@ -167,6 +185,10 @@ void namer_batch(struct namer *namer, struct batch *batch)
 		/* The draining thread wrote to the stack last, so it is not in our cache. */
 		if (ahead < batch->count && batch->events[ahead].kind == EVENT_SAMPLE)
 			__builtin_prefetch(batch->events[ahead].sample.stack, 1);
+		/* The thread's EXIT can be dated back to before it. */
+		if (batch->events[i].kind == EVENT_HOLDER &&
+		    !map_find(&namer->threads, batch->events[i].key))
+			continue;
 		if (batch->events[i].kind == EVENT_GAP)
 			feed_gap(namer->names.feed, batch->events[i].tick,
 				 batch->events[i].next_look);

@@ -108,7 +108,9 @@ static void teach(struct patterns *patterns, uint64_t space_id, struct space_pat
 	    patterns->teach(patterns->context, &request))
 		return;
 	patterns->bytes += PATTERN_OVERHEAD + request.nr_words * sizeof(struct wts_word);
-	pattern = xmalloc(sizeof(*pattern) + walk->count * sizeof(*pattern->frames));
+	pattern = xmalloc(sizeof(*pattern) +
+			  walk->count * (sizeof(*pattern->frames) +
+					 (walk->offsets ? sizeof(*walk->offsets) : 0)));
 	*pattern = (struct pattern){
 		.next = space->newest,
 		.id = ++patterns->last_id,
@@ -119,6 +121,9 @@ static void teach(struct patterns *patterns, uint64_t space_id, struct space_pat
 	};
 	for (size_t i = 0; i < walk->count; i++)
 		pattern->frames[i] = raw_frame_of(&walk->frames[i]);
+	if (walk->offsets)
+		pattern->offsets = memcpy(pattern->frames + walk->count, walk->offsets,
+					  walk->count * sizeof(*walk->offsets));
 	space->newest = map_insert(&patterns->by_id, pattern->id)->pointer = pattern;
 }
 

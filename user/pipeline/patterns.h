@@ -24,6 +24,7 @@ struct pattern {
 	uint64_t latest_pc, latest_kernel_names;
 	uint32_t latest_kernel_count, latest_kernel[24];
 
+	const uint64_t *offsets; /* as in struct walk */
 	size_t depth;
 	struct raw_frame frames[]; /* innermost first; the space holds their objects */
 };

@@ -91,6 +91,10 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 	drain_init(&pipeline->drain, options->engine, options->open_file, options->context);
 	pipeline->drain.patterns =
 		(struct patterns){ .teach = options->teach, .context = options->context };
+	pipeline->drain.runtimes = (struct runtimes){ .request = options->request,
+						      .context = options->context,
+						      .features = options->features,
+						      .wants_holders = options->wants_holders };
 	pipeline->earlier_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	namer_init(&pipeline->namer, outputs);
 	pipeline->outputs = outputs;
@@ -127,6 +131,16 @@ void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 	drain_record(&pipeline->drain, verdict, record);
 	if (pipeline->drain.order.pending.count >= EAGER_FLUSH_EVENTS)
 		pipeline_flush(pipeline);
+}
+
+bool pipeline_end_pass(struct pipeline *pipeline)
+{
+	struct runtimes *runtimes = &pipeline->drain.runtimes;
+	bool in_a_hurry = runtimes->in_a_hurry;
+
+	runtimes->pass++;
+	runtimes->in_a_hurry = false;
+	return in_a_hurry;
 }
 
 void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats)

@@ -21,8 +21,11 @@ struct pipeline;
 struct pipeline_options {
 	enum unwind_engine engine;
 	file_open_fn open_file;
-	void *context; /* of both functions */
+	void *context; /* of each function */
 	teach_fn teach; /* or NULL */
+	runtime_request_fn request; /* or NULL */
+	uint64_t features; /* the module's */
+	bool wants_holders;
 };
 
 /*
@@ -37,6 +40,9 @@ void pipeline_destroy(struct pipeline *pipeline);
 /* verdict is not RECORD_UNFRAMED. Nothing of the record is kept. */
 void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 		     const struct record *record);
+
+/* After each pass over the ring. True if the next should come soon. */
+bool pipeline_end_pass(struct pipeline *pipeline);
 
 /* The module's latest counters, which go to the feed with the next ticks. */
 void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats);

@@ -11,15 +11,23 @@
 #include "pipeline/mutex_wait.h"
 #include "unwind/unwind.h"
 
+struct runtime_function;
+
+#define RAW_INTERPRETER (1ULL << 63) /* in an object's id: the frame has FRAME_INTERPRETER */
+#define RAW_FUNCTION (1U << 31) /* among the flags: it is a function, with its line above them */
+
 /* Compared as bytes. The id is there because an object's memory can be reused, and its id not. */
 struct raw_frame {
 	uint64_t object_id; /* 0 if the frame is already named */
 	union {
 		struct object *object;
 		const char *name; /* a kernel symbol or a remark; equal names are one pointer */
+		const struct runtime_function *function;
 	};
 	uint64_t address; /* in the object; or a named frame's FRAME_ flags */
 };
+
+typedef VEC(struct raw_frame) raw_frame_vec;
 
 static inline struct raw_frame raw_frame_of(const struct walk_frame *frame)
 {

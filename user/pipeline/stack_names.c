@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "elf/debugfile.h"
 #include "profile/listener.h"
+#include "runtimes/runtime.h"
 
 /* A file that is mapped anew gives new places but no new names, so the feed's limit is no help. */
 #define MAX_PLACES 65536
@@ -28,6 +29,7 @@ void stack_names_init(struct stack_names *names, struct outputs *outputs)
 		.feed = outputs_feed(outputs),
 		.symbols = symbols_create(&wanted),
 		.addresses = needs.addresses,
+		.lines = needs.lines,
 		.epoch = 1,
 	};
 }
@@ -80,6 +82,19 @@ void stack_names_look_again(struct stack_names *names, bool is_last)
 	symbols_look_again(names->symbols, is_last, feed_late, names);
 }
 
+static void push_function(struct stack_names *names, const struct raw_frame *raw)
+{
+	struct feed_frame frame = {
+		.name = raw->function->name,
+		.file = names->lines ? raw->function->file : NULL,
+		.module = raw->function->module,
+		.line = names->lines ? raw->address >> 32 : 0,
+		.flags = raw->address & FRAME_FLAGS,
+	};
+
+	push_frame(names, &frame);
+}
+
 static void push_resolved(struct stack_names *names, const struct raw_frame *raw)
 {
 	AUTO_FREE char *build_id = debugfile_id_text(&raw->object->build_id);
@@ -94,7 +109,8 @@ static void push_resolved(struct stack_names *names, const struct raw_frame *raw
 			.build_id = build_id[0] ? build_id : NULL,
 			.address = names->addresses ? raw->address : 0,
 			.line = chain[i].line,
-			.flags = chain[i].inlined ? FRAME_INLINED : 0,
+			.flags = (chain[i].inlined ? FRAME_INLINED : 0) |
+				 (raw->object_id & RAW_INTERPRETER ? FRAME_INTERPRETER : 0),
 		};
 
 		if (chain[i].unnamed && raw->object->kind == OBJECT_JIT)
@@ -112,6 +128,8 @@ static struct place *add_place(struct stack_names *names, const struct raw_frame
 		names->look_up_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
 		push_resolved(names, raw);
 		names->look_up_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	} else if (raw->address & RAW_FUNCTION) {
+		push_function(names, raw);
 	} else {
 		push_named(names, raw);
 	}

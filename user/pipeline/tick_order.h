@@ -14,6 +14,8 @@ enum event_kind {
 	EVENT_THREAD,
 	EVENT_SAMPLE,
 	EVENT_STATE,
+	EVENT_HOLDER, /* a runtime names another, for the sample with these switches if it sleeps on
+		       */
 	EVENT_LOST,
 	EVENT_EXIT,
 	EVENT_GAP, /* of all threads */
@@ -29,7 +31,7 @@ struct event_thread {
 	char name[WTS_COMM_SIZE + 1];
 };
 
-/* EVENT_STATE uses only holder and state. */
+/* EVENT_STATE uses only holder and state, and EVENT_HOLDER only holder and switches. */
 struct event_sample {
 	struct raw_stack *stack; /* held */
 	struct walk_frame leaf; /* one more, innermost, frame; held, unless its object is NULL */
@@ -41,6 +43,7 @@ struct event_sample {
 	uint8_t state; /* an enum wts_thread_state */
 	uint8_t end; /* below STACK_END_COUNT */
 	bool is_32bit;
+	bool holder_is_sure; /* a runtime named it */
 	bool plain_wait; /* see mutex_wait_has_holder() */
 };
 

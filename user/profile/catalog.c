@@ -33,7 +33,7 @@ uint32_t catalog_add_frame(struct catalog *catalog, const struct feed_frame *fra
 		/* No kernel address may reach a file. */
 		.address = frame->flags & FRAME_KERNEL ? 0 : frame->address,
 		.line = frame->line,
-		.flags = frame->flags & (FRAME_KERNEL | FRAME_INLINED | FRAME_PSEUDO),
+		.flags = frame->flags & FRAME_FLAGS,
 	};
 
 	entry.name = catalog_add_string(catalog, frame->name);

@@ -21,6 +21,10 @@ enum stack_mark {
 #define FRAME_KERNEL 0x1u
 #define FRAME_INLINED 0x2u /* inlined into the frame before it */
 #define FRAME_PSEUDO 0x4u /* a bracketed remark such as "[kernel]", not a function */
+#define FRAME_SCRIPT \
+	0x8u /* a function of an interpreted language; as a remark, some that are missing */
+#define FRAME_INTERPRETER 0x10u /* the interpreter's or virtual machine's own code */
+#define FRAME_FLAGS 0x1fu
 
 #define CPU_UNKNOWN (-1)
 

@@ -6,7 +6,7 @@
  *	DWARF_PC, _SP, _FP	the program counter, the stack pointer and the frame pointer
  *	DWARF_RETURN		the column of the return address in call frame information
  *	DWARF_RESULT		the result of a system call
- *	DWARF_CALL_ARG2		its second argument
+ *	DWARF_CALL_ARG1, _ARG2	its first two arguments
  *	DWARF_SAVED_LIST	the callee-saved registers, the frame pointer first
  *	DWARF_SAVED_COUNT	their number
  *	DWARF_CALLEE_SAVED	their set

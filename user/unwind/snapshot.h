@@ -33,6 +33,7 @@ struct snapshot {
 	const uint8_t *absent;
 	bool reached_top; /* the copy ended with the stack, not at a size limit */
 	bool is_32bit;
+	bool wants_offsets; /* see struct walk; that walk is slower */
 	struct code_stepper *stepper; /* NULL: generated code is stepped by its frame pointer */
 };
 

@@ -17,6 +17,7 @@ struct unwinder {
 	struct rule_cache rules;
 	struct libunwind_engine *libunwind; /* NULL with the libdw engine */
 	VEC(struct walk_frame) frames;
+	VEC(uint64_t) offsets;
 };
 
 /* A walk in progress. */
@@ -175,6 +176,9 @@ static bool walk_any_frame(struct walker *walker)
 		return state_fail(state, WALK_END_TOO_DEEP);
 	if (!state->interrupted && !(rule->flags & RULE_TRAMPOLINE))
 		pc--;
+	if (state->snapshot->wants_offsets)
+		*vec_at(&unwinder->offsets, unwinder->frames.count) =
+			state->regs[DWARF_SP] - state->snapshot->regs[DWARF_SP];
 	vec_push(&unwinder->frames, (struct walk_frame){ mapping->object, pc });
 	if (state->snapshot->is_32bit)
 		return state_fail(state, WALK_END_32BIT);
@@ -261,7 +265,8 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 	walker.unwinder = unwinder;
 	walker.space = space;
 	walker.has_jit = false;
-	walker.fast = !unwinder->libunwind && !snapshot->absent && !snapshot->is_32bit;
+	walker.fast = !unwinder->libunwind && !snapshot->absent && !snapshot->is_32bit &&
+		      !snapshot->wants_offsets;
 	walk->end = walk_frames(&walker, snapshot);
 	if (walker.fast && walker.state.wanted_register) {
 		walker.fast = false;
@@ -278,6 +283,7 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 	used = walker.state.regs[DWARF_SP] - snapshot->stack_base;
 	walk->stack_used = used < snapshot->stack_size ? used : snapshot->stack_size;
 	walk->frames = unwinder->frames.items;
+	walk->offsets = snapshot->wants_offsets ? unwinder->offsets.items : NULL;
 	walk->count = unwinder->frames.count;
 	walk->has_jit = walker.has_jit;
 }
@@ -306,5 +312,6 @@ void unwinder_destroy(struct unwinder *unwinder)
 	libunwind_destroy(unwinder->libunwind);
 	rule_cache_deinit(&unwinder->rules);
 	vec_free(&unwinder->frames);
+	vec_free(&unwinder->offsets);
 	free(unwinder);
 }

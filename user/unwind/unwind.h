@@ -25,6 +25,8 @@ enum walk_mark {
 
 struct walk {
 	const struct walk_frame *frames; /* innermost first; valid until the next walk */
+	const uint64_t
+		*offsets; /* if wanted, else NULL: each frame's stack pointer, less the first */
 	size_t count; /* may be 0 */
 	enum walk_end end;
 	size_t stack_used; /* bytes from stack_base up to the outermost frame found */

@@ -86,7 +86,7 @@ static struct wts_teach random_pattern(void)
 static struct wts_read random_read(void)
 {
 	static __thread struct wts_range ranges[2];
-	static __thread char buffer[WTS_MAX_READ_SIZE];
+	static char buffer[WTS_MAX_READ_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
 		ranges[i] = (struct wts_range){ (uintptr_t)ranges + (int32_t)odd_number(),

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "runtimes/runtimes.h"
+
+#include "base/memory.h"
+
+#define MAX_PLAIN_OBJECTS 65536
+
+static const struct runtime_type *const types[] = {
+	NULL,
+};
+
+static void destroy(struct runtime_process *process)
+{
+	process->type->destroy(process->state);
+	free(process);
+}
+
+void runtimes_map(struct runtimes *runtimes, uint64_t space_id, struct space *space, uint64_t start)
+{
+	const struct mapping *mapping = space_find(space, start);
+	struct runtime_process *process;
+
+	if (!mapping || mapping->object->kind != OBJECT_ELF || mapping->object->is_32bit ||
+	    map_find(&runtimes->plain_objects, mapping->object->id) ||
+	    runtimes_find(runtimes, space_id))
+		return;
+	process = xmalloc(sizeof(*process));
+	for (const struct runtime_type *const *type = types; *type; type++) {
+		*process = (struct runtime_process){ .runtimes = runtimes,
+						     .space_id = space_id,
+						     .space = space,
+						     .type = *type,
+						     .object_id = mapping->object->id,
+						     .start = start };
+		process->state = (*type)->detect(process, mapping);
+		if (process->state) {
+			map_insert(&runtimes->processes, space_id)->pointer = process;
+			return;
+		}
+	}
+	free(process);
+	if (runtimes->plain_objects.count > MAX_PLAIN_OBJECTS)
+		map_free(&runtimes->plain_objects);
+	map_insert(&runtimes->plain_objects, mapping->object->id);
+}
+
+void runtimes_unmap(struct runtimes *runtimes, uint64_t space_id)
+{
+	const struct runtime_process *process = runtimes_find(runtimes, space_id);
+	const struct mapping *mapping = process ? space_find(process->space, process->start) : NULL;
+
+	if (process && (!mapping || mapping->object->id != process->object_id))
+		runtimes_remove(runtimes, space_id);
+}
+
+void runtimes_remove(struct runtimes *runtimes, uint64_t space_id)
+{
+	struct runtime_process *process = runtimes_find(runtimes, space_id);
+
+	if (!process)
+		return;
+	map_remove(&runtimes->processes, space_id);
+	destroy(process);
+}
+
+void runtimes_clear(struct runtimes *runtimes)
+{
+	map_for_each(entry, &runtimes->processes)
+		destroy(entry->pointer);
+	map_free(&runtimes->processes);
+}
+
+void runtimes_deinit(struct runtimes *runtimes)
+{
+	runtimes_clear(runtimes);
+	map_free(&runtimes->plain_objects);
+	vec_for_each(note, &runtimes->notes)
+		free(note->why);
+	vec_free(&runtimes->notes);
+	intern_free(&runtimes->strings);
+	intern_free(&runtimes->functions);
+}

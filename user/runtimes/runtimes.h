@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which address spaces have a runtime, and what could not be shown of them. One thread only. */
+#ifndef RUNTIMES_RUNTIMES_H
+#define RUNTIMES_RUNTIMES_H
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "runtimes/runtime.h"
+
+/* Makes a request of the module, as ioctl() does. */
+typedef int (*runtime_request_fn)(void *context, unsigned long command, void *argument);
+
+/* Why frames are missing. */
+struct runtime_note {
+	const char *runtime;
+	char *why;
+	bool gave_up; /* then count is of processes, else of samples */
+	uint64_t count;
+};
+
+/* Set the first group, and leave the rest zero. Others may use the second. */
+struct runtimes {
+	runtime_request_fn request; /* NULL if the module can read no memory */
+	void *context;
+	uint64_t features; /* the module's */
+	bool wants_holders;
+
+	uint64_t pass;
+	bool in_a_hurry;
+	VEC(struct runtime_note) notes;
+
+	struct map processes; /* by space id */
+	struct map plain_objects; /* the ids of those that have no runtime */
+	struct intern strings, functions;
+};
+
+void runtimes_deinit(struct runtimes *runtimes);
+
+/* After @space has been given a mapping at @start; after it has lost a range; before it goes. */
+void runtimes_map(struct runtimes *runtimes, uint64_t space_id, struct space *space,
+		  uint64_t start);
+void runtimes_unmap(struct runtimes *runtimes, uint64_t space_id);
+void runtimes_remove(struct runtimes *runtimes, uint64_t space_id);
+/* Removes every process. Functions and notes stay. */
+void runtimes_clear(struct runtimes *runtimes);
+
+/* NULL if the space has no runtime. */
+static inline struct runtime_process *runtimes_find(const struct runtimes *runtimes,
+						    uint64_t space_id)
+{
+	return map_pointer(&runtimes->processes, space_id);
+}
+
+#endif
