@@ -5,7 +5,7 @@ wtsample-y += $(addprefix kmod/base/, ring.o pace.o)
 wtsample-y += $(addprefix kmod/space/, handles.o space.o maps.o loans.o)
 wtsample-y += $(addprefix kmod/threads/, threads.o idle.o events.o target.o)
 wtsample-y += $(addprefix kmod/sample/, snapshot.o umem.o ustack.o oncpu.o ksym.o \
-	patterns.o kernel_stacks.o wait_object.o mutex.o ranges.o)
+	patterns.o kernel_stacks.o wait_object.o mutex.o links.o uprobes.o ranges.o)
 wtsample-y += $(addprefix kmod/capture/, capture.o worker.o sweep.o collect.o ledger.o publish.o \
 	ticker.o budget.o rate.o recall.o placement.o)
 

@@ -40,6 +40,8 @@
 #define WTS_FEATURE_GAPS (1ULL << 2)
 /* WTS_IOC_READ. */
 #define WTS_FEATURE_READ (1ULL << 6)
+/* WTS_START_LINKS. */
+#define WTS_FEATURE_LINKS (1ULL << 8)
 /* WTS_START_MOVED_CODE. */
 #define WTS_FEATURE_MOVED_CODE (1ULL << 9)
 
@@ -69,6 +71,7 @@ struct wts_info {
 #define WTS_START_CHECK (1U << 10) /* also copy and walk the stacks that are recognised */
 #define WTS_START_MERGE \
 	(1U << 11) /* a SAMPLE may be left out if its stacks, call and state are as before */
+#define WTS_START_LINKS (1U << 18) /* follow a stack that goes on elsewhere: struct wts_links */
 #define WTS_START_MOVED_CODE (1U << 19) /* MAP records may have WTS_MAP_BEFORE_FILE */
 
 /* Why WTS_IOC_START failed, with the errno that goes with it. */
@@ -358,6 +361,42 @@ struct wts_object {
 #define WTS_SAMPLE_KERNEL_CUT (1U << 7) /* the kernel frames stop short of the outermost */
 #define WTS_SAMPLE_SAME_WAIT (1U << 8) /* a better sample of a thread that has not run since */
 #define WTS_SAMPLE_PATTERN (1U << 9) /* recognised: stack_size is 0, unless WTS_START_CHECK */
+#define WTS_SAMPLE_LINKS (1U << 14) /* has a struct wts_links */
+
+#define WTS_MAX_RETURNS 64
+#define WTS_MAX_LINKED_STACKS 2
+
+/* What Go's runtime has noted of a thread's two stacks. */
+struct wts_go_thread {
+	__u64 system_sp; /* where the system stack is entered; 0 if the thread is not Go's */
+	__u64 low, top; /* the stack of the thread's goroutine; both 0 if it has none */
+	__u64 sp, pc; /* where the goroutine was last left */
+};
+
+/* A return address that a uretprobe has taken from the word at slot. It may be out of date. */
+struct wts_return {
+	__u64 slot;
+	__u64 address;
+};
+
+/* Followed by its bytes and its holes, as a sample's own stack is. */
+struct wts_stack {
+	__u64 base;
+	__u32 size;
+	__u32 flags; /* WTS_SAMPLE_TOP, WTS_SAMPLE_HOLES */
+};
+
+/*
+ * More of the same moment: the stack that a signal interrupted, if its handler is on an alternate
+ * one, and the other of a Go thread's two stacks. All of a sample's stacks together are within the
+ * capture's stack_size. Followed by the struct wts_return, innermost first, and then the stacks.
+ */
+struct wts_links {
+	__u32 size; /* with all that follows */
+	__u16 nr_returns;
+	__u16 nr_stacks;
+	struct wts_go_thread go;
+};
 
 /*
  * Followed by these, each padded to a multiple of 8:
@@ -368,6 +407,7 @@ struct wts_object {
  *	__u8 stack[stack_size]    user memory from stack_base on
  *	__u64 holes[]             with WTS_SAMPLE_HOLES: bit n is set if the nth page, counted from
  *	                          the one that holds stack_base, was absent (and reads as zeros)
+ *	struct wts_links          with WTS_SAMPLE_LINKS
  */
 struct wts_sample {
 	struct wts_record head;

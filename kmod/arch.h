@@ -79,6 +79,13 @@ void wts_arch_drop_barriers(void);
 /* Where a Go thread keeps the pointer to its goroutine. */
 unsigned long wts_arch_goroutine_slot(const struct wts_snapshot *snapshot);
 
+/*
+ * The sp that the outermost signal on an alternate stack interrupted, or 0. The bytes are a copy of
+ * that stack from base to its top, and low is its lowest address.
+ */
+unsigned long wts_arch_interrupted_sp(const void *bytes, unsigned long base, u32 size,
+				      unsigned long low);
+
 bool wts_arch_is_vdso(const struct vm_area_struct *vma);
 enum wts_call_kind wts_arch_call_kind(const struct wts_snapshot *snapshot);
 

@@ -14,7 +14,7 @@
 #include "capture/capture.h"
 #include "sample/ranges.h"
 
-#define KNOWN_FLAGS ((WTS_START_MERGE * 2 - 1) | WTS_START_MOVED_CODE)
+#define KNOWN_FLAGS ((WTS_START_MERGE * 2 - 1) | WTS_START_LINKS | WTS_START_MOVED_CODE)
 
 /* No mutex: mmap would take it under mmap_lock, and a request would fault under it. */
 struct client {
@@ -71,7 +71,8 @@ static long info(void __user *user)
 		.abi = WTS_ABI,
 		.features = (wts_events_available() ? WTS_FEATURE_EVENTS : 0) |
 			    (wts_in_confidential_guest() ? 0 : WTS_FEATURE_PATTERNS) |
-			    WTS_FEATURE_GAPS | WTS_FEATURE_READ | WTS_FEATURE_MOVED_CODE,
+			    WTS_FEATURE_GAPS | WTS_FEATURE_READ | WTS_FEATURE_LINKS |
+			    WTS_FEATURE_MOVED_CODE,
 		.max_ring_size = (u64)READ_ONCE(wts_max_ring_mb) << 20,
 		.max_captures = READ_ONCE(wts_max_captures),
 		.max_threads = READ_ONCE(wts_max_threads),

@@ -56,6 +56,9 @@ build/workloads/%-32: tests/workloads/%.c $(WORKLOAD_HEADERS) | build/workloads
 build/workloads/%-bare: tests/workloads/%.go | build/workloads
 	CGO_ENABLED=0 $(GO) build -ldflags '-s -w' -o $@ $<
 
+build/workloads/crossing: tests/workloads/crossing.go | build/workloads
+	CGO_ENABLED=1 $(GO) build -o $@ $<
+
 build/workloads/stepped: WORKLOAD_EXTRA = -Wl,-z,lazy
 # At the same addresses as the program that it becomes.
 build/workloads/execs: WORKLOAD_EXTRA = $(LINK_nopie)

@@ -4,18 +4,21 @@
 
 #include <asm/fsgsbase.h>
 #include <asm/irq_regs.h>
+#include <asm/ucontext.h>
 #include <asm/unistd.h>
 #include <asm/unwind.h>
 
 #include "arch.h"
 #include "sample/kernel_stacks.h"
 #include "sample/snapshot.h"
+#include "sample/uprobes.h"
 
 #ifndef CONFIG_X86_64
 #error "wtsample supports only x86-64"
 #endif
 
 #define MAX_HANDLER_FRAMES 32
+#define MAX_SIGNAL_FRAME SZ_32K
 
 const unsigned int wts_arch_red_zone = 128;
 
@@ -178,7 +181,7 @@ __no_sanitize_address void wts_arch_user_regs(struct wts_snapshot *snapshot,
 	*out++ = regs->r13;
 	*out++ = regs->r14;
 	*out++ = regs->r15;
-	*out++ = snapshot->ip = regs->ip;
+	*out++ = snapshot->ip = wts_uprobes_true_ip(task, regs->ip);
 	snapshot->arguments[0] = regs->di;
 	snapshot->arguments[1] = regs->si;
 	snapshot->arguments[2] = regs->dx;
@@ -237,6 +240,23 @@ void wts_arch_drop_barriers(void)
 unsigned long wts_arch_goroutine_slot(const struct wts_snapshot *snapshot)
 {
 	return snapshot->tls - sizeof(long);
+}
+
+/* Above the context lie the extended registers, whose size no module is told. */
+unsigned long wts_arch_interrupted_sp(const void *bytes, unsigned long base, u32 size,
+				      unsigned long low)
+{
+	unsigned long top = base + size, at = ALIGN_DOWN(top - sizeof(struct ucontext), 16);
+
+	for (; at >= base && at < top && top - at < MAX_SIGNAL_FRAME; at -= 16) {
+		const struct ucontext *context = bytes + (at - base);
+		unsigned long extended = (__force unsigned long)context->uc_mcontext.fpstate;
+
+		if ((__force unsigned long)context->uc_stack.ss_sp == low && extended > at &&
+		    extended < top && context->uc_mcontext.cs == __USER_CS)
+			return context->uc_mcontext.sp;
+	}
+	return 0;
 }
 
 bool wts_arch_is_vdso(const struct vm_area_struct *vma)

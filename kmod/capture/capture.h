@@ -74,6 +74,7 @@ struct wts_capture {
 	struct wts_snapshot snapshot;
 	struct wts_snapshot recalled; /* the registers that wts_recall() does not read stay 0 */
 	struct wts_ustack ustack;
+	struct wts_links_plan links;
 	struct wts_wait_object wait_object;
 };
 

@@ -15,6 +15,7 @@ struct draft {
 	struct wts_tracked_thread *thread;
 	struct wts_snapshot *snapshot;
 	struct wts_ustack *stack; /* NULL if no bytes are sent */
+	struct wts_links_plan *links; /* with stack */
 	const u8 *bytes; /* NULL to copy from the thread, which must not have run since unmoved */
 	u64 unmoved;
 	size_t object_size;
@@ -126,6 +127,8 @@ static void *append(void *at, const void *data, size_t size)
 static void *append_stack(struct wts_sample *record, void *at, const struct draft *draft)
 {
 	struct wts_ustack *stack = draft->stack;
+	u32 planned = ALIGN(stack->size, 8);
+	void *end;
 
 	if (draft->bytes)
 		memcpy(at, draft->bytes, stack->size);
@@ -134,11 +137,15 @@ static void *append_stack(struct wts_sample *record, void *at, const struct draf
 	wts_ustack_mend(stack, draft->snapshot->mm, at);
 	record->stack_base = stack->base;
 	record->stack_size = stack->size;
-	draft->snapshot->flags |= (stack->reaches_top ? WTS_SAMPLE_TOP : 0) |
-				  (stack->has_holes ? WTS_SAMPLE_HOLES : 0);
-	memset(at + stack->size, 0, ALIGN(stack->size, 8) - stack->size);
-	at += ALIGN(stack->size, 8);
-	return stack->has_holes ? append(at, stack->holes, wts_ustack_bitmap_size(stack)) : at;
+	draft->snapshot->flags |= wts_ustack_flags(stack);
+	end = wts_ustack_finish(stack, at);
+	if (!draft->links->size)
+		return end;
+	draft->snapshot->flags |= WTS_SAMPLE_LINKS;
+	if (draft->bytes)
+		return append(end, draft->bytes + planned, draft->links->size);
+	return end + wts_links_copy(end, draft->links, stack, at, draft->snapshot,
+				    draft->thread->task, NULL);
 }
 
 static __always_inline void write_head(struct wts_sample *record, const struct draft *draft,
@@ -179,7 +186,8 @@ static __always_inline enum wts_outcome write_sample(struct wts_capture *capture
 	most = sizeof(*record) + ALIGN(kernel->count, 2) * sizeof(u32) +
 	       ALIGN(draft->object_size, 8) + sizeof(snapshot->pattern);
 	if (draft->stack)
-		most += ALIGN(draft->stack->size, 8) + wts_ustack_bitmap_size(draft->stack);
+		most += ALIGN(draft->stack->size, 8) + wts_ustack_bitmap_size(draft->stack) +
+			draft->links->size;
 	record = wts_ring_reserve(&capture->ring, most);
 	if (!record)
 		return WTS_NO_ROOM;
@@ -197,13 +205,13 @@ static __always_inline enum wts_outcome write_sample(struct wts_capture *capture
 	if (draft->stack) {
 		words = at;
 		at = append_stack(record, at, draft);
-		capture->copied_bytes += draft->stack->size;
+		capture->copied_bytes += (at - words) * sizeof(*words);
 	}
 	if (!draft->bytes && !wts_task_unmoved(thread->task, draft->unmoved))
 		return WTS_TORN;
 	if (draft->stack && thread->space->must_confirm) {
 		int error = wts_maps_confirm(&capture->spaces, thread->space, snapshot->registers,
-					     words, draft->stack->size / sizeof(*words));
+					     words, at - words);
 
 		if (error == -ESTALE || (error && can_wait(capture, thread)))
 			return WTS_BLOCKED;
@@ -241,6 +249,16 @@ static enum wts_outcome publish(struct wts_capture *capture, struct draft *draft
 static bool needs_bytes(const struct wts_capture *capture, const struct wts_snapshot *snapshot)
 {
 	return snapshot->mm && (!snapshot->pattern || (capture->flags & WTS_START_CHECK));
+}
+
+static void plan_copy(struct wts_capture *capture, struct draft *draft)
+{
+	draft->stack = &capture->ustack;
+	draft->links = &capture->links;
+	wts_ustack_plan(draft->stack, draft->snapshot, capture->stack_size, NULL);
+	if (capture->flags & WTS_START_LINKS)
+		wts_links_plan(draft->links, draft->stack, draft->snapshot, draft->thread->task,
+			       capture->stack_size, NULL);
 }
 
 /* Puts the thread in the space of snapshot->mm, which then keeps that alive, and borrows it. */
@@ -313,10 +331,8 @@ enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture, struct wts_tra
 			wts_ustack_recognise(draft.snapshot, &capture->patterns, thread->space->id,
 					     thread->space->unmaps);
 	}
-	if (outcome == WTS_DONE && needs_bytes(capture, draft.snapshot)) {
-		draft.stack = &capture->ustack;
-		wts_ustack_plan(draft.stack, draft.snapshot, capture->stack_size, NULL);
-	}
+	if (outcome == WTS_DONE && needs_bytes(capture, draft.snapshot))
+		plan_copy(capture, &draft);
 	return outcome ?: publish(capture, &draft);
 }
 
@@ -368,8 +384,7 @@ static void copy_deeper(struct wts_capture *capture, struct draft *draft)
 		return;
 	draft->bytes = NULL;
 	draft->unmoved = sampled->switches + 1;
-	draft->stack = &capture->ustack;
-	wts_ustack_plan(draft->stack, sampled, capture->stack_size, NULL);
+	plan_copy(capture, draft);
 }
 
 enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracked_thread *thread,
@@ -395,6 +410,7 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 			   capture->oncpu.limit < capture->stack_size;
 
 		draft.stack = &slot->stack;
+		draft.links = &slot->links;
 		if (cut || slot->stack.has_holes)
 			wts_umem_borrow(thread);
 		if (cut && current->mm == mm)

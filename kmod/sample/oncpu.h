@@ -9,7 +9,7 @@
 #include <linux/cpumask.h>
 #include <linux/smp.h>
 
-#include "sample/ustack.h"
+#include "sample/links.h"
 #include "space/space.h"
 
 struct wts_slot {
@@ -28,8 +28,9 @@ struct wts_slot {
 	u64 interrupt_ns; /* of a call from another CPU */
 	struct wts_snapshot snapshot;
 	struct wts_ustack stack;
+	struct wts_links_plan links; /* its size is then that of what was written */
 	struct wts_page_refs refs;
-	u8 bytes[] __aligned(8);
+	u8 bytes[] __aligned(8); /* the stack's, and from the next multiple of 8 the links */
 };
 
 struct wts_oncpu {

@@ -18,7 +18,7 @@ struct wts_tracked_thread;
  */
 struct wts_page_refs {
 	unsigned int count;
-	struct page *pages[WTS_MAX_IRQ_COPY / PAGE_SIZE + 5];
+	struct page *pages[WTS_MAX_IRQ_COPY / PAGE_SIZE + 24];
 };
 
 /*

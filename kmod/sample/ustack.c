@@ -27,18 +27,12 @@ static unsigned long goroutine_top(const struct wts_snapshot *snapshot, struct w
  * An address that no frame lies above, found without mmap_lock: the main thread's frames end at its
  * arguments, and every C library puts a thread's control block just above its stack.
  */
-static unsigned long stack_top(const struct wts_snapshot *snapshot, struct wts_page_refs *refs)
+static unsigned long stack_top(const struct wts_snapshot *snapshot, unsigned long sp)
 {
 	unsigned long arguments = READ_ONCE(snapshot->mm->start_stack) + 2 * sizeof(long);
-	unsigned long top = ULONG_MAX;
+	unsigned long top = arguments > sp ? arguments : ULONG_MAX;
 
-	if (arguments > snapshot->sp)
-		top = arguments;
-	if (snapshot->tls > snapshot->sp)
-		top = min(top, snapshot->tls);
-	if (top - snapshot->sp > PLAUSIBLE_DEPTH && snapshot->tls)
-		top = min(top, goroutine_top(snapshot, refs));
-	return top;
+	return snapshot->tls > sp ? min(top, snapshot->tls) : top;
 }
 
 void wts_ustack_recognise(struct wts_snapshot *snapshot, const struct wts_patterns *patterns,
@@ -49,20 +43,30 @@ void wts_ustack_recognise(struct wts_snapshot *snapshot, const struct wts_patter
 							   snapshot->sp, snapshot->registers);
 }
 
+static void plan(struct wts_ustack *stack, unsigned long sp, unsigned long top, u32 limit)
+{
+	bool is_user = sp >= PAGE_SIZE && sp < TASK_SIZE_MAX;
+
+	stack->base = ALIGN_DOWN(sp - wts_arch_red_zone, sizeof(long));
+	stack->size = is_user ? min_t(unsigned long, top - stack->base, limit) : 0;
+	stack->reaches_top = is_user && top - stack->base <= limit;
+	stack->has_holes = false;
+}
+
 void wts_ustack_plan(struct wts_ustack *stack, const struct wts_snapshot *snapshot, u32 limit,
 		     struct wts_page_refs *refs)
 {
-	unsigned long depth;
+	unsigned long top = stack_top(snapshot, snapshot->sp);
 
-	stack->base = ALIGN_DOWN(snapshot->sp - wts_arch_red_zone, sizeof(long));
-	stack->size = 0;
-	stack->reaches_top = false;
-	stack->has_holes = false;
-	if (snapshot->sp < PAGE_SIZE || snapshot->sp >= TASK_SIZE_MAX)
-		return;
-	depth = stack_top(snapshot, refs) - stack->base;
-	stack->reaches_top = depth <= limit;
-	stack->size = min_t(unsigned long, depth, limit);
+	if (top - snapshot->sp > PLAUSIBLE_DEPTH && snapshot->tls)
+		top = min(top, goroutine_top(snapshot, refs));
+	plan(stack, snapshot->sp, top, limit);
+}
+
+void wts_ustack_plan_at(struct wts_ustack *stack, const struct wts_snapshot *snapshot,
+			unsigned long sp, u32 limit)
+{
+	plan(stack, sp, stack_top(snapshot, sp), limit);
 }
 
 void wts_ustack_copy(struct wts_ustack *stack, void *to, struct wts_page_refs *refs)
@@ -87,4 +91,12 @@ void wts_ustack_mend(struct wts_ustack *stack, const struct mm_struct *mm, void 
 		stack->size = pages * PAGE_SIZE - stack->base % PAGE_SIZE;
 	}
 	stack->has_holes = !bitmap_empty(stack->holes, pages);
+}
+
+void *wts_ustack_finish(const struct wts_ustack *stack, void *bytes)
+{
+	size_t bitmap_size = stack->has_holes ? wts_ustack_bitmap_size(stack) : 0;
+
+	memset(bytes + stack->size, 0, ALIGN(stack->size, 8) - stack->size);
+	return memcpy(bytes + ALIGN(stack->size, 8), stack->holes, bitmap_size) + bitmap_size;
 }

@@ -22,10 +22,22 @@ void wts_ustack_recognise(struct wts_snapshot *snapshot, const struct wts_patter
 /* Sets base, reaches_top and a size of at most limit. */
 void wts_ustack_plan(struct wts_ustack *stack, const struct wts_snapshot *snapshot, u32 limit,
 		     struct wts_page_refs *refs);
+/* The same for another stack of the thread. */
+void wts_ustack_plan_at(struct wts_ustack *stack, const struct wts_snapshot *snapshot,
+			unsigned long sp, u32 limit);
 void wts_ustack_copy(struct wts_ustack *stack, void *to, struct wts_page_refs *refs);
 
-/* Worker only, on the copied bytes: fills what holes it can if mm is borrowed; may lower size. */
+/* On the copied bytes: fills what holes it can if the worker has borrowed mm; may lower size. */
 void wts_ustack_mend(struct wts_ustack *stack, const struct mm_struct *mm, void *bytes);
+
+/* Pads the copied bytes, and appends the holes. Returns the end. */
+void *wts_ustack_finish(const struct wts_ustack *stack, void *bytes);
+
+static inline u16 wts_ustack_flags(const struct wts_ustack *stack)
+{
+	return (stack->reaches_top ? WTS_SAMPLE_TOP : 0) |
+	       (stack->has_holes ? WTS_SAMPLE_HOLES : 0);
+}
 
 static inline size_t wts_ustack_bitmap_size(const struct wts_ustack *stack)
 {

@@ -66,8 +66,7 @@ def test_stacks_pass_through_signal_handlers(guest):
     assert_all(threads["plain"], *THREAD, "plain", "interrupted", *asleep, mark="complete")
     assert_all(threads["nested"], *THREAD, "nested", "interrupted", "raise", "nesting_handler",
                *asleep, mark="complete")
-    assert_all(threads["alternate"], "sleeping_handler", "pause")
-    assert_right_or_marked(threads["alternate"], *THREAD, "alternate", "interrupted", *asleep)
+    assert_all(threads["alternate"], *THREAD, "alternate", "interrupted", *asleep, mark="complete")
 
 
 def test_every_linker_gives_the_same_stack(guest):

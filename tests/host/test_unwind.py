@@ -119,12 +119,50 @@ def test_no_unwind_information_is_right_or_marked(tmp_path):
     assert {"realigns_stack"} <= stuck_in <= {"realigns_stack", "takes_eight", "inner_handler"}
 
 
-def test_alternate_signal_stack_is_marked_after_the_interrupted_frame(tmp_path):
+def test_alternate_signal_stack_leads_on_to_what_was_interrupted(tmp_path):
     walks = trace("tour", build(tmp_path), "alternate")
-    inside = through(walks, "inner_handler")
-    assert inside
-    assert {walk.end for walk in inside} == {"caller on another stack"}
-    assert {walk.frames.index("inner_handler") for walk in inside} == {2}
+    assert marked(walks)[:5] == []
+    assert through(walks, "_start", "main", "on_alternate_stack", "raise", "inner_handler")
+
+
+def test_false_unwind_information_is_overruled_every_time(tmp_path):
+    walks = trace("tour", build(tmp_path, source="false_cfi.c"))
+    assert marked(walks)[:5] == []
+    assert len(through(walks, "_start", "main", "says_half")) == 16
+    assert through(walks, "_start", "main", "calls_half", "callee")
+    assert through(walks, "_start", "main", "over_stale_address")
+
+
+THREADS_CHAIN = ["main", "outer", "between", "middle", "inner"]
+COROUTINES_CHAIN = ["coroutine", "yields"]
+# What each of them calls in a library, on the way out of its frame.
+CALLED_FROM = {"__cxa_throw": {"inner"}, "_Unwind_RaiseException": {"inner"},
+               "_Unwind_Resume": {"middle"}, "__longjmp": {"inner"},
+               "swapcontext": {"inner", "yields"}, "jump_fcontext": {"inner", "yields"},
+               "swaps": {"inner", "yields"}}
+
+
+@pytest.fixture(scope="module", params=["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def jumps(request, tmp_path_factory):
+    boost = sorted(Path("/usr/lib/x86_64-linux-gnu").glob("libboost_context.so.*"))[:1]
+    return build(tmp_path_factory.mktemp("jumps"), request.param, "-Wl,--no-as-needed", *boost,
+                 "-fno-reorder-blocks-and-partition", compiler="g++", source="jumps.cc")
+
+
+@pytest.mark.parametrize("way", ["throw", "longjmp", "builtin", "ucontext", "to_zero",
+                                 "to_function", pytest.param("boost", marks=pytest.mark.long)])
+def test_leaving_a_frame_gives_a_true_chain_or_a_mark(jumps, way):
+    walks = trace("watch", jumps, way)
+    whole = [walk for walk in walks if walk.end in COMPLETE]
+    for walk in whole:
+        ours = [name for name in walk.frames if name in THREADS_CHAIN + COROUTINES_CHAIN]
+        assert ours and ours in (THREADS_CHAIN[:len(ours)], COROUTINES_CHAIN[:len(ours)]), walk
+        for name in set(walk.frames) & set(CALLED_FROM):
+            assert ours[-1] in CALLED_FROM[name], walk
+    assert through(whole, *THREADS_CHAIN)
+    assert len(marked(walks)) < len(walks) / 5
+    if way not in ("throw", "longjmp", "builtin"):
+        assert {walk.end in COMPLETE for walk in walks if walk.frames[-1] == "yields"} == {True}
 
 
 @pytest.mark.parametrize("kind", ["pie", "static"])
@@ -151,13 +189,27 @@ def test_32_bit_is_marked(tmp_path):
     assert {(walk.end, len(walk.frames)) for walk in walks} == {("32-bit code", 1)}
 
 
-@pytest.mark.parametrize("code, end, callers", [("framed", "outermost frame", ["main"]),
-                                                ("frameless", "no unwind information", [])])
-def test_generated_code_is_followed_by_its_frame_pointer(tmp_path, code, end, callers):
-    walk = trace("sample", 20, build(tmp_path, source="generated.c"), code)[-1]
-    generated = walk.frames.index("called_back") - 1
-    assert walk.frames[generated].startswith("[jit]")
-    assert (walk.end, walk.frames[:generated][-1:]) == (end, callers)
+@pytest.fixture(scope="module")
+def generator(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("generator"), source="generated.c")
+
+
+def test_generated_code_is_whole_at_every_instruction(generator):
+    walks = trace("tour", generator, "tour")
+    # Before a call, nothing shows that the callee will pop an argument.
+    assert {walk.place[-3:] for walk in marked(walks)} == {"600", "601"}
+    assert len(through(walks, "_start", "main", "returns")) >= 36
+
+
+@pytest.mark.parametrize("shape, is_whole", [("framed_forever", True), ("opaque_framed", True),
+                                             ("opaque_frameless", False), ("hijacks", False)])
+def test_generated_code_that_shows_no_return_skips_no_caller(generator, shape, is_whole):
+    walk = trace("sample", 20, generator, shape)[-1]
+    callers = [name.split("+")[0] for name in walk.frames[:walk.frames.index("called_back")]]
+    if is_whole:
+        assert (walk.end, callers[-3:]) == ("outermost frame", ["main", "[jit]", "[jit]"])
+    else:
+        assert (walk.end, callers) == ("no unwind information", ["[jit]"])
 
 
 def build_go(folder, source, *flags, cgo="0"):
@@ -185,7 +237,8 @@ def test_go_and_c_in_one_stripped_program(tmp_path):
     walks = trace("sample", 50, program)
     assert len(marked(walks)) <= len(walks) / 200
     assert through(walks, "runtime.goexit", "main.main", "syscall.Pause")
-    assert through(walks, "runtime.asmcgocall", "pause")
+    assert through(walks, "runtime.goexit", "main._Cfunc_blocks_in_c", "runtime.asmcgocall",
+                   "pause")
 
 
 def test_rust_stacks_are_whole(tmp_path):

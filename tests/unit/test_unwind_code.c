@@ -51,7 +51,7 @@ static void compare_at(struct object *object, const struct fde *fde, uint64_t pc
 	struct code_site site;
 	uint64_t end;
 
-	code_site_init(&site, object, pc, interrupted);
+	code_site_init(&site, &(struct code){ .object = object }, pc, interrupted);
 	assert_true(cfi_rule(fde, pc - !interrupted, &truth, &end));
 	check_cached(object, pc, interrupted, &truth);
 	if (!interrupted)
@@ -79,7 +79,7 @@ static void compare_function(struct object *object, const struct fde *fde, struc
 {
 	const char *setting = getenv("WT_TEST_STRIDE");
 	size_t stride = setting ? strtoul(setting, NULL, 10) : STRIDE;
-	struct code_reader reader = { .object = object };
+	struct code_reader reader = { .code.object = object };
 	uint64_t pc = fde->start;
 	static size_t count;
 

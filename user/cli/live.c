@@ -185,6 +185,8 @@ static int start(struct live *live, struct error *err)
 		request->flags |= WTS_START_MOVED_CODE;
 	if (features & WTS_FEATURE_GAPS)
 		request->flags |= WTS_START_GAPS;
+	if (features & WTS_FEATURE_LINKS)
+		request->flags |= WTS_START_LINKS;
 	if (features & WTS_FEATURE_PATTERNS && !options->outputs.once) {
 		request->flags |= options->check_stacks ? WTS_START_CHECK : 0;
 		request->flags |= outputs_needs(live->outputs).lengths ? 0 : WTS_START_MERGE;
@@ -222,6 +224,7 @@ static int read_ring(struct live *live, uint64_t now_ns, struct error *err)
 	struct record record;
 
 	ring_begin(&live->ring);
+	pipeline_begin_records(live->pipeline);
 	if (ring_has_more(&live->ring) || !live->stopping)
 		live->last_heard_ns = now_ns;
 	while (ring_has_more(&live->ring) && !drain->ended) {

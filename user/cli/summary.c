@@ -136,7 +136,9 @@ static const char *incomplete_advice(unsigned int end)
 	case WALK_END_ABSENT_PAGE:
 		return "stack pages were not in memory, and are never faulted in; if the target is swapped out, turn its swap off (memory.swap.max)";
 	case WALK_END_OTHER_STACK:
-		return "callers are on another stack, as under a coroutine or sigaltstack; no option reaches them";
+		return "callers are on another stack, which was not copied; no option reaches them";
+	case WALK_END_IN_TRANSIT:
+		return "threads were between two frames, in longjmp, an exception or a switch of coroutines; there they have no callers";
 	case WALK_END_NO_MAPPING:
 		return "addresses lie in no known code; a JIT needs frame pointers (java -XX:+PreserveFramePointer)";
 	case STACK_END_UNVERIFIED:

@@ -29,6 +29,7 @@ void drain_deinit(struct drain *drain)
 	patterns_deinit(&drain->patterns);
 	described_deinit(&drain->described);
 	runtimes_deinit(&drain->runtimes);
+	code_pages_deinit(&drain->code);
 	raw_stacks_free(&drain->stacks);
 	unwinder_destroy(drain->unwinder);
 	spaces_destroy(drain->spaces);
@@ -70,6 +71,26 @@ static void push_walk(struct drain *drain, const struct walk *walk)
 		frame[i] = raw_frame_of(&walk->frames[i]);
 }
 
+static void link_stacks(struct snapshot *snapshot, const struct wts_links *links,
+			struct snapshot others[WTS_MAX_LINKED_STACKS])
+{
+	const struct wts_stack *stack = NULL;
+
+	snapshot->go = links->go;
+	snapshot->returns = links_returns(links);
+	snapshot->return_count = links->nr_returns;
+	snapshot->others = others;
+	snapshot->other_count = links->nr_stacks;
+	for (size_t i = 0; i < links->nr_stacks; i++) {
+		stack = links_next_stack(links, stack);
+		others[i] = (struct snapshot){ .stack_base = stack->base,
+					       .stack = (const uint8_t *)(stack + 1),
+					       .stack_size = stack->size,
+					       .absent = (const uint8_t *)links_stack_holes(stack),
+					       .reached_top = stack->flags & WTS_SAMPLE_TOP };
+	}
+}
+
 static void push_user_frames(struct drain *drain, const struct record *record, struct walk *walk)
 {
 	const struct wts_sample *sample = record->sample;
@@ -80,10 +101,14 @@ static void push_user_frames(struct drain *drain, const struct record *record, s
 		.absent = (const uint8_t *)record->holes,
 		.reached_top = sample->head.flags & WTS_SAMPLE_TOP,
 		.is_32bit = sample->head.flags & WTS_SAMPLE_32BIT,
+		.memory = code_pages_of(&drain->code, sample->space),
 	};
+	struct snapshot others[WTS_MAX_LINKED_STACKS];
 	struct space *space = spaces_find(drain->spaces, sample->space);
 
 	memcpy(snapshot.regs, sample->registers, sizeof(snapshot.regs));
+	if (record->links)
+		link_stacks(&snapshot, record->links, others);
 	if (drain->described.process)
 		described_prepare(&drain->described, record, &snapshot);
 	unwinder_walk(drain->unwinder, space, &snapshot, walk);

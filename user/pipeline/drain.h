@@ -8,6 +8,7 @@
 #define PIPELINE_DRAIN_H
 
 #include "base/intern.h"
+#include "pipeline/code_pages.h"
 #include "pipeline/described.h"
 #include "pipeline/tick_order.h"
 #include "ring/record.h"
@@ -34,6 +35,7 @@ struct drain {
 	bool ended;
 	struct patterns patterns; /* the pipeline says how to teach */
 	struct runtimes runtimes; /* and how to make their requests */
+	struct code_pages code;
 
 	struct spaces *spaces;
 	struct unwinder *unwinder;

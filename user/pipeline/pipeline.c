@@ -95,6 +95,9 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 						      .context = options->context,
 						      .features = options->features,
 						      .wants_holders = options->wants_holders };
+	if (options->features & WTS_FEATURE_READ)
+		pipeline->drain.code = (struct code_pages){ .request = options->request,
+							    .context = options->context };
 	pipeline->earlier_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	namer_init(&pipeline->namer, outputs);
 	pipeline->outputs = outputs;
@@ -123,6 +126,11 @@ void pipeline_destroy(struct pipeline *pipeline)
 	pthread_cond_destroy(&pipeline->changed);
 	pthread_mutex_destroy(&pipeline->lock);
 	free(pipeline);
+}
+
+void pipeline_begin_records(struct pipeline *pipeline)
+{
+	code_pages_expire(&pipeline->drain.code);
 }
 
 void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,

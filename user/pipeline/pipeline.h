@@ -37,6 +37,9 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 /* Accepts NULL. */
 void pipeline_destroy(struct pipeline *pipeline);
 
+/* Call it after each look at how many records are waiting, before the first of them. */
+void pipeline_begin_records(struct pipeline *pipeline);
+
 /* verdict is not RECORD_UNFRAMED. Nothing of the record is kept. */
 void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 		     const struct record *record);

@@ -43,6 +43,49 @@ static bool object_is_valid(const struct wts_object *object, size_t size)
 	return size > fixed && memchr(object->text, '\0', size - fixed);
 }
 
+/* Of all that follows its head. */
+static size_t stack_body_size(const struct wts_stack *stack)
+{
+	size_t holes =
+		stack->flags & WTS_SAMPLE_HOLES ? record_hole_words(stack->base, stack->size) : 0;
+
+	return padded(stack->size) + holes * sizeof(uint64_t);
+}
+
+const struct wts_stack *links_next_stack(const struct wts_links *links,
+					 const struct wts_stack *previous)
+{
+	if (!previous)
+		return (const struct wts_stack *)(links_returns(links) + links->nr_returns);
+	return (const void *)((const char *)(previous + 1) + stack_body_size(previous));
+}
+
+const uint64_t *links_stack_holes(const struct wts_stack *stack)
+{
+	const void *holes = (const char *)(stack + 1) + padded(stack->size);
+
+	return stack->flags & WTS_SAMPLE_HOLES ? holes : NULL;
+}
+
+static bool links_are_valid(const struct wts_links *links, size_t available)
+{
+	struct cursor in;
+
+	if (available < sizeof(*links) || links->size > available || links->size % 8 ||
+	    links->nr_returns > WTS_MAX_RETURNS || links->nr_stacks > WTS_MAX_LINKED_STACKS)
+		return false;
+	in = cursor_over(links, links->size);
+	cursor_take(&in, sizeof(*links) + links->nr_returns * sizeof(struct wts_return));
+	for (size_t i = 0; i < links->nr_stacks; i++) {
+		const struct wts_stack *stack = (const void *)cursor_take(&in, sizeof(*stack));
+
+		if (!stack || stack->size > UINT64_MAX - stack->base)
+			return false;
+		cursor_take(&in, stack_body_size(stack));
+	}
+	return !in.failed;
+}
+
 _Static_assert(!(WTS_MAX_KSYMS & (WTS_MAX_KSYMS - 1)), "the ids are checked by their union");
 
 /* Without a cursor, since nearly every record is a sample. No sum here can overflow. */
@@ -69,6 +112,11 @@ static bool decode_sample(struct record *record)
 		memcpy(&record->pattern, kernel + pattern, sizeof(record->pattern));
 	if (sample->head.flags & WTS_SAMPLE_HOLES)
 		record->holes = (const uint64_t *)(kernel + holes);
+	if (sample->head.flags & WTS_SAMPLE_LINKS) {
+		record->links = (const struct wts_links *)(kernel + end);
+		if (!links_are_valid(record->links, sample->head.size - sizeof(*sample) - end))
+			return false;
+	}
 	for (size_t at = 0; at < object; at += sizeof(pair)) {
 		memcpy(&pair, kernel + at, sizeof(pair));
 		ids |= pair;

@@ -41,10 +41,23 @@ struct record {
 	uint64_t pattern; /* or 0 */
 	const uint8_t *stack;
 	const uint64_t *holes; /* or NULL */
+	const struct wts_links *links; /* or NULL; its counts are within their limits */
 };
 
 /* Decodes the first record in the available bytes at data, which is 8-byte aligned. */
 enum record_verdict record_decode(const void *data, size_t available, struct record *record);
+
+static inline const struct wts_return *links_returns(const struct wts_links *links)
+{
+	return (const struct wts_return *)(links + 1);
+}
+
+/* The stack after @previous, or with NULL the first. Its bytes follow it. */
+const struct wts_stack *links_next_stack(const struct wts_links *links,
+					 const struct wts_stack *previous);
+
+/* NULL if it has none. */
+const uint64_t *links_stack_holes(const struct wts_stack *stack);
 
 /* The size of a sample's bitmap of absent pages, in 64-bit words. */
 size_t record_hole_words(uint64_t stack_base, uint32_t stack_size);

@@ -2,8 +2,28 @@
 #include "unwind/go.h"
 
 #include "unwind/arch.h"
+#include "unwind/step.h"
 
 #define MAX_FRAME_SIZE (1 << 30)
+
+/* Where the frame of a function that has switched stacks lies. */
+enum go_link {
+	LINK_NONE,
+	LINK_LEFT_SP, /* systemstack: at the sp that the goroutine was left with */
+	LINK_LEFT_CALLER, /* morestack: that is its caller's sp, beside its caller's pc */
+	LINK_SAVED_DEPTH, /* asmcgocall: so far below the top of a stack that may have moved */
+	LINK_SAVED_SP, /* asmcgocall, when it began on the system stack */
+	LINK_SYSTEM, /* cgocallback: on the system stack, below the C frames */
+	LINK_LOST,
+};
+
+/* The table names a function that is written in assembly with or without this ending. */
+static bool is_named(const char *name, const char *wanted)
+{
+	size_t length = strlen(wanted);
+
+	return !strncmp(name, wanted, length) && (!name[length] || !strcmp(name + length, ".abi0"));
+}
 
 /* A signal handler makes the goroutine seem to have called these from wherever it was. */
 static bool is_injected(const char *name)
@@ -12,61 +32,162 @@ static bool is_injected(const char *name)
 	       !strcmp(name, "runtime.sigpanic0");
 }
 
-/* Go handles signals on a separate stack, whose base is this or sigtramp (a GO_TOP_FRAME). */
-static bool ends_signal(const char *name)
+/* Go's own walks end at its signal handler, but that has a caller: the kernel's signal frame. */
+static bool is_outermost(const struct go_function *function, const char *name)
 {
-	return !strncmp(name, "runtime.sigreturn", strlen("runtime.sigreturn"));
+	return (function->flags & GO_TOP_FRAME && !is_named(name, "runtime.sigtramp")) ||
+	       (!strncmp(name, "_rt0_", strlen("_rt0_")) && !strstr(name, "_lib"));
 }
 
-static bool is_program_entry(const char *name)
+/* asmcgocall makes one call on the way if it leaves a goroutine: the one that saves its sp. */
+static enum go_link link_from_c(const struct code_site *site, bool left_goroutine,
+				int32_t *saved_at)
 {
-	return !strncmp(name, "_rt0_", strlen("_rt0_")) && !strstr(name, "_lib");
+	if (site->interrupted)
+		return left_goroutine ? LINK_LEFT_SP : LINK_LOST;
+	if (!arch_first_stack_load(site, saved_at))
+		return LINK_LOST;
+	/* It loads the goroutine first. The depth is the word below. */
+	*saved_at -= left_goroutine ? WORD_SIZE : 0;
+	return left_goroutine ? LINK_SAVED_DEPTH : LINK_SAVED_SP;
+}
+
+static enum go_link find_link(const struct code_site *site, const char *name, unsigned int calls,
+			      int32_t *saved_at)
+{
+	if (is_named(name, "runtime.systemstack"))
+		return LINK_LEFT_SP;
+	if (is_named(name, "runtime.morestack"))
+		return LINK_LEFT_CALLER;
+	if (is_named(name, "runtime.cgocallback"))
+		return LINK_SYSTEM;
+	if (is_named(name, "runtime.asmcgocall") || is_named(name, "runtime.asmcgocall_no_g"))
+		return link_from_c(site, calls, saved_at);
+	return LINK_NONE;
 }
 
 /*
- * systemstack, mcall, morestack, asmcgocall and the callers of the vDSO load sp, so the table does
- * not describe them. Their instructions may still lead to the caller. At a return address, a
- * rule that counts from sp is not believed: they make calls only after switching stacks.
+ * These functions load sp, so the table describes them only up to there. Their instructions may
+ * still lead to the caller: on to a return, or from the entry. The rest is a link or, for mcall,
+ * gogo and clone, which leave their callers for good, the base of a stack.
  */
-static void switch_rule(const struct object *object, uint64_t pc, bool interrupted, uint64_t start,
-			uint64_t end, struct rule *rule)
+static void switch_rule(const struct code_site *site, const struct go_function *function,
+			const char *name, int32_t size, struct rule *rule)
 {
-	if (arch_rule_from_returns(object, pc, start, end, rule) && rule->kind == RULE_OFFSETS &&
-	    (interrupted || rule->cfa_reg != DWARF_SP)) {
-		rule->flags = RULE_MAY_SWITCH;
+	unsigned int calls = 0;
+	int32_t saved_at = 0;
+	enum go_link link;
+
+	/* Only cgocallback makes a call after it has switched back. */
+	if (arch_rule_from_returns(site, function->entry, function->end, rule) &&
+	    rule->kind == RULE_OFFSETS &&
+	    (site->interrupted || rule->cfa_reg != DWARF_SP ||
+	     is_named(name, "runtime.cgocallback"))) {
+		rule->flags = is_named(name, "runtime.clone") ? RULE_MAY_SWITCH : 0;
 		return;
 	}
 	rule_clear(rule);
-	rule->kind = RULE_STACK_SWITCH;
+	if (arch_keeps_sp(site, function->entry, function->end, size, &calls)) {
+		*rule = arch_go_rule(size, site->interrupted);
+		return;
+	}
+	link = find_link(site, name, calls, &saved_at);
+	*rule = (struct rule){ .kind = link ? RULE_GO_LINK : RULE_STACK_SWITCH,
+			       .cfa_offset = size,
+			       .go = { link, saved_at } };
 }
 
-static bool ordinary_rule(int32_t size, bool interrupted, const char *name, struct rule *rule)
+bool go_table_rule(const struct golang *go, const struct code_site *site, struct rule *rule)
 {
-	if (size < 0 || size > MAX_FRAME_SIZE)
-		return false;
-	*rule = arch_go_rule(size, interrupted);
-	rule->flags = is_injected(name) ? RULE_INTERRUPTS : 0;
-	return true;
-}
-
-bool go_table_rule(const struct golang *go, const struct object *object, uint64_t pc,
-		   bool interrupted, struct rule *rule)
-{
-	uint64_t address = pc - !interrupted;
+	uint64_t address = site->pc - !site->interrupted;
 	struct go_function function;
 	const char *name;
+	int32_t size;
 
 	if (!go || !golang_function(go, address, &function) || !function.size_table)
 		return false;
 	name = function.name ? function.name : "";
-	if (function.flags & GO_TOP_FRAME || is_program_entry(name))
+	if (is_outermost(&function, name)) {
 		*rule = (struct rule){ .kind = RULE_OUTERMOST };
-	else if (ends_signal(name))
-		*rule = (struct rule){ .kind = RULE_STACK_SWITCH, .flags = RULE_TRAMPOLINE };
-	else if (function.flags & GO_WRITES_SP)
-		switch_rule(object, pc, interrupted, function.entry, function.end, rule);
-	else
-		return ordinary_rule(golang_frame_size(go, &function, address), interrupted, name,
-				     rule);
+		return true;
+	}
+	size = golang_frame_size(go, &function, address);
+	if (size < 0 || size > MAX_FRAME_SIZE)
+		return false;
+	if (function.flags & GO_WRITES_SP) {
+		switch_rule(site, &function, name, size, rule);
+		return true;
+	}
+	*rule = arch_go_rule(size, site->interrupted);
+	if (is_injected(name))
+		rule->flags = RULE_INTERRUPTS;
+	else if (!strcmp(name, "runtime.schedule"))
+		rule->flags = RULE_SCHEDULES;
+	return true;
+}
+
+/*
+ * Each callback keeps the place of the one before it in the first word of its frame. Those below
+ * the place where the walk left the system stack are behind it.
+ */
+static bool find_callback(struct frame_state *state, const struct go_walk *walk, uint64_t *sp)
+{
+	uint64_t outer;
+
+	for (*sp = state->sample->go.system_sp; *sp < walk->system_left; *sp = outer)
+		if (!state_read(state, *sp, WORD_SIZE, &outer) || outer <= *sp)
+			return false;
+	return true;
+}
+
+static bool find_frame(struct frame_state *state, const struct rule *rule,
+		       const struct go_walk *walk, uint64_t *sp)
+{
+	const struct wts_go_thread *go = &state->sample->go;
+	uint64_t saved_at = state->regs[DWARF_SP] + rule->go.saved_at;
+
+	switch (rule->go.link) {
+	case LINK_LEFT_SP:
+	case LINK_LEFT_CALLER:
+		*sp = go->sp;
+		break;
+	case LINK_SAVED_DEPTH:
+		if (!state_read(state, saved_at, WORD_SIZE, sp))
+			return false;
+		*sp = go->top - *sp;
+		break;
+	case LINK_SAVED_SP:
+		return state_read(state, saved_at, WORD_SIZE, sp) && *sp > saved_at;
+	case LINK_SYSTEM:
+		return find_callback(state, walk, sp);
+	default:
+		return false;
+	}
+	return *sp >= go->low && *sp < go->top;
+}
+
+bool go_step(struct frame_state *state, const struct rule *rule, struct go_walk *walk)
+{
+	const struct wts_go_thread *go = &state->sample->go;
+	struct rule ordinary = arch_go_rule(rule->cfa_offset, false);
+	struct frame_state moved = *state;
+	uint64_t sp;
+
+	/* A goroutine that morestack has preempted is no longer this thread's. */
+	if (rule->go.link == LINK_LEFT_CALLER &&
+	    (walk->in_scheduler || (go->system_sp && !go->top)))
+		return state_fail(state, WALK_END_STACK_SWITCH);
+	if (!find_frame(&moved, rule, walk, &sp) || !step_to_stack(&moved, sp))
+		return state_fail(state, moved.met_absent_page ? WALK_END_ABSENT_PAGE :
+								 WALK_END_OTHER_STACK);
+	if (rule->go.link != LINK_SYSTEM)
+		walk->system_left = state->regs[DWARF_SP];
+	if (rule->go.link == LINK_LEFT_CALLER) {
+		moved.regs[DWARF_PC] = go->pc;
+		moved.interrupted = false;
+	} else if (!step_by_rule(&moved, &ordinary)) {
+		return state_fail(state, moved.failure);
+	}
+	*state = moved;
 	return true;
 }

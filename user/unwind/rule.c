@@ -38,6 +38,17 @@ uint8_t rule_slot(int64_t offset)
 	return -offset / WORD_SIZE;
 }
 
+bool rule_contradicts(const struct rule *shown, const struct rule *told)
+{
+	if (shown->kind != RULE_OFFSETS || told->kind != RULE_OFFSETS)
+		return false;
+	if (shown->cfa_reg == told->cfa_reg)
+		return shown->cfa_offset != told->cfa_offset;
+	/* A function that has set up a frame pointer has two right rules, but has saved the old. */
+	return shown->cfa_reg == DWARF_FP && told->cfa_reg == DWARF_SP &&
+	       told->slots[0] == SLOT_UNCHANGED;
+}
+
 size_t rule_heap_size(const struct rule *rule)
 {
 	if (rule->kind != RULE_GENERAL)

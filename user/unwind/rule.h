@@ -15,7 +15,10 @@ enum rule_kind {
 	RULE_GENERAL, /* expressions */
 	RULE_OUTERMOST,
 	RULE_STACK_SWITCH,
+	RULE_GO_LINK, /* the frame is on another of Go's stacks: see unwind/go.h */
+	RULE_IN_TRANSIT, /* the frame is being left for another, as by longjmp() */
 	RULE_NOT_A_RETURN, /* no call precedes this supposed return address */
+	RULE_LAST_STOP, /* the same, but a coroutine's first function might return to it */
 };
 
 enum rule_flag {
@@ -24,8 +27,10 @@ enum rule_flag {
 	RULE_INTERRUPTS = 1 << 2, /* the caller was interrupted: its pc is no return address */
 	RULE_TRAMPOLINE = 1 << 3, /* entered by a return, so its pc is no return address either */
 	RULE_AFTER_CLONE = 1 << 4, /* outermost if this is a new thread: clone() returned 0 */
-	RULE_MAY_SWITCH = 1 << 5, /* if the caller is not found, it is on another stack */
+	RULE_MAY_SWITCH = 1 << 5, /* if the caller is not found, this is a new thread's base */
 	RULE_ORDINARY = 1 << 6, /* fit for the walk's fast loop; set by the cache */
+	RULE_SCHEDULES = 1 << 7, /* Go's scheduler: no goroutine is among the callers */
+	RULE_OMITS_PUSHES = 1 << 8, /* only in the cache of rows: the function's CFI is false */
 };
 
 /* The callee-saved registers, in the order of rule.slots. The frame pointer is first. */
@@ -35,14 +40,18 @@ extern const uint8_t rule_saved_regs[DWARF_SAVED_COUNT];
 #define SLOT_LOST 255
 
 struct rule {
-	uint8_t kind;
-	uint8_t flags;
+	uint16_t flags : 12;
+	uint16_t kind : 4;
 	uint8_t cfa_reg;
 	uint8_t return_slot; /* like @slots; SLOT_UNCHANGED if it is still in the link register */
 	int32_t cfa_offset;
 	union {
 		uint8_t slots[DWARF_SAVED_COUNT]; /* in words below the CFA, or SLOT_* */
 		struct general_rule *general; /* owned */
+		struct {
+			uint8_t link;
+			int32_t saved_at;
+		} go;
 	};
 };
 
@@ -77,6 +86,9 @@ void rule_add_register(struct rule *rule, unsigned int column, enum recovery rec
 
 /* The slot for a register saved @offset bytes from the CFA; SLOT_LOST if no slot can say that. */
 uint8_t rule_slot(int64_t offset);
+
+/* Whether what the instructions have @shown cannot be the frame that the CFI has @told. */
+bool rule_contradicts(const struct rule *shown, const struct rule *told);
 
 /* Bytes allocated for the rule. */
 size_t rule_heap_size(const struct rule *rule);

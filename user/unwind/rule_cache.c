@@ -45,10 +45,9 @@ static bool is_ordinary(const struct rule *rule)
 	       (HAS_LINK_REGISTER ? rule->return_slot != SLOT_UNCHANGED : rule->return_slot == 1);
 }
 
-const struct rule *rule_cache_fill(struct rule_cache *cache, struct object *object, uint64_t pc,
-				   bool interrupted)
+const struct rule *rule_cache_fill(struct rule_cache *cache, struct object *object, uint64_t owner,
+				   uint64_t pc)
 {
-	uint64_t owner = object->id * 2 + interrupted;
 	struct rule_entry *entry;
 
 	if (cache->count >= MAX_CAPACITY / 2 || cache->heap_bytes > MAX_HEAP_BYTES) {
@@ -59,7 +58,10 @@ const struct rule *rule_cache_fill(struct rule_cache *cache, struct object *obje
 		grow(cache);
 	}
 	entry = rule_cache_probe(cache, owner, pc);
-	*entry = (struct rule_entry){ owner, pc, rule_find(object, pc, interrupted) };
+	*entry = (struct rule_entry){ owner, pc,
+				      owner & OWNER_AGAINST_CFI ?
+					      rule_find_against_cfi(object, pc, owner & 1) :
+					      rule_find(object, pc, owner & 1) };
 	if (is_ordinary(&entry->rule))
 		entry->rule.flags |= RULE_ORDINARY;
 	cache->count++;

@@ -10,6 +10,9 @@
 #include "elf/object.h"
 #include "unwind/rule.h"
 
+/* In an entry's owner: the rule is from rule_find_against_cfi(). */
+#define OWNER_AGAINST_CFI (1ULL << 63)
+
 /* Two to a cache line. */
 struct rule_entry {
 	uint64_t owner; /* twice the object's id, plus one if interrupted; 0 if the entry is free */
@@ -27,8 +30,8 @@ struct rule_cache {
 void rule_cache_init(struct rule_cache *cache);
 void rule_cache_deinit(struct rule_cache *cache);
 
-const struct rule *rule_cache_fill(struct rule_cache *cache, struct object *object, uint64_t pc,
-				   bool interrupted);
+const struct rule *rule_cache_fill(struct rule_cache *cache, struct object *object, uint64_t owner,
+				   uint64_t pc);
 
 /* The entry that has this key, or the free one where it belongs. */
 static inline struct rule_entry *rule_cache_probe(const struct rule_cache *cache, uint64_t owner,
@@ -44,15 +47,16 @@ static inline struct rule_entry *rule_cache_probe(const struct rule_cache *cache
 	}
 }
 
-/* As rule_find(). The rule is valid until the next call. */
+/* As rule_find(), or rule_find_against_cfi(). The rule is valid until the next call. */
 static inline const struct rule *rule_cache_get(struct rule_cache *cache, struct object *object,
-						uint64_t pc, bool interrupted)
+						uint64_t pc, bool interrupted, bool against_cfi)
 {
-	struct rule_entry *entry = rule_cache_probe(cache, object->id * 2 + interrupted, pc);
+	uint64_t owner = (object->id * 2 + interrupted) | (against_cfi ? OWNER_AGAINST_CFI : 0);
+	struct rule_entry *entry = rule_cache_probe(cache, owner, pc);
 
 	if (__builtin_expect(entry->owner != 0, 1))
 		return &entry->rule;
-	return rule_cache_fill(cache, object, pc, interrupted);
+	return rule_cache_fill(cache, object, owner, pc);
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "unwind/registers.h"
+#include "wtsample.h"
 
 #define SNAPSHOT_PAGE_SIZE 4096
 
@@ -19,6 +20,14 @@ struct code_stepper {
 	 * over, and can in the end be cut back to an earlier frame.
 	 */
 	bool (*step)(struct code_stepper *stepper, struct frame_state *state, size_t index);
+};
+
+/* The memory of the sampled process, as it is when the walk is made. */
+struct live_memory {
+	/* Copies up to @size bytes, as far as the first that is not in memory. Returns how many. */
+	size_t (*read)(const struct live_memory *memory, uint64_t address, void *buffer,
+		       size_t size);
+	uint64_t age; /* when this has changed, what was read earlier is checked again */
 };
 
 struct snapshot {
@@ -34,13 +43,21 @@ struct snapshot {
 	bool reached_top; /* the copy ended with the stack, not at a size limit */
 	bool is_32bit;
 	bool wants_offsets; /* see struct walk; that walk is slower */
-	struct code_stepper *stepper; /* NULL: generated code is stepped by its frame pointer */
+	struct code_stepper *stepper; /* NULL: generated code is stepped by its instructions */
+	const struct live_memory *memory; /* NULL: and without those, by its frame pointer */
+
+	/* More stacks of the same thread and moment. Only their bytes and bounds are set. */
+	const struct snapshot *others;
+	size_t other_count;
+	const struct wts_return *returns; /* innermost first */
+	size_t return_count;
+	struct wts_go_thread go;
 };
 
 enum walk_end {
 	/* complete */
 	WALK_END_OUTERMOST,
-	WALK_END_STACK_SWITCH, /* the base of a stack that Go's runtime switched to */
+	WALK_END_STACK_SWITCH, /* the base of a coroutine's stack, or of Go's scheduler's */
 	/* truncated */
 	WALK_END_SNAPSHOT, /* the copied bytes ran out */
 	WALK_END_TOO_DEEP,
@@ -50,6 +67,7 @@ enum walk_end {
 	WALK_END_NO_MAPPING, /* an address in no known code */
 	WALK_END_NO_RULE, /* no unwind information, and no fallback could justify a step */
 	WALK_END_BAD_FRAME, /* the unwind information led somewhere impossible */
+	WALK_END_IN_TRANSIT, /* the frame is being left for another, as by longjmp() */
 	WALK_END_32BIT,
 	WALK_END_COUNT,
 };

@@ -12,6 +12,9 @@
 /* The caller owns the rule. Unless @interrupted, @pc is a return address. */
 struct rule rule_find(struct object *object, uint64_t pc, bool interrupted);
 
+/* The same from the function's instructions alone, for when its CFI is in doubt. */
+struct rule rule_find_against_cfi(struct object *object, uint64_t pc, bool interrupted);
+
 /* The entry behind a RULE_FROM_CFI at @address. On success, call fde_deinit(). */
 bool sources_find_fde(struct object *object, uint64_t address, struct fde *fde);
 

@@ -10,7 +10,8 @@
 #define MAX_WALK_STEPS (1U << 18) /* of expressions: thousands of signal frames */
 
 struct frame_state {
-	const struct snapshot *snapshot;
+	const struct snapshot *sample; /* what the walk began with, or NULL to keep to one stack */
+	const struct snapshot *snapshot; /* that, or the one of its others which sp is now in */
 	uint64_t regs[DWARF_REG_COUNT];
 	reg_set known;
 	bool interrupted; /* the pc is the next instruction to run, not a return address */
@@ -44,7 +45,7 @@ static inline bool snapshot_read(const struct snapshot *snapshot, uint64_t addre
 	return true;
 }
 
-/* Each of these three sets state->failure when it returns false. */
+/* Each of these sets state->failure when it returns false. */
 
 static inline bool state_fail(struct frame_state *state, enum walk_end why)
 {
@@ -52,16 +53,14 @@ static inline bool state_fail(struct frame_state *state, enum walk_end why)
 	return false;
 }
 
-enum walk_end state_explain_read(const struct frame_state *state, uint64_t address, size_t size);
+bool state_read_elsewhere(struct frame_state *state, uint64_t address, size_t size,
+			  uint64_t *value);
 
 static inline bool state_read(struct frame_state *state, uint64_t address, size_t size,
 			      uint64_t *value)
 {
-	if (snapshot_read(state->snapshot, address, size, value))
-		return true;
-	state->failure = state_explain_read(state, address, size);
-	state->met_absent_page |= state->failure == WALK_END_ABSENT_PAGE;
-	return false;
+	return snapshot_read(state->snapshot, address, size, value) ||
+	       state_read_elsewhere(state, address, size, value);
 }
 
 static inline bool state_register(struct frame_state *state, uint64_t reg, uint64_t *value)

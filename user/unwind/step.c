@@ -14,9 +14,27 @@
 
 #define ALWAYS_KNOWN (REG_BIT(DWARF_SP) | REG_BIT(DWARF_PC))
 
-enum walk_end state_explain_read(const struct frame_state *state, uint64_t address, size_t size)
+static bool holds(const struct snapshot *snapshot, uint64_t address)
 {
-	const struct snapshot *snapshot = state->snapshot;
+	return address - snapshot->stack_base < snapshot->stack_size;
+}
+
+/* The copy that holds @address: the present one if it does, or if none does. */
+static const struct snapshot *stack_at(const struct frame_state *state, uint64_t address)
+{
+	const struct snapshot *sample = state->sample;
+
+	if (!sample || holds(state->snapshot, address))
+		return state->snapshot;
+	for (size_t i = 0; i < sample->other_count; i++)
+		if (holds(&sample->others[i], address))
+			return &sample->others[i];
+	return holds(sample, address) ? sample : state->snapshot;
+}
+
+static enum walk_end explain_read(const struct frame_state *state, const struct snapshot *snapshot,
+				  uint64_t address, size_t size)
+{
 	uint64_t offset = address - snapshot->stack_base;
 
 	if (!snapshot->stack_size ||
@@ -28,18 +46,42 @@ enum walk_end state_explain_read(const struct frame_state *state, uint64_t addre
 	return snapshot->reached_top ? WALK_END_BAD_FRAME : WALK_END_SNAPSHOT;
 }
 
+bool state_read_elsewhere(struct frame_state *state, uint64_t address, size_t size, uint64_t *value)
+{
+	const struct snapshot *snapshot = stack_at(state, address);
+
+	if (snapshot_read(snapshot, address, size, value))
+		return true;
+	state->failure = explain_read(state, snapshot, address, size);
+	state->met_absent_page |= state->failure == WALK_END_ABSENT_PAGE;
+	return false;
+}
+
+bool step_to_stack(struct frame_state *state, uint64_t sp)
+{
+	const struct snapshot *snapshot = stack_at(state, sp);
+
+	if (!holds(snapshot, sp))
+		return state_fail(state, WALK_END_OTHER_STACK);
+	state->snapshot = snapshot;
+	state->regs[DWARF_SP] = sp;
+	state->known = ALWAYS_KNOWN;
+	return true;
+}
+
 bool step_commit(struct frame_state *state, const struct rule *rule, const uint64_t *regs,
 		 reg_set known)
 {
-	const struct snapshot *snapshot = state->snapshot;
 	uint64_t sp = state->regs[DWARF_SP], new_sp = regs[DWARF_SP];
-	bool in_snapshot = new_sp - snapshot->stack_base < snapshot->stack_size;
+	const struct snapshot *snapshot = stack_at(state, new_sp);
 
 	/*
-	 * Stacks grow down, which also ends every walk. sp stays only where the return address is
-	 * in a register, and a signal handler may have a stack of its own.
+	 * Stacks grow down, which also ends every walk on one stack. sp stays only where the return
+	 * address is in a register, and a signal handler may have a stack of its own.
 	 */
-	if (rule->flags & RULE_TRAMPOLINE && !in_snapshot)
+	if (snapshot != state->snapshot)
+		state->snapshot = snapshot;
+	else if (rule->flags & RULE_TRAMPOLINE && !holds(snapshot, new_sp))
 		state->other_stack |= new_sp - sp > MAX_SIGNAL_FRAME_SIZE;
 	else if (new_sp < sp ||
 		 (new_sp == sp && (!state->interrupted || rule->flags & RULE_INTERRUPTS)))

@@ -3,7 +3,8 @@
 
 #include "base/memory.h"
 #include "base/vec.h"
-#include "unwind/arch.h"
+#include "unwind/generated.h"
+#include "unwind/go.h"
 #include "unwind/libunwind_engine.h"
 #include "unwind/rule_cache.h"
 #include "unwind/step.h"
@@ -11,10 +12,15 @@
 #define FIRST_FRAMES 256
 #define CACHE_LINE 64
 #define PREFETCH_AHEAD 1536
+#define STACK_ALIGNMENT 16
+#define MAX_TRAMPOLINE_SIZE 32
+#define MAX_TRAMPOLINE_PUSHES 3
+#define NO_FRAME SIZE_MAX
 #define FAST_REGS (REG_BIT(DWARF_SP) | REG_BIT(DWARF_PC) | REG_BIT(DWARF_FP))
 
 struct unwinder {
 	struct rule_cache rules;
+	struct generated generated;
 	struct libunwind_engine *libunwind; /* NULL with the libdw engine */
 	VEC(struct walk_frame) frames;
 	VEC(uint64_t) offsets;
@@ -27,7 +33,10 @@ struct walker {
 	struct frame_state state;
 	bool fast;
 	bool has_jit;
-	uint8_t callee_flags; /* of the rule that led to this frame */
+	bool at_last_stop; /* the walk has ended at an address that a coroutine may return to */
+	unsigned int callee_flags; /* of the rule that led to this frame */
+	size_t doubted; /* the frame whose instructions are believed over its CFI, or NO_FRAME */
+	struct go_walk go;
 	size_t certain; /* how many frames precede the first inferred step; 0 if there was none */
 };
 
@@ -58,6 +67,7 @@ static void walk_ordinary_frames(struct walker *walker)
 	const struct walk_frame *limit = unwinder->frames.items + unwinder->frames.capacity;
 	uint64_t pc = state->regs[DWARF_PC], sp = state->regs[DWARF_SP], fp = state->regs[DWARF_FP];
 	uint64_t back = !state->interrupted, owner = 0;
+	const struct rule *last = &no_rule;
 	struct mapping mapping = {};
 
 	for (; frame < limit; frame++, back = 1) {
@@ -83,6 +93,7 @@ static void walk_ordinary_frames(struct walker *walker)
 		if (top > size || top < fp_depth + pc_depth || top + base <= sp)
 			break;
 		*frame = (struct walk_frame){ mapping.object, pc - back - mapping.bias };
+		last = rule;
 		sp = top + base;
 		for (size_t line = 0; line < 3; line++)
 			prefetch(stack, top + PREFETCH_AHEAD - line * CACHE_LINE);
@@ -100,7 +111,7 @@ static void walk_ordinary_frames(struct walker *walker)
 	state->regs[DWARF_FP] = fp;
 	state->known = FAST_REGS;
 	state->interrupted = false;
-	walker->callee_flags = 0;
+	walker->callee_flags = last->flags;
 }
 
 static void note_tentative_step(struct walker *walker)
@@ -109,22 +120,37 @@ static void note_tentative_step(struct walker *walker)
 		walker->certain = walker->unwinder->frames.count;
 }
 
-/*
- * Generated code keeps a frame pointer by convention, as does the part of its runtime that is
- * written in the same way. Elsewhere, a frame pointer is likely some outer function's: following
- * it would drop frames in silence.
- */
-static bool step_without_rule(struct walker *walker, const struct object *object)
+static bool is_generated(const struct object *object)
 {
-	struct code_stepper *stepper = walker->state.snapshot->stepper;
+	return object->kind == OBJECT_JIT || object->kind == OBJECT_OPAQUE;
+}
 
-	if (object->kind == OBJECT_JIT && stepper)
-		return stepper->step(stepper, &walker->state, walker->unwinder->frames.count - 1);
-	if (object->kind == OBJECT_OPAQUE || !space_has_jit(walker->space))
-		return state_fail(&walker->state, WALK_END_NO_RULE);
-	if (object->kind != OBJECT_JIT)
+/*
+ * Besides generated code, this takes the part of its runtime that is written in the same way, and
+ * what the runtime has mapped from files of its own format.
+ */
+static bool step_without_rule(struct walker *walker, const struct mapping *mapping)
+{
+	struct unwinder *unwinder = walker->unwinder;
+	struct frame_state *state = &walker->state;
+	const struct snapshot *sample = state->sample;
+	size_t index = unwinder->frames.count - 1;
+	enum object_kind kind = mapping->object->kind;
+	enum generated_step how;
+
+	if (kind == OBJECT_JIT && sample->stepper)
+		return sample->stepper->step(sample->stepper, state, index);
+	if (!space_has_jit(walker->space) || (kind == OBJECT_OPAQUE && !sample->memory))
+		return state_fail(state, WALK_END_NO_RULE);
+	if (kind != OBJECT_JIT)
 		note_tentative_step(walker);
-	return step_by_frame_pointer(&walker->state);
+	if (!sample->memory)
+		return step_by_frame_pointer(state);
+	how = generated_step(&unwinder->generated, walker->space, mapping, state,
+			     index && !is_generated(unwinder->frames.items[index - 1].object));
+	if (how == GENERATED_BY_SP)
+		note_tentative_step(walker);
+	return how != GENERATED_FAILED;
 }
 
 static bool step(struct walker *walker, const struct mapping *mapping, const struct rule *rule)
@@ -134,6 +160,7 @@ static bool step(struct walker *walker, const struct mapping *mapping, const str
 	uint64_t result;
 
 	walker->callee_flags = rule->flags;
+	walker->go.in_scheduler |= !!(rule->flags & RULE_SCHEDULES);
 	if (rule->flags & RULE_AFTER_CLONE && state_register(state, DWARF_RESULT, &result) &&
 	    !result)
 		return state_fail(state, WALK_END_OUTERMOST);
@@ -147,10 +174,51 @@ static bool step(struct walker *walker, const struct mapping *mapping, const str
 		return state_fail(state, WALK_END_OUTERMOST);
 	case RULE_STACK_SWITCH:
 		return state_fail(state, WALK_END_STACK_SWITCH);
+	case RULE_GO_LINK:
+		return go_step(state, rule, &walker->go);
+	case RULE_IN_TRANSIT:
+		return state_fail(state, WALK_END_IN_TRANSIT);
 	case RULE_NONE:
-		return step_without_rule(walker, mapping->object);
+		return step_without_rule(walker, mapping);
 	default:
 		return step_by_rule(state, rule);
+	}
+}
+
+/* Whether the word at @slot is the start of a mapping other than @mapping. */
+static bool returns_elsewhere(struct walker *walker, uint64_t slot, const struct mapping *mapping)
+{
+	const struct mapping *other;
+	uint64_t word;
+
+	return snapshot_read(walker->state.snapshot, slot, WORD_SIZE, &word) &&
+	       (other = space_find(walker->space, word)) && other != mapping &&
+	       other->start == word;
+}
+
+/*
+ * A uretprobe makes a function return to a trampoline, at the start of a page of the kernel's. A
+ * thread that is inside the trampoline has just popped that address, and may have pushed a little.
+ */
+static void undo_return_probe(struct walker *walker)
+{
+	struct frame_state *state = &walker->state;
+	const struct snapshot *sample = state->sample;
+	uint64_t pc = state->regs[DWARF_PC], slot = state->regs[DWARF_SP] - WORD_SIZE;
+	const struct mapping *mapping = space_find(walker->space, pc);
+
+	if (!mapping || mapping->object->kind != OBJECT_JIT ||
+	    pc - mapping->start > (state->interrupted ? MAX_TRAMPOLINE_SIZE : 0))
+		return;
+	for (size_t i = 0; i < sample->return_count; i++) {
+		if (sample->returns[i].slot - slot >
+			    (state->interrupted ? MAX_TRAMPOLINE_PUSHES * WORD_SIZE : 0) ||
+		    returns_elsewhere(walker, sample->returns[i].slot, mapping))
+			continue;
+		state->regs[DWARF_PC] = sample->returns[i].address;
+		state->regs[DWARF_SP] = sample->returns[i].slot + WORD_SIZE;
+		state->interrupted = false;
+		return;
 	}
 }
 
@@ -159,28 +227,37 @@ static bool walk_any_frame(struct walker *walker)
 {
 	struct unwinder *unwinder = walker->unwinder;
 	struct frame_state *state = &walker->state;
-	uint64_t pc = state->regs[DWARF_PC];
-	const struct mapping *mapping = space_find(walker->space, pc - !state->interrupted);
 	const struct rule *rule = &no_rule;
+	const struct mapping *mapping;
+	uint64_t pc;
 
-	if (!mapping)
+	if (state->sample->return_count)
+		undo_return_probe(walker);
+	pc = state->regs[DWARF_PC];
+	mapping = space_find(walker->space, pc - !state->interrupted);
+	if (!mapping) {
+		walker->at_last_stop = !pc && !state->interrupted;
 		return state_fail(state, WALK_END_NO_MAPPING);
+	}
 	pc -= mapping->bias;
 	if (mapping->object->kind == OBJECT_JIT)
 		walker->has_jit = true;
 	else if (mapping->object->kind != OBJECT_OPAQUE)
-		rule = rule_cache_get(&unwinder->rules, mapping->object, pc, state->interrupted);
-	if (rule->kind == RULE_NOT_A_RETURN)
+		rule = rule_cache_get(&unwinder->rules, mapping->object, pc, state->interrupted,
+				      unwinder->frames.count == walker->doubted);
+	if (rule->kind == RULE_NOT_A_RETURN || rule->kind == RULE_LAST_STOP) {
+		walker->at_last_stop = rule->kind == RULE_LAST_STOP;
 		return state_fail(state, WALK_END_BAD_FRAME);
+	}
 	if (unwinder->frames.count >= WALK_MAX_FRAMES)
 		return state_fail(state, WALK_END_TOO_DEEP);
 	if (!state->interrupted && !(rule->flags & RULE_TRAMPOLINE))
 		pc--;
-	if (state->snapshot->wants_offsets)
+	if (state->sample->wants_offsets)
 		*vec_at(&unwinder->offsets, unwinder->frames.count) =
-			state->regs[DWARF_SP] - state->snapshot->regs[DWARF_SP];
+			state->regs[DWARF_SP] - state->sample->regs[DWARF_SP];
 	vec_push(&unwinder->frames, (struct walk_frame){ mapping->object, pc });
-	if (state->snapshot->is_32bit)
+	if (state->sample->is_32bit)
 		return state_fail(state, WALK_END_32BIT);
 	return step(walker, mapping, rule);
 }
@@ -191,7 +268,9 @@ static void begin_walk(struct walker *walker, const struct snapshot *snapshot)
 
 	walker->callee_flags = 0;
 	walker->certain = 0;
-	state->snapshot = snapshot;
+	walker->at_last_stop = false;
+	walker->go = (struct go_walk){};
+	state->sample = state->snapshot = snapshot;
 	memcpy(state->regs, snapshot->regs, sizeof(state->regs));
 	state->known = DWARF_ALL_REGS;
 	state->interrupted = true;
@@ -204,7 +283,7 @@ static enum walk_end walk_on(struct walker *walker)
 	struct frame_state *state = &walker->state;
 
 	do {
-		if (walker->fast && state->known >> DWARF_FP & 1)
+		if (walker->fast && state->known >> DWARF_FP & 1 && !state->snapshot->absent)
 			walk_ordinary_frames(walker);
 	} while (walk_any_frame(walker));
 
@@ -231,27 +310,47 @@ static bool went_astray(const struct walker *walker, enum walk_end end)
 	       (end == WALK_END_OTHER_STACK && !walker->state.other_stack);
 }
 
-/*
- * Hand-written leaf functions sometimes push registers without saying so, as glibc's __mpn_addmul_1
- * does inside printf("%f"). This takes the first step again by what the instructions show.
- */
-static enum walk_end walk_against_cfi(struct walker *walker, const struct snapshot *snapshot)
+/* Whether the instructions of a frame's function show a rule other than its CFI's. */
+static bool contradicts_cfi(struct unwinder *unwinder, size_t index)
 {
-	const struct walk_frame *innermost = walker->unwinder->frames.items;
-	enum walk_end end = walker->state.failure;
-	struct code_site site;
-	struct rule rule;
+	const struct walk_frame *frame = &unwinder->frames.items[index];
+	uint64_t pc = frame->address + !!index;
+	struct rule told = *rule_cache_get(&unwinder->rules, frame->object, pc, !index, false);
+	const struct rule *shown =
+		rule_cache_get(&unwinder->rules, frame->object, pc, !index, true);
 
-	code_site_init(&site, innermost->object, innermost->address, true);
-	arch_infer_rule(&site, &rule);
-	begin_walk(walker, snapshot);
+	return told.flags & RULE_FROM_CFI && rule_contradicts(shown, &told);
+}
+
+/*
+ * Hand-written functions sometimes push registers without saying so, as glibc's __mpn_addmul_1 does
+ * inside printf("%f"). The fault is the last frame's or, if a stale return address lay there, the
+ * innermost's. This walks again, and takes that step by what the instructions show.
+ */
+static enum walk_end doubt_cfi(struct walker *walker, const struct snapshot *snapshot,
+			       enum walk_end end)
+{
+	size_t last = walker->unwinder->frames.count - 1;
+
+	if (contradicts_cfi(walker->unwinder, 0))
+		walker->doubted = 0;
+	else if (contradicts_cfi(walker->unwinder, last))
+		walker->doubted = last;
+	else
+		return end;
 	walker->fast = false;
-	if (rule.kind == RULE_OFFSETS && step_by_rule(&walker->state, &rule)) {
-		note_tentative_step(walker);
-		end = walk_on(walker);
-	}
-	rule_clear(&rule);
-	return end;
+	return walk_frames(walker, snapshot);
+}
+
+/*
+ * A coroutine library plants its first function's return address: 0, or code that ends the
+ * coroutine. A wrong step finds zeros too, so the last ones must have been sure.
+ */
+static bool began_as_coroutine(const struct walker *walker)
+{
+	return walker->at_last_stop && walker->callee_flags & RULE_FROM_CFI &&
+	       !(walker->state.regs[DWARF_SP] % STACK_ALIGNMENT) &&
+	       (!walker->certain || walker->unwinder->frames.count - walker->certain >= 2);
 }
 
 void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct snapshot *snapshot,
@@ -265,23 +364,26 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 	walker.unwinder = unwinder;
 	walker.space = space;
 	walker.has_jit = false;
-	walker.fast = !unwinder->libunwind && !snapshot->absent && !snapshot->is_32bit &&
-		      !snapshot->wants_offsets;
+	walker.doubted = NO_FRAME;
+	walker.fast = !unwinder->libunwind && !snapshot->is_32bit && !snapshot->wants_offsets;
 	walk->end = walk_frames(&walker, snapshot);
 	if (walker.fast && walker.state.wanted_register) {
 		walker.fast = false;
 		walk->end = walk_frames(&walker, snapshot);
 	}
-	if (went_astray(&walker, walk->end) && unwinder->frames.count == 1 &&
-	    walker.callee_flags & RULE_FROM_CFI)
-		walk->end = walk_against_cfi(&walker, snapshot);
+	if (went_astray(&walker, walk->end) && walker.callee_flags & RULE_FROM_CFI)
+		walk->end = doubt_cfi(&walker, snapshot, walk->end);
+	if (began_as_coroutine(&walker))
+		walk->end = WALK_END_STACK_SWITCH;
 	if (went_astray(&walker, walk->end) && walker.certain) {
 		unwinder->frames.count = walker.certain;
 		walk->end = WALK_END_NO_RULE;
 	}
 
 	used = walker.state.regs[DWARF_SP] - snapshot->stack_base;
-	walk->stack_used = used < snapshot->stack_size ? used : snapshot->stack_size;
+	walk->stack_used = walker.state.snapshot == snapshot && used < snapshot->stack_size ?
+				   used :
+				   snapshot->stack_size;
 	walk->frames = unwinder->frames.items;
 	walk->offsets = snapshot->wants_offsets ? unwinder->offsets.items : NULL;
 	walk->count = unwinder->frames.count;
@@ -291,7 +393,7 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 const struct rule *unwinder_rule(struct unwinder *unwinder, struct object *object, uint64_t pc,
 				 bool interrupted)
 {
-	return rule_cache_get(&unwinder->rules, object, pc, interrupted);
+	return rule_cache_get(&unwinder->rules, object, pc, interrupted, false);
 }
 
 struct unwinder *unwinder_create(enum unwind_engine engine)
@@ -311,6 +413,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 		return;
 	libunwind_destroy(unwinder->libunwind);
 	rule_cache_deinit(&unwinder->rules);
+	generated_deinit(&unwinder->generated);
 	vec_free(&unwinder->frames);
 	vec_free(&unwinder->offsets);
 	free(unwinder);

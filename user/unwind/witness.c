@@ -3,7 +3,8 @@
 
 #include "unwind/step.h"
 
-#define PLAIN_FLAGS (RULE_FROM_CFI | RULE_FROM_CODE | RULE_MAY_SWITCH | RULE_ORDINARY)
+#define PLAIN_FLAGS \
+	(RULE_FROM_CFI | RULE_FROM_CODE | RULE_MAY_SWITCH | RULE_ORDINARY | RULE_SCHEDULES)
 #define NOTED INT32_MAX /* as an origin: the register's value follows from the words so far */
 
 struct retrace {

@@ -4,10 +4,11 @@
  *
  *	tracer step PROGRAM...       every instruction, from the first
  *	tracer tour PROGRAM...       every instruction between the program's two breakpoints
+ *	tracer watch PROGRAM...      the same, for a program that leaves frames without returning
  *	tracer sample N PROGRAM...   every thread, N times, after the program's first line of output
  *
- * Each walk is a line: the reason it ended, a tab, and the frames, outermost first. While
- * stepping, the tracer keeps its own record of calls and returns, which owes nothing to unwind
+ * Each walk is a line: the reason it ended, a tab, and the frames, outermost first. With
+ * step and tour, the tracer keeps its own record of calls and returns, which owes nothing to unwind
  * information. A frame that is not in that record, or on which the engines differ, adds a line
  * that begins with WRONG.
  */
@@ -16,7 +17,9 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,6 +33,8 @@
 #define SAMPLE_PERIOD_US 1000
 #define TIME_LIMIT_S 300
 #define MAX_CALL_LENGTH 9
+#define OTHER_STACKS 2
+#define GO_SYSTEM_DEPTH 8192
 
 /* A frame that is waiting for control to come back to @pc, with sp at or above @sp. */
 struct caller {
@@ -51,6 +56,7 @@ static struct process process;
 static struct unwinder *engines[2];
 static struct symbols *symbols;
 static struct map threads, seen;
+static bool keeps_record = true;
 
 static struct thread *thread_of(pid_t tid)
 {
@@ -92,6 +98,7 @@ static const char *walk_end_name(enum walk_end end)
 		[WALK_END_NO_MAPPING] = "address in no known code",
 		[WALK_END_NO_RULE] = "no unwind information",
 		[WALK_END_BAD_FRAME] = "impossible frame",
+		[WALK_END_IN_TRANSIT] = "between two frames",
 		[WALK_END_32BIT] = "32-bit code",
 	};
 
@@ -118,6 +125,52 @@ static bool same_frames(const struct walk *a, const struct walk *b)
 	       !memcmp(a->frames, b->frames, a->count * sizeof(*a->frames));
 }
 
+static size_t read_memory(const struct live_memory *memory, uint64_t address, void *buffer,
+			  size_t size)
+{
+	struct iovec here = { buffer, size }, there = { (void *)address, size };
+
+	(void)memory;
+	return MAX(process_vm_readv(process.pid, &here, 1, &there, 1, 0), 0);
+}
+
+/* As the module finds it, for the Go of any version from 1.18 to 1.24. */
+static struct wts_go_thread find_go_thread(const struct thread *thread)
+{
+	uint64_t m = peek(thread, peek(thread, thread->regs.fs_base - 8) + 48);
+	uint64_t system = peek(thread, m), g = peek(thread, m + 192);
+
+	if (m == UINT64_MAX || peek(thread, system + 48) != m)
+		return (struct wts_go_thread){};
+	if (!g)
+		return (struct wts_go_thread){ .system_sp = peek(thread, system + 56) };
+	return (struct wts_go_thread){ peek(thread, system + 56), peek(thread, g),
+				       peek(thread, g + 8), peek(thread, g + 56),
+				       peek(thread, g + 64) };
+}
+
+/* Copies every stack that the module might. */
+static void link_stacks(const struct thread *thread, struct snapshot *snapshot,
+			struct snapshot others[OTHER_STACKS])
+{
+	uint64_t starts[OTHER_STACKS] = {};
+
+	snapshot->go = find_go_thread(thread);
+	if (snapshot->go.system_sp) {
+		starts[0] = snapshot->go.low + 128;
+		starts[1] = snapshot->go.system_sp - GO_SYSTEM_DEPTH;
+	}
+	vec_for_each(caller, &thread->callers)
+		if (caller->exact && !starts[0])
+			starts[0] = caller->sp;
+	for (size_t i = 0; i < OTHER_STACKS && starts[i]; i++) {
+		others[i] = (struct snapshot){ .regs[DWARF_SP] = starts[i] };
+		process_copy_stack(&process, &others[i], STACK_LIMIT);
+		snapshot->other_count++;
+	}
+	snapshot->others = others;
+}
+
 static struct walk unwind(const struct thread *thread)
 {
 	const struct user_regs_struct *r = &thread->regs;
@@ -125,8 +178,13 @@ static struct walk unwind(const struct thread *thread)
 					       r->rbp, r->rsp, r->r8, r->r9, r->r10, r->r11, r->r12,
 					       r->r13, r->r14, r->r15, r->rip },
 				     .is_32bit = r->cs == 0x23 };
+	static struct live_memory memory = { .read = read_memory };
+	struct snapshot others[OTHER_STACKS];
 	struct walk walk, other;
 
+	memory.age++;
+	snapshot.memory = &memory;
+	link_stacks(thread, &snapshot, others);
 	process_copy_stack(&process, &snapshot, STACK_LIMIT);
 	unwinder_walk(engines[UNWIND_LIBDW], process.space, &snapshot, &walk);
 	unwinder_walk(engines[UNWIND_LIBUNWIND], process.space, &snapshot, &other);
@@ -134,6 +192,8 @@ static struct walk unwind(const struct thread *thread)
 	if (!same_frames(&walk, &other))
 		print_walk("WRONG: libunwind has ", &other);
 	snapshot_free(&snapshot);
+	while (snapshot.other_count)
+		snapshot_free(&others[--snapshot.other_count]);
 	return walk;
 }
 
@@ -190,6 +250,8 @@ static bool is_new_place(const struct thread *thread)
 {
 	uint64_t hash = thread->regs.rip ^ (uint64_t)thread->tid << 48;
 
+	if (!keeps_record)
+		hash ^= thread->regs.rsp * 0x9e3779b97f4a7c15ULL;
 	vec_for_each(caller, &thread->callers)
 		hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15ULL + caller->pc;
 	return !map_insert(&seen, hash)->value++;
@@ -201,7 +263,7 @@ static void look_at_step(struct thread *thread, bool known_base)
 	struct walk walk;
 
 	ptrace(PTRACE_GETREGS, thread->tid, NULL, &thread->regs);
-	if (thread->started)
+	if (thread->started && keeps_record)
 		note_step(thread, &before);
 	if (!thread->started || (int64_t)thread->regs.orig_rax >= 0)
 		process_refresh(&process);
@@ -210,7 +272,8 @@ static void look_at_step(struct thread *thread, bool known_base)
 	if (!is_new_place(thread))
 		return;
 	walk = unwind(thread);
-	check_walk(thread, &walk, known_base || thread->tid != process.pid);
+	if (keeps_record)
+		check_walk(thread, &walk, known_base || thread->tid != process.pid);
 }
 
 static bool at_breakpoint(pid_t tid)
@@ -346,8 +409,12 @@ int main(int argc, char **argv)
 	bool touring = argc > 2 && !strcmp(argv[1], "tour");
 	int output;
 
+	if (argc > 2 && !strcmp(argv[1], "watch")) {
+		touring = true;
+		keeps_record = false;
+	}
 	if (!sampling && !touring && (argc < 3 || strcmp(argv[1], "step") != 0))
-		errx(2, "usage: tracer step|tour|sample N PROGRAM...");
+		errx(2, "usage: tracer step|tour|watch|sample N PROGRAM...");
 	alarm(TIME_LIMIT_S);
 	engines[UNWIND_LIBDW] = unwinder_create(UNWIND_LIBDW);
 	engines[UNWIND_LIBUNWIND] = unwinder_create(UNWIND_LIBUNWIND);

@@ -63,8 +63,9 @@ static void check_info(int fd)
 	info->size = sizeof(*info) + 8;
 	CHECK(!ioctl(fd, WTS_IOC_INFO, info));
 	EQUAL(info->abi, WTS_ABI);
-	EQUAL(info->features & ~WTS_FEATURE_EVENTS,
-	      WTS_FEATURE_PATTERNS | WTS_FEATURE_GAPS | WTS_FEATURE_READ | WTS_FEATURE_MOVED_CODE);
+	EQUAL(info->features & ~WTS_FEATURE_EVENTS, WTS_FEATURE_PATTERNS | WTS_FEATURE_GAPS |
+							    WTS_FEATURE_READ | WTS_FEATURE_LINKS |
+							    WTS_FEATURE_MOVED_CODE);
 	EQUAL(info->reserved, 0);
 	EQUAL(excess[8], -1);
 	CHECK(info->version[0]);

@@ -34,20 +34,6 @@ static struct insn decode_at(const struct code_site *site, int offset)
 			   site->pc + offset);
 }
 
-void code_site_init(struct code_site *site, const struct object *object, uint64_t pc,
-		    bool interrupted)
-{
-	const struct object_segment *segment = object_segment_at(object, pc - !interrupted);
-	size_t before = SITE_REACH;
-
-	*site = (struct code_site){ .object = object, .pc = pc, .interrupted = interrupted };
-	if (!segment)
-		return;
-	if (pc - segment->address < before)
-		before = pc - segment->address;
-	object_read(object, pc - before, site->bytes + SITE_REACH - before, before + SITE_REACH);
-}
-
 bool arch_follows_call(const struct code_site *site)
 {
 	for (int length = 2; length <= MAX_CALL_LENGTH; length++) {
@@ -58,7 +44,8 @@ bool arch_follows_call(const struct code_site *site)
 			continue;
 		insn = decode_at(site, -length);
 		if (insn.kind == INSN_CALL && insn.length == length &&
-		    (!insn.target || object_segment_at(site->object, insn.target)))
+		    (!insn.target || site->code.memory ||
+		     object_segment_at(site->code.object, insn.target)))
 			return true;
 	}
 	return false;
@@ -151,7 +138,7 @@ static bool goes_straight_on(const struct insn *insn)
 /* Whether the code at @address runs on to the site with no jump, or return, on the way. */
 static bool runs_straight_to(const struct code_site *site, uint64_t address)
 {
-	struct code_reader reader = { .object = site->object };
+	struct code_reader reader = { .code = site->code };
 	uint64_t callee = 0;
 
 	if (site->pc - address > MAX_START_SIZE)
@@ -188,9 +175,9 @@ static bool in_entry_point(const struct code_site *site)
 	struct code_site entry;
 	int at;
 
-	if (!runs_straight_to(site, site->object->entry))
+	if (!runs_straight_to(site, site->code.object->entry))
 		return false;
-	code_site_init(&entry, site->object, site->object->entry, true);
+	code_site_init(&entry, &site->code, site->code.object->entry, true);
 	at = has_code(&entry, 0, ENDBR64) ? LENGTH(ENDBR64) : 0;
 	return has_code(&entry, at, XOR_EBP) || has_code(&entry, at, XOR_RBP) ||
 	       has_code(&entry, at, MOV_RSP_TO_RDI);
@@ -217,6 +204,20 @@ struct rule arch_go_rule(int32_t frame_size, bool interrupted)
 	else if (interrupted)
 		rule.slots[0] = SLOT_LOST;
 	return rule;
+}
+
+bool arch_first_stack_load(const struct code_site *site, int32_t *offset)
+{
+	for (int at = 0; at < SITE_REACH;) {
+		struct insn insn = decode_at(site, at);
+
+		if (insn.kind == INSN_LOAD && insn.base == DWARF_RSP) {
+			*offset = (int32_t)insn.offset;
+			return true;
+		}
+		at += insn.length;
+	}
+	return false;
 }
 
 void arch_infer_rule(const struct code_site *site, struct rule *rule)

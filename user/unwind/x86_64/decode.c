@@ -321,13 +321,15 @@ static struct insn classify(const struct fields *fields, uint64_t next)
 	case 0xe9:
 	case 0xeb:
 		return flow(INSN_JUMP, next + fields->immediate);
+	case 0xc2:
 	case 0xc3:
-		return flow(INSN_RETURN, 0);
+		return (struct insn){ .kind = INSN_RETURN,
+				      .reg = INSN_NO_REG,
+				      .offset = (uint16_t)fields->immediate };
 	case 0xc9:
 		return flow(INSN_LEAVE, 0);
 	case 0xff:
 		return classify_ff_group(fields, next);
-	case 0xc2: /* ret n */
 	case 0xc8: /* enter */
 	case 0xca ... 0xcc: /* far returns, int3 */
 	case 0xcf: /* iret */
@@ -358,14 +360,10 @@ struct insn code_reader_decode(struct code_reader *reader, uint64_t address)
 
 	if (!reader->size || offset >= reader->size ||
 	    (reader->size - offset < INSN_MAX_LENGTH && reader->size == sizeof(reader->bytes))) {
-		const struct object_segment *segment = object_segment_at(reader->object, address);
-
 		reader->start = address;
-		reader->size = 0;
+		reader->size =
+			code_read(&reader->code, address, reader->bytes, sizeof(reader->bytes));
 		offset = 0;
-		if (segment && segment->executable)
-			reader->size = object_read(reader->object, address, reader->bytes,
-						   sizeof(reader->bytes));
 	}
 	return insn_decode(reader->bytes + offset, reader->size - offset, address);
 }

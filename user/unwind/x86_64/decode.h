@@ -3,7 +3,7 @@
 #ifndef UNWIND_X86_64_DECODE_H
 #define UNWIND_X86_64_DECODE_H
 
-#include "elf/object.h"
+#include "unwind/code.h"
 
 #define INSN_MAX_LENGTH 15
 #define INSN_NO_REG 0xff
@@ -23,7 +23,7 @@ enum insn_kind {
 	INSN_BRANCH,
 	INSN_JUMP_SLOT, /* through the pointer at @target, as into another library */
 	INSN_JUMP_COMPUTED,
-	INSN_RETURN,
+	INSN_RETURN, /* and pops @offset bytes more */
 	INSN_STOP, /* a trap, or not an instruction */
 };
 
@@ -39,9 +39,9 @@ struct insn {
 
 struct insn insn_decode(const uint8_t *bytes, size_t size, uint64_t address);
 
-/* Reads an object's code a piece at a time. Set @object, and @size to 0. */
+/* Reads code a piece at a time. Set @code, and @size to 0. */
 struct code_reader {
-	const struct object *object;
+	struct code code;
 	uint64_t start;
 	size_t size;
 	uint8_t bytes[2048];

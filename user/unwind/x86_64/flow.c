@@ -1,91 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
 
-#include "base/map.h"
-#include "base/vec.h"
+#include "base/memory.h"
 #include "elf/sections.h"
 #include "unwind/x86_64/flow.h"
-#include "unwind/x86_64/path.h"
+#include "unwind/x86_64/search.h"
 
-#define MAX_INSTRUCTIONS 4096
 #define MAX_SYMBOL_BYTES (256 << 10)
 #define PUSH_SLOT_LENGTH 6
+#define MAX_SWEPT_BYTES (16 << 10)
 
 /* How far around a pc the code is read for references to functions. */
 #define ENTRY_REACH (16 << 10)
-
-/* A search through the branches of some code, which visits each instruction once. */
-struct search {
-	struct code_reader reader;
-	uint64_t start; /* paths end where they leave this range */
-	uint64_t end;
-	VEC(struct path) pending;
-	size_t taken; /* of @pending */
-	struct map visited;
-	struct path path;
-};
-
-static void search_init(struct search *search, const struct object *object, uint64_t pc,
-			uint64_t start, uint64_t end)
-{
-	*search = (struct search){ .reader.object = object, .start = start, .end = end };
-	path_begin(&search->path, pc);
-}
-
-static void search_deinit(struct search *search)
-{
-	vec_free(&search->pending);
-	map_free(&search->visited);
-}
-
-/* Continues with the oldest pending branch, since short paths are least often wrong. */
-static bool search_switch(struct search *search)
-{
-	if (search->taken == search->pending.count)
-		return false;
-	search->path = search->pending.items[search->taken++];
-	return true;
-}
-
-/* The next instruction of search->path, which may have become another path. False at the end. */
-static bool search_peek(struct search *search, struct insn *insn)
-{
-	while (search->path.pc < search->start || search->path.pc >= search->end ||
-	       map_find(&search->visited, search->path.pc))
-		if (!search_switch(search))
-			return false;
-	map_insert(&search->visited, search->path.pc);
-	*insn = code_reader_decode(&search->reader, search->path.pc);
-	return search->visited.count <= MAX_INSTRUCTIONS;
-}
-
-/* Moves on past @insn. False if no path is left. */
-static bool search_advance(struct search *search, const struct insn *insn)
-{
-	struct path *path = &search->path;
-
-	path_apply(path, insn);
-	switch (insn->kind) {
-	case INSN_BRANCH:
-		vec_push(&search->pending, *path);
-		search->pending.items[search->pending.count - 1].pc = insn->target;
-		return true;
-	case INSN_JUMP:
-		path->pc = insn->target;
-		return true;
-	case INSN_CALL:
-		/* It may never return, so the paths without a call go first. */
-		vec_push(&search->pending, *path);
-		return search_switch(search);
-	case INSN_JUMP_SLOT:
-	case INSN_JUMP_COMPUTED:
-	case INSN_RETURN:
-	case INSN_STOP:
-		return search_switch(search);
-	default:
-		return true;
-	}
-}
 
 /*
  * A jump through a slot is a tail call, so it sees the stack as a return would. The exception is
@@ -116,9 +42,9 @@ static bool fits_abi(const struct path *path, const struct rule *rule)
 	return !(path->call_alignments & ~(1U << (rule->cfa_offset & 15)));
 }
 
-/* A computed jump is a switch statement, unless it ends an epilogue. */
-static bool leaves_function(const struct path *path, const struct insn *insn)
+bool flow_leaves_function(const struct path *path, const struct insn *insn)
 {
+	/* A computed jump is a switch statement, unless it ends an epilogue. */
 	return insn->kind == INSN_RETURN || insn->kind == INSN_JUMP_SLOT ||
 	       (insn->kind == INSN_JUMP_COMPUTED && path->just_restored);
 }
@@ -127,43 +53,97 @@ static bool find_return(struct search *search, bool keeps_abi, struct rule *rule
 {
 	struct insn insn;
 
-	while (search_peek(search, &insn)) {
-		if (leaves_function(&search->path, &insn) &&
-		    path_rule_at_start(&search->path, words_above_return(search, &insn) * WORD_SIZE,
-				       rule)) {
-			if (!keeps_abi || fits_abi(&search->path, rule))
-				return true;
-			rule_clear(rule);
-		}
-		if (!search_advance(search, &insn))
-			break;
+	search_for_each(&insn, search)
+	{
+		if (!flow_leaves_function(&search->path, &insn) || insn.offset ||
+		    !path_rule_at_start(&search->path,
+					words_above_return(search, &insn) * WORD_SIZE, rule))
+			continue;
+		if (!keeps_abi || fits_abi(&search->path, rule))
+			return true;
+		rule_clear(rule);
 	}
 	return false;
 }
 
 bool flow_to_return(const struct code_site *site, struct rule *rule)
 {
-	struct search search;
-	bool found;
+	SEARCH(search, &site->code, site->pc);
 
-	search_init(&search, site->object, site->pc, 0, UINT64_MAX);
 	/* At a return address, a call has just been made. */
 	search.path.call_alignments = !site->interrupted;
-	found = find_return(&search, true, rule);
-	search_deinit(&search);
-	return found;
+	return find_return(&search, true, rule);
 }
 
-bool arch_rule_from_returns(const struct object *object, uint64_t pc, uint64_t start, uint64_t end,
+bool arch_rule_from_returns(const struct code_site *site, uint64_t start, uint64_t end,
 			    struct rule *rule)
 {
-	struct search search;
-	bool found;
+	SEARCH(search, &site->code, site->pc);
 
-	search_init(&search, object, pc, start, end);
-	found = find_return(&search, false, rule);
-	search_deinit(&search);
-	return found;
+	search.start = start;
+	search.end = end;
+	return find_return(&search, false, rule);
+}
+
+bool arch_rule_from_start(const struct code_site *site, uint64_t start, uint64_t end,
+			  struct rule *rule)
+{
+	SEARCH(search, &site->code, start);
+
+	search.start = start;
+	search.end = end;
+	return search_reach(&search, site->pc, site->interrupted) &&
+	       path_rule_at_end(&search.path, rule);
+}
+
+bool arch_keeps_sp(const struct code_site *site, uint64_t start, uint64_t end, int32_t size,
+		   unsigned int *calls)
+{
+	SEARCH(search, &site->code, start);
+	struct value sp;
+
+	search.start = start;
+	search.end = end;
+	if (!search_reach(&search, site->pc, site->interrupted))
+		return false;
+	*calls = search.path.calls;
+	sp = search.path.regs[DWARF_RSP];
+	return sp.kind == VALUE_SUM && sp.reg == DWARF_RSP && sp.offset == -size;
+}
+
+bool arch_moves_sp(const struct code *code, uint64_t start, uint64_t end)
+{
+	struct code_reader reader = { .code = *code };
+
+	for (uint64_t pc = start; pc < end && pc - start < MAX_SWEPT_BYTES;) {
+		struct insn insn = code_reader_decode(&reader, pc);
+
+		if (insn.kind == INSN_PUSH || (insn.kind == INSN_MOVE && insn.reg == DWARF_RSP))
+			return true;
+		pc += insn.length;
+	}
+	return false;
+}
+
+bool arch_is_last_stop(const struct code_site *site, uint64_t start, uint64_t end)
+{
+	SEARCH(search, &site->code, site->pc);
+	bool makes_call = false;
+	struct insn insn;
+
+	search.start = start;
+	search.end = end;
+	search_for_each(&insn, &search)
+	{
+		makes_call |= insn.kind == INSN_CALL || insn.kind == INSN_JUMP;
+		/* A tracer's trampoline goes back to the address that it has taken away. */
+		if (insn.kind == INSN_JUMP_COMPUTED ||
+		    (flow_leaves_function(&search.path, &insn) &&
+		     (site->pc != start ||
+		      !value_is_first(search.path.regs[DWARF_RSP], DWARF_RSP))))
+			return false;
+	}
+	return !search.exhausted && (makes_call || site->pc == start);
 }
 
 /* The start of the exported function that holds @address, or 0. */
@@ -186,69 +166,53 @@ static uint64_t find_exported_entry(const struct object *object, uint64_t addres
 }
 
 /*
- * The last instruction at or before @address that nearby code calls or takes the address of, or 0.
- * Decoding from an arbitrary byte falls into step within a few instructions.
+ * The last instruction at or before the site that nearby code calls or, with @by_address, takes the
+ * address of; or 0. Decoding from an arbitrary byte falls into step within a few instructions.
  */
-static uint64_t find_referenced_entry(const struct object *object, uint64_t address)
+static uint64_t find_referenced_entry(const struct code_site *site, bool by_address)
 {
-	const struct object_segment *segment = object_segment_at(object, address);
-	struct code_reader reader = { .object = object };
-	uint64_t start, size, entry = 0;
+	uint64_t address = site->pc - !site->interrupted, entry = 0;
+	uint64_t start = address > ENTRY_REACH ? address - ENTRY_REACH : 0;
+	AUTO_FREE uint8_t *bytes = xmalloc(2UL * ENTRY_REACH);
 
-	if (!segment)
-		return 0;
-	start = address - segment->address > ENTRY_REACH ? address - ENTRY_REACH : segment->address;
-	size = segment->size - (start - segment->address);
-	for (uint64_t at = 0; at < size && at < 2UL * ENTRY_REACH;) {
-		struct insn insn = code_reader_decode(&reader, start + at);
+	code_read_window(&site->code, start, bytes, 2UL * ENTRY_REACH);
+	for (size_t at = 0; at < 2UL * ENTRY_REACH;) {
+		struct insn insn;
 
-		/* The file has shrunk. */
-		if (!reader.size)
-			return 0;
-		if ((insn.kind == INSN_CALL || insn.kind == INSN_ADDRESS) && insn.target >= start &&
-		    insn.target <= address && insn.target > entry)
+		/* Padding, or bytes that could not be read. */
+		if (!bytes[at] && at + 1 < 2UL * ENTRY_REACH && !bytes[at + 1]) {
+			at += 2 - at % 2;
+			continue;
+		}
+		insn = insn_decode(bytes + at, 2UL * ENTRY_REACH - at, start + at);
+		if ((insn.kind == INSN_CALL || (by_address && insn.kind == INSN_ADDRESS)) &&
+		    insn.target >= start && insn.target <= address && insn.target > entry)
 			entry = insn.target;
 		at += insn.length;
 	}
 	return entry;
 }
 
-static bool reach_site(struct search *search, const struct code_site *site)
+uint64_t flow_nearest_callee(const struct code_site *site)
 {
-	struct insn insn;
-
-	while (search_peek(search, &insn)) {
-		/* A return address is reached through its call, whatever else may lead there. */
-		if (site->interrupted ?
-			    search->path.pc == site->pc :
-			    insn.kind == INSN_CALL && search->path.pc + insn.length == site->pc)
-			return true;
-		if (!search_advance(search, &insn))
-			break;
-	}
-	return false;
+	return find_referenced_entry(site, false);
 }
 
 bool flow_from_entry(const struct code_site *site, struct rule *rule)
 {
-	uint64_t address = site->pc - !site->interrupted;
-	uint64_t entry = find_exported_entry(site->object, address);
-	struct search search;
-	bool found;
+	uint64_t entry = find_exported_entry(site->code.object, site->pc - !site->interrupted) ?:
+				 find_referenced_entry(site, true);
+	SEARCH(search, &site->code, entry);
 
-	if (!entry)
-		entry = find_referenced_entry(site->object, address);
-	if (!entry)
+	search.start = entry;
+	if (!entry || !search_reach(&search, site->pc, site->interrupted) ||
+	    !path_rule_at_end(&search.path, rule))
 		return false;
-	search_init(&search, site->object, entry, entry, UINT64_MAX);
-	found = reach_site(&search, site) && path_rule_at_end(&search.path, rule);
-	if (found && !site->interrupted)
+	if (!site->interrupted)
 		path_apply(&search.path, &(struct insn){ .kind = INSN_CALL });
 	/* From a true entry, every call is made with sp moved by 8 modulo 16. */
-	if (found && search.path.call_alignments & ~(1U << WORD_SIZE)) {
-		rule_clear(rule);
-		found = false;
-	}
-	search_deinit(&search);
-	return found;
+	if (!(search.path.call_alignments & ~(1U << WORD_SIZE)))
+		return true;
+	rule_clear(rule);
+	return false;
 }

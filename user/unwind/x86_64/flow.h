@@ -7,6 +7,13 @@
 #define UNWIND_X86_64_FLOW_H
 
 #include "unwind/arch.h"
+#include "unwind/x86_64/path.h"
+
+/* Whether the instruction that @path is at returns, or makes a tail call. */
+bool flow_leaves_function(const struct path *path, const struct insn *insn);
+
+/* The last address at or before the site that nearby code calls, or 0. */
+uint64_t flow_nearest_callee(const struct code_site *site);
 
 /* Follows the code onwards to a return, and so sees what the function will pop. */
 bool flow_to_return(const struct code_site *site, struct rule *rule);

@@ -96,6 +96,7 @@ static void call(struct path *path)
 {
 	struct value sp = path->regs[DWARF_RSP];
 
+	path->calls++;
 	if (sp.kind == VALUE_SUM && sp.reg == DWARF_RSP)
 		path->call_alignments |= 1U << (sp.offset & 15);
 	for (unsigned int reg = 0; reg < DWARF_RIP; reg++)
@@ -162,7 +163,7 @@ static uint8_t slot_at_return(const struct path *path, uint8_t reg, struct value
 {
 	struct value value = path->regs[reg];
 
-	if (is_first_value(value) && value.reg == reg)
+	if (value_is_first(value, reg))
 		return SLOT_UNCHANGED;
 	if (value.kind == VALUE_MEMORY && value.reg == cfa.reg)
 		return rule_slot(value.offset - cfa.offset);
@@ -187,13 +188,12 @@ bool path_rule_at_start(const struct path *path, int popped, struct rule *rule)
 	return true;
 }
 
-/* A function must save a callee-saved register before it writes to it. */
 static uint8_t slot_since_entry(const struct path *path, uint8_t reg)
 {
 	for (size_t i = 0; i < path->save_count; i++)
 		if (path->saves[i].reg == reg && path->saves[i].address.reg == DWARF_RSP)
 			return rule_slot(path->saves[i].address.offset - WORD_SIZE);
-	return SLOT_UNCHANGED;
+	return value_is_first(path->regs[reg], reg) ? SLOT_UNCHANGED : SLOT_LOST;
 }
 
 bool path_rule_at_end(const struct path *path, struct rule *rule)

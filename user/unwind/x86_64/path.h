@@ -34,10 +34,18 @@ struct path {
 	struct value regs[DWARF_RIP];
 	struct save saves[PATH_MAX_SAVES];
 	uint8_t save_count;
+	bool ended; /* for a search */
+	uint16_t calls;
 	bool just_restored; /* the last instruction popped a callee-saved register */
 	/* Bit n is set if a call was made with sp at its first value plus n, modulo 16. */
 	uint16_t call_alignments;
 };
+
+/* Whether @value is what @reg held where the path began. */
+static inline bool value_is_first(struct value value, uint8_t reg)
+{
+	return value.kind == VALUE_SUM && value.reg == reg && !value.offset;
+}
 
 void path_begin(struct path *path, uint64_t pc);
 

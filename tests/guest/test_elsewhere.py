@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Stacks that go on elsewhere, or through code that no file describes."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from scenario import MAIN, QUICK, THREAD, assert_all, play
+
+pytestmark = pytest.mark.shape("icount")
+
+WORKLOADS = Path(__file__).resolve().parents[2] / "build/workloads"
+INTO_C = ("runtime.cgocall", "runtime.asmcgocall")
+BACK = ("c_outer", "c_inner", "crosscall2", "runtime.cgocallback", "main.backInGo")
+
+
+def test_go_and_c_call_each_other(guest):
+    profile = play(guest, f"start crossing; sleep 0.1; wtread {QUICK} --pid $pid -d 0.1").profile
+    assert_all(profile, mark="complete")
+    assert profile.where("runtime.goexit", "main.once", *INTO_C, "sleeps_in_c", "pause")
+    assert profile.where("runtime.goexit", "main.twice", *INTO_C, *BACK, *INTO_C, *BACK,
+                         "syscall.Pause")
+    assert profile.where(*THREAD, "c_thread", *BACK, "syscall.Pause")
+    assert len({stack.user[0] for stack in profile.where("main.backInGo")}) == 2
+
+
+@pytest.mark.shape("icount3-smp2")
+def test_running_go_is_whole_at_any_point_of_a_callback(guest):
+    run = play(guest, f"start crossing busy; wtread {QUICK} --pid $pid -F 2000 -d 0.25")
+    crossing = run.profile.where("runtime.cgocall")
+    assert crossing.total > 300
+    assert_all(crossing, "runtime.goexit", "main.forever", "runtime.cgocall", mark="complete")
+    assert_all(run.profile.where("runtime.cgocallbackg"), "main.forever", *INTO_C, *BACK[:-1])
+    assert run.profile.count(mark="incomplete") <= crossing.total / 200
+
+
+def with_return_probes(guest, mode, options):
+    symbols = subprocess.run(["nm", WORKLOADS / "traced"], stdout=subprocess.PIPE, text=True,
+                             check=True).stdout
+    # In a position-independent program, the code's addresses are its offsets in the file.
+    offsets = {name: address for address, _, name in
+               (line.split() for line in symbols.splitlines() if " T " in line)}
+    return play(guest, f"""
+        tracing=/sys/kernel/debug/tracing
+        trap "echo 0 >$tracing/events/uprobes/enable; echo >$tracing/uprobe_events" EXIT
+        echo r:outer /opt/bin/traced:0x{offsets["outer"]} >>$tracing/uprobe_events
+        echo r:inner /opt/bin/traced:0x{offsets["inner"]} >>$tracing/uprobe_events
+        echo 1 >$tracing/events/uprobes/enable
+        start traced {mode}; cue; sleep 0.05
+        wtread {QUICK} --pid $pid {options}
+        fact probed $(grep -c uprobes /proc/$pid/maps)
+        kill $pid
+    """)
+
+
+def test_return_probes_leave_a_sleepers_stack_as_it_was(guest):
+    run = with_return_probes(guest, "sleep", "-d 0.1")
+    assert run.facts["probed"] == "1"
+    assert_all(run.profile, *MAIN, "outer", "inner", "pause", mark="complete")
+    assert not run.profile.where("[jit]*")
+
+
+@pytest.mark.shape("icount3-smp2")
+def test_a_thread_that_keeps_hitting_return_probes_is_right_or_marked(guest):
+    run = with_return_probes(guest, "spin", "-F 1000 -d 0.3")
+    whole = run.profile.where(mark="complete")
+    assert run.facts["probed"] == "1"
+    # Once the kernel has put the return address back, its trampoline is a function like another.
+    chains = {";".join(stack.user[stack.user.index("main"):]).split(";[jit]")[0] for stack in whole}
+    assert chains == {"main", "main;outer", "main;outer;inner"}
+    assert not whole.where("[jit]*", "outer") and not whole.where("[jit]*", "inner")
+    assert whole.total > 0.8 * run.profile.total

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "unwind/x86_64/search.h"
+
+#include <limits.h>
+
+#define MAX_INSTRUCTIONS 4096
+
+void search_init(struct search *search, const struct code *code, uint64_t pc)
+{
+	*search = (struct search){ .end = UINT64_MAX, .max_calls = UINT_MAX, .reader.code = *code };
+	path_begin(&search->path, pc);
+}
+
+void search_deinit(struct search *search)
+{
+	vec_free(&search->pending);
+	map_free(&search->visited);
+}
+
+bool search_peek(struct search *search, struct insn *insn)
+{
+	/* Goes on with the oldest pending branch, since short paths are least often wrong. */
+	while (search->path.ended || search->path.pc < search->start ||
+	       search->path.pc >= search->end || map_find(&search->visited, search->path.pc)) {
+		if (search->taken == search->pending.count)
+			return false;
+		search->path = search->pending.items[search->taken++];
+	}
+	map_insert(&search->visited, search->path.pc);
+	*insn = code_reader_decode(&search->reader, search->path.pc);
+	search->exhausted = search->visited.count > MAX_INSTRUCTIONS;
+	return !search->exhausted;
+}
+
+void search_abandon(struct search *search)
+{
+	search->path.ended = true;
+}
+
+void search_advance(struct search *search, const struct insn *insn)
+{
+	struct path *path = &search->path;
+
+	path_apply(path, insn);
+	switch (insn->kind) {
+	case INSN_BRANCH:
+		vec_push(&search->pending, *path);
+		search->pending.items[search->pending.count - 1].pc = insn->target;
+		break;
+	case INSN_JUMP:
+		path->pc = insn->target;
+		break;
+	case INSN_CALL:
+		/* It may never return, so the paths without a call go first. */
+		if (path->calls <= search->max_calls)
+			vec_push(&search->pending, *path);
+		search_abandon(search);
+		break;
+	case INSN_JUMP_SLOT:
+	case INSN_JUMP_COMPUTED:
+	case INSN_RETURN:
+	case INSN_STOP:
+		search_abandon(search);
+		break;
+	default:
+		break;
+	}
+}
+
+bool search_reach(struct search *search, uint64_t pc, bool interrupted)
+{
+	struct insn insn;
+
+	/* A return address is reached through its call, whatever else may lead there. */
+	search_for_each(&insn, search) if (interrupted ? search->path.pc == pc :
+							 insn.kind == INSN_CALL &&
+								 search->path.pc + insn.length ==
+									 pc) return true;
+	return false;
+}
