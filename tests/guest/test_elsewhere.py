@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from scenario import MAIN, QUICK, THREAD, assert_all, play
+from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 
 pytestmark = pytest.mark.shape("icount")
 
@@ -26,7 +26,7 @@ def test_go_and_c_call_each_other(guest):
 
 @pytest.mark.shape("icount3-smp2")
 def test_running_go_is_whole_at_any_point_of_a_callback(guest):
-    run = play(guest, f"start crossing busy; wtread {QUICK} --pid $pid -F 2000 -d 0.25")
+    run = play(guest, f"start crossing busy; wtread {QUICK} --pid $pid -F 500 -d 1")
     crossing = run.profile.where("runtime.cgocall")
     assert crossing.total > 300
     assert_all(crossing, "runtime.goexit", "main.forever", "runtime.cgocall", mark="complete")
@@ -62,11 +62,11 @@ def test_return_probes_leave_a_sleepers_stack_as_it_was(guest):
 
 @pytest.mark.shape("icount3-smp2")
 def test_a_thread_that_keeps_hitting_return_probes_is_right_or_marked(guest):
-    run = with_return_probes(guest, "spin", "-F 1000 -d 0.3")
+    run = with_return_probes(guest, "spin", "-F 250 -d 1")
     whole = run.profile.where(mark="complete")
     assert run.facts["probed"] == "1"
     # Once the kernel has put the return address back, its trampoline is a function like another.
     chains = {";".join(stack.user[stack.user.index("main"):]).split(";[jit]")[0] for stack in whole}
     assert chains == {"main", "main;outer", "main;outer;inner"}
     assert not whole.where("[jit]*", "outer") and not whole.where("[jit]*", "inner")
-    assert whole.total > 0.8 * run.profile.total
+    assert whole.total > 0.8 * captured(run.profile).total

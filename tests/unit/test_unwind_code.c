@@ -17,7 +17,7 @@
 
 struct tally {
 	size_t functions, ragged;
-	size_t right, wrong, declined;
+	size_t right, wrong, declined, overruled;
 };
 
 /* Rules that count from different registers cannot be compared without running the code. */
@@ -30,13 +30,15 @@ static bool contradicts(const struct rule *inferred, const struct rule *truth)
 
 /* An earlier address may have left its rule in the cache for a whole range. */
 static void check_cached(struct object *object, uint64_t pc, bool interrupted,
-			 const struct rule *truth)
+			 const struct rule *truth, struct tally *tally)
 {
 	struct rule found = rule_find(object, pc, interrupted);
 
-	if (!(found.flags & RULE_TRAMPOLINE))
+	/* Around a switch of context, and in hand-written code, the CFI is overruled. */
+	tally->overruled += !(found.flags & RULE_FROM_CFI);
+	if (found.flags & RULE_FROM_CFI && !(found.flags & RULE_TRAMPOLINE))
 		assert_int_equal(found.kind, truth->kind);
-	if (found.kind == RULE_OFFSETS) {
+	if (found.flags & RULE_FROM_CFI && found.kind == RULE_OFFSETS) {
 		assert_int_equal(found.cfa_reg, truth->cfa_reg);
 		assert_int_equal(found.cfa_offset, truth->cfa_offset);
 		assert_memory_equal(found.slots, truth->slots, sizeof(found.slots));
@@ -53,7 +55,7 @@ static void compare_at(struct object *object, const struct fde *fde, uint64_t pc
 
 	code_site_init(&site, &(struct code){ .object = object }, pc, interrupted);
 	assert_true(cfi_rule(fde, pc - !interrupted, &truth, &end));
-	check_cached(object, pc, interrupted, &truth);
+	check_cached(object, pc, interrupted, &truth, tally);
 	if (!interrupted)
 		assert_true(arch_follows_call(&site));
 	if (truth.kind == RULE_OFFSETS) {
@@ -133,6 +135,7 @@ static void compare_library(const char *name, const char *symbol)
 	assert_int_equal(tally.ragged, 0);
 	assert_true(tally.wrong * 500 < tried);
 	assert_true(tally.declined * 20 < tried);
+	assert_true(tally.overruled * 500 < tried);
 }
 
 TEST(inferred_rules_match_glibc)

@@ -12,12 +12,13 @@
 #define PROGRAM "build/workloads/lang_go-bare"
 /* mov $15,%rax; syscall */
 #define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
+#define SAVED_PC 21 /* in words of a ucontext; sp is before it */
 
 /* Takes @fd. */
-static void assert_sigreturn_is_a_base(int fd, bool touch)
+static void assert_sigreturn_leads_on(int fd, bool touch)
 {
-	static const uint8_t stack[1024];
-	struct snapshot snapshot = { .stack = stack, .stack_size = sizeof(stack) };
+	uint64_t stack[128] = {};
+	struct snapshot snapshot = { .stack = (const uint8_t *)stack, .stack_size = sizeof(stack) };
 	struct unwinder *unwinder = unwinder_create(UNWIND_LIBDW);
 	struct spaces *spaces;
 	struct object *object = lone_object(&spaces, MAP_KIND_FILE, fd, PROGRAM, -1, 0);
@@ -36,17 +37,21 @@ static void assert_sigreturn_is_a_base(int fd, bool touch)
 	assert_non_null(found);
 	snapshot.regs[DWARF_PC] = space_find(space, 1ULL << 40)->bias + text->address +
 				  (found - code) + sizeof(SIGRETURN) - 1;
+	/* The signal has interrupted the program's entry point, which only Go's table knows as one.
+	 */
+	stack[SAVED_PC] = space_find(space, 1ULL << 40)->bias + object->entry;
+	stack[SAVED_PC - 1] = sizeof(stack) / 2;
 	unwinder_walk(unwinder, space, &snapshot, &walk);
-	assert_int_equal(walk.end, WALK_END_STACK_SWITCH);
-	assert_int_equal(walk.count, 1);
+	assert_int_equal(walk.end, WALK_END_OUTERMOST);
+	assert_int_equal(walk.count, 2);
 	unwinder_destroy(unwinder);
 	spaces_destroy(spaces);
 	close(fd);
 }
 
-TEST(inside_sigreturn_is_the_base_of_the_signal_stack)
+TEST(inside_sigreturn_leads_to_what_was_interrupted)
 {
-	assert_sigreturn_is_a_base(openat(unit_top, PROGRAM, O_RDONLY), false);
+	assert_sigreturn_leads_on(openat(unit_top, PROGRAM, O_RDONLY), false);
 }
 
 static int copy_of_program(void)
@@ -60,7 +65,7 @@ static int copy_of_program(void)
 
 TEST(a_touched_file_keeps_its_frames)
 {
-	assert_sigreturn_is_a_base(copy_of_program(), true);
+	assert_sigreturn_leads_on(copy_of_program(), true);
 }
 
 /* As from Go 1.26 on. */
@@ -75,5 +80,5 @@ TEST(a_table_without_the_address_of_the_text)
 	assert_int_equal(pwrite(copy, &(uint64_t){ 0 }, 8, field), 8);
 	sections_destroy(file);
 	spaces_destroy(spaces);
-	assert_sigreturn_is_a_base(copy, false);
+	assert_sigreturn_leads_on(copy, false);
 }
