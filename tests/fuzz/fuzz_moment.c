@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const uint64_t start = 1700000000 * NS_PER_SECOND;
 	AUTO_FREE char *text = xstrndup(size ? (const char *)data : "", size);
 	moment_times times = {};
-	struct moment moment;
+	struct moment_spec moment;
 	struct error err;
 
 	if (moment_parse(text, &moment, &err) == 0)

@@ -2,6 +2,7 @@
 #include "base/moment.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <strings.h>
 #include <sys/param.h>
@@ -83,7 +84,7 @@ static bool take_half_of_day(const char **text, struct tm *fields)
 }
 
 /* A zone's name means something only if it is ours, where it tells summer time from winter time. */
-static const char *take_zone(const char *text, struct moment *moment)
+static const char *take_zone(const char *text, struct moment_spec *moment)
 {
 	struct tm zone = {};
 	const char *end;
@@ -106,7 +107,7 @@ static const char *take_zone(const char *text, struct moment *moment)
 	return text;
 }
 
-static bool take_time(const char *text, const struct shape *shape, struct moment *moment)
+static bool take_time(const char *text, const struct shape *shape, struct moment_spec *moment)
 {
 	const char *end = take_shape(text, shape, &moment->fields);
 	bool is_bare = !strcmp(shape->format, "%H") && !moment->has_day;
@@ -126,7 +127,7 @@ static bool take_time(const char *text, const struct shape *shape, struct moment
 	return end && !*end;
 }
 
-static void set_day(struct moment *moment, int days_from_today)
+static void set_day(struct moment_spec *moment, int days_from_today)
 {
 	time_t now = time(NULL);
 	struct tm day;
@@ -141,7 +142,7 @@ static void set_day(struct moment *moment, int days_from_today)
 }
 
 /* strptime() lets any month have 31 days. */
-static bool is_real_day(const struct moment *moment)
+static bool is_real_day(const struct moment_spec *moment)
 {
 	struct tm day = { .tm_year = moment->has_year ? moment->fields.tm_year : 100,
 			  .tm_mon = moment->fields.tm_mon,
@@ -150,9 +151,9 @@ static bool is_real_day(const struct moment *moment)
 	return !moment->has_day || (timegm(&day) >= 0 && day.tm_mday == moment->fields.tm_mday);
 }
 
-static bool parse_calendar(const char *text, struct moment *moment)
+static bool parse_calendar(const char *text, struct moment_spec *moment)
 {
-	struct moment start = { .kind = MOMENT_CALENDAR, .text = moment->text };
+	struct moment_spec start = { .kind = MOMENT_CALENDAR, .text = moment->text };
 	const char *after_weekday = strptime(text, "%a", &(struct tm){});
 
 	start.fields.tm_isdst = -1;
@@ -163,7 +164,7 @@ static bool parse_calendar(const char *text, struct moment *moment)
 	else if (after_weekday && strpbrk(after_weekday, DIGITS))
 		text = skip(after_weekday, BLANKS ",");
 	for (size_t i = 0; i < ARRAY_SIZE(date_shapes); i++) {
-		struct moment dated = start;
+		struct moment_spec dated = start;
 		const char *rest = take_shape(text, &date_shapes[i], &dated.fields);
 
 		dated.has_day |= *date_shapes[i].format != '\0';
@@ -181,15 +182,15 @@ static bool parse_calendar(const char *text, struct moment *moment)
 	return false;
 }
 
-static bool parse_time(const char *text, enum moment_kind kind, struct moment *moment)
+static bool parse_time(const char *text, enum moment_kind kind, struct moment_spec *moment)
 {
 	struct error ignored;
 
-	*moment = (struct moment){ .kind = kind, .text = moment->text };
+	*moment = (struct moment_spec){ .kind = kind, .text = moment->text };
 	return value_parse_time(text, &moment->ns, &ignored) == 0;
 }
 
-static bool parse_clock(const char *text, struct moment *moment)
+static bool parse_clock(const char *text, struct moment_spec *moment)
 {
 	if (strspn(text, DIGITS) == EPOCH_DIGITS && !*skip(text, DIGITS "."))
 		return parse_time(text, MOMENT_EXACT, moment);
@@ -200,7 +201,7 @@ static bool parse_clock(const char *text, struct moment *moment)
  * "api/wall-20261229-140300.1.wt": the longest end that is a time, once the endings are off.
  * Without an ending it must have a date, and start after a word, or any typing error would do.
  */
-static bool parse_file_name(char *name, struct moment *moment)
+static bool parse_file_name(char *name, struct moment_spec *moment)
 {
 	bool has_ending = false;
 	char *dot;
@@ -214,7 +215,7 @@ static bool parse_file_name(char *name, struct moment *moment)
 		return false;
 	for (const char *at = strpbrk(name, DIGITS); at; at = strpbrk(skip(at, DIGITS), DIGITS)) {
 		/* What follows a date that is wrong must not pass for a time of any day. */
-		bool is_dated = strspn(at, DIGITS) >= 8 || strptime(at, "%F", &(struct tm){});
+		bool is_dated = !fnmatch("20[0-9][0-9][-_.0-9][0-9][0-9]*", at, 0);
 
 		if (parse_clock(at, moment))
 			return has_ending || moment->has_day || moment->kind == MOMENT_EXACT;
@@ -224,7 +225,7 @@ static bool parse_file_name(char *name, struct moment *moment)
 	return false;
 }
 
-static bool parse_ago(char *text, struct moment *moment)
+static bool parse_ago(char *text, struct moment_spec *moment)
 {
 	uint64_t now = clock_ns(CLOCK_REALTIME);
 	char *ago = strcasestr(text, "ago");
@@ -242,7 +243,7 @@ static bool parse_ago(char *text, struct moment *moment)
 	return true;
 }
 
-static bool parse_trimmed(char *text, struct moment *moment)
+static bool parse_trimmed(char *text, struct moment_spec *moment)
 {
 	size_t digits = strspn(text, DIGITS);
 
@@ -259,7 +260,7 @@ static bool parse_trimmed(char *text, struct moment *moment)
 	       parse_ago(text, moment) || parse_file_name(text, moment);
 }
 
-int moment_parse(const char *text, struct moment *moment, struct error *err)
+int moment_parse(const char *text, struct moment_spec *moment, struct error *err)
 {
 	AUTO_FREE char *copy = xstrdup(skip(text, BLANKS "["));
 	AUTO_FREE char *clean = text_clean(text);
@@ -277,7 +278,7 @@ int moment_parse(const char *text, struct moment *moment, struct error *err)
 		clean);
 }
 
-static void add_time(const struct moment *moment, time_t seconds, moment_times *times)
+static void add_time(const struct moment_spec *moment, time_t seconds, moment_times *times)
 {
 	uint64_t ns = MIN(MAX(seconds, 0), LAST_SECOND) * NS_PER_SECOND + moment->ns;
 
@@ -287,7 +288,7 @@ static void add_time(const struct moment *moment, time_t seconds, moment_times *
 
 /* @naive is the time as if it were UTC. The zone may have had another offset a day before or after.
  */
-static void add_times(const struct moment *moment, time_t naive, moment_times *times)
+static void add_times(const struct moment_spec *moment, time_t naive, moment_times *times)
 {
 	if (moment->has_zone) {
 		add_time(moment, naive - moment->zone_seconds, times);
@@ -306,7 +307,7 @@ static void add_times(const struct moment *moment, time_t naive, moment_times *t
 	}
 }
 
-static void add_calendar_times(const struct moment *moment, uint64_t start, uint64_t end,
+static void add_calendar_times(const struct moment_spec *moment, uint64_t start, uint64_t end,
 			       moment_times *times)
 {
 	struct tm fields = moment->fields;
@@ -329,7 +330,7 @@ static void add_calendar_times(const struct moment *moment, uint64_t start, uint
 	}
 }
 
-void moment_candidates(const struct moment *moment, uint64_t start, uint64_t end,
+void moment_candidates(const struct moment_spec *moment, uint64_t start, uint64_t end,
 		       moment_times *times)
 {
 	if (moment->kind == MOMENT_AFTER_START)

@@ -19,7 +19,7 @@ enum moment_kind {
 	MOMENT_CALENDAR, /* "14:03", "Dec 29 14:03:20", "2026-12-29T14:03:20+01:00" */
 };
 
-struct moment {
+struct moment_spec {
 	enum moment_kind kind;
 	const char *text; /* as typed */
 	uint64_t ns; /* the offset or the clock time; for MOMENT_CALENDAR, the part of a second */
@@ -33,13 +33,13 @@ struct moment {
 typedef VEC(uint64_t) moment_times;
 
 /* Borrows @text. The message does not name the option. */
-int moment_parse(const char *text, struct moment *moment, struct error *err);
+int moment_parse(const char *text, struct moment_spec *moment, struct error *err);
 
 /*
  * Appends, in order, the clock times that @moment can mean for data from @start to @end: those in
  * that range, and the nearest on either side. There are none for a time that clocks skipped.
  */
-void moment_candidates(const struct moment *moment, uint64_t start, uint64_t end,
+void moment_candidates(const struct moment_spec *moment, uint64_t start, uint64_t end,
 		       moment_times *times);
 
 struct moment_text {

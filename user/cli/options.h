@@ -58,7 +58,7 @@ void options_free(struct options *options);
 
 /* In these two, the message does not name the option. */
 int options_add_path(path_list *paths, const char *text, struct error *err);
-int options_set_moment(struct moment *moment, const char *text, struct error *err);
+int options_set_moment(struct moment_spec *moment, const char *text, struct error *err);
 
 /* Whether @word, which follows a value of -i or --base, is one more: the shell has expanded *.wt.
  */

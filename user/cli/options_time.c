@@ -17,7 +17,7 @@ int options_add_path(path_list *paths, const char *text, struct error *err)
 	return 0;
 }
 
-int options_set_moment(struct moment *moment, const char *text, struct error *err)
+int options_set_moment(struct moment_spec *moment, const char *text, struct error *err)
 {
 	if (moment->kind)
 		return error_set(err, "given twice; give it once");

@@ -71,7 +71,7 @@ static void keep_next_to(moment_times *times, uint64_t other, bool is_end)
 	times->count = kept;
 }
 
-static int list_times(const struct data *data, const char *option, const struct moment *moment,
+static int list_times(const struct data *data, const char *option, const struct moment_spec *moment,
 		      moment_times *times, struct error *err)
 {
 	if (moment->kind == MOMENT_NONE)
@@ -86,7 +86,7 @@ static int list_times(const struct data *data, const char *option, const struct 
 }
 
 static int refuse_if_ambiguous(const struct data *data, const char *option,
-			       const struct moment *moment, const moment_times *times,
+			       const struct moment_spec *moment, const moment_times *times,
 			       struct error *err)
 {
 	if (times->count <= 1)

@@ -8,7 +8,7 @@
 
 /* All zeros is everything. At most two of the three are given. */
 struct window_request {
-	struct moment from, to;
+	struct moment_spec from, to;
 	uint64_t duration_ns;
 };
 

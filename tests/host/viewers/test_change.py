@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from selenium.webdriver.support.select import Select
 
 from consumers import FLAMEGRAPH_PL, pprof, protoc_decode, run
 from incident import refusal, save, wtread
@@ -90,7 +91,7 @@ def test_the_page_colours_the_change(sides, page, tmp_path):
     assert blue > red + 30
     assert page.hover("idle")[-3:] == ["base 14.00 s ", "now 6.00 s ", "change −8.00 s −57.1%"]
     assert "3.00 s at 1000 Hz" in page.text("#base") and not page.find("#timeline").is_displayed()
-    page.find("#widths").send_keys("Widths of the")
+    Select(page.find("#widths")).select_by_value("base")
     assert page.row(3) == {"idle": 1400, "old": 200, "parse": 400}
     page.find("#state-sleeping").click()
     assert page.text("#total") == "14.00 s of thread time, against 6.00 s in the base"

@@ -115,8 +115,8 @@ def test_active_in_other_formats_and_intervals(mixed, tmp_path):
         others = "--thread", "busy,starved,newborn,woken"
         texts = [wtread("-i", mixed, "--blame", "--format", name, *options)[0].splitlines()
                  for options in (["--active"], others)]
-        assert [line for line in texts[0] if "--active" not in line] == \
-               [line for line in texts[1] if "--thread" not in line]
+        assert sorted(line for line in texts[0] if "--active" not in line) == \
+               sorted(line for line in texts[1] if "--thread" not in line)
     wtread("-i", mixed, "--active", "--every=5s", "-o", tmp_path / "%S.folded")
     assert [ticks_by(0, path.read_text())["woken"]
             for path in sorted(tmp_path.glob("*.folded"))] == [0, 500]

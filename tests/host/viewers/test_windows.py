@@ -52,7 +52,7 @@ def folder(rotated, tmp_path):
 
 @pytest.mark.parametrize("name", ["folded", "report", "waits", "once"])
 def test_the_files_of_a_run_are_that_run_in_any_order(rotated, name):
-    whole = wtread("-i", rotated.parent / "whole.wt", "--format", name)
+    whole = wtread("-i", rotated.parent / "whole.wt", "-d", "10m", "--format", name)
     files = sorted(rotated.iterdir(), reverse=True)
     assert wtread("-i", rotated, "--format", name) == whole
     assert wtread("-i", *files, "-i", files[3], "-i", rotated, "--format", name) == whole
@@ -223,7 +223,7 @@ def test_other_files_and_copies_change_nothing(folder):
 
 def test_a_file_that_is_still_being_written(folder):
     part = folder / "1409.wt.part"
-    part.write_bytes((folder / "1409.wt").read_bytes()[:-45])
+    part.write_bytes((folder / "1409.wt").read_bytes()[:-5])
     (folder / "1409.wt").unlink()
     assert steps("-i", folder, "--from=8m", warning="1409.wt.part is cut short")[8] == MINUTE
     with part.open() as writer:
