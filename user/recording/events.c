@@ -234,8 +234,6 @@ static void disown_unannounced(struct replay *replay)
 
 void replay_advance(struct replay *replay, uint64_t tick)
 {
-	if (replay->has_inherited)
-		disown_unannounced(replay);
 	replay->stopped = tick >= replay->stop_tick;
 	replay->tick = replay->stopped ? replay->stop_tick : tick;
 	if (replay->session && replay->tick >= replay->session->first_tick) {
@@ -254,6 +252,8 @@ static void read_tick(struct replay *replay, struct cursor *records)
 	if (!is_sound(replay, records))
 		return;
 	replay->previous_thread = 0;
+	if (replay->has_inherited)
+		disown_unannounced(replay);
 	replay_advance(replay, replay->tick + ticks);
 }
 
