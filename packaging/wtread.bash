@@ -42,7 +42,7 @@ _wtread_value()
 			flock fsync futex io_uring_enter ioctl nanosleep openat poll ppoll pread64
 			pselect6 pwrite64 read recvfrom recvmsg select sendmsg sendto wait4 write writev'
 		;;
-	--format) _wtread_offer -W 'folded report flamegraph pprof firefox script waits once recording' ;;
+	--format) _wtread_offer -W 'folded report flamegraph pprof firefox script waits causes once recording' ;;
 	--unwinder) _wtread_offer -W 'libdw libunwind' ;;
 	--user) _wtread_offer -u ;;
 	--cgroup)
@@ -51,7 +51,7 @@ _wtread_value()
 		;;
 	-i | --input | --base) _wtread_paths -o plusdirs -f -X '!*.wt*' ;;
 	-o | --output) _wtread_paths -f ;;
-	-F | --frequency | -d | --duration | --stack-size | --buffer-size | --thread | --match | \
+	-F | --frequency | -d | --duration | --stack-size | --buffer-size | --thread | --object | --match | \
 		--exclude | --slower-than | --every | --keep | --label | --from | --to | --trigger | \
 		--history) ;;
 	*) return 1 ;;
@@ -93,7 +93,7 @@ _wtread()
 	_wtread_value "$previous" ||
 		_wtread_offer -W '--pid --follow --cgroup --all --kernel-threads --user --input
 			--frequency --duration --once --stack-size --buffer-size --state --thread
-			--syscall --match --exclude --slower-than --per-thread --lines --no-inline
+			--syscall --object --match --exclude --slower-than --per-thread --lines --no-inline
 			--no-kernel --no-demangle --unwinder --blame --output --format --every --keep
 			--from --to --active --base --trigger --history
 			--label --stats --check-stacks --quiet --help --version'

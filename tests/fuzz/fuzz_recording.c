@@ -55,8 +55,9 @@ static void replay(struct recording *recording, size_t variant)
 	/* Not script, whose size follows the ticks that the input claims. */
 	static const char *const endings[] = { ".folded", ".txt",   ".waits",	     ".once",
 					       ".wt",	  ".pprof", ".firefox.json", ".html" };
-	struct output_request request = { "/dev/null",
-					  format_by_path(endings[variant % ARRAY_SIZE(endings)]) };
+	/* Folded with --blame has the same stacks as causes, so causes stands in for it. */
+	const char *ending = variant % 16 == 8 ? ".causes" : endings[variant % ARRAY_SIZE(endings)];
+	struct output_request request = { "/dev/null", format_by_path(ending) };
 	struct outputs_options options = { &request, 1, .view.blame = variant & 8 };
 	struct outputs_totals totals;
 	struct outputs *outputs;

@@ -20,7 +20,7 @@ COUNTERS = ("module_ticks", "ticks_skipped", "lost_ring", "lost_torn", "lost_bud
             "threads_refused", "births_missed", "malformed_records", "ticks_in_gaps",
             "ticks_late", "threads_unseen")
 SESSION, STRING, FRAME, STACK, FORGET, TICK, THREAD, EXIT, END, HEALTH, GAP = range(1, 12)
-LINK, LIMITS = 13, 14
+LINK, LIMITS, OUTSIDE = 13, 14, 16
 
 
 def zstd(data, *options):
@@ -150,7 +150,7 @@ def gap_ticks(data):
 def decode(data, blame=False):
     """Ticks by line, as wtread --no-demangle gives them; and the health, by --stats key."""
     strings, frames, stacks = [""], [None], [[]]
-    threads, number, ticks, health = {}, 0, Counter(), {}
+    threads, number, ticks, health, outside = {}, 0, Counter(), {}, False
     for kind, fields in records(b"".join(blocks(data)[1:]), data[8]):
         if kind == STRING:
             strings.append(fields.text())
@@ -171,7 +171,9 @@ def decode(data, blame=False):
             number += fields.s()
             *_, name = fields.u(), fields.s(), fields.text()
             threads.setdefault(number, {"frames": [], "mark": 3, "state": 6})["name"] = name
-            threads[number]["outside"] = data[8] > 1 and fields.read(1) == b"\1"
+            threads[number]["outside"], outside = outside, False
+        elif kind == OUTSIDE:
+            outside = True
         elif kind == LINK:
             threads[fields.u()].update(link=fields.u(), other=fields.text())
         elif kind == EXIT:

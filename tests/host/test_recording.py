@@ -151,12 +151,12 @@ def test_a_pager_may_leave_early_but_not_a_copy():
 
 @pytest.mark.parametrize("name, digest", [
     ("folded", "5fbb882f44d22d0a"),
-    ("report", "a880399a31c483a3"),
+    ("report", "100d5237df35785a"),
     ("waits", "cfb2e02f35c5de20"),
     ("once", "f60dd0ae391c1bb2"),
-    ("flamegraph", "93c22f5abdf0e7ec"),
+    ("flamegraph", "c3c26ed8f40f8bf6"),
     ("pprof", "8f744102a875eb1f"),
-    ("firefox", "dfff9a44765845a4"),
+    ("firefox", "218808381cd64cfc"),
     ("script", "a9f257bee6d418cb"),
 ])
 def test_every_format_keeps_its_bytes(name, digest, converted):

@@ -321,9 +321,10 @@ static void assert_same_file(const char *a, const char *b)
 TEST(replay_gives_the_same_bytes)
 {
 	static const struct output_request live[] = {
-		{ .path = "a.wt" },    { .path = "a.folded" },	     { .path = "a.txt" },
-		{ .path = "a.html" },  { .path = "a.pb.gz" },	     { .path = "a.perf" },
-		{ .path = "a.waits" }, { .path = "a.firefox.json" }, { .path = "a.once" },
+		{ .path = "a.wt" },	{ .path = "a.folded" },	      { .path = "a.txt" },
+		{ .path = "a.html" },	{ .path = "a.pb.gz" },	      { .path = "a.perf" },
+		{ .path = "a.waits" },	{ .path = "a.firefox.json" }, { .path = "a.once" },
+		{ .path = "a.causes" },
 	};
 
 	for (uint64_t seed = 1; seed <= SEEDS / 5; seed++) {

@@ -64,6 +64,7 @@ static const struct option long_options[] = {
 	{ "state", required_argument, NULL, OPTION_FILTER + FILTER_STATE },
 	{ "thread", required_argument, NULL, OPTION_FILTER + FILTER_THREAD },
 	{ "syscall", required_argument, NULL, OPTION_FILTER + FILTER_SYSCALL },
+	{ "object", required_argument, NULL, OPTION_FILTER + FILTER_OBJECT },
 	{ "match", required_argument, NULL, OPTION_FILTER + FILTER_MATCH },
 	{ "exclude", required_argument, NULL, OPTION_FILTER + FILTER_EXCLUDE },
 	{ "slower-than", required_argument, NULL, OPTION_FILTER + FILTER_SLOWER_THAN },

@@ -41,6 +41,7 @@ bool format_path_is_gzip(const char *path);
 format_writer folded_write;
 format_writer report_write;
 format_writer waits_write;
+format_writer causes_write;
 format_writer once_write;
 
 format_writer flamegraph_write;

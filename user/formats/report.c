@@ -8,6 +8,7 @@
 #include "formats/format.h"
 #include "formats/prose.h"
 #include "formats/report_idle.h"
+#include "formats/report_places.h"
 #include "formats/report_tree.h"
 #include "profile/pools.h"
 
@@ -252,6 +253,7 @@ void report_write(const struct view *view, FILE *out)
 			fputs("Threads of one name are added up; --per-thread keeps them apart.\n",
 			      out);
 	}
+	report_places(view, out);
 	print_trees(view, &by_label, out);
 	report_idle(view, folded, out);
 	rows_free(&by_label);

@@ -92,11 +92,12 @@ static void print_start(const struct view *view, const struct view_wait *wait, F
 static char *describe(const struct view *view, const struct view_wait *wait)
 {
 	const struct view_stack *stack = &view->stacks[wait->stack];
+	bool has_link = *wait->holder_name;
 
-	return xasprintf("%s%s%s%s%s%s%s", state_name(stack->state), *stack->syscall ? " in " : "",
-			 stack->syscall, *wait->object ? " on " : "", wait->object,
-			 wait->holder_tid ? ", held by " : "",
-			 wait->holder_tid ? wait->holder_name : "");
+	return xasprintf("%s%s%s%s%s%s%s%s%s", state_name(stack->state),
+			 *stack->syscall ? " in " : "", stack->syscall, *wait->object ? " on " : "",
+			 wait->object, has_link ? ", " : "", has_link ? link_words(wait->link) : "",
+			 has_link ? " " : "", wait->holder_name);
 }
 
 static int largest_first(const void *left, const void *right)

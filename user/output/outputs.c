@@ -144,17 +144,20 @@ struct outputs_needs outputs_needs(const struct outputs *outputs)
 	unsigned int needs = outputs->run.has_recording ? ~0U : outputs->run.needs;
 	bool matches =
 		filter_has(view->filter, FILTER_MATCH) || filter_has(view->filter, FILTER_EXCLUDE);
-	bool chains = view->blame || outputs->run.options->once || (outputs->run.needs & VIEW_HOPS);
+	bool chains = view->blame || outputs->run.options->once;
 	bool lines = view->lines || (needs & VIEW_SOURCE);
 
+	vec_for_each(output, &outputs->run.outputs)
+		chains |= !!(output->format->needs & VIEW_HOPS);
 	return (struct outputs_needs){
 		.addresses = needs & VIEW_ADDRESSES,
 		.lines = lines,
 		/* A function's line is that of its outermost inlined call. */
 		.inlines = !view->no_inline || lines || matches,
 		.kernel = !view->no_kernel || outputs->run.has_recording || matches,
-		.objects = needs &
-			   (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK | VIEW_PLACES | VIEW_HOPS),
+		.objects = filter_has(view->filter, FILTER_OBJECT) ||
+			   (needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK | VIEW_PLACES |
+				     VIEW_HOPS)),
 		.lengths = filter_shortest_wait_ns(view->filter) ||
 			   filter_has(view->filter, FILTER_ACTIVE) ||
 			   (needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK | VIEW_IDLE)),

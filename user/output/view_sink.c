@@ -201,6 +201,8 @@ static void *create(struct run *run)
 			.gapped = gapped,
 			.forgot = forgot,
 		};
+		if (group->needs & (VIEW_HOPS | VIEW_LAST_TICK))
+			feed_follow_chains(run->feed, &group->listener);
 		TAILQ_INSERT_TAIL(&run->feed->listeners, &group->listener, link);
 	}
 	return sink.groups.count ? xmemdup(&sink, sizeof(sink)) : NULL;

@@ -54,7 +54,7 @@ static size_t string_bytes(const struct tables *tables)
 /* Stacks that a filter holds back are in no sample, but take memory all the same. */
 static uint64_t stack_cost(const struct budget *budget, const struct tables *tables)
 {
-	uint64_t stored = tables->stack_keys.bytes / sizeof(uint32_t) +
+	uint64_t stored = (tables->stack_keys.bytes + tables->hop_lists.bytes) / sizeof(uint32_t) +
 			  SAMPLE_COST / 2 * tables->stacks.count;
 
 	return MAX(budget->sample_cost, stored) + DISTINCT_FRAME_COST * tables->frames.count +
@@ -221,6 +221,9 @@ static void copy_sample(struct rebuild *rebuild, uint32_t id, uint32_t depth, bo
 	}
 	if (is_cut)
 		vec_push(&rebuild->line, tables_frame(rebuild->new, &merged));
+	/* Hops set apart stacks that are no deeper than a cut, so they go with the first. */
+	if (is_light)
+		stack.hop_count = 0;
 	if (is_cut ||
 	    (stack.depth && !strcmp(frames[stack.frames[stack.depth - 1]].name, MERGED_NAME)))
 		rebuild->budget->cut_ticks += sample->ticks;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "profile/filter.h"
+#include "profile/places.h"
 #include "symbols/demangle.h"
 
 #define MAX_SYSCALLS_SEEN 32
@@ -19,6 +20,7 @@ void composer_free(struct composer *composer)
 {
 	composer_reset(composer);
 	vec_free(&composer->line);
+	vec_free(&composer->hops);
 	intern_free(&composer->syscalls_seen);
 }
 
@@ -129,19 +131,65 @@ static void push_activity(struct composer *composer, const struct activity *acti
 	}
 }
 
+static bool follows_chains(const struct composer *composer)
+{
+	return composer->options->blame || (composer->needs & VIEW_HOPS);
+}
+
+static bool has_hops(const struct composer *composer, const struct thread *thread)
+{
+	return (composer->needs & (VIEW_HOPS | VIEW_HOPS_IF_BLAME)) && follows_chains(composer) &&
+	       thread_states[thread->now.state].waits;
+}
+
+/* Adds @thread's frames, and completes the last hop if there is one. */
+static void push_thread(struct composer *composer, const struct thread *thread)
+{
+	const struct activity *now = &thread->now;
+	struct wait_place place;
+	struct view_hop *hop;
+
+	push_activity(composer, now);
+	if (!composer->hops.count)
+		return;
+	hop = vec_last(&composer->hops);
+	hop->kind = HOP_THREAD;
+	hop->end = composer->line.count;
+	hop->state = now->state;
+	hop->outside = thread->outside;
+	if (thread_states[now->state].blocked) {
+		hop->syscall = catalog_string(composer->catalog, now->syscall);
+		place_summarise(now->object, hop->syscall, &place);
+		hop->place_kind = place.kind;
+		/* Each waiter may have a futex of its own. Only a lock's is worth a stack. */
+		if (place.kind != PLACE_FUTEX ||
+		    (now->link == LINK_HELD && thread_other_name(thread)))
+			hop->place = tables_string(composer->tables, place.text);
+	} else if (thread_limit(thread)) {
+		hop->place_kind = now->state == STATE_THROTTLED ? PLACE_CGROUP : PLACE_CPUS;
+		hop->place = thread_limit(thread);
+	}
+}
+
 static void push_link(struct composer *composer, const struct thread *waiter)
 {
 	const struct thread *holder = thread_live_holder(waiter);
 	const char *name = tables_thread_name(thread_other_name(waiter));
-	const char *words = link_words(waiter->now.link);
-	char text[FEED_MAX_NAME + 64];
+	char with_ids[FEED_MAX_NAME + 32], text[FEED_MAX_NAME + 64];
 
-	if (holder && composer->options->per_thread)
-		snprintf(text, sizeof(text), "[%s %s-%u/%u]", words, name, holder->pid,
-			 holder->tid);
-	else
-		snprintf(text, sizeof(text), "[%s %s]", words, name);
+	if (holder && composer->options->per_thread) {
+		snprintf(with_ids, sizeof(with_ids), "%s-%u/%u", name, holder->pid, holder->tid);
+		name = with_ids;
+	}
+	snprintf(text, sizeof(text), "[%s %s]", link_words(waiter->now.link), name);
 	push_remark(composer, VIEW_FRAME_HOLDER, text);
+	if (composer->hops.count)
+		vec_push(&composer->hops,
+			 (struct view_hop){ .name = tables_string(composer->tables, name),
+					    .first = composer->line.count,
+					    .end = composer->line.count,
+					    .kind = HOP_NAME,
+					    .link = waiter->now.link });
 }
 
 static bool is_deadlock(const struct composer *composer, const struct thread *const *cycle,
@@ -157,6 +205,14 @@ static bool is_deadlock(const struct composer *composer, const struct thread *co
 	return true;
 }
 
+static void close_cycle(struct composer *composer, bool deadlocked)
+{
+	if (deadlocked)
+		push_remark(composer, VIEW_FRAME_HOLDER, "[deadlock]");
+	if (composer->hops.count)
+		vec_last(&composer->hops)->kind = deadlocked ? HOP_DEADLOCK : HOP_CYCLE;
+}
+
 static void push_chain(struct composer *composer, const struct thread *thread)
 {
 	const struct thread *chain[COMPOSE_MAX_HOLDERS + 1] = { thread };
@@ -170,8 +226,7 @@ static void push_chain(struct composer *composer, const struct thread *thread)
 		for (size_t i = 0; i < length; i++) {
 			if (chain[i] != thread)
 				continue;
-			if (is_deadlock(composer, chain + i, length - i))
-				push_remark(composer, VIEW_FRAME_HOLDER, "[deadlock]");
+			close_cycle(composer, is_deadlock(composer, chain + i, length - i));
 			return;
 		}
 		if (length == ARRAY_SIZE(chain)) {
@@ -179,7 +234,7 @@ static void push_chain(struct composer *composer, const struct thread *thread)
 			return;
 		}
 		chain[length++] = thread;
-		push_activity(composer, &thread->now);
+		push_thread(composer, thread);
 	}
 }
 
@@ -189,45 +244,76 @@ static uint32_t reject(struct composer *composer, enum filter_kind kind)
 	return COMPOSE_REJECTED;
 }
 
-static uint32_t compose(struct composer *composer, const struct thread *thread)
+/* The result is valid until the next. */
+static struct view_stack put_together(struct composer *composer, const struct thread *thread,
+				      bool with_hops)
 {
-	const struct filter *filter = composer->options->filter;
-	struct view_stack stack = {
+	composer->line.count = composer->hops.count = 0;
+	composer->matched = !filter_has(composer->options->filter, FILTER_MATCH);
+	composer->excluded = false;
+	if (with_hops)
+		(void)vec_extend(&composer->hops, 1);
+	push_thread(composer, thread);
+	if (follows_chains(composer))
+		push_chain(composer, thread);
+	return (struct view_stack){
+		.frames = composer->line.items,
+		.depth = composer->line.count,
 		.state = thread->now.state,
 		.mark = thread->now.mark,
 		.syscall = catalog_string(composer->catalog, thread->now.syscall),
+		.hops = composer->hops.items,
+		.hop_count = composer->hops.count,
 	};
+}
 
-	composer->states_seen |= 1u << stack.state;
-	if (!filter_keeps_state(filter, stack.state))
+static uint32_t compose(struct composer *composer, const struct thread *thread)
+{
+	const struct filter *filter = composer->options->filter;
+	const char *syscall = catalog_string(composer->catalog, thread->now.syscall);
+	struct view_stack stack;
+
+	composer->states_seen |= 1u << thread->now.state;
+	if (!filter_keeps_state(filter, thread->now.state))
 		return reject(composer, FILTER_STATE);
-	if (!filter_keeps_syscall(filter, stack.syscall)) {
-		if (*stack.syscall && intern_count(&composer->syscalls_seen) < MAX_SYSCALLS_SEEN)
-			intern_string(&composer->syscalls_seen, stack.syscall);
+	if (!filter_keeps_syscall(filter, syscall)) {
+		if (*syscall && intern_count(&composer->syscalls_seen) < MAX_SYSCALLS_SEEN)
+			intern_string(&composer->syscalls_seen, syscall);
 		return reject(composer, FILTER_SYSCALL);
 	}
-
-	composer->line.count = 0;
-	composer->matched = !filter_has(filter, FILTER_MATCH);
-	composer->excluded = false;
-	push_activity(composer, &thread->now);
-	if (composer->options->blame)
-		push_chain(composer, thread);
+	stack = put_together(composer, thread, has_hops(composer, thread));
 	if (!composer->matched)
 		return reject(composer, FILTER_MATCH);
 	if (composer->excluded)
 		return reject(composer, FILTER_EXCLUDE);
-	stack.frames = composer->line.items;
-	stack.depth = composer->line.count;
 	return tables_stack(composer->tables, &stack);
+}
+
+uint32_t compose_unfiltered(struct composer *composer, const struct thread *thread)
+{
+	struct view_stack stack = put_together(composer, thread, false);
+
+	return tables_stack(composer->tables, &stack);
+}
+
+/* Whether the stack shows more than the key of composer.stacks has. */
+static bool is_special(const struct composer *composer, const struct thread *thread)
+{
+	return follows_chains(composer) &&
+	       (thread_other_name(thread) ||
+		(has_hops(composer, thread) && (thread->now.object || thread_limit(thread))));
 }
 
 uint32_t compose_stack(struct composer *composer, const struct thread *thread)
 {
+	const struct filter *filter = composer->options->filter;
 	const struct activity *now = &thread->now;
 	struct map_entry *entry;
 
-	if (composer->options->blame && thread_other_name(thread))
+	if (filter && !filter_keeps_object(filter, now->object,
+					   catalog_string(composer->catalog, now->syscall)))
+		return reject(composer, FILTER_OBJECT);
+	if (is_special(composer, thread))
 		return compose(composer, thread);
 	/* The catalog is emptied long before it holds 2^26 strings. */
 	entry = map_insert(&composer->stacks, (uint64_t)now->stack << 32 | now->syscall << 6 |

@@ -8,7 +8,7 @@
 
 #define COMPOSE_REJECTED UINT32_MAX
 
-/* --blame follows a chain of locks this far. */
+/* --blame follows a chain this far. */
 #define COMPOSE_MAX_HOLDERS 64
 
 struct composed_frame {
@@ -28,6 +28,7 @@ struct composer {
 	struct map stacks; /* activity to stack + 1 */
 	VEC(uint32_t) line; /* the stack being put together */
 	bool matched, excluded; /* of .line */
+	VEC(struct view_hop) hops; /* of .line, if they are needed */
 
 	/* To explain an empty view. */
 	unsigned int rejections; /* a bit for each filter kind that has turned a stack away */
@@ -37,6 +38,9 @@ struct composer {
 
 /* The id of @thread's stack in the tables, or COMPOSE_REJECTED. */
 uint32_t compose_stack(struct composer *composer, const struct thread *thread);
+
+/* The same for a thread that is only another's holder: no filter applies, and it has no hops. */
+uint32_t compose_unfiltered(struct composer *composer, const struct thread *thread);
 
 /* Call it when the ids of the catalog, or of the tables, change. */
 void composer_reset(struct composer *composer);

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/values.h"
 #include "base/vec.h"
+#include "profile/place.h"
 
 #define BIT(n) (1u << (n))
 
@@ -23,6 +24,7 @@ struct filter {
 	VEC(char *) threads;
 	VEC(uint32_t) pids;
 	VEC(char *) syscalls;
+	VEC(char *) objects;
 	VEC(regex_t *) expressions[2]; /* FILTER_MATCH, FILTER_EXCLUDE */
 	uint64_t shortest_wait_ns;
 	char *text;
@@ -60,6 +62,13 @@ static int add_thread(struct filter *filter, const char *glob, struct error *err
 {
 	(void)err;
 	vec_push(&filter->threads, xstrdup(glob));
+	return 0;
+}
+
+static int add_object(struct filter *filter, const char *pattern, struct error *err)
+{
+	(void)err;
+	vec_push(&filter->objects, xstrdup(pattern));
 	return 0;
 }
 
@@ -197,6 +206,9 @@ static int add_value(struct filter *filter, enum filter_kind kind, const char *v
 		return add_list(filter, value, add_thread, err);
 	case FILTER_SYSCALL:
 		return add_list(filter, value, add_syscall, err);
+	case FILTER_OBJECT:
+		add_object(filter, value, err); /* a path may itself hold commas */
+		return add_list(filter, value, add_object, err);
 	case FILTER_PID:
 		return add_list(filter, value, add_pid, err);
 	case FILTER_ACTIVE:
@@ -211,7 +223,8 @@ static int add_value(struct filter *filter, enum filter_kind kind, const char *v
 static void append_option(char **text, enum filter_kind kind, const char *value)
 {
 	static const char *const options[FILTER_KINDS] = {
-		"state", "thread", "syscall", "match", "exclude", "slower-than", "pid", "active",
+		"state",   "thread",	  "syscall", "object", "match",
+		"exclude", "slower-than", "pid",     "active",
 	};
 	char *old = *text;
 
@@ -243,6 +256,9 @@ void filter_destroy(struct filter *filter)
 	vec_for_each(name, &filter->syscalls)
 		free(*name);
 	vec_free(&filter->syscalls);
+	vec_for_each(pattern, &filter->objects)
+		free(*pattern);
+	vec_free(&filter->objects);
 	for (size_t i = 0; i < ARRAY_SIZE(filter->expressions); i++) {
 		vec_for_each(regex, &filter->expressions[i]) {
 			regfree(*regex);
@@ -296,6 +312,16 @@ bool filter_keeps_syscall(const struct filter *filter, const char *name)
 		return true;
 	vec_for_each(wanted, &filter->syscalls)
 		if (strcmp(*wanted, name) == 0)
+			return true;
+	return false;
+}
+
+bool filter_keeps_object(const struct filter *filter, const char *object, const char *syscall)
+{
+	if (!filter_has(filter, FILTER_OBJECT))
+		return true;
+	vec_for_each(pattern, &filter->objects)
+		if (place_matches(*pattern, object, syscall))
 			return true;
 	return false;
 }

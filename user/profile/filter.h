@@ -12,6 +12,7 @@ bool filter_keeps_state(const struct filter *filter, enum thread_state state);
 bool filter_keeps_thread(const struct filter *filter, const char *name, uint32_t tid);
 bool filter_keeps_process(const struct filter *filter, uint32_t pid);
 bool filter_keeps_syscall(const struct filter *filter, const char *name);
+bool filter_keeps_object(const struct filter *filter, const char *object, const char *syscall);
 
 /* Whether an expression of FILTER_MATCH, or of FILTER_EXCLUDE, finds @name. */
 bool filter_finds(const struct filter *filter, enum filter_kind kind, const char *name);

@@ -13,6 +13,7 @@ enum filter_kind {
 	FILTER_STATE, /* --state LIST */
 	FILTER_THREAD, /* --thread GLOB[,GLOB...] */
 	FILTER_SYSCALL, /* --syscall LIST */
+	FILTER_OBJECT, /* --object TEXT[,TEXT...] */
 	FILTER_MATCH, /* --match REGEX */
 	FILTER_EXCLUDE, /* --exclude REGEX */
 	FILTER_SLOWER_THAN, /* --slower-than TIME */

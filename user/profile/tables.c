@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-/* A stack's key starts with its state, mark and system call. */
-#define STACK_KEY_HEAD 3
+/* A stack's key starts with its state, mark, system call and hops. */
+#define STACK_KEY_HEAD 4
 
 static void truncate_waits(wait_list *list, size_t count)
 {
@@ -36,6 +36,8 @@ void tables_free(struct tables *tables)
 	truncate_waits(&tables->last, 0);
 	vec_free(&tables->last);
 	vec_free(&tables->key);
+	intern_free(&tables->hop_lists);
+	vec_free(&tables->hops);
 	*tables = (struct tables){};
 }
 
@@ -83,10 +85,35 @@ uint32_t tables_frame(struct tables *tables, const struct view_frame *frame)
 	return id;
 }
 
+/* The id of the list, plus 1; or 0. Field by field, since the padding is part of the key. */
+static uint32_t add_hops(struct tables *tables, const struct view_stack *stack)
+{
+	if (!stack->hop_count)
+		return 0;
+	tables->hops.count = 0;
+	for (const struct view_hop *hop = stack->hops; hop < stack->hops + stack->hop_count;
+	     hop++) {
+		struct view_hop *kept = vec_extend(&tables->hops, 1);
+
+		kept->name = tables_string(tables, hop->name);
+		kept->syscall = tables_string(tables, hop->syscall);
+		kept->place = tables_string(tables, hop->place);
+		kept->first = hop->first;
+		kept->end = hop->end;
+		kept->kind = hop->kind;
+		kept->link = hop->link;
+		kept->state = hop->state;
+		kept->place_kind = hop->place_kind;
+		kept->outside = hop->outside;
+	}
+	return 1 + intern_add(&tables->hop_lists, tables->hops.items,
+			      tables->hops.count * sizeof(struct view_hop), NULL);
+}
+
 uint32_t tables_stack(struct tables *tables, const struct view_stack *stack)
 {
-	uint32_t syscall = tables_string_id(tables, stack->syscall);
-	uint32_t head[STACK_KEY_HEAD] = { stack->state, stack->mark, syscall };
+	uint32_t syscall = tables_string_id(tables, stack->syscall), hops = add_hops(tables, stack);
+	uint32_t head[STACK_KEY_HEAD] = { stack->state, stack->mark, syscall, hops };
 	struct view_stack kept = *stack;
 	bool added;
 	uint32_t id;
@@ -100,6 +127,7 @@ uint32_t tables_stack(struct tables *tables, const struct view_stack *stack)
 		kept.frames =
 			(const uint32_t *)intern_data(&tables->stack_keys, id) + STACK_KEY_HEAD;
 		kept.syscall = intern_data(&tables->strings, syscall);
+		kept.hops = hops ? intern_data(&tables->hop_lists, hops - 1) : NULL;
 		vec_push(&tables->stacks, kept);
 	}
 	return id;

@@ -11,7 +11,7 @@ typedef VEC(struct view_wait) wait_list;
 
 struct tables {
 	struct intern strings;
-	struct intern frame_keys, stack_keys;
+	struct intern frame_keys, stack_keys, hop_lists;
 	VEC(struct view_frame) frames;
 	VEC(struct view_stack) stacks;
 	VEC(struct view_thread) threads;
@@ -23,7 +23,8 @@ struct tables {
 	uint64_t waits_seen;
 	uint64_t last_end; /* the tick after that of .last */
 	uint64_t ticks;
-	VEC(uint32_t) key; /* scratch */
+	VEC(uint32_t) key; /* scratch, as is the next */
+	VEC(struct view_hop) hops;
 };
 
 void tables_free(struct tables *tables);

@@ -10,6 +10,8 @@
 #include "profile/budget.h"
 #include "profile/compose.h"
 #include "profile/filter.h"
+#include "profile/outsiders.h"
+#include "profile/places.h"
 #include "profile/wakefulness.h"
 
 /* Ticks of one thread that have passed every filter, except perhaps --slower-than. */
@@ -18,7 +20,9 @@ struct part {
 	uint64_t identity;
 	uint32_t pid, tid;
 	const char *name;
-	const char *holder_name; /* NULL without a holder */
+	const char *limit; /* from thread_limit() */
+	enum link_kind link;
+	const char *holder_name; /* NULL without another side */
 	uint32_t holder_tid;
 	uint64_t holder_key;
 };
@@ -52,7 +56,7 @@ struct track {
 	bool began_earlier; /* lost ticks, or the profile's start, hide when it began */
 	VEC(struct part) pending; /* copies, until the wait is long enough */
 	VEC(struct share) shares; /* of the ticks that were counted into this interval */
-	struct map share_index; /* by the holder's tid and the stack, plus 1 */
+	struct map share_index; /* by holder_id() and the stack, plus 1 */
 };
 
 struct tally {
@@ -68,6 +72,8 @@ struct tally {
 	uint64_t longest_gap;
 	struct tables tables;
 	struct budget budget;
+	struct places places;
+	struct outsiders outsiders;
 	struct composer composer;
 	VEC(struct track) tracks; /* by slot */
 	VEC(struct track)
@@ -91,6 +97,7 @@ static struct part part_copy(const struct part *part)
 
 	copy.span.object = copy_text(part->span.object);
 	copy.name = copy_text(part->name);
+	copy.limit = copy_text(part->limit);
 	copy.holder_name = copy_text(part->holder_name);
 	return copy;
 }
@@ -99,6 +106,7 @@ static void part_free(struct part *copy)
 {
 	free((char *)copy->span.object);
 	free((char *)copy->name);
+	free((char *)copy->limit);
 	free((char *)copy->holder_name);
 	*copy = (struct part){};
 }
@@ -198,6 +206,8 @@ void tally_destroy(struct tally *tally)
 	composer_free(&tally->composer);
 	tables_free(&tally->tables);
 	budget_free(&tally->budget);
+	places_free(&tally->places);
+	outsiders_free(&tally->outsiders);
 	session_free(&tally->session);
 	free(tally);
 }
@@ -243,6 +253,7 @@ static struct view_wait describe(const struct track *track, const struct part *p
 		.thread = thread,
 		.stack = part->span.stack,
 		.object = part->span.object,
+		.link = part->link,
 		.holder_name = part->holder_name,
 		.holder_tid = part->holder_tid,
 		.key = track->key,
@@ -251,11 +262,25 @@ static struct view_wait describe(const struct track *track, const struct part *p
 	};
 }
 
-/* By tid, since a slot passes to another thread as soon as its own has exited. */
+/*
+ * By tid, since a slot passes to another thread as soon as its own has exited. A side that is only
+ * a name gets a hash of it, above any tid.
+ */
+static uint32_t holder_id(const struct part *part)
+{
+	uint32_t hash = 0;
+
+	if (part->holder_tid || !part->holder_name)
+		return part->holder_tid;
+	for (const char *at = part->holder_name; *at; at++)
+		hash = 31 * hash + (unsigned char)*at;
+	return hash | 1u << 31;
+}
+
 static void add_share(struct track *track, const struct part *part, uint32_t thread)
 {
-	struct map_entry *entry = map_insert(&track->share_index,
-					     (uint64_t)part->holder_tid << 32 | part->span.stack);
+	struct map_entry *entry =
+		map_insert(&track->share_index, (uint64_t)holder_id(part) << 32 | part->span.stack);
 
 	if (entry->value) {
 		track->shares.items[entry->value - 1].part.span.ticks += part->span.ticks;
@@ -278,9 +303,9 @@ static const struct share *largest_share(const struct track *track)
 	if (track->shares.count == 1)
 		return largest;
 	vec_for_each(share, &track->shares)
-		map_insert(&held, share->part.holder_tid)->value += share->part.span.ticks;
+		map_insert(&held, holder_id(&share->part))->value += share->part.span.ticks;
 	vec_for_each(share, &track->shares) {
-		uint64_t ticks = map_insert(&held, share->part.holder_tid)->value;
+		uint64_t ticks = map_insert(&held, holder_id(&share->part))->value;
 
 		if (ticks > most ||
 		    (ticks == most && share->part.span.ticks > largest->part.span.ticks)) {
@@ -324,6 +349,9 @@ static void count_part(struct tally *tally, struct track *track, const struct pa
 		return;
 	}
 	tables_count(&tally->tables, thread, part->span.stack, part->span.ticks);
+	if ((tally->needs & VIEW_PLACES) && (part->span.object || part->limit))
+		places_count(&tally->places, &tally->tables, thread, &part->span, part->limit,
+			     part->holder_name && part->link == LINK_HELD);
 	if (tally->needs & VIEW_TIMELINE)
 		tables_add_span(&tally->tables, thread, &part->span);
 	if ((tally->needs & VIEW_WAITS) && thread_states[track->state].waits && track->ticks &&
@@ -503,6 +531,9 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 		.pid = thread->pid,
 		.tid = thread->tid,
 		.name = thread->name,
+		.limit = thread_limit(thread),
+		.link = thread->now.link,
+		.holder_name = thread_other_name(thread),
 	};
 
 	if (tally->out_of_sight.count)
@@ -521,7 +552,6 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 	if (part.span.stack == COMPOSE_REJECTED)
 		return;
 	if (holder) {
-		part.holder_name = holder->name;
 		part.holder_tid = holder->tid;
 		part.holder_key = holder->slot + 1ULL;
 	}
@@ -530,6 +560,8 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 		hold_back(tally, track, &part);
 	else
 		count_part(tally, track, &part);
+	if (tally->needs & VIEW_LAST_TICK)
+		outsiders_follow(&tally->outsiders, &tally->composer, thread, start + ticks);
 }
 
 /* A new thread may have been waiting since early in the gap before its first tick. */
@@ -607,6 +639,8 @@ const struct view *tally_close(struct tally *tally)
 			  tally->options->no_demangle);
 	tables_publish(&tally->tables, view);
 	budget_publish(&tally->budget, view);
+	places_publish(&tally->places, view);
+	outsiders_publish(&tally->outsiders, view);
 	view->start_ns = session->start_ns + session_ticks_to_ns(session, view->first_tick);
 	view->duration_ns = session_ticks_to_ns(session, view->end_tick - view->first_tick);
 	return view;
@@ -627,6 +661,8 @@ void tally_restart(struct tally *tally)
 	}
 	move_pending(tally, &tally->tables, &old);
 	budget_free(&tally->budget);
+	places_free(&tally->places);
+	outsiders_free(&tally->outsiders);
 	tables_free(&old);
 	start_interval(tally);
 }
@@ -667,6 +703,8 @@ static void explain(const struct tally *tally, FILE *out)
 				separator = ", ";
 			}
 		}
+	} else if (composer->rejections & (1u << FILTER_OBJECT)) {
+		fputs("no wait was for such an object (--format report lists them)", out);
 	} else if (!tally->saw_process) {
 		fputs("no process has such an id (for a thread's id, use --thread)", out);
 	} else {

@@ -13,6 +13,7 @@
 
 #include "profile/gaps.h"
 #include "profile/options.h"
+#include "profile/place.h"
 #include "profile/session.h"
 
 /* What a format needs beyond names and counts. Each costs memory. */
@@ -28,6 +29,7 @@
 #define VIEW_IDLE 0x100u /* view_thread.idle */
 #define VIEW_PLACES 0x200u /* view.places */
 #define VIEW_HOPS 0x400u /* view_stack.hops; implies --blame */
+#define VIEW_HOPS_IF_BLAME 0x800u /* the same, but only with --blame */
 
 /* Without VIEW_THREADS or --per-thread, threads after this many are merged by name. */
 #define VIEW_THREADS_APART 32
@@ -41,7 +43,7 @@ enum view_frame_kind {
 	VIEW_FRAME_KERNEL,
 	VIEW_FRAME_MARK, /* "[truncated]", "[incomplete]", "[lost]", and FRAME_PSEUDO frames */
 	VIEW_FRAME_STATE, /* "[sleeping]" and the like */
-	VIEW_FRAME_HOLDER, /* "[held by NAME]" and "[deadlock]", with --blame */
+	VIEW_FRAME_HOLDER, /* links such as "[held by NAME]", and "[deadlock]" */
 };
 
 struct view_frame {
@@ -56,6 +58,26 @@ struct view_frame {
 	bool inlined;
 };
 
+enum hop_kind {
+	HOP_THREAD,
+	HOP_NAME, /* the other side is only a name */
+	HOP_CYCLE, /* it is a thread that is earlier in the chain */
+	HOP_DEADLOCK, /* the same, and none of them can go on */
+};
+
+/* A step of a wait chain. The first is the waiter, with no name or link. Threads come first. */
+struct view_hop {
+	const char *name; /* as in the link's frame */
+	const char *syscall;
+	const char *place; /* from place_summarise(), or what keeps the thread from a CPU */
+	uint32_t first, end; /* its frames in the stack */
+	enum hop_kind kind;
+	enum link_kind link; /* from the hop before it */
+	enum thread_state state;
+	enum place_kind place_kind;
+	bool outside; /* of the target */
+};
+
 /*
  * The frames are those of a folded line after the thread's name, outermost first: the mark, user
  * frames, kernel frames, the state unless running, then any holders with their frames and states.
@@ -67,6 +89,8 @@ struct view_stack {
 	enum thread_state state; /* of the thread itself, not of a holder */
 	enum stack_mark mark;
 	const char *syscall;
+	const struct view_hop *hops; /* none unless the thread waits, or if the stack was merged */
+	uint32_t hop_count;
 };
 
 /* Ticks @start to @start + @ticks - 1, all alike. */
@@ -111,11 +135,27 @@ struct view_wait {
 	uint32_t thread;
 	uint32_t stack; /* if its holder changed, this and the holder are of the largest share */
 	const char *object;
-	const char *holder_name;
-	uint32_t holder_tid; /* 0 without a holder */
+	enum link_kind link;
+	const char *holder_name; /* of the other side; "" without one */
+	uint32_t holder_tid; /* 0 unless that is a thread */
 	uint64_t key, holder_key; /* the same number means the same thread */
 	bool began_earlier; /* it was under way at the start, or follows lost ticks */
 	bool unfinished; /* it was under way at the end, or lost ticks follow */
+};
+
+/* A thread outside the target, at view.last_tick. It has no times, and .wait.thread is unset. */
+struct view_outsider {
+	struct view_thread thread;
+	struct view_wait wait;
+};
+
+/* How long the threads of one name waited for one place, at one stack. */
+struct view_place {
+	const char *text, *thread_name;
+	enum place_kind kind;
+	uint32_t stack;
+	bool held; /* an owner was named */
+	uint64_t ticks;
 };
 
 /* The best guess at a wait's length, in half ticks: each end lies in the middle of its gap. */
@@ -165,6 +205,12 @@ struct view {
 	const struct view_wait *last; /* every thread at last_tick, running ones too */
 	size_t last_count;
 	uint64_t last_tick; /* the last in which any thread passed the filters */
+	const struct view_outsider *outsiders; /* those in the chains of .last */
+	size_t outsider_count;
+
+	const struct view_place *places; /* a wait for several places counts for each */
+	size_t place_count;
+	uint64_t dropped_place_ticks; /* of the lightest, when there were too many */
 };
 
 #endif

@@ -263,7 +263,6 @@ static void read_thread(struct replay *replay, struct cursor *records)
 	uint32_t pid = take_number(replay, records, UINT32_MAX);
 	uint32_t tid = pid + (uint32_t)cursor_sleb(records);
 	const char *name = take_text(replay, records, FEED_MAX_NAME);
-	uint64_t flags = replay->version >= 2 && records->left ? cursor_uleb(records) : 0;
 	struct replayed_thread *thread = map_pointer(&replay->threads, number);
 
 	if (!is_sound(replay, records))
@@ -280,7 +279,8 @@ static void read_thread(struct replay *replay, struct cursor *records)
 	thread->pid = pid;
 	thread->tid = tid;
 	thread->inherited = false;
-	feed_set_outside(replay->feed, number + 1, flags & THREAD_OUTSIDE);
+	feed_set_outside(replay->feed, number + 1, replay->next_is_outside);
+	replay->next_is_outside = false;
 	feed_thread(replay->feed, replay->tick, number + 1, pid, tid, name);
 }
 
@@ -410,6 +410,10 @@ static void read_record(struct replay *replay, uint8_t type, struct cursor *reco
 		return read_link(replay, records);
 	if (type == RECORD_LIMITS && replay->version >= 2)
 		return read_limits(replay, records);
+	if (type == RECORD_OUTSIDE && replay->version >= 2) {
+		replay->next_is_outside = true;
+		return;
+	}
 	switch (type) {
 	case RECORD_STRING:
 		return read_string(replay, records);
@@ -490,7 +494,7 @@ void replay_next_recording(struct replay *replay, bool same_threads)
 		feed_skip(replay->feed, replay->tick, replay->tick);
 	read_forget(replay);
 	replay->previous_thread = replay->counters = 0;
-	replay->ended = false;
+	replay->ended = replay->next_is_outside = false;
 	replay->has_inherited = same_threads;
 }
 

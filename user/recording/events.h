@@ -28,6 +28,7 @@ struct replay {
 	VEC(uint32_t) frames, stacks; /* ids in the feed */
 	struct map threads; /* by number */
 	uint64_t previous_thread;
+	bool next_is_outside; /* the next THREAD is outside the target */
 	bool has_inherited; /* some threads are from the previous recording */
 	uint64_t epoch; /* counts FORGET records */
 	uint64_t counters; /* the health counters that this recording has given */

@@ -229,11 +229,14 @@ static void on_named(void *context, uint64_t tick, const struct thread *thread)
 {
 	struct recording_writer *writer = context;
 
+	if (thread->outside) {
+		move_to(writer, tick);
+		start_record(writer, RECORD_OUTSIDE);
+	}
 	start_thread_record(writer, RECORD_THREAD, tick, thread);
 	put_number(writer, thread->pid);
 	put_signed(writer, (int64_t)thread->tid - thread->pid);
 	put_text(writer, thread->name);
-	put_number(writer, thread->outside ? THREAD_OUTSIDE : 0);
 }
 
 static void on_limited(void *context, uint64_t tick, const struct thread *thread)
