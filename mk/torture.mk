@@ -11,6 +11,7 @@ build/workloads/wtcheck: $(wildcard tests/torture/wtcheck/*) tests/workloads/wor
 
 .PHONY: test-torture
 test-torture: ## storms and misuse, on a KASAN and lockdep kernel and on PREEMPT_RT
-	@scripts/install-packages tests/packages/*.txt tests/packages/long/torture.txt
+	@scripts/install-packages tests/packages/*.txt tests/packages/long/torture.txt \
+		tests/packages/long/debug-kernel.txt
 	@$(MAKE) -s $(PARALLEL) test-programs
 	/usr/bin/python3 -m pytest --kernels $(TORTURE_KERNELS) -m long tests/torture

@@ -18,6 +18,6 @@ void wts_recall_begin(struct wts_capture *capture);
 bool wts_recall(struct wts_capture *capture, struct wts_tracked_thread *thread,
 		struct wts_glance now);
 /* The same as a wts_idle_visitor, for a sleeper. */
-bool wts_recall_idle(void *capture, struct wts_tracked_thread *thread);
+bool wts_recall_idle(void *context, struct wts_tracked_thread *thread);
 
 #endif

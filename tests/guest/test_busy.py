@@ -36,7 +36,8 @@ def test_recording_has_every_wait_of_recognised_threads(guest):
     run = play(guest, f"""
         start waking 100; sleep 0.2
         wtread {QUICK} --pid $pid -d 2 -o run.wt
-        wtread -i run.wt --thread member --slower-than 110ms 2>err
+        # A nap of 100 ms can span 11 ticks, and two long ones taken for one span 13 or more.
+        wtread -i run.wt --thread member --slower-than 120ms 2>err
         fact long "$(grep -c 'nothing matched' err)"
         wtread -i run.wt --thread member --slower-than 60ms""")
     assert run.facts["long"] == "1"
@@ -45,10 +46,10 @@ def test_recording_has_every_wait_of_recognised_threads(guest):
 
 def test_past_the_cap_every_thread_is_looked_at_less_often(guest):
     run = play(guest, f"""
-        start waking 400; sleep 0.2
+        start waking 800; sleep 0.2
         echo 1 >/sys/module/wtsample/parameters/cpu_percent
         wtread {QUICK} --stats --pid $pid -F 1000 -d 6 -o run.wt -o -""")
     members = run.profile.where(thread="member")
-    assert members.total == 400 * 6000
+    assert members.total == 800 * 6000
     assert run.stats["rate_achieved"] < 500 and members.percent(mark="lost") < 0.5
     assert brief_percent(members) == approx(100 * 25 / 110, abs=1.5)

@@ -15,6 +15,7 @@ static struct wts_word pick_word(const struct wts_sample *sample, const char *st
 
 	if (kind == 0) {
 		word.offset = place % (2 * (int)WTS_MAX_STACK_SIZE - 1) - (WTS_MAX_STACK_SIZE - 1);
+		word.offset = word.offset / 8 * 8;
 	} else if (kind < 3) {
 		word.offset = WTS_WORD_REGISTER(place % WTS_MAX_REGISTERS);
 		word.value = sample->registers[place % WTS_MAX_REGISTERS];
@@ -22,7 +23,11 @@ static struct wts_word pick_word(const struct wts_sample *sample, const char *st
 	at = sp + word.offset - sample->stack_base;
 	if (at < sample->stack_size && at + sizeof(word.value) <= sample->stack_size)
 		memcpy(&word.value, stack + at, sizeof(word.value));
+	if ((int64_t)(word.value - sp) < 0)
+		word.relative = 0;
 	word.value -= word.relative ? sp : 0;
+	/* That is what a read of absent memory gives, so no pattern may expect it. */
+	word.value += !word.relative && word.value == (uint64_t)(int64_t)word.offset;
 	return word;
 }
 
