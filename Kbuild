@@ -3,11 +3,12 @@ obj-m := wtsample.o
 wtsample-y := kmod/main.o kmod/device.o kmod/arch/x86_64.o
 wtsample-y += $(addprefix kmod/base/, ring.o pace.o)
 wtsample-y += $(addprefix kmod/space/, handles.o space.o maps.o loans.o)
-wtsample-y += $(addprefix kmod/threads/, threads.o idle.o events.o target.o)
+wtsample-y += $(addprefix kmod/threads/, threads.o idle.o events.o target.o outside.o)
 wtsample-y += $(addprefix kmod/sample/, snapshot.o umem.o ustack.o oncpu.o ksym.o \
-	patterns.o kernel_stacks.o wait_object.o mutex.o links.o uprobes.o ranges.o)
+	patterns.o kernel_stacks.o wait_object.o mutex.o landmark.o links.o uprobes.o ranges.o)
+wtsample-y += $(addprefix kmod/chains/, ends.o end_keys.o file_lock.o futex.o kernel_lock.o wakers.o)
 wtsample-y += $(addprefix kmod/capture/, capture.o worker.o sweep.o collect.o ledger.o publish.o \
-	ticker.o budget.o rate.o recall.o placement.o)
+	ticker.o budget.o rate.o recall.o placement.o chains.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
 CFLAGS_kmod/main.o := -DWTS_VERSION='"$(shell cat $(src)/VERSION)"'

@@ -38,6 +38,8 @@
 #define WTS_FEATURE_PATTERNS (1ULL << 1)
 /* WTS_START_GAPS and WTS_IOC_CHARGE. */
 #define WTS_FEATURE_GAPS (1ULL << 2)
+/* WTS_START_STATES, WTS_START_CHAINS and WTS_START_OUTSIDE; with EVENTS, WTS_START_WAKERS. */
+#define WTS_FEATURE_CHAINS (1ULL << 3)
 /* WTS_IOC_READ. */
 #define WTS_FEATURE_READ (1ULL << 6)
 /* WTS_START_LINKS. */
@@ -71,8 +73,17 @@ struct wts_info {
 #define WTS_START_CHECK (1U << 10) /* also copy and walk the stacks that are recognised */
 #define WTS_START_MERGE \
 	(1U << 11) /* a SAMPLE may be left out if its stacks, call and state are as before */
+#define WTS_START_STATES (1U << 12) /* LINK records for throttled and frozen threads */
+#define WTS_START_CHAINS (1U << 13) /* needs STATES: the LINKs that take no search of the host */
+#define WTS_START_OUTSIDE (1U << 14) /* needs CHAINS: search, and sample any process found */
+#define WTS_START_WAKERS (1U << 15) /* needs CHAINS: WAKE records; every wake-up pays a little */
 #define WTS_START_LINKS (1U << 18) /* follow a stack that goes on elsewhere: struct wts_links */
 #define WTS_START_MOVED_CODE (1U << 19) /* MAP records may have WTS_MAP_BEFORE_FILE */
+
+/* With WTS_START_OUTSIDE. Such a process is sampled until about 9 s after the last wait for it. */
+#define WTS_MAX_OUTSIDE 256 /* processes at once */
+#define WTS_MAX_OUTSIDE_THREADS 4096 /* in each */
+#define WTS_MAX_OUTSIDE_HOPS 16 /* from the target, at least */
 
 /* Why WTS_IOC_START failed, with the errno that goes with it. */
 enum wts_refusal {
@@ -278,6 +289,8 @@ enum wts_record_type {
 	WTS_RECORD_KSYM,
 	WTS_RECORD_END,
 	WTS_RECORD_GAP,
+	WTS_RECORD_LINK,
+	WTS_RECORD_WAKE,
 };
 
 struct wts_record {
@@ -305,6 +318,7 @@ struct wts_gap {
 };
 
 #define WTS_THREAD_KERNEL (1U << 0)
+#define WTS_THREAD_OUTSIDE (1U << 1) /* not in the target: sampled since it is waited for */
 
 /* Before a thread's first SAMPLE or LOST, and again when its name or ids change. */
 struct wts_thread {
@@ -333,7 +347,14 @@ enum wts_object_kind {
 	WTS_OBJECT_ANONYMOUS, /* text is like "anon_inode:[eventpoll]" */
 };
 
-/* What a call is waiting for, copied at the time of the sample. */
+#define WTS_PIPE_WRITING_END 1 /* a pipe's type */
+#define WTS_MAX_POLLED 8
+
+/*
+ * What a call is waiting for, copied at the time of the sample. With WTS_START_CHAINS, further ones
+ * can follow within object_size, each at a multiple of 8: the descriptors of a poll, or the members
+ * of the epoll set that comes first, if there are at most WTS_MAX_POLLED.
+ */
 struct wts_object {
 	__u64 id;
 	__u16 kind;
@@ -434,6 +455,70 @@ struct wts_state {
 	__u64 holder;
 	__u32 state;
 	__u32 reserved;
+};
+
+enum wts_link_kind {
+	WTS_LINK_NONE,
+	WTS_LINK_THROTTLED, /* a runnable thread, by a cgroup's CPU limit; no others */
+	WTS_LINK_FROZEN, /* a stopped thread, by a freezer; no others */
+	/* The others hold a lock. */
+	WTS_LINK_KERNEL_MUTEX, /* on PREEMPT_RT, any sleeping lock */
+	WTS_LINK_RWSEM,
+	WTS_LINK_RWLOCK, /* memory that looks like glibc's; the waiter's frames must agree */
+	WTS_LINK_FLOCK,
+	WTS_LINK_POSIX_LOCK,
+	WTS_LINK_OFD_LOCK,
+	/* The others are waited for. */
+	WTS_LINK_PIPE,
+	WTS_LINK_UNIX,
+	WTS_LINK_TCP,
+	WTS_LINK_CHILD,
+	WTS_LINK_JOIN,
+};
+
+#define WTS_MAX_OTHERS 8
+
+#define WTS_LINK_PROCESSES (1U << 0) /* it could be any thread of each one's process */
+#define WTS_LINK_MORE (1U << 1) /* there are others too, that are not listed */
+#define WTS_LINK_WRITES (1U << 2) /* the waiter has something to send */
+
+/*
+ * What keeps a thread waiting, but for a mutex's holder. It holds from its tick up to the thread's
+ * next SAMPLE, STATE, LOST or LINK. The others are all who could be the other side. One of them can
+ * be named before its THREAD.
+ */
+struct wts_link {
+	struct wts_record head;
+	__u64 thread;
+	__u64 tick;
+	__u64 end; /* the inode of the pipe, socket or file that the others hold, or 0 */
+	__u64 progress; /* differs between two waits only if the other side acted; 0 if unknown */
+	__u32 kind;
+	__u32 count;
+	__u64 others[]; /* threads */
+};
+
+enum wts_wake_source {
+	WTS_WAKE_THREAD,
+	WTS_WAKE_TIMER,
+	WTS_WAKE_NETWORK,
+	WTS_WAKE_DISK,
+	WTS_WAKE_INTERRUPT, /* any other */
+};
+
+/*
+ * Who ended the sleep of the thread's SAMPLE at tick. It comes when the thread has run again, so
+ * that tick is usually settled, and earlier than the thread's last record.
+ */
+struct wts_wake {
+	struct wts_record head;
+	__u64 thread;
+	__u64 tick;
+	__u64 switches; /* as in that SAMPLE */
+	__u64 waker; /* a thread, or 0 */
+	__u32 source;
+	__u32 reserved;
+	char comm[WTS_COMM_SIZE]; /* the waker's, if known */
 };
 
 /* LOST: nothing is known of the thread from this tick on. EXIT: the first tick without it. */

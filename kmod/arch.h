@@ -14,11 +14,20 @@ struct wts_kernel_walk;
 /* How a system call names what it waits for. */
 enum wts_call_kind {
 	WTS_CALL_OTHER,
-	WTS_CALL_FD, /* argument 0 */
 	WTS_CALL_POLL,
 	WTS_CALL_FUTEX,
 	WTS_CALL_PATH, /* argument 0 */
 	WTS_CALL_PATH_AT, /* argument 1 */
+	WTS_CALL_WAIT4,
+	WTS_CALL_WAITID,
+	WTS_CALL_FORK,
+	/* From here on, argument 0 is a descriptor. */
+	WTS_CALL_FD,
+	WTS_CALL_READ,
+	WTS_CALL_WRITE,
+	WTS_CALL_FLOCK,
+	WTS_CALL_FCNTL,
+	WTS_CALL_EPOLL,
 };
 
 /* Bytes below the stack pointer that a function may use. */

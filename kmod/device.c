@@ -14,7 +14,7 @@
 #include "capture/capture.h"
 #include "sample/ranges.h"
 
-#define KNOWN_FLAGS ((WTS_START_MERGE * 2 - 1) | WTS_START_LINKS | WTS_START_MOVED_CODE)
+#define KNOWN_FLAGS ((WTS_START_WAKERS * 2 - 1) | WTS_START_LINKS | WTS_START_MOVED_CODE)
 
 /* No mutex: mmap would take it under mmap_lock, and a request would fault under it. */
 struct client {
@@ -71,8 +71,8 @@ static long info(void __user *user)
 		.abi = WTS_ABI,
 		.features = (wts_events_available() ? WTS_FEATURE_EVENTS : 0) |
 			    (wts_in_confidential_guest() ? 0 : WTS_FEATURE_PATTERNS) |
-			    WTS_FEATURE_GAPS | WTS_FEATURE_READ | WTS_FEATURE_LINKS |
-			    WTS_FEATURE_MOVED_CODE,
+			    WTS_FEATURE_GAPS | WTS_FEATURE_CHAINS | WTS_FEATURE_READ |
+			    WTS_FEATURE_LINKS | WTS_FEATURE_MOVED_CODE,
 		.max_ring_size = (u64)READ_ONCE(wts_max_ring_mb) << 20,
 		.max_captures = READ_ONCE(wts_max_captures),
 		.max_threads = READ_ONCE(wts_max_threads),
@@ -85,9 +85,12 @@ static long info(void __user *user)
 static bool start_is_valid(const struct wts_start *request)
 {
 	u32 scopes = WTS_START_ALL | WTS_START_CGROUP | WTS_START_KERNEL_THREADS;
+	u32 needed =
+		(request->flags & (WTS_START_OUTSIDE | WTS_START_WAKERS) ? WTS_START_CHAINS : 0) |
+		(request->flags & WTS_START_CHAINS ? WTS_START_STATES : 0);
 
-	return !(request->flags & ~KNOWN_FLAGS) && request->frequency >= 1 &&
-	       request->frequency <= WTS_MAX_FREQUENCY &&
+	return !(needed & ~request->flags) && !(request->flags & ~KNOWN_FLAGS) &&
+	       request->frequency >= 1 && request->frequency <= WTS_MAX_FREQUENCY &&
 	       request->stack_size <= WTS_MAX_STACK_SIZE &&
 	       request->ring_size >= WTS_MIN_RING_SIZE && request->nr_pids <= WTS_MAX_PIDS &&
 	       (request->nr_pids || (request->flags & scopes));

@@ -272,14 +272,32 @@ enum wts_call_kind wts_arch_call_kind(const struct wts_snapshot *snapshot)
 	switch (snapshot->syscall) {
 	case __NR_read:
 	case __NR_readv:
-	case __NR_pread64:
-	case __NR_preadv:
 	case __NR_preadv2:
+	case __NR_recvfrom:
+	case __NR_recvmsg:
+	case __NR_recvmmsg:
+		return WTS_CALL_READ;
 	case __NR_write:
 	case __NR_writev:
+	case __NR_pwritev2:
+	case __NR_sendto:
+	case __NR_sendmsg:
+	case __NR_sendmmsg:
+		return WTS_CALL_WRITE;
+	case __NR_flock:
+		return WTS_CALL_FLOCK;
+	case __NR_fcntl:
+		return WTS_CALL_FCNTL;
+	case __NR_epoll_wait:
+	case __NR_epoll_pwait:
+#ifdef __NR_epoll_pwait2
+	case __NR_epoll_pwait2:
+#endif
+		return WTS_CALL_EPOLL;
+	case __NR_pread64:
+	case __NR_preadv:
 	case __NR_pwrite64:
 	case __NR_pwritev:
-	case __NR_pwritev2:
 	case __NR_fsync:
 	case __NR_fdatasync:
 	case __NR_syncfs:
@@ -290,22 +308,20 @@ enum wts_call_kind wts_arch_call_kind(const struct wts_snapshot *snapshot)
 	case __NR_fadvise64:
 	case __NR_fstat:
 	case __NR_getdents64:
-	case __NR_flock:
-	case __NR_fcntl:
 	case __NR_ioctl:
 	case __NR_accept:
 	case __NR_accept4:
 	case __NR_connect:
-	case __NR_recvfrom:
-	case __NR_recvmsg:
-	case __NR_recvmmsg:
-	case __NR_sendto:
-	case __NR_sendmsg:
-	case __NR_sendmmsg:
-	case __NR_epoll_wait:
-	case __NR_epoll_pwait:
 	case __NR_io_uring_enter:
 		return WTS_CALL_FD;
+	case __NR_wait4:
+		return WTS_CALL_WAIT4;
+	case __NR_waitid:
+		return WTS_CALL_WAITID;
+	case __NR_vfork:
+	case __NR_clone:
+	case __NR_clone3:
+		return WTS_CALL_FORK;
 	case __NR_poll:
 	case __NR_ppoll:
 		return WTS_CALL_POLL;

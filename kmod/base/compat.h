@@ -9,13 +9,68 @@
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/net.h>
+#include <linux/rtmutex.h>
 #include <linux/sched.h>
 #include <linux/sched/isolation.h>
+#include <linux/stacktrace.h>
 
 #include "probes/found.h"
 
 #if HAVE_CC_PLATFORM
 #include <linux/cc_platform.h>
+#endif
+
+#if HAVE_FILELOCK_HEADER
+#include <linux/filelock.h>
+#endif
+
+#if HAVE_FILE_LOCK_CORE
+#define WTS_LOCK_FIELD(lock, name) ((lock)->c.flc_##name)
+#define WTS_LOCK_LINK c.flc_list
+#else
+#define WTS_LOCK_FIELD(lock, name) ((lock)->fl_##name)
+#define WTS_LOCK_LINK fl_list
+#endif
+
+/* Where a lock points to its first waiter. */
+#if HAVE_MUTEX_FIRST_WAITER
+#define WTS_MUTEX_WAITERS offsetof(struct mutex, first_waiter)
+#else
+#define WTS_MUTEX_WAITERS offsetof(struct mutex, wait_list.next)
+#endif
+#if HAVE_RWSEM_FIRST_WAITER
+#define WTS_RWSEM_WAITERS offsetof(struct rw_semaphore, first_waiter)
+#else
+#define WTS_RWSEM_WAITERS offsetof(struct rw_semaphore, wait_list.next)
+#endif
+#if HAVE_RT_MUTEX_BASE
+#define WTS_RT_MUTEX_OWNER offsetof(struct rt_mutex_base, owner)
+#else
+#define WTS_RT_MUTEX_OWNER offsetof(struct rt_mutex, owner)
+#endif
+
+#define WTS_FUTEX_LOCK_PI2 13 /* older headers lack it */
+
+/* The addresses of the links of a file's entries in epoll sets. The walk needs its f_lock. */
+#if !defined(CONFIG_EPOLL)
+#define wts_file_is_polled(file) false
+#define wts_for_each_epoll_link(link, file) for ((link) = 0; (link);)
+#elif HAVE_FILE_EPOLL_HLIST
+#define wts_file_is_polled(file) READ_ONCE((file)->f_ep)
+#define wts_for_each_epoll_link(link, file)                                          \
+	for ((link) = (file)->f_ep ? (unsigned long)(file)->f_ep->first : 0; (link); \
+	     (link) = wts_arch_read_word(link, 0))
+#else
+#define wts_file_is_polled(file) (!list_empty(&(file)->f_ep_links))
+#define wts_for_each_epoll_link(link, file)                   \
+	for ((link) = (unsigned long)(file)->f_ep_links.next; \
+	     (link) != (unsigned long)&(file)->f_ep_links; (link) = wts_arch_read_word(link, 0))
+#endif
+
+#ifdef CONFIG_STACKTRACE
+#define wts_own_kernel_stack(frames, most) stack_trace_save(frames, most, 0)
+#else
+#define wts_own_kernel_stack(frames, most) 0
 #endif
 
 #ifdef PF_USER_WORKER
@@ -86,6 +141,27 @@ static inline bool wts_task_lingers(const struct task_struct *task)
 {
 #if HAVE_SCHED_DELAYED
 	return READ_ONCE(task->se.sched_delayed);
+#else
+	return false;
+#endif
+}
+
+/* Does a cgroup's CPU limit hold a runnable task back? */
+static inline bool wts_task_is_throttled(const struct task_struct *task)
+{
+#if HAVE_TASK_THROTTLED
+	return READ_ONCE(task->throttled) && !READ_ONCE(task->se.on_rq);
+#elif defined(CONFIG_CFS_BANDWIDTH)
+	const struct sched_entity *entity = &task->se;
+	bool throttled = false;
+
+	/* The task stays on its queue, and a group above it leaves its own. RCU frees groups. */
+	rcu_read_lock();
+	if (READ_ONCE(entity->on_rq) && !READ_ONCE(task->exit_state))
+		while (!throttled && (entity = READ_ONCE(entity->parent)))
+			throttled = !READ_ONCE(entity->on_rq);
+	rcu_read_unlock();
+	return throttled && READ_ONCE(task->se.on_rq) && READ_ONCE(task->on_rq) == 1;
 #else
 	return false;
 #endif

@@ -3,7 +3,9 @@
 #ifndef WTS_TASK_H
 #define WTS_TASK_H
 
+#include <linux/pid_namespace.h>
 #include <linux/sched/clock.h>
+#include <linux/sched/signal.h>
 
 #include "base/compat.h"
 #include "wtsample.h"
@@ -30,6 +32,22 @@ static inline bool wts_task_on_cpu(const struct task_struct *task)
 static inline bool wts_task_dead(const struct task_struct *task)
 {
 	return READ_ONCE(task->exit_state);
+}
+
+/* By its number in the initial namespace, or NULL. Needs RCU. */
+static inline struct task_struct *wts_task_by_pid(pid_t pid)
+{
+	return pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID);
+}
+
+/* Any thread of a process whose leader may have exited, or NULL. Needs RCU. */
+static inline struct task_struct *wts_task_live_in(struct task_struct *leader)
+{
+	struct task_struct *thread;
+
+	if (leader)
+		for_each_thread(leader, thread) if (!wts_task_dead(thread)) return thread;
+	return NULL;
 }
 
 static inline enum wts_thread_state wts_task_state(const struct task_struct *task)
@@ -92,6 +110,25 @@ static inline bool wts_task_unmoved(const struct task_struct *task, u64 switches
  */
 #define wts_task_pin(task) spin_trylock(&(task)->alloc_lock)
 #define wts_task_unpin(task) spin_unlock(&(task)->alloc_lock)
+
+/*
+ * mmap_lock, for reading. If we were preempted while holding it, the target would wait: readers get
+ * no boost. Not mmap_read_trylock(), whose trace events take a lock that sleeps on RT.
+ */
+static inline bool wts_mm_trylock(struct mm_struct *mm)
+{
+	preempt_disable();
+	if (down_read_trylock(&mm->mmap_lock))
+		return true;
+	preempt_enable();
+	return false;
+}
+
+static inline void wts_mm_unlock(struct mm_struct *mm)
+{
+	up_read(&mm->mmap_lock);
+	preempt_enable();
+}
 
 /*
  * A number that rises when a sleeping thread is woken. With scheduler statistics it comes from 32

@@ -75,6 +75,7 @@ static int set_up(struct wts_capture *capture, struct wts_start *request,
 	error = error ?:
 			wts_oncpu_init(&capture->oncpu, capture->flags, capture->stack_size,
 				       &capture->patterns);
+	error = error ?: wts_chains_init(capture);
 	/* Listen before scanning, so that no thread is born between the two. */
 	if (!(capture->flags & WTS_START_ONCE))
 		error = error ?: wts_events_init(&capture->target.events, &capture->target);
@@ -116,6 +117,7 @@ void wts_capture_detach(struct wts_capture *capture)
 {
 	wts_events_deinit(&capture->target.events);
 	wts_oncpu_deinit(&capture->oncpu);
+	wts_chains_deinit(&capture->chains);
 	wts_threads_deinit(&capture->threads, &capture->spaces);
 }
 

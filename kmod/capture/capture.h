@@ -4,8 +4,8 @@
  *
  * Its state has no lock, since it has one owner at a time: the creator, then the worker, then the
  * destroyer. The worker lends it to the timer's interrupt while it sleeps in wts_ticker_wait. The
- * exceptions guard themselves: events, handles, the slots of oncpu, the offered cgroup, placement,
- * stopping, and what the reader offers: patterns and its CPU time.
+ * exceptions guard themselves: events, handles, the slots of oncpu and of wakers, the offered
+ * cgroup, placement, stopping, and what the reader offers: patterns and its CPU time.
  */
 #ifndef WTS_CAPTURE_H
 #define WTS_CAPTURE_H
@@ -14,6 +14,7 @@
 
 #include "base/pace.h"
 #include "capture/budget.h"
+#include "capture/chains.h"
 #include "capture/placement.h"
 #include "capture/rate.h"
 #include "capture/ticker.h"
@@ -67,6 +68,7 @@ struct wts_capture {
 	struct wts_patterns patterns; /* of user stacks */
 	struct wts_kernel_stacks kernel_stacks;
 	struct wts_mutex_cache mutexes;
+	struct wts_chains chains;
 	struct wts_handles handles;
 	struct wts_spaces spaces;
 

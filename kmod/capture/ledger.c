@@ -26,6 +26,7 @@ static void need_ticks(struct wts_capture *capture, u64 ticks)
 static bool announce(struct wts_capture *capture, struct wts_tracked_thread *thread, u64 tick)
 {
 	struct wts_thread record;
+	u16 flags;
 
 	if (thread->name_sent && !wts_ledger_renamed(thread))
 		return true;
@@ -35,8 +36,9 @@ static bool announce(struct wts_capture *capture, struct wts_tracked_thread *thr
 		.thread = thread->id, .tick = tick, .pid = thread->pid, .tid = thread->tid
 	};
 	memcpy(record.comm, thread->comm, strnlen(thread->comm, sizeof(thread->comm)));
-	if (!wts_ring_write(&capture->ring, WTS_RECORD_THREAD,
-			    thread->kernel ? WTS_THREAD_KERNEL : 0, &record, sizeof(record), NULL))
+	flags = (thread->kernel ? WTS_THREAD_KERNEL : 0) | (thread->lease ? WTS_THREAD_OUTSIDE : 0);
+	if (!wts_ring_write(&capture->ring, WTS_RECORD_THREAD, flags, &record, sizeof(record),
+			    NULL))
 		return false;
 	need_ticks(capture, tick + 1);
 	thread->announced = thread->name_sent = true;
@@ -174,6 +176,7 @@ bool wts_ledger_restate(struct wts_capture *capture, struct wts_tracked_thread *
 	thread->changed_tick = capture->tick;
 	thread->told.state = state;
 	thread->holder = holder;
+	wts_chains_restated(&capture->chains, thread);
 	return true;
 }
 
@@ -189,13 +192,14 @@ void wts_ledger_exit(struct wts_capture *capture, struct wts_tracked_thread *thr
 		enter_backlog(capture, thread);
 	if (!thread->announced)
 		read_name(capture, thread);
-	if (!thread->announced && thread->lost_from == WTS_NO_TICK)
+	if (!thread->announced && thread->lost_from == WTS_NO_TICK && !thread->lease)
 		capture->stats.threads_unseen++;
 	thread->needs_sample = false;
 	thread->needed_tick = tick;
 	need_ticks(capture, tick);
 	wts_space_put(&capture->spaces, thread->space);
 	thread->space = NULL;
+	wts_chains_exit(capture, thread);
 	wts_threads_retire(&capture->threads, thread);
 	wts_ledger_close(capture, thread);
 }

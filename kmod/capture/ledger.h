@@ -25,6 +25,7 @@ static inline void wts_ledger_sampled(struct wts_tracked_thread *thread,
 {
 	thread->told = (struct wts_glance){ snapshot->switches, snapshot->state };
 	thread->holder = holder;
+	thread->told_link = 0;
 	thread->extends = snapshot->state != WTS_RUNNING;
 	if (!thread->needs_sample)
 		return;

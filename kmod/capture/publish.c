@@ -100,7 +100,7 @@ static enum wts_outcome send_mappings(struct wts_capture *capture, struct draft 
 	struct wts_tracked_thread *thread = draft->thread;
 	enum wts_maps_verdict verdict;
 
-	if (!snapshot->mm)
+	if (!thread->space)
 		return WTS_DONE;
 	verdict = wts_publish_refresh(capture, thread->space, snapshot->ip, snapshot->flushes);
 	if (verdict == WTS_MAPS_RING_FULL)
@@ -229,6 +229,8 @@ static __always_inline enum wts_outcome write_sample(struct wts_capture *capture
 	thread->good_unmaps = draft->good_unmaps;
 	if (thread->mutex || thread->redo)
 		wts_threads_activate(&capture->threads, thread); /* these change while it sleeps */
+	if (capture->chains.states & BIT(snapshot->state))
+		wts_chains_sampled(capture, thread, snapshot, kernel);
 	return WTS_DONE;
 }
 
@@ -300,8 +302,9 @@ static enum wts_outcome describe_wait(struct wts_capture *capture, struct draft 
 	const struct wts_snapshot *snapshot = draft->snapshot;
 
 	if (capture->flags & WTS_START_OBJECTS) {
-		int size = wts_wait_object_find(&capture->wait_object, snapshot, draft->thread,
-						&capture->spaces);
+		int size =
+			wts_wait_object_find(&capture->wait_object, snapshot, draft->thread,
+					     &capture->spaces, capture->flags & WTS_START_CHAINS);
 
 		if (size < 0 && can_wait(capture, draft->thread))
 			return WTS_BLOCKED;
@@ -310,7 +313,7 @@ static enum wts_outcome describe_wait(struct wts_capture *capture, struct draft 
 	if ((capture->flags & WTS_START_LOCKS) && snapshot->state == WTS_SLEEPING) {
 		draft->mutex = wts_mutex_waited_for(snapshot);
 		draft->holder = wts_mutex_holder(&capture->mutexes, capture->round,
-						 &capture->threads, draft->thread, draft->mutex);
+						 &capture->target, draft->thread, draft->mutex);
 	}
 	return WTS_DONE;
 }
@@ -379,7 +382,7 @@ static void copy_deeper(struct wts_capture *capture, struct draft *draft)
 		return;
 	wts_snapshot_off_cpu(now, task, NULL);
 	wts_task_unpin(task);
-	if (now->mm != sampled->mm || !wts_task_unmoved(task, sampled->switches + 1) ||
+	if (!now->mm || now->mm != sampled->mm || !wts_task_unmoved(task, sampled->switches + 1) ||
 	    memcmp(now->registers, sampled->registers, sizeof(now->registers)))
 		return;
 	draft->bytes = NULL;
@@ -400,7 +403,7 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 	if (outcome != WTS_DONE)
 		return outcome;
 	/* The interrupt went by what was known of the space before it. */
-	if (slot->snapshot.pattern &&
+	if (slot->snapshot.pattern && thread->space &&
 	    (thread->space->must_confirm || thread->space->id != slot->space ||
 	     thread->space->unmaps != slot->unmaps))
 		return WTS_TORN;

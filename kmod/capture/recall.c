@@ -41,8 +41,12 @@ static __always_inline bool is_as_told(const struct wts_capture *capture,
 {
 	const struct wts_snapshot *snapshot = &capture->recalled;
 
-	return (capture->flags & (WTS_START_MERGE | WTS_START_OBJECTS | WTS_START_LOCKS)) ==
-		       WTS_START_MERGE &&
+	/* The same place can be a wait for something else, or one whose waker is wanted. */
+	if ((capture->flags & (WTS_START_OBJECTS | WTS_START_LOCKS | WTS_START_CHAINS)) &&
+	    ((capture->flags & WTS_START_WAKERS) || now.state > WTS_SLEEPING || kernel->lock ||
+	     wts_arch_call_kind(snapshot) != WTS_CALL_OTHER))
+		return false;
+	return (capture->flags & WTS_START_MERGE) && now.state != WTS_STOPPED &&
 	       snapshot->pattern == thread->told_pattern && kernel->serial == thread->told_kernel &&
 	       snapshot->ip == thread->told_ip && snapshot->syscall == thread->told_syscall &&
 	       now.state == thread->told.state;

@@ -127,7 +127,7 @@ static bool is_covered(struct wts_capture *capture, struct wts_tracked_thread *t
 			     capture->unswept, capture->tick);
 	}
 	if (thread->mutex && now->state == WTS_SLEEPING)
-		holder = wts_mutex_holder(&capture->mutexes, capture->round, &capture->threads,
+		holder = wts_mutex_holder(&capture->mutexes, capture->round, &capture->target,
 					  thread, thread->mutex);
 	return wts_ledger_restate(capture, thread, tick, now->state, holder);
 }
@@ -267,6 +267,22 @@ static void sweep_tick(struct wts_capture *capture)
 	}
 }
 
+/* The other side of a wait is sampled for the same tick as its waiter, in the next round. */
+static void observe_added(struct wts_capture *capture)
+{
+	struct wts_tracked_thread *thread, *next;
+	unsigned int newcomers = 0, steps = 0;
+
+	capture->target.has_added = false;
+	if (capture->finishing && !(capture->flags & WTS_START_ONCE))
+		return;
+	list_for_each_entry_safe(thread, next, &capture->threads.active, link) {
+		if (!thread->reported && !thread->needs_sample && list_empty(&thread->backlog))
+			observe(capture, thread, &newcomers);
+		wts_pace_every(16, &steps);
+	}
+}
+
 void wts_sweep_round(struct wts_capture *capture)
 {
 	wts_assert_worker();
@@ -277,6 +293,9 @@ void wts_sweep_round(struct wts_capture *capture)
 	wts_collect_slots(capture, U64_MAX);
 	if (!capture->retries || capture->finishing)
 		wts_collect_backlog(capture);
+	wts_chains_round(capture);
+	if (capture->target.has_added)
+		observe_added(capture);
 	wts_umem_return();
 
 	wts_spaces_flush(&capture->spaces);

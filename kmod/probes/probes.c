@@ -150,3 +150,59 @@ void probe(void *any)
 	check_trace_callback_type_task_newtask((void (*)(void *, struct task_struct *, u64))any);
 }
 #endif
+
+#ifdef PROBE_FILELOCK_HEADER
+#include <linux/filelock.h>
+void probe(void *any)
+{
+	locks_init_lock(any);
+}
+#endif
+
+#ifdef PROBE_FILE_LOCK_CORE
+#include <linux/filelock.h>
+void probe(void *any)
+{
+	((struct file_lock *)any)->c.flc_pid = 0;
+}
+#endif
+
+#ifdef PROBE_FILE_EPOLL_HLIST
+#include <linux/fs.h>
+void probe(void *any)
+{
+	((struct file *)any)->f_ep = any;
+}
+#endif
+
+#ifdef PROBE_MUTEX_FIRST_WAITER
+#include <linux/mutex.h>
+void probe(void *any)
+{
+	((struct mutex *)any)->first_waiter = any;
+}
+#endif
+
+#ifdef PROBE_RWSEM_FIRST_WAITER
+#include <linux/rwsem.h>
+void probe(void *any)
+{
+	((struct rw_semaphore *)any)->first_waiter = any;
+}
+#endif
+
+#ifdef PROBE_RT_MUTEX_BASE
+#include <linux/rtmutex.h>
+void probe(void *any)
+{
+	((struct rt_mutex_base *)any)->owner = any;
+}
+#endif
+
+#ifdef PROBE_TASK_THROTTLED
+#include <linux/sched.h>
+void probe(void *any)
+{
+	((struct task_struct *)any)->throttled = 0;
+}
+#endif

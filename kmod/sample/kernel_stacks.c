@@ -7,6 +7,7 @@
 
 #define BUCKET_BITS 10
 #define MAX_BYTES SZ_1M
+#define LOCK_DEPTH 4 /* the scheduler's three frames, and the lock's */
 
 int wts_kernel_stacks_init(struct wts_kernel_stacks *stacks, bool check)
 {
@@ -69,7 +70,7 @@ static void learn(struct wts_kernel_stacks *stacks, size_t frames_size)
 		wts_pattern_create(&stacks->patterns, walk->nr_words, frames_size, WTS_GFP_NOWAIT);
 
 	if (IS_ERR(pattern))
-		return;
+		return; /* NOLINT(clang-analyzer-unix.Malloc): nothing was allocated */
 	pattern->key = (struct wts_pattern_key){ 0, 0, walk->outermost, walk->outermost };
 	memcpy(pattern->words, walk->words, walk->nr_words * sizeof(*walk->words));
 	pattern->id = walk->words[walk->nr_words - 1].offset + sizeof(long);
@@ -77,6 +78,19 @@ static void learn(struct wts_kernel_stacks *stacks, size_t frames_size)
 	stacks->walked.serial = ++stacks->serial;
 	memcpy(frames_of(pattern), &stacks->walked, frames_size);
 	wts_patterns_add(&stacks->patterns, pattern);
+}
+
+static enum wts_landmark find_lock(const struct wts_snapshot *snapshot)
+{
+	unsigned int i;
+
+	for (i = 1; i < min_t(unsigned int, snapshot->nr_kernel, LOCK_DEPTH); i++) {
+		enum wts_landmark landmark = wts_landmark_at(snapshot->kernel[i]);
+
+		if (landmark == WTS_LANDMARK_MUTEX || landmark == WTS_LANDMARK_RWSEM)
+			return landmark;
+	}
+	return WTS_LANDMARK_NONE;
 }
 
 const struct wts_kernel_frames *wts_kernel_stacks_name(struct wts_kernel_stacks *stacks,
@@ -95,6 +109,7 @@ const struct wts_kernel_frames *wts_kernel_stacks_name(struct wts_kernel_stacks 
 		return NULL;
 	walked->count = count;
 	walked->serial = 0;
+	walked->lock = snapshot->state == WTS_RUNNING ? WTS_LANDMARK_NONE : find_lock(snapshot);
 	if (count % 2)
 		walked->ids[count] = 0;
 	if (known) {

@@ -7,6 +7,7 @@
 #include <linux/sched.h>
 
 #include "sample/ksym.h"
+#include "sample/landmark.h"
 #include "sample/patterns.h"
 
 struct wts_snapshot;
@@ -24,6 +25,7 @@ struct wts_kernel_frames {
 	u64 serial; /* of its pattern, or 0; never reused */
 	u32 depth; /* as in the walk */
 	u32 count;
+	enum wts_landmark lock; /* the kind that a switched-out thread waits for, if any */
 	u32 ids[WTS_MAX_KERNEL_FRAMES] __aligned(8); /* from ksyms; then a 0, if count is odd */
 };
 

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "sample/wait_object.h"
 
-#include <linux/fdtable.h>
-#include <linux/nospec.h>
 #include <linux/poll.h>
 #include <net/af_unix.h>
 #include <net/inet_sock.h>
 
 #include "arch.h"
 #include "base/pace.h"
+#include "sample/open_files.h"
 #include "sample/umem.h"
 #include "threads/threads.h"
+
+#define MAX_EPOLL_FDS 256 /* in the process, which are searched for an epoll set's members */
+#define MAX_EPOLL_SETS 8 /* that one file is in */
 
 static bool copy_unix_name(struct wts_object *object, struct sock *sk)
 {
@@ -83,6 +85,8 @@ static void describe_file(struct wts_object *object, struct file *file,
 		object->kind = WTS_OBJECT_PIPE;
 	else if (path[0])
 		object->kind = path[0] == '/' ? WTS_OBJECT_FILE : WTS_OBJECT_ANONYMOUS;
+	if (object->kind == WTS_OBJECT_PIPE)
+		object->type = file->f_mode & FMODE_WRITE ? WTS_PIPE_WRITING_END : 0;
 	if (object->kind == WTS_OBJECT_PIPE && path[0] != '/')
 		return;
 	/* The end of a path says the most. */
@@ -95,52 +99,100 @@ static void describe_file(struct wts_object *object, struct file *file,
 	memcpy(object->text, path, length + 1);
 }
 
-/*
- * Another thread may have closed the descriptor and reused its number. The blocked call keeps the
- * file, or its socket, on its stack so as to put it at the end: the table's file must be found
- * there.
- */
-static bool is_in_use(struct task_struct *task, struct files_struct *files, struct file *file)
-{
-	struct socket *socket = wts_socket_of(file);
+/* The objects found so far. The last one begun is at size. */
+struct search {
+	struct wts_wait_object *found;
+	size_t size;
+	const struct wts_tracked_thread *thread;
+	struct wts_spaces *spaces;
+	bool several;
+};
 
-	lockdep_assert_held(&files->file_lock);
-	return atomic_read(&files->count) == 1 || wts_arch_stack_holds(task, file) ||
-	       (socket && wts_arch_stack_holds(task, socket));
+static struct wts_object *begin_object(struct search *search)
+{
+	struct wts_object *object = (void *)search->found->words + ALIGN(search->size, 8);
+
+	memset((void *)search->found->words + search->size, 0, -search->size % 8);
+	*object = (struct wts_object){ .fd = -1 };
+	object->text[0] = '\0';
+	return object;
 }
 
-static int describe_open_file(struct wts_object *object, unsigned int fd,
-			      struct files_struct *files, const struct wts_tracked_thread *thread,
-			      struct wts_spaces *spaces)
+static void end_object(struct search *search, const struct wts_object *object)
 {
-	struct file *file = NULL;
-	struct fdtable *table;
-
-	if (!spin_trylock(&files->file_lock))
-		return -EBUSY;
-	table = files_fdtable(files);
-	/* Pairs with fd_install(), which takes no lock. */
-	if (fd < table->max_fds)
-		file = rcu_dereference_raw(table->fd[array_index_nospec(fd, table->max_fds)]);
-	if (file && is_in_use(thread->task, files, file))
-		describe_file(object, file, thread, spaces);
-	spin_unlock(&files->file_lock);
-	return 0;
+	if (object->kind)
+		search->size = ALIGN(search->size, 8) + sizeof(*object) + strlen(object->text) + 1;
 }
 
-static int describe_descriptor(struct wts_object *object, unsigned int fd,
-			       const struct wts_tracked_thread *thread, struct wts_spaces *spaces)
+static void add_file(struct search *search, struct file *file, unsigned int fd)
 {
-	struct task_struct *task = thread->task;
-	int error = -EBUSY;
+	struct wts_object *object = begin_object(search);
 
-	if (!wts_task_pin(task))
-		return error;
-	if (task->files)
-		error = describe_open_file(object, fd, task->files, thread, spaces);
-	wts_task_unpin(task);
 	object->fd = fd;
-	return error;
+	if (file)
+		describe_file(object, file, search->thread, search->spaces);
+	end_object(search, object);
+}
+
+/*
+ * An epoll set's own index is private, and behind a mutex. But each file lists its entries in sets,
+ * and in an entry the set's address comes just before that link.
+ */
+static bool is_in_set(struct file *file, const struct file *set)
+{
+	unsigned long link, steps = 0;
+	bool found = false;
+
+	if (!wts_file_is_polled(file) || !spin_trylock(&file->f_lock))
+		return false;
+	wts_for_each_epoll_link(link, file)
+	{
+		found = wts_arch_read_word(link, -(long)sizeof(long)) ==
+			(unsigned long)set->private_data;
+		if (found || ++steps == MAX_EPOLL_SETS)
+			break;
+	}
+	spin_unlock(&file->f_lock);
+	return found;
+}
+
+static void add_members(struct search *search, struct task_struct *task, const struct file *set)
+{
+	unsigned int fd, i, count = 0, fds[WTS_MAX_POLLED], limit = wts_files_limit(task);
+
+	if (limit > MAX_EPOLL_FDS)
+		return;
+	for (fd = 0; fd < limit; fd++) {
+		struct file *file = wts_files_at(task, fd);
+
+		if (!file || !is_in_set(file, set))
+			continue;
+		if (count == WTS_MAX_POLLED)
+			return;
+		fds[count++] = fd;
+	}
+	for (i = 0; i < count; i++)
+		add_file(search, wts_files_at(task, fds[i]), fds[i]);
+}
+
+static int add_descriptors(struct search *search, const struct pollfd *polled, unsigned int count,
+			   bool is_epoll)
+{
+	struct task_struct *task = search->thread->task;
+	int error = wts_files_trylock(task);
+	struct file *file = NULL;
+	unsigned int i;
+
+	if (error)
+		return error == -EBUSY ? error : 0;
+	for (i = 0; i < count; i++) {
+		file = wts_files_in_use(task, polled[i].fd);
+		add_file(search, file, polled[i].fd);
+	}
+	if (file && is_epoll && search->several)
+		add_members(search, task, file);
+	wts_files_unlock(task);
+	return 0;
 }
 
 /* As the caller gave it, so perhaps relative. */
@@ -157,39 +209,33 @@ static void describe_path(struct wts_object *object, unsigned long address)
 }
 
 int wts_wait_object_find(struct wts_wait_object *found, const struct wts_snapshot *snapshot,
-			 const struct wts_tracked_thread *thread, struct wts_spaces *spaces)
+			 const struct wts_tracked_thread *thread, struct wts_spaces *spaces,
+			 bool several)
 {
+	struct search search = { found, 0, thread, spaces, several };
+	enum wts_call_kind call = wts_arch_call_kind(snapshot);
 	const unsigned long *arguments = snapshot->arguments;
-	struct wts_object *object = (void *)found->words;
-	struct pollfd polled = {};
-	int error = 0;
+	struct wts_object *object = begin_object(&search);
+	struct pollfd polled[WTS_MAX_POLLED];
+	u32 count = arguments[1];
 
 	wts_assert_worker();
-	*object = (struct wts_object){ .fd = -1 };
-	object->text[0] = '\0';
-	switch (wts_arch_call_kind(snapshot)) {
-	case WTS_CALL_FD:
-		error = describe_descriptor(object, arguments[0], thread, spaces);
-		break;
-	case WTS_CALL_POLL:
-		if ((u32)arguments[1] == 1 &&
-		    wts_umem_read(&polled, arguments[0], sizeof(polled), NULL, NULL))
-			error = describe_descriptor(object, polled.fd, thread, spaces);
-		break;
-	case WTS_CALL_FUTEX:
+	if (call >= WTS_CALL_FD) {
+		polled->fd = arguments[0];
+		return add_descriptors(&search, polled, 1, call == WTS_CALL_EPOLL) ?: search.size;
+	}
+	if (call == WTS_CALL_POLL) {
+		if (!count || count > (several ? WTS_MAX_POLLED : 1) ||
+		    !wts_umem_read(polled, arguments[0], count * sizeof(*polled), NULL, NULL))
+			return 0;
+		return add_descriptors(&search, polled, count, false) ?: search.size;
+	}
+	if (call == WTS_CALL_FUTEX) {
 		object->kind = WTS_OBJECT_FUTEX;
 		object->id = arguments[0];
-		break;
-	case WTS_CALL_PATH:
-		describe_path(object, arguments[0]);
-		break;
-	case WTS_CALL_PATH_AT:
-		describe_path(object, arguments[1]);
-		break;
-	case WTS_CALL_OTHER:
-		break;
+	} else if (call == WTS_CALL_PATH || call == WTS_CALL_PATH_AT) {
+		describe_path(object, arguments[call == WTS_CALL_PATH_AT]);
 	}
-	if (error || !object->kind)
-		return error;
-	return sizeof(*object) + strlen(object->text) + 1;
+	end_object(&search, object);
+	return search.size;
 }

@@ -13,9 +13,10 @@ struct wts_tracked_thread;
 
 #define WTS_OBJECT_TEXT_SIZE 1024
 
-/* A struct wts_object, with room for its text. */
+/* Room for an epoll set and its members, each a struct wts_object with its text. */
 struct wts_wait_object {
-	u64 words[(sizeof(struct wts_object) + WTS_OBJECT_TEXT_SIZE) / sizeof(u64)];
+	u64 words[(1 + WTS_MAX_POLLED) * (sizeof(struct wts_object) + WTS_OBJECT_TEXT_SIZE) /
+		  sizeof(u64)];
 };
 
 /*
@@ -23,6 +24,7 @@ struct wts_wait_object {
  * if the object is unknown, or -EBUSY if a lock was taken. The caller checks that it has not run.
  */
 int wts_wait_object_find(struct wts_wait_object *found, const struct wts_snapshot *snapshot,
-			 const struct wts_tracked_thread *thread, struct wts_spaces *spaces);
+			 const struct wts_tracked_thread *thread, struct wts_spaces *spaces,
+			 bool several);
 
 #endif

@@ -10,6 +10,7 @@
 #include "base/compat.h"
 #include "base/pace.h"
 #include "base/params.h"
+#include "base/task.h"
 
 #define BATCH_VMAS 256
 #define BATCH_MAPPINGS 12
@@ -225,25 +226,6 @@ static int add_mapping(struct wts_spaces *spaces, struct wts_tracked_space *spac
 	return 0;
 }
 
-/*
- * If we were preempted while holding the lock, the target would wait: readers get no boost. Not
- * mmap_read_trylock(), whose trace events take a lock that sleeps on RT.
- */
-static bool try_lock(struct mm_struct *mm)
-{
-	preempt_disable();
-	if (down_read_trylock(&mm->mmap_lock))
-		return true;
-	preempt_enable();
-	return false;
-}
-
-static void unlock(struct mm_struct *mm)
-{
-	up_read(&mm->mmap_lock);
-	preempt_enable();
-}
-
 static void collect(const struct wts_spaces *spaces, struct mm_struct *mm, unsigned long from,
 		    struct batch *batch)
 {
@@ -310,7 +292,7 @@ static int scan(struct wts_spaces *spaces, struct wts_tracked_space *space,
 		struct batch batch = { .end = ULONG_MAX };
 		int error;
 
-		if ((query->round && ++batches > ROUND_BATCHES) || !try_lock(mm))
+		if ((query->round && ++batches > ROUND_BATCHES) || !wts_mm_trylock(mm))
 			return -EBUSY;
 		if (!space->scan_cursor) {
 			space->unfound_pages = space->scanned_exec_vm = mm->exec_vm;
@@ -319,7 +301,7 @@ static int scan(struct wts_spaces *spaces, struct wts_tracked_space *space,
 			space->scan_cost_ns = (u64)mm->map_count * NS_PER_VMA;
 		}
 		collect(spaces, mm, space->scan_cursor, &batch);
-		unlock(mm);
+		wts_mm_unlock(mm);
 
 		error = merge(spaces, space, &batch);
 		while (batch.count--)
@@ -390,7 +372,7 @@ static int verify(struct wts_spaces *spaces, struct wts_tracked_space *space)
 		unsigned int visited;
 		bool gone = false;
 
-		if (!try_lock(mm))
+		if (!wts_mm_trylock(mm))
 			return -EBUSY;
 		for (visited = 0; mapping && visited < BATCH_VMAS / 4; visited++) {
 			gone = is_gone(spaces, mm, mapping);
@@ -398,7 +380,7 @@ static int verify(struct wts_spaces *spaces, struct wts_tracked_space *space)
 				break;
 			mapping = mapping_of(rb_next(&mapping->node));
 		}
-		unlock(mm);
+		wts_mm_unlock(mm);
 		if (gone) {
 			mapping = remove_mapping(spaces, space, mapping);
 			space->incomplete = space->scan_overtaken = true;
@@ -527,10 +509,10 @@ static int confirm(struct wts_spaces *spaces, struct wts_tracked_space *space,
 	if (!mapping || mapping->extent.start > address ||
 	    mapping->confirmed == spaces->confirmations)
 		return 0;
-	if (!try_lock(space->mm))
+	if (!wts_mm_trylock(space->mm))
 		return -EBUSY;
 	gone = is_gone(spaces, space->mm, mapping);
-	unlock(space->mm);
+	wts_mm_unlock(space->mm);
 	mapping->confirmed = spaces->confirmations;
 	if (!gone)
 		return 0;

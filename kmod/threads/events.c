@@ -4,12 +4,12 @@
 #include <linux/cgroup.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
-#include <linux/tracepoint.h>
 #include <linux/vmalloc.h>
 
 #include "base/compat.h"
 #include "base/pace.h"
 #include "base/params.h"
+#include "base/tracepoints.h"
 #include "threads/target.h"
 
 #define QUEUE_SIZE 2048
@@ -61,31 +61,15 @@ static const struct {
 	[WTS_EVENT_MOVED] = { "cgroup_attach_task", on_move },
 };
 
-#ifdef CONFIG_TRACEPOINTS
-static void match_name(struct tracepoint *tracepoint, void *data)
-{
-	struct tracepoint **found = data;
-	int kind;
-
-	for (kind = 0; kind < WTS_EVENT_KINDS; kind++)
-		if (tracepoint->name[0] == sources[kind].name[0] &&
-		    !strcmp(tracepoint->name, sources[kind].name))
-			found[kind] = tracepoint;
-}
-
 static void attach(struct wts_events *events, int kinds)
 {
-	struct tracepoint *found[WTS_EVENT_KINDS] = {};
 	int kind;
 
-	for_each_kernel_tracepoint(match_name, found);
 	events->complete = true;
 	for (kind = 0; kind < kinds; kind++) {
-		if (found[kind] &&
-		    !tracepoint_probe_register(found[kind], sources[kind].probe, events))
-			events->attached[kind] = found[kind];
-		else
-			events->complete = false;
+		events->attached[kind] =
+			wts_tracepoint_attach(sources[kind].name, sources[kind].probe, events);
+		events->complete &= !!events->attached[kind];
 	}
 }
 
@@ -94,20 +78,9 @@ static void detach(struct wts_events *events)
 	int kind;
 
 	for (kind = 0; kind < WTS_EVENT_KINDS; kind++)
-		if (events->attached[kind])
-			tracepoint_probe_unregister(events->attached[kind], sources[kind].probe,
-						    events);
+		wts_tracepoint_detach(events->attached[kind], sources[kind].probe, events);
 	tracepoint_synchronize_unregister();
 }
-#else
-static void attach(struct wts_events *events, int kinds)
-{
-}
-
-static void detach(struct wts_events *events)
-{
-}
-#endif
 
 bool wts_events_available(void)
 {

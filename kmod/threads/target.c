@@ -11,6 +11,7 @@
 #include "base/params.h"
 
 #define MAX_ANCESTORS 1024
+#define SPARE_THREADS 16
 #define OPEN_ENDED (WTS_START_ALL | WTS_START_CGROUP)
 
 #ifdef CONFIG_CGROUPS
@@ -85,6 +86,7 @@ void wts_target_deinit(struct wts_target *target)
 	while (target->nr_pids)
 		put_pid(target->pids[--target->nr_pids]);
 	kfree(target->pids);
+	wts_leases_end(&target->leases, true);
 	put_cgroup(target->cgroup);
 	put_cgroup(target->offered);
 	put_pid_ns(target->ns);
@@ -117,7 +119,7 @@ static bool listed(const struct wts_target *target, struct task_struct *task)
 bool wts_target_may_include(const struct wts_target *target, struct task_struct *task)
 {
 	return (target->flags & (OPEN_ENDED | WTS_START_FOLLOW | WTS_START_KERNEL_THREADS)) ||
-	       listed(target, task);
+	       listed(target, task) || wts_leases_find(&target->leases, task);
 }
 
 static bool in_scope(const struct wts_target *target, struct task_struct *task)
@@ -136,9 +138,21 @@ static bool in_scope(const struct wts_target *target, struct task_struct *task)
 	return inside;
 }
 
-bool wts_target_keeps(const struct wts_target *target, const struct wts_tracked_thread *thread)
+static void take_in(struct wts_tracked_thread *thread)
 {
-	return thread->named || in_scope(target, thread->task);
+	thread->lease = NULL;
+	thread->name_sent = false;
+}
+
+bool wts_target_keeps(const struct wts_target *target, struct wts_tracked_thread *thread)
+{
+	if (thread->named)
+		return true;
+	if (!in_scope(target, thread->task))
+		return thread->lease && thread->lease->process == task_tgid(thread->task);
+	if (thread->lease)
+		take_in(thread);
+	return true;
 }
 
 static bool is_named(const struct wts_target *target, const struct task_struct *task)
@@ -163,6 +177,17 @@ static bool descends(const struct wts_target *target, struct task_struct *task)
 	return false;
 }
 
+/* Under RCU. */
+static bool is_asked_for(const struct wts_target *target, struct task_struct *task)
+{
+	return target->flags & WTS_START_FOLLOW ? descends(target, task) : listed(target, task);
+}
+
+static bool is_wanted(const struct wts_target *target, struct task_struct *task, bool named)
+{
+	return named || in_scope(target, task) || wts_leases_find(&target->leases, task);
+}
+
 static void adopt(struct wts_target *target, struct task_struct *task, bool named)
 {
 	u32 tid = task_pid_nr_ns(task, target->ns);
@@ -177,6 +202,8 @@ static void adopt(struct wts_target *target, struct task_struct *task, bool name
 		target->retry_refused = (jiffies + HZ) | 1;
 		return;
 	}
+	if (!named && !in_scope(target, task))
+		thread->lease = wts_leases_find(&target->leases, task);
 	thread->tid = tid;
 	thread->pid = task_tgid_nr_ns(task, target->ns);
 	thread->exec_id = READ_ONCE(task->self_exec_id);
@@ -196,9 +223,8 @@ static struct task_struct *next_candidate(struct wts_target *target, int *number
 		task = pid_task(pid, PIDTYPE_PID);
 	*number = pid ? *number + 1 : -1;
 	if (task && !wts_task_dead(task) && !wts_threads_find(target->threads, task)) {
-		*named = target->flags & WTS_START_FOLLOW ? descends(target, task) :
-							    listed(target, task);
-		task = *named || in_scope(target, task) ? get_task_struct(task) : NULL;
+		*named = is_asked_for(target, task);
+		task = is_wanted(target, task, *named) ? get_task_struct(task) : NULL;
 	} else {
 		task = NULL;
 	}
@@ -229,17 +255,22 @@ static void handle_event(void *context, const struct wts_event *event)
 {
 	struct wts_target *target = context;
 	struct wts_tracked_thread *thread = wts_threads_find(target->threads, event->task);
-	bool named;
+	bool named =
+		event->kind == WTS_EVENT_BORN &&
+		(listed(target, event->task) || (is_named(target, event->actor) &&
+						 ((target->flags & WTS_START_FOLLOW) ||
+						  same_thread_group(event->task, event->actor))));
 
 	if (thread) {
 		wts_threads_activate(target->threads, thread);
-	} else if (event->kind == WTS_EVENT_BORN) {
-		named = listed(target, event->task) ||
-			(is_named(target, event->actor) &&
-			 ((target->flags & WTS_START_FOLLOW) ||
-			  same_thread_group(event->task, event->actor)));
-		if (named || in_scope(target, event->task))
-			adopt(target, event->task, named);
+		/* It was waited for before this news of its birth was read. */
+		if (named && thread->lease && !thread->gone) {
+			take_in(thread);
+			thread->named = true;
+			target->threads->nr_named++;
+		}
+	} else if (event->kind == WTS_EVENT_BORN && is_wanted(target, event->task, named)) {
+		adopt(target, event->task, named);
 	}
 	/* Its whole process may have moved, in or out. */
 	if (event->kind == WTS_EVENT_MOVED && (thread || in_scope(target, event->task)))
@@ -267,6 +298,90 @@ void wts_target_update(struct wts_target *target)
 		wts_target_scan(target);
 	}
 	wts_threads_reap(target->threads);
+}
+
+/* Threads that are born from here on come as events. Outsiders leave room for the target's own. */
+static void adopt_process(struct wts_target *target, struct task_struct *member)
+{
+	unsigned int i, count = 0, most = get_nr_threads(member) + SPARE_THREADS;
+	struct task_struct *task, **tasks;
+	bool named = false;
+
+	if (most > WTS_MAX_OUTSIDE_THREADS + SPARE_THREADS ||
+	    target->threads->count + most > READ_ONCE(wts_max_threads) / 2)
+		return;
+	tasks = kmalloc_array(most, sizeof(*tasks), WTS_GFP_NOWAIT);
+	if (!tasks || !wts_leases_add(&target->leases, member)) {
+		kfree(tasks);
+		return;
+	}
+	rcu_read_lock();
+	if (pid_alive(member)) {
+		named = is_asked_for(target, member);
+		for_each_thread(member, task) if (count < most && !wts_task_dead(task))
+			tasks[count++] = get_task_struct(task);
+	}
+	rcu_read_unlock();
+	target->rescan |= count == most;
+	for (i = 0; i < count; i++) {
+		struct wts_tracked_thread *known = wts_threads_find(target->threads, tasks[i]);
+
+		if (!known)
+			adopt(target, tasks[i], named);
+		else if (known->lease) /* from a lease that has only just ended */
+			known->lease = wts_leases_find(&target->leases, member) ?: known->lease;
+		put_task_struct(tasks[i]);
+		wts_pace();
+	}
+	kfree(tasks);
+	target->has_added = true;
+}
+
+u64 wts_target_other(struct wts_target *target, const struct wts_tracked_thread *waiter, pid_t pid,
+		     bool any_of_process)
+{
+	unsigned long term = wts_lease_term(waiter->lease);
+	struct wts_tracked_thread *thread = NULL;
+	struct wts_lease *lease;
+	struct task_struct *task;
+
+	wts_assert_worker();
+	rcu_read_lock();
+	task = wts_task_by_pid(pid);
+	if (task && wts_task_dead(task))
+		task = any_of_process ? wts_task_live_in(task) : NULL;
+	if (task)
+		thread = wts_threads_find(target->threads, task);
+	if (task && (!thread || thread->lease) && (target->flags & WTS_START_OUTSIDE) &&
+	    time_after(term, jiffies) && task_pid_nr_ns(task, target->ns))
+		get_task_struct(task);
+	else
+		task = NULL;
+	rcu_read_unlock();
+	if (!task)
+		return thread ? thread->id : 0;
+
+	if (!wts_leases_find(&target->leases, task))
+		adopt_process(target, task);
+	lease = wts_leases_find(&target->leases, task);
+	if (lease && time_after(term, lease->until))
+		lease->until = term;
+	thread = wts_threads_find(target->threads, task);
+	put_task_struct(task);
+	return thread ? thread->id : 0;
+}
+
+void wts_target_end_leases(struct wts_target *target)
+{
+	struct wts_idle *idle = &target->threads->idle;
+	unsigned int i = wts_leases_end(&target->leases, false) ? idle->count : 0, steps = 0;
+
+	/* Backwards, so that the thread moved into a gap has already been checked. */
+	while (i--) {
+		if (idle->threads[i]->lease && !wts_target_keeps(target, idle->threads[i]))
+			wts_threads_activate(target->threads, idle->threads[i]);
+		wts_pace_every(256, &steps);
+	}
 }
 
 bool wts_target_gone(struct wts_target *target)

@@ -82,6 +82,7 @@ struct wts_tracked_thread *wts_threads_add(struct wts_threads *threads, struct t
 	thread->lost_from = thread->changed_tick = WTS_NO_TICK;
 	INIT_LIST_HEAD(&thread->backlog);
 	INIT_LIST_HEAD(&thread->turn);
+	INIT_LIST_HEAD(&thread->watch);
 	hlist_add_head(&thread->hash, bucket(threads, task));
 	list_add(&thread->link, &threads->active);
 	threads->count++;

@@ -9,6 +9,7 @@
 #include "base/task.h"
 #include "space/space.h"
 #include "threads/idle.h"
+#include "threads/wait.h"
 
 #define WTS_NO_TICK U64_MAX
 #define WTS_IDLE_AFTER 8 /* quiet ticks */
@@ -29,6 +30,7 @@ struct wts_tracked_thread {
 	bool dormant; /* until its exec */
 	bool gone;
 	bool kernel;
+	struct wts_lease *lease; /* only outside the target; the entry may have passed to another */
 
 	/* What the reader has been told. */
 	u64 id;
@@ -49,6 +51,14 @@ struct wts_tracked_thread {
 	u64 changed_tick; /* when it was last found to have changed, or been born */
 	unsigned long mutex; /* that it seems to wait for, or 0 */
 	struct wts_tracked_space *space;
+
+	/* The other side of its wait: see capture/chains.h. */
+	struct list_head watch;
+	u32 told_link; /* a digest of the LINK that stands, or 0 */
+	pid_t sharer; /* was seen to map the memory of this lock: */
+	unsigned long shared_lock;
+	struct wts_wait wait;
+	struct wts_wake_slot *wake_slot;
 
 	/* What it has yet to be told: see ledger.h. */
 	struct list_head backlog;

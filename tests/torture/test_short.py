@@ -8,7 +8,7 @@ def test_everything_at_once(guest):
     misuse, followed, everything = reports(guest, f"""
         wtcheck cycles /wtsample.ko 3
         parameter cpu_percent 50
-        observe all=1 kthreads=1 ring=64 teach=1 gaps=1 merge=1
+        observe all=1 kthreads=1 ring=64 teach=1 gaps=1 merge=1 chains=1
         bystander=$watcher
         start storm {" ".join(STORMS)}
         observe pid=$pid follow=1 samples=1000 exits=10 teach=1 recognised=10

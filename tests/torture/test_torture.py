@@ -99,6 +99,45 @@ def test_recognised_stacks_are_exact(guest):
         assert not any(stats[f"{kind}_differed"] for stats in runs)
 
 
+@four_cpus
+def test_wait_chains(guest):
+    """The storm's children are outside one target, inside another, and waited for by both."""
+    alone, following, everything = torture(guest, f"""
+        group=/sys/fs/cgroup/limited
+        mkdir $group
+        if [ {guest.kernel} != debug ]; then
+            echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+            echo 10000 20000 >$group/cpu.max
+        fi
+        start sh -c "echo \\$\\$ >$group/cgroup.procs; exec storm chains chains waits maps threads"
+        observe all=1 kthreads=1 ring=64 lag=50 hz=200 chains=1 teach=1 gaps=1
+        for follow in 0 1; do
+            wtcheck watch pid=$pid follow=$follow hz=500 chains=1 teach=1 samples=1 \\
+                links={amount(guest, 1000, 100)}
+            wtcheck watch pid=$pid follow=$follow once=1 chains=1 >/dev/null
+        done
+        kill -KILL $pid
+        dismiss $watcher""")
+    assert alone["outsiders"] and following["links"] and everything["links"]
+    assert alone["wakes"] and bin(alone["link_kinds"] | following["link_kinds"]).count("1") >= 6
+
+
+def test_chains_that_stay(guest):
+    """Every kind of lock and end, while captures come and go and the waiters are killed."""
+    *_, last = torture(guest, f"""
+        start owners; read -r owners <&3
+        start other_ends; read -r ends <&3
+        sleep 1
+        for scene in $(echo $owners,$ends | tr , ' '); do
+            wtcheck watch pid=$scene ticks=3 hz=100 chains=1 >/dev/null
+        done
+        observe all=1 hz=100 chains=1
+        wtread --no-inline --wakers --pid $owners,$ends -d 1 >/dev/null
+        for scene in $(echo $owners,$ends | tr , ' '); do kill -KILL $scene || true; done
+        dismiss $watcher""")
+    assert bin(last["link_kinds"]).count("1") >= 9
+
+
 def test_pid_reuse(guest):
     counts, = torture(guest, """
         wtcheck pid-reuse

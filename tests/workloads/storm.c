@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Usage: storm KIND... Does these things as fast as it can, each in two threads, until it is
- * killed: threads, births, forks, execs, exits, maps, stacks, waits. "hog" takes memory without
- * end.
+ * killed: threads, births, forks, execs, exits, maps, stacks, waits, chains. "hog" takes memory
+ * without end.
  */
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <spawn.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -205,6 +208,72 @@ static void waits(void)
 	pthread_mutex_unlock(&contended);
 }
 
+static void connect_over_tcp(int ends[2])
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(address);
+
+	ends[0] = socket(AF_INET, SOCK_STREAM, 0);
+	CHECK(!bind(listener, (void *)&address, size) && !listen(listener, 1));
+	CHECK(!getsockname(listener, (void *)&address, &size));
+	CHECK(!connect(ends[0], (void *)&address, size));
+	ends[1] = accept(listener, NULL, NULL);
+	setsockopt(ends[0], SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
+	close(listener);
+}
+
+static void lock_somehow(int file, long how)
+{
+	struct flock range = { .l_type = F_WRLCK };
+
+	if (how == 0)
+		flock(file, LOCK_EX);
+	else
+		fcntl(file, how == 1 ? F_SETLKW : F_OFD_SETLKW, &range);
+}
+
+/* Waits for a child that holds a lock or an end and soon dies. Both write one file meanwhile. */
+static void chains(void)
+{
+	static char bytes[16 * PAGE];
+	int ends[2], file = memfd_create("locked", 0), set = epoll_create1(0);
+	struct epoll_event event = { .events = EPOLLIN };
+	long how = random() % 8, nap = random() % (20 * MS);
+	char path[32];
+	pid_t child;
+
+	if (how == 3)
+		connect_over_tcp(ends);
+	else
+		CHECK(!(how == 4 ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends)));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	child = fork();
+	if (!child) {
+		lock_somehow(open(path, O_RDWR), how % 3);
+		CHECK(write(ends[1], "x", 1) == 1);
+		for (int i = 0; i < 4; i++)
+			CHECK(write(file, bytes, sizeof(bytes)) > 0);
+		sleep_ns(nap);
+		_exit(write(ends[1], "x", 1) != 1);
+	}
+	close(ends[1]);
+	if (child > 0 && read(ends[0], path, 1) == 1) {
+		CHECK(write(file, bytes, sizeof(bytes)) > 0 && pwrite(file, bytes, 1, 0) == 1);
+		if (how < 3)
+			lock_somehow(file, how);
+		else if (how < 6)
+			CHECK(read(ends[0], path, 1) >= 0);
+		else if (how == 6 && !epoll_ctl(set, EPOLL_CTL_ADD, ends[0], &event))
+			epoll_wait(set, &event, 1, -1);
+	}
+	if (child > 0)
+		waitpid(child, NULL, 0);
+	close(ends[0]);
+	close(set);
+	close(file);
+}
+
 static void hog(void)
 {
 	if (mmap(NULL, 64 * PAGE, PROT_READ | PROT_WRITE,
@@ -216,9 +285,9 @@ static struct kind {
 	const char *name;
 	void (*step)(void);
 } kinds[] = {
-	{ "threads", threads }, { "births", births }, { "forks", forks },
-	{ "execs", execs },	{ "exits", exits },   { "maps", maps },
-	{ "stacks", stacks },	{ "waits", waits },   { "hog", hog },
+	{ "threads", threads }, { "births", births }, { "forks", forks },   { "execs", execs },
+	{ "exits", exits },	{ "maps", maps },     { "stacks", stacks }, { "waits", waits },
+	{ "chains", chains },	{ "hog", hog },
 };
 
 static void *repeat(void *data)

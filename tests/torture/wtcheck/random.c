@@ -103,7 +103,9 @@ static void make_valid(union argument *argument, unsigned int command)
 {
 	if (command == WTS_IOC_START) {
 		argument->start = own_request();
-		argument->start.flags = below(2 * WTS_START_MERGE);
+		argument->start.flags = below(2 * WTS_START_WAKERS);
+		if (argument->start.flags >= WTS_START_CHAINS)
+			argument->start.flags |= WTS_START_STATES | WTS_START_CHAINS;
 		argument->start.frequency = 1 + below(WTS_MAX_FREQUENCY);
 		argument->start.stack_size = below(RING_SIZE);
 		argument->start.ring_size = RING_SIZE;

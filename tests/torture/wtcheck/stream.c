@@ -158,6 +158,10 @@ static void check_thread(struct stream *stream, const void *record)
 
 	REQUIRE(news, news->pid && news->tid && (!thread->announced || news->pid == thread->pid));
 	REQUIRE(news, all_zero(comm + strnlen(comm, WTS_COMM_SIZE), comm + WTS_COMM_SIZE));
+	if (news->head.flags & WTS_THREAD_OUTSIDE) {
+		REQUIRE(news, stream->start.flags & WTS_START_OUTSIDE);
+		stream->outsiders += !thread->announced;
+	}
 	thread->announced = true;
 	thread->pid = news->pid;
 	thread->tid = news->tid;
@@ -176,19 +180,26 @@ static const char *check_kernel_frames(const struct stream *stream, const struct
 	return end;
 }
 
-static const char *check_object(const struct wts_sample *sample, const char *at)
+static const char *check_objects(const struct stream *stream, const struct wts_sample *sample,
+				 const char *at)
 {
-	const struct wts_object *object = (const void *)at;
-	const char *end = skip_padded(&sample->head, at, sample->object_size);
-	size_t text_size = sample->object_size - sizeof(*object);
+	const char *end = at + sample->object_size;
+	int left = stream->start.flags & WTS_START_CHAINS ? 1 + WTS_MAX_POLLED : 1;
 
-	if (!sample->object_size)
-		return end;
-	REQUIRE(sample, sample->object_size > sizeof(*object));
-	REQUIRE(sample, strnlen(object->text, text_size) + 1 == text_size);
-	REQUIRE(sample, object->kind >= WTS_OBJECT_FILE && object->kind <= WTS_OBJECT_ANONYMOUS);
-	REQUIRE(sample, object->id < KERNEL_START);
-	return end;
+	skip_padded(&sample->head, at, sample->object_size);
+	while (at < end) {
+		const struct wts_object *object = (const void *)at;
+		size_t size;
+
+		REQUIRE(sample, left-- && object->text < end);
+		size = sizeof(*object) + strnlen(object->text, end - object->text) + 1;
+		REQUIRE(sample, at + size == end || at + PADDED(size) < end);
+		REQUIRE(sample,
+			object->kind >= WTS_OBJECT_FILE && object->kind <= WTS_OBJECT_ANONYMOUS);
+		REQUIRE(sample, object->id < KERNEL_START);
+		at = skip_padded(&sample->head, at, size);
+	}
+	return at;
 }
 
 void stream_add_pattern(struct stream *stream, struct wts_teach *request)
@@ -246,8 +257,8 @@ static void check_sample(struct stream *stream, const void *record)
 	const struct wts_sample *sample = record;
 	struct stream_thread *thread = visit_thread(stream, record);
 
-	stream->stack = check_pattern(stream, sample,
-				      check_object(sample, check_kernel_frames(stream, sample)));
+	stream->stack = check_pattern(
+		stream, sample, check_objects(stream, sample, check_kernel_frames(stream, sample)));
 	REQUIRE(sample,
 		check_stack(sample, stream->stack) == (const char *)record + sample->head.size);
 	REQUIRE(sample, sample->state <= WTS_STOPPED && sample->syscall >= -1);
@@ -282,6 +293,39 @@ static void check_state(struct stream *stream, const void *record)
 	REQUIRE(state, state->state > WTS_RUNNING && state->state <= WTS_STOPPED);
 	REQUIRE(state, state->holder < MAX_ID && !state->reserved);
 	stream->states[state->state]++;
+}
+
+static void check_link(struct stream *stream, const void *record)
+{
+	const struct wts_link *link = record;
+	struct stream_thread *thread = visit_thread(stream, record);
+	bool has_others = link->kind > WTS_LINK_FROZEN;
+
+	REQUIRE(link, thread->holds == WTS_RECORD_SAMPLE && !thread->running);
+	REQUIRE(link, stream->start.flags & (has_others ? WTS_START_CHAINS : WTS_START_STATES));
+	REQUIRE(link, link->kind <= WTS_LINK_JOIN && !!link->count == has_others);
+	REQUIRE(link, link->count <= WTS_MAX_OTHERS && link->end < KERNEL_START);
+	REQUIRE(link, link->head.size == sizeof(*link) + link->count * sizeof(*link->others));
+	for (uint32_t i = 0; i < link->count; i++)
+		REQUIRE(link, link->others[i] && link->others[i] < MAX_ID);
+	stream->link_kinds |= 1U << link->kind;
+}
+
+static void check_wake(struct stream *stream, const void *record)
+{
+	const struct wts_wake *wake = record;
+	const char *comm = wake->comm;
+	const struct stream_thread *thread;
+
+	REQUIRE(wake,
+		(stream->start.flags & WTS_START_WAKERS) && wake->thread < stream->nr_threads);
+	thread = &stream->threads[wake->thread];
+	REQUIRE(wake, thread->holds && thread->holds != WTS_RECORD_EXIT);
+	REQUIRE(wake, wake->tick <= thread->tick && wake->switches <= thread->switches);
+	REQUIRE(wake,
+		wake->source <= WTS_WAKE_INTERRUPT && !wake->reserved && wake->waker < MAX_ID);
+	REQUIRE(wake, wake->source == WTS_WAKE_THREAD || (!wake->waker && !*comm));
+	REQUIRE(wake, all_zero(comm + strnlen(comm, WTS_COMM_SIZE), comm + WTS_COMM_SIZE));
 }
 
 static void check_mark(struct stream *stream, const void *record)
@@ -380,7 +424,8 @@ static const struct {
 	bool has_tail;
 } types[] = {
 	[WTS_RECORD_TICK] = { check_tick, sizeof(struct wts_tick), 0, false },
-	[WTS_RECORD_THREAD] = { check_thread, sizeof(struct wts_thread), WTS_THREAD_KERNEL, false },
+	[WTS_RECORD_THREAD] = { check_thread, sizeof(struct wts_thread),
+				WTS_THREAD_KERNEL | WTS_THREAD_OUTSIDE, false },
 	[WTS_RECORD_SAMPLE] = { check_sample, sizeof(struct wts_sample), 2 * WTS_SAMPLE_PATTERN - 1,
 				true },
 	[WTS_RECORD_STATE] = { check_state, sizeof(struct wts_state), 0, false },
@@ -394,6 +439,8 @@ static const struct {
 	[WTS_RECORD_KSYM] = { check_ksym, sizeof(struct wts_ksym), WTS_KSYM_RESET, true },
 	[WTS_RECORD_END] = { check_end, sizeof(struct wts_end), 0, false },
 	[WTS_RECORD_GAP] = { check_gap, sizeof(struct wts_gap), 0, false },
+	[WTS_RECORD_LINK] = { check_link, sizeof(struct wts_link), 2 * WTS_LINK_WRITES - 1, true },
+	[WTS_RECORD_WAKE] = { check_wake, sizeof(struct wts_wake), 0, false },
 };
 
 void stream_check(struct stream *stream, const struct wts_record *record, uint64_t available)

@@ -43,7 +43,9 @@ struct stream {
 	uint32_t nr_ksyms;
 	uint64_t ticks, settled;
 	uint64_t ticks_needed; /* the least that END may give */
-	uint64_t counts[WTS_RECORD_GAP + 1]; /* by type */
+	uint64_t link_kinds; /* a bit for each that was seen */
+	uint64_t outsiders;
+	uint64_t counts[WTS_RECORD_WAKE + 1]; /* by type */
 	uint64_t states[WTS_STOPPED + 1]; /* samples and changes of state */
 	uint64_t stack_bytes, lost_ticks, gap_ticks;
 	uint64_t recognised[2]; /* samples of threads that were waiting, and running */

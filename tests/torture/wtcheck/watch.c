@@ -6,9 +6,10 @@
  *	pid=N  cgroup=PATH  all=1  follow=1  kthreads=1  once=1	    the target
  *	hz=N  ring=KIB  stack=KIB  ticks=N			    the request
  *	gaps=1  check=1  merge=1				    more of its flags
+ *	chains=1	follow waits anywhere, and to their wakers
  *	teach=1		make patterns of the samples
  *	samples=N	stop after so many, merged ones too, but not before these have been reached:
- *	running=N  exits=N  space_exits=N  unmaps=N  skipped=N  recognised=N
+ *	running=N  exits=N  space_exits=N  unmaps=N  skipped=N  recognised=N  links=N
  *	tell=FD		where to print "ready"
  *	lag=MS		dawdle between reads
  */
@@ -55,6 +56,9 @@ static struct wts_start parse_request(char **arguments, pid_t *pid)
 	/* What a thread waits for can differ between two samples, so those are never merged. */
 	if (number_of(arguments, "merge", 0))
 		request.flags ^= WTS_START_MERGE | WTS_START_OBJECTS | WTS_START_LOCKS;
+	if (number_of(arguments, "chains", 0))
+		request.flags |=
+			WTS_START_STATES | WTS_START_CHAINS | WTS_START_OUTSIDE | WTS_START_WAKERS;
 	if (cgroup) {
 		request.flags |= WTS_START_CGROUP;
 		request.cgroup_fd = open(cgroup, O_RDONLY);
@@ -79,6 +83,10 @@ static void print_counts(const struct client *client)
 		{ "gaps", stream->counts[WTS_RECORD_GAP] },
 		{ "recognised", stream->recognised[false] + stream->recognised[true] },
 		{ "recognised_running", stream->recognised[true] },
+		{ "links", stream->counts[WTS_RECORD_LINK] },
+		{ "link_kinds", stream->link_kinds },
+		{ "wakes", stream->counts[WTS_RECORD_WAKE] },
+		{ "outsiders", stream->outsiders },
 		{ "merged", client->stats.samples_merged },
 		{ "kernel_checked", client->stats.kernel_checked },
 		{ "running", stream->states[WTS_RUNNING] },
@@ -111,6 +119,7 @@ static bool has_enough(const struct client *client, char **arguments)
 	       (long)stream->counts[WTS_RECORD_SPACE_EXIT] >=
 		       number_of(arguments, "space_exits", 0) &&
 	       (long)stream->counts[WTS_RECORD_UNMAP] >= number_of(arguments, "unmaps", 0) &&
+	       (long)stream->counts[WTS_RECORD_LINK] >= number_of(arguments, "links", 0) &&
 	       (long)stats.ticks_skipped >= number_of(arguments, "skipped", 0);
 }
 
