@@ -34,6 +34,9 @@
 /* And the name of an interpreter's function can be read only while its process lives. */
 #define HURRIED_WAIT_MS 20
 
+/* Outputs lag by this much, so that a waker can be given the ticks of the wait that it ended. */
+#define WAKER_SECONDS 10
+
 /* After a stop, how long the module may stay silent before we write what we have. */
 #define END_PATIENCE_NS (10 * NS_PER_SECOND)
 
@@ -165,6 +168,38 @@ static uint64_t clock_offset_ns(void)
 	return clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
 }
 
+static int follow_chains(struct live *live, struct pipeline_options *stages, struct error *err)
+{
+	struct outputs_needs needs = outputs_needs(live->outputs);
+	uint64_t features = live->device.info.features;
+	uint32_t *flags = &live->start.flags;
+
+	if (live->options->wakers && (~features & (WTS_FEATURE_CHAINS | WTS_FEATURE_EVENTS)))
+		return error_set(
+			err,
+			"--wakers needs a newer module, and a kernel with tracepoints; load the module that came with this wtread");
+	if (!(features & WTS_FEATURE_CHAINS)) {
+		if (live->options->outputs.view.blame)
+			say("warning: this module follows only glibc mutexes; load the one that came with this wtread");
+		return 0;
+	}
+	*flags |= WTS_START_STATES;
+	if (needs.holders || needs.objects)
+		*flags |= WTS_START_CHAINS;
+	/* Kernel frames show which kind of lock is waited for, and objects who uses an end. */
+	if (needs.holders)
+		*flags &= ~WTS_START_NO_KERNEL;
+	if (needs.chains)
+		*flags |= WTS_START_OUTSIDE | WTS_START_OBJECTS;
+	live->session.blame = needs.chains;
+	live->session.wakers = live->options->wakers && !live->session.once;
+	if (live->session.wakers) {
+		*flags |= WTS_START_WAKERS;
+		stages->hold_ticks = (uint64_t)WAKER_SECONDS * live->session.frequency;
+	}
+	return 0;
+}
+
 static int start(struct live *live, struct error *err)
 {
 	const struct options *options = live->options;
@@ -175,6 +210,7 @@ static int start(struct live *live, struct error *err)
 					   .features = live->device.info.features };
 	struct wts_start *request = &live->start;
 	uint64_t features = live->device.info.features;
+	struct outputs_needs needs = outputs_needs(live->outputs);
 
 	priority_review(&live->priority, false);
 	*request = target_request(options, live->outputs, &live->device.info,
@@ -183,13 +219,15 @@ static int start(struct live *live, struct error *err)
 	request->max_ticks = session_ns_to_ticks(&live->session, options->duration_ns);
 	if (features & WTS_FEATURE_MOVED_CODE)
 		request->flags |= WTS_START_MOVED_CODE;
+	if (follow_chains(live, &stages, err))
+		return -1;
 	if (features & WTS_FEATURE_GAPS)
 		request->flags |= WTS_START_GAPS;
 	if (features & WTS_FEATURE_LINKS)
 		request->flags |= WTS_START_LINKS;
 	if (features & WTS_FEATURE_PATTERNS && !options->outputs.once) {
 		request->flags |= options->check_stacks ? WTS_START_CHECK : 0;
-		request->flags |= outputs_needs(live->outputs).lengths ? 0 : WTS_START_MERGE;
+		request->flags |= needs.lengths || needs.chains ? 0 : WTS_START_MERGE;
 		stages.teach = teach;
 	}
 	if (options->command) {

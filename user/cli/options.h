@@ -44,6 +44,7 @@ struct options {
 	VEC(struct label) labels;
 	bool quiet;
 	bool stats;
+	bool wakers;
 	bool check_stacks;
 };
 

@@ -11,6 +11,10 @@
 _Static_assert(WTS_MAX_REGISTERS == DWARF_REG_COUNT, "the ABI's registers are in DWARF order");
 _Static_assert(WTS_PAGE_SIZE == SNAPSHOT_PAGE_SIZE, "a hole is one page");
 
+#ifndef FUTEX_LOCK_PI2
+#define FUTEX_LOCK_PI2 13
+#endif
+
 static const char unknown_kernel[] = "[kernel]";
 
 void drain_init(struct drain *drain, enum unwind_engine engine, file_open_fn open_file,
@@ -231,6 +235,16 @@ static void take_mark(struct drain *drain, const struct wts_mark *mark, enum eve
 	tick_order_add(&drain->order, mark->tick, mark->thread, kind);
 }
 
+static void take_objects(const struct record *record, struct event_sample *event)
+{
+	const struct wts_object *object = record->object;
+
+	event->wait_object = wait_objects_text(object, record->sample->object_size);
+	if (!wait_object_next(object, record->sample->object_size, object))
+		event->used_end = wait_object_end(object->kind, object->id,
+						  object->type == WTS_PIPE_WRITING_END);
+}
+
 static void take_sample(struct drain *drain, const struct record *record)
 {
 	const struct wts_sample *sample = record->sample;
@@ -252,9 +266,10 @@ static void take_sample(struct drain *drain, const struct record *record)
 		.state = sample->state,
 		.is_32bit = sample->head.flags & WTS_SAMPLE_32BIT,
 		.plain_wait = operation == FUTEX_WAIT,
+		.inherits = operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2,
 	};
 	if (record->object)
-		event->wait_object = wait_object_text(record->object);
+		take_objects(record, event);
 	described_begin(&drain->described, &drain->runtimes, record);
 	if (pattern && !sample->stack_size) {
 		recall_sample(drain, record, pattern, event);
@@ -276,6 +291,30 @@ static void take_state(struct drain *drain, const struct wts_state *state)
 		(struct event_sample){ .holder = state->holder, .state = state->state };
 }
 
+static void take_link(struct drain *drain, const struct wts_link *link)
+{
+	size_t size = sizeof(*link) + link->count * sizeof(*link->others);
+	struct wts_link *copy = memcpy(xmalloc(size), link, size);
+
+	if (link->kind > WTS_LINK_JOIN)
+		*copy = (struct wts_link){};
+	tick_order_add(&drain->order, link->tick, link->thread, EVENT_LINK)->link = copy;
+}
+
+/* It is dated so as to keep the events in order. */
+static void take_wake(struct drain *drain, const struct wts_wake *wake)
+{
+	struct tick_order *order = &drain->order;
+	size_t count = order->pending.count;
+	struct event_wake *event = xcalloc(1, sizeof(*event));
+
+	*event = (struct event_wake){ wake->switches, wake->waker, wake->source, "" };
+	memcpy(event->name, wake->comm, WTS_COMM_SIZE);
+	tick_order_add(order, count ? order->pending.items[count - 1].tick : order->taken,
+		       wake->thread, EVENT_WAKE)
+		->wake = event;
+}
+
 static void take_thread(struct drain *drain, const struct wts_thread *thread)
 {
 	struct event_thread *event =
@@ -283,6 +322,7 @@ static void take_thread(struct drain *drain, const struct wts_thread *thread)
 
 	*event = (struct event_thread){ .pid = thread->pid, .tid = thread->tid };
 	memcpy(event->name, thread->comm, WTS_COMM_SIZE);
+	event->is_outside = thread->head.flags & WTS_THREAD_OUTSIDE;
 }
 
 static void take_space(struct drain *drain, const struct wts_space *space)
@@ -353,7 +393,7 @@ static void take_malformed(struct drain *drain, const struct record *record)
 	unsigned int type = record->head->type;
 
 	drain->counts.malformed_records++;
-	if ((type == WTS_RECORD_SAMPLE || type == WTS_RECORD_STATE) &&
+	if ((type == WTS_RECORD_SAMPLE || type == WTS_RECORD_STATE || type == WTS_RECORD_LINK) &&
 	    record->head->size >= sizeof(struct wts_mark) && record->mark->thread)
 		take_mark(drain, record->mark, EVENT_LOST);
 }
@@ -372,6 +412,12 @@ static void take_valid(struct drain *drain, const struct record *record)
 		break;
 	case WTS_RECORD_STATE:
 		take_state(drain, record->state);
+		break;
+	case WTS_RECORD_LINK:
+		take_link(drain, record->link);
+		break;
+	case WTS_RECORD_WAKE:
+		take_wake(drain, record->wake);
 		break;
 	case WTS_RECORD_LOST:
 		take_mark(drain, record->mark, EVENT_LOST);

@@ -13,6 +13,7 @@ static const struct {
 	{ "lll_lock_wait_private", FUTEX_OTHER }, /* a bare word, as in malloc and stdio */
 	{ "pthread_mutex_", FUTEX_MUTEX },
 	{ "pthread_cond_", FUTEX_CONDITION },
+	{ "pthread_rwlock_", FUTEX_RWLOCK },
 	{ "mtx_lock", FUTEX_MUTEX },
 	{ "mtx_timedlock", FUTEX_MUTEX },
 	{ "futex", FUTEX_UNDECIDED },
@@ -43,5 +44,5 @@ enum futex_use mutex_wait_judge_file(const char *base_name)
 
 bool mutex_wait_has_holder(enum futex_use use, bool plain_wait)
 {
-	return use == FUTEX_CONDITION ? plain_wait : use != FUTEX_OTHER;
+	return use == FUTEX_CONDITION ? plain_wait : use < FUTEX_RWLOCK;
 }

@@ -12,6 +12,7 @@ enum futex_use {
 	FUTEX_UNDECIDED, /* ask the next frame outwards */
 	FUTEX_MUTEX,
 	FUTEX_CONDITION, /* the condition variable itself, or its mutex being taken again */
+	FUTEX_RWLOCK,
 	FUTEX_OTHER,
 };
 

@@ -7,6 +7,7 @@
 #define PREFETCH_AHEAD 4 /* events */
 
 struct thread {
+	struct party party; /* first, so that it converts */
 	struct event_thread identity;
 	bool announced; /* to the feed, which happens at its first sample */
 	struct event_sample sample; /* its stack is NULL while the thread is lost */
@@ -56,7 +57,7 @@ static inline void end_sample(struct namer *namer, struct thread *thread, uint64
 {
 	struct event_sample *sample = &thread->sample;
 
-	if (sample->stack && tick > thread->since) {
+	if (sample->stack && tick > thread->since && !thread->identity.is_outside) {
 		namer->ends.ticks[sample->end] += tick - thread->since;
 		if (sample->end == WALK_END_NO_RULE)
 			count_dead_end(&namer->ends, sample->stack, tick - thread->since);
@@ -76,7 +77,7 @@ static enum stack_mark mark_of(unsigned int end)
 
 static uint64_t holder_of(struct namer *namer, const struct event_sample *sample)
 {
-	if (sample->holder_is_sure)
+	if (sample->holder_is_sure || sample->inherits)
 		return sample->holder;
 	if (!sample->holder ||
 	    !mutex_wait_has_holder(stack_names_futex_use(&namer->names, sample->stack),
@@ -89,9 +90,24 @@ static void announce(struct namer *namer, struct thread *thread, const struct ti
 {
 	const struct event_thread *identity = &thread->identity;
 
+	feed_set_outside(namer->names.feed, event->key, identity->is_outside);
 	feed_thread(namer->names.feed, event->tick, event->key, identity->pid, identity->tid,
 		    identity->name);
 	thread->announced = true;
+}
+
+static void add_link(struct namer *namer, struct party *party, struct feed_change *change)
+{
+	if (party->link && party->link->kind == WTS_LINK_THROTTLED)
+		change->state = STATE_THROTTLED;
+	else if (party->link && party->link->kind == WTS_LINK_FROZEN)
+		change->state = STATE_FROZEN;
+	other_sides_decide(&namer->sides, party);
+	if (change->holder)
+		return;
+	change->holder = party->told.thread;
+	change->other = party->told.name;
+	change->link = party->told.link;
 }
 
 static void send_change(struct namer *namer, struct thread *thread, const struct tick_event *event)
@@ -113,6 +129,8 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 			.holder = holder_of(namer, sample),
 			.switches = sample->switches,
 		};
+		if (thread->party.link || thread->party.wake)
+			add_link(namer, &thread->party, &change);
 	}
 	if (namer->wants_limits && limits_are_due(&thread->limits_due, change.state, event->tick))
 		limits_look_up(&namer->limits, &thread->limits_due, namer->names.feed, event->tick,
@@ -133,6 +151,31 @@ static void change_holder(struct namer *namer, struct thread *thread,
 	send_change(namer, thread, event);
 }
 
+/* The module goes by what the memory looks like, as it does for a mutex. */
+static void take_link(struct namer *namer, struct thread *thread, const struct tick_event *event)
+{
+	if (event->link->kind == WTS_LINK_RWLOCK && thread->sample.stack) {
+		enum futex_use use = stack_names_futex_use(&namer->names, thread->sample.stack);
+
+		if (use != FUTEX_RWLOCK && use != FUTEX_MUTEX)
+			event->link->count = 0;
+	}
+	other_sides_link(&namer->sides, &thread->party, event->tick, event->link);
+	/* A choice among processes waits for the rest of the tick. */
+	if (!(event->link->head.flags & WTS_LINK_PROCESSES))
+		send_change(namer, thread, event);
+}
+
+static void review_links(struct namer *namer, uint64_t tick)
+{
+	struct party *party;
+
+	LIST_FOREACH(party, &namer->sides.open, open)
+		if (other_sides_decide(&namer->sides, party))
+			send_change(namer, (struct thread *)party,
+				    &(struct tick_event){ .tick = tick, .key = party->key });
+}
+
 static void take_event(struct namer *namer, const struct tick_event *event)
 {
 	struct map_entry *entry = map_insert(&namer->threads, event->key);
@@ -141,10 +184,17 @@ static void take_event(struct namer *namer, const struct tick_event *event)
 	if (!entry->pointer)
 		entry->pointer = xcalloc(1, sizeof(*thread));
 	thread = entry->pointer;
+	thread->party.key = event->key;
+	if (event->kind == EVENT_SAMPLE || event->kind == EVENT_STATE || event->kind == EVENT_LOST)
+		other_sides_change(&namer->sides, &thread->party, event->tick,
+				   event->kind == EVENT_SAMPLE ? &event->sample : NULL);
 
 	switch (event->kind) {
 	case EVENT_THREAD:
 		thread->identity = event->thread;
+		thread->party.is_leader = event->thread.pid == event->thread.tid;
+		other_sides_name(&namer->sides, &thread->party, thread->identity.pid,
+				 thread->identity.name);
 		if (thread->announced)
 			announce(namer, thread, event);
 		break;
@@ -169,10 +219,37 @@ static void take_event(struct namer *namer, const struct tick_event *event)
 		end_sample(namer, thread, event->tick);
 		feed_exit(namer->names.feed, event->tick, event->key);
 		map_remove(&namer->threads, event->key);
+		other_sides_remove(&namer->sides, &thread->party);
 		free(thread);
 		break;
+	case EVENT_LINK:
+		take_link(namer, thread, event);
+		break;
+	case EVENT_WAKE:
 	case EVENT_GAP:
 		break;
+	}
+}
+
+void namer_preview(struct namer *namer, const struct batch *batch)
+{
+	for (const struct tick_event *event = batch->events; event < batch->events + batch->count;
+	     event++) {
+		struct thread *thread;
+
+		if (event->kind != EVENT_WAKE)
+			continue;
+		thread = map_pointer(&namer->threads, event->key);
+		if (thread && (!thread->sample.stack || thread->sample.state <= WTS_RUNNABLE ||
+			       thread->sample.switches != event->wake->switches))
+			thread = NULL;
+		other_sides_wake(&namer->sides, thread ? &thread->party : NULL, event->key,
+				 event->wake);
+		/* The sleep's earlier ticks have gone to the outputs already. */
+		if (thread)
+			send_change(
+				namer, thread,
+				&(struct tick_event){ .tick = namer->settled, .key = event->key });
 	}
 }
 
@@ -192,8 +269,11 @@ void namer_batch(struct namer *namer, struct batch *batch)
 		if (batch->events[i].kind == EVENT_GAP)
 			feed_gap(namer->names.feed, batch->events[i].tick,
 				 batch->events[i].next_look);
-		else
+		else if (batch->events[i].kind != EVENT_WAKE)
 			take_event(namer, &batch->events[i]);
+		if (!LIST_EMPTY(&namer->sides.open) &&
+		    (i + 1 == batch->count || batch->events[i + 1].tick != batch->events[i].tick))
+			review_links(namer, batch->events[i].tick);
 	}
 	stack_names_look_again(&namer->names, false);
 	namer->settled = batch->settled;
@@ -204,8 +284,10 @@ void namer_finish(struct namer *namer)
 {
 	map_for_each(entry, &namer->threads) {
 		end_sample(namer, entry->pointer, namer->settled);
+		other_sides_remove(&namer->sides, entry->pointer);
 		free(entry->pointer);
 	}
 	map_free(&namer->threads);
+	other_sides_free(&namer->sides);
 	stack_names_look_again(&namer->names, true);
 }

@@ -7,6 +7,7 @@
 #define PIPELINE_NAMER_H
 
 #include "pipeline/limits.h"
+#include "pipeline/other_side.h"
 #include "pipeline/stack_names.h"
 #include "pipeline/tick_order.h"
 
@@ -30,6 +31,7 @@ struct namer {
 	bool wants_limits;
 	struct limits limits;
 	struct map threads; /* by key */
+	struct other_sides sides;
 	struct stack_ends ends; /* complete after namer_finish() */
 	uint64_t settled; /* the first tick that has not been fed */
 };
@@ -37,7 +39,10 @@ struct namer {
 void namer_init(struct namer *namer, struct outputs *outputs);
 void namer_deinit(struct namer *namer);
 
-/* Takes over what the events own, and advances the feed. */
+/* Takes a batch's EVENT_WAKEs. The sooner before namer_batch(), the more of a wait they explain. */
+void namer_preview(struct namer *namer, const struct batch *batch);
+
+/* Takes over what the other events own, and advances the feed. */
 void namer_batch(struct namer *namer, struct batch *batch);
 
 /* After the last batch: lets go of every stack. */

@@ -18,13 +18,19 @@
 /* With this many events waiting, the naming thread is woken before the next flush is due. */
 #define EAGER_FLUSH_EVENTS 4096
 
+/* Batches that wait for their wakers are let go early past this. */
+#define MAX_HELD_BYTES (64U << 20)
+
 struct pipeline {
 	struct drain drain; /* the caller's thread's */
 	struct health health;
 	uint64_t earlier_ns; /* that thread's CPU time before the pipeline */
 	bool finished;
+	uint64_t hold_ticks; /* does not change */
 
 	pthread_t thread;
+	STAILQ_HEAD(, batch) held; /* the naming thread's, with their size */
+	size_t held_bytes;
 	struct namer namer; /* these two are the naming thread's */
 	struct outputs *outputs;
 	_Atomic uint64_t naming_ns; /* that thread's CPU time, less its look-ups */
@@ -63,6 +69,21 @@ static void enqueue(struct pipeline *pipeline, struct batch *batch)
 	pthread_cond_signal(&pipeline->changed);
 }
 
+/* A wait's waker is known only at its end, so the ticks in between are named this much later. */
+static void name_held(struct pipeline *pipeline, uint64_t settled)
+{
+	struct batch *batch;
+
+	while ((batch = STAILQ_FIRST(&pipeline->held)) &&
+	       (batch->settled + pipeline->hold_ticks <= settled ||
+		pipeline->held_bytes > MAX_HELD_BYTES)) {
+		STAILQ_REMOVE_HEAD(&pipeline->held, link);
+		pipeline->held_bytes -= batch->bytes;
+		namer_batch(&pipeline->namer, batch);
+		free(batch);
+	}
+}
+
 static void *name_batches(void *argument)
 {
 	struct pipeline *pipeline = argument;
@@ -71,13 +92,17 @@ static void *name_batches(void *argument)
 
 	pthread_setname_np(pthread_self(), "wtread-names");
 	while ((batch = dequeue(pipeline))) {
-		namer_batch(&pipeline->namer, batch);
-		free(batch);
+		if (pipeline->hold_ticks)
+			namer_preview(&pipeline->namer, batch);
+		STAILQ_INSERT_TAIL(&pipeline->held, batch, link);
+		pipeline->held_bytes += batch->bytes;
+		name_held(pipeline, batch->settled);
 		pipeline->naming_ns =
 			clock_ns(CLOCK_THREAD_CPUTIME_ID) - pipeline->namer.names.look_up_ns;
 		if (outputs_check(pipeline->outputs, &ignored))
 			pipeline->failed = true;
 	}
+	name_held(pipeline, UINT64_MAX);
 	namer_finish(&pipeline->namer);
 	return NULL;
 }
@@ -101,6 +126,8 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 	pipeline->earlier_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	namer_init(&pipeline->namer, outputs);
 	pipeline->outputs = outputs;
+	pipeline->hold_ticks = options->hold_ticks;
+	STAILQ_INIT(&pipeline->held);
 	STAILQ_INIT(&pipeline->queue);
 	pthread_mutex_init(&pipeline->lock, NULL);
 	pthread_cond_init(&pipeline->changed, NULL);
@@ -190,6 +217,8 @@ void pipeline_flush(struct pipeline *pipeline)
 		return;
 	batch = tick_order_take(&drain->order, drain->settled);
 	batch->health = pipeline->health;
+	if (pipeline->hold_ticks)
+		file_helper_keep_files();
 	enqueue(pipeline, batch);
 }
 

@@ -26,6 +26,7 @@ struct pipeline_options {
 	runtime_request_fn request; /* or NULL */
 	uint64_t features; /* the module's */
 	bool wants_holders;
+	uint64_t hold_ticks; /* with wakers: how far back into a wait its waker is shown */
 };
 
 /*

@@ -48,6 +48,10 @@ void tick_order_free(struct tick_order *order)
 	vec_for_each(event, &order->pending) {
 		if (event->kind == EVENT_SAMPLE)
 			event_sample_free(&event->sample);
+		else if (event->kind == EVENT_LINK)
+			free(event->link);
+		else if (event->kind == EVENT_WAKE)
+			free(event->wake);
 	}
 	vec_free(&order->pending);
 }

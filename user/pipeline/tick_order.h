@@ -18,6 +18,8 @@ enum event_kind {
 		       */
 	EVENT_LOST,
 	EVENT_EXIT,
+	EVENT_LINK,
+	EVENT_WAKE, /* about an earlier sample, whatever its tick */
 	EVENT_GAP, /* of all threads */
 };
 
@@ -29,6 +31,14 @@ struct event_thread {
 	uint32_t pid;
 	uint32_t tid;
 	char name[WTS_COMM_SIZE + 1];
+	bool is_outside;
+};
+
+struct event_wake {
+	uint64_t switches; /* of the sample */
+	uint64_t waker;
+	uint32_t source;
+	char name[WTS_COMM_SIZE + 1];
 };
 
 /* EVENT_STATE uses only holder and state, and EVENT_HOLDER only holder and switches. */
@@ -37,6 +47,7 @@ struct event_sample {
 	struct walk_frame leaf; /* one more, innermost, frame; held, unless its object is NULL */
 	char *wait_object; /* owned, or NULL */
 	uint64_t holder; /* the key of the thread that holds the mutex, or 0 */
+	uint64_t used_end; /* as from wait_object_end() */
 	uint64_t switches;
 	int32_t syscall;
 	int32_t cpu;
@@ -45,6 +56,7 @@ struct event_sample {
 	bool is_32bit;
 	bool holder_is_sure; /* a runtime named it */
 	bool plain_wait; /* see mutex_wait_has_holder() */
+	bool inherits; /* a priority-inheriting futex, whose holder the kernel too goes by */
 };
 
 /* A change to one thread, from @tick on. */
@@ -56,6 +68,8 @@ struct tick_event {
 	union {
 		struct event_thread thread;
 		struct event_sample sample;
+		struct wts_link *link; /* owned */
+		struct event_wake *wake; /* owned */
 		uint64_t next_look; /* EVENT_GAP */
 	};
 };

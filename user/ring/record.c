@@ -21,6 +21,8 @@ static const uint16_t fixed_sizes[] = {
 	[WTS_RECORD_KSYM] = offsetof(struct wts_ksym, name),
 	[WTS_RECORD_END] = sizeof(struct wts_end),
 	[WTS_RECORD_GAP] = sizeof(struct wts_gap),
+	[WTS_RECORD_LINK] = sizeof(struct wts_link),
+	[WTS_RECORD_WAKE] = sizeof(struct wts_wake),
 };
 
 size_t record_hole_words(uint64_t stack_base, uint32_t stack_size)
@@ -135,6 +137,11 @@ static bool decode_body(struct cursor *body, struct record *record)
 		return record->tick->settled <= record->tick->ticks;
 	case WTS_RECORD_GAP:
 		return record->gap->tick < record->gap->next;
+	case WTS_RECORD_LINK:
+		return record->link->thread && record->link->count <= WTS_MAX_OTHERS &&
+		       cursor_take(body, record->link->count * sizeof(uint64_t));
+	case WTS_RECORD_WAKE:
+		return record->wake->thread;
 	case WTS_RECORD_THREAD:
 		return record->thread->thread;
 	case WTS_RECORD_STATE:

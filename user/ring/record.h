@@ -34,6 +34,8 @@ struct record {
 		const struct wts_ksym *ksym;
 		const struct wts_end *end;
 		const struct wts_gap *gap;
+		const struct wts_link *link;
+		const struct wts_wake *wake;
 	};
 	/* A sample's parts. */
 	const uint32_t *kernel; /* each below WTS_MAX_KSYMS */

@@ -87,3 +87,29 @@ char *wait_object_text(const struct wts_object *object)
 		return xasprintf("pipe:[%llu]", object->id);
 	return xasprintf("fd %d", object->fd);
 }
+
+const struct wts_object *wait_object_next(const struct wts_object *first, size_t size,
+					  const struct wts_object *object)
+{
+	size_t at = (size_t)(object->text - (const char *)first) + strlen(object->text) + 1;
+
+	at = (at + 7) & ~(size_t)7;
+	object = (const void *)((const char *)first + at);
+	at += offsetof(struct wts_object, text);
+	return at < size && memchr(object->text, '\0', size - at) ? object : NULL;
+}
+
+char *wait_objects_text(const struct wts_object *first, size_t size)
+{
+	const struct wts_object *object = first;
+	char *text = wait_object_text(first);
+
+	for (int i = 0; i < WTS_MAX_POLLED && (object = wait_object_next(first, size, object));
+	     i++) {
+		AUTO_FREE char *earlier = text;
+		AUTO_FREE char *next = wait_object_text(object);
+
+		text = xasprintf("%s + %s", earlier, next);
+	}
+	return text;
+}
