@@ -9,6 +9,7 @@ FUZZED_code = $(addprefix user/unwind/x86_64/,decode.c flow.c path.c)
 FUZZED_demangle = user/symbols/demangle.c
 FUZZED_expr = user/unwind/expr.c
 FUZZED_golang = user/*/go*.c
+FUZZED_moment = user/base/moment.c
 FUZZED_names = $(addprefix user/symbols/,binary.c dwarf plt.c ranges.c symtab.c) user/elf/sections.c
 FUZZED_perfmap = user/symbols/perfmap.c
 FUZZED_record = user/ring/record.c user/ring/wait_object.c user/pipeline/drain.c \

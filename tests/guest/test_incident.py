@@ -41,16 +41,16 @@ def test_a_stall_is_found_in_a_folder_and_against_a_base(guest):
     assert 2.7 <= float(gain[1]) <= 3, change
 
 
-@pytest.mark.parametrize("stall_ms", [1000, 0])
-def test_a_trigger_writes_one_file_of_every_thread(guest, stall_ms):
-    """A second before the wait, half a second until it fires, and the limit of a second more."""
+@pytest.mark.parametrize("stall_ms, least, most", [(700, 214, 221), (0, 250, 250)])
+def test_a_trigger_writes_one_file_of_every_thread(guest, stall_ms, least, most):
+    """A second of history, then the stall and 0.5 s, or the 0.5 s until it fires and a second."""
     job = succeed(guest, f"""
         mkdir out
         start service 4 {stall_ms}; sleep 0.2
         attach {QUICK} -q -p $pid --match handle_request --trigger 500ms --history 1s -o out/%T.wt
         sleep 3; echo "before: $(ls out)"
-        cue; sleep 3; echo "after: $(ls out)"
-        detach
+        cue; until [ -e out/*.wt ]; do sleep 0.1; done
+        sleep 1; detach; echo "after: $(ls out)"
         wtread -qi out -o all.folded
     """)
     assert re.fullmatch(r"before: \nafter: [\d:]+\.wt\n", job.stdout), job
@@ -58,4 +58,4 @@ def test_a_trigger_writes_one_file_of_every_thread(guest, stall_ms):
                         r".* for 500 ms, in .*read_cache < handle_request.*; writing out/.*\.wt\n",
                         job.stderr), job
     profile = Profile.parse(guest.read("all.folded"))
-    assert profile.count(thread="service") == profile.count(thread="worker-7") == 250
+    assert least <= profile.count(thread="service") == profile.count(thread="worker-7") <= most
