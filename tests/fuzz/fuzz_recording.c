@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "output/outputs.h"
+#include "recording/extent.h"
 #include "recording/reader.h"
 #include "recording/layout.h"
 
@@ -65,6 +66,10 @@ static void replay(struct recording *recording, size_t variant)
 
 	if (variant & 16)
 		filter_add(&options.view.filter, FILTER_SLOWER_THAN, "30ms", &err);
+	if (variant & 32)
+		filter_add(&options.view.filter, FILTER_ACTIVE, "", &err);
+	if (variant & 64 && request.format->repeatable)
+		options.trigger_ns = options.history_ns = 50000000;
 	outputs = outputs_open(&options, &err);
 	if (!outputs)
 		abort();
@@ -72,6 +77,16 @@ static void replay(struct recording *recording, size_t variant)
 		outputs_finish(outputs, &totals, &err);
 	outputs_destroy(outputs);
 	filter_destroy(options.view.filter);
+}
+
+static void read_extent(int fd)
+{
+	static struct extent_reader reader;
+	struct session session = {};
+	uint64_t end;
+
+	extent_read(&reader, fd, lseek(fd, 0, SEEK_END), &session, &end);
+	session_free(&session);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -87,6 +102,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	out = fdopen(dup(fd), "w");
 	put_file(out, data, size - 1, data[size - 1] & 0x80 ? 2 : 1);
 	fclose(out);
+	read_extent(fd);
 	lseek(fd, 0, SEEK_SET);
 	recording = recording_open_fd(fd, "input", &err);
 	if (recording)
