@@ -23,6 +23,7 @@ SPLIT = """awk '/brief_wait/ { b += $NF } /long_wait/ { l += $NF }
 TOOLS = {
     "folded": "wtread -q --stats -p $target",
     "recording": "wtread -q --stats -p $target -o out.wt",
+    "blame": "wtread -q --stats -p $target --blame",
     **{peer: PEERS[peer].format(pid="$target") for peer in ("perf", "offcputime")},
 }
 

@@ -10,6 +10,7 @@ from report import megabytes, milliseconds, percent
 LABELS = {
     "folded": "wtread, folded",
     "recording": "wtread, recording",
+    "wakers": "wtread, --wakers",
     "1khz": "wtread, folded at 1 kHz",
 }
 # Two windows of the switching job, with no tool, differ by up to half of this.
@@ -49,7 +50,8 @@ def slowdowns(machine, report, wanted, job, limit):
     noise = abs(costs["nothing"]["slowdown"]) if "nothing" in costs else 0
     for tool, cost in costs.items():
         if tool in WTREAD:
-            print_wtread(report, tool, cost, limit if tool == "folded" else None, noise)
+            limits = {"folded": limit, "wakers": 0.01 if job == "switch" else None}
+            print_wtread(report, tool, cost, limits.get(tool), noise)
         else:
             report.figure("no tool (the noise)" if tool == "nothing" else tool,
                           percent(cost["slowdown"]),

@@ -30,6 +30,7 @@ WAITING_CALLS = ("7", "61", "230")  # poll, wait4, clock_nanosleep
 WTREAD = {
     "folded": "-o out.folded",
     "recording": "-o out.wt",
+    "wakers": "--wakers -o out.folded",
     "1khz": "-F 1000 -o out.folded",
 }
 PEERS = {

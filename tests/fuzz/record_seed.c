@@ -22,6 +22,7 @@ union padded {
 	struct wts_record head;
 	struct wts_map map;
 	struct wts_ksym ksym;
+	struct wts_link link;
 	struct wts_sample sample;
 	char bytes[512];
 };
@@ -133,6 +134,30 @@ static void put_patterns(__u64 tick)
 	put_wait(tick, ip, 2, 0);
 }
 
+/* A wait for either of two threads of a process outside the target, and its waker. */
+static void put_chain(__u64 tick)
+{
+	union padded record = { .link = { .thread = 1,
+					  .tick = tick,
+					  .end = 5,
+					  .progress = 1,
+					  .kind = WTS_LINK_PIPE,
+					  .count = 1 } };
+	const __u64 other = 2;
+
+	for (__u32 id = 2; id <= 3; id++) {
+		struct wts_thread thread = { .thread = id, .tick = tick, .pid = 9, .tid = 7 + id };
+
+		put(WTS_RECORD_THREAD, WTS_THREAD_OUTSIDE, &thread, sizeof(thread));
+		PUT(LOST, wts_mark, .thread = id, .tick = tick);
+	}
+	memcpy(record.bytes + sizeof(record.link), &other, sizeof(other));
+	for (; record.link.progress < 3; record.link.progress++)
+		put(WTS_RECORD_LINK, WTS_LINK_PROCESSES, &record,
+		    sizeof(record.link) + sizeof(other));
+	PUT(WAKE, wts_wake, .thread = 1, .tick = tick, .waker = other, .comm = "waker");
+}
+
 int main(void)
 {
 	static const int families[] = { AF_UNIX, AF_INET, AF_INET6 };
@@ -152,6 +177,7 @@ int main(void)
 				   &(struct wts_object){ .kind = kind, .family = families[i] });
 	}
 	put_patterns(tick);
+	put_chain(tick);
 	PUT(GAP, wts_gap, .tick = tick, .next = tick + 3);
 	tick += 3;
 	PUT(STATE, wts_state, .thread = 1, .tick = tick, .state = WTS_RUNNABLE);

@@ -417,7 +417,8 @@ static void take_valid(struct drain *drain, const struct record *record)
 		take_link(drain, record->link);
 		break;
 	case WTS_RECORD_WAKE:
-		take_wake(drain, record->wake);
+		if (drain->takes_wakes)
+			take_wake(drain, record->wake);
 		break;
 	case WTS_RECORD_LOST:
 		take_mark(drain, record->mark, EVENT_LOST);

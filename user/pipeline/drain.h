@@ -32,6 +32,7 @@ struct drain {
 	struct tick_order order;
 	struct drain_counts counts;
 	uint64_t settled; /* no later record can change a tick before this one */
+	bool takes_wakes; /* only if namer_preview() will be called */
 	bool ended;
 	struct patterns patterns; /* the pipeline says how to teach */
 	struct runtimes runtimes; /* and how to make their requests */

@@ -127,6 +127,7 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 	namer_init(&pipeline->namer, outputs);
 	pipeline->outputs = outputs;
 	pipeline->hold_ticks = options->hold_ticks;
+	pipeline->drain.takes_wakes = options->hold_ticks;
 	STAILQ_INIT(&pipeline->held);
 	STAILQ_INIT(&pipeline->queue);
 	pthread_mutex_init(&pipeline->lock, NULL);
