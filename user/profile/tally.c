@@ -7,142 +7,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/values.h"
-#include "profile/budget.h"
-#include "profile/compose.h"
 #include "profile/filter.h"
-#include "profile/outsiders.h"
-#include "profile/places.h"
-#include "profile/wakefulness.h"
-
-/* Ticks of one thread that have passed every filter, except perhaps --slower-than. */
-struct part {
-	struct view_span span;
-	uint64_t identity;
-	uint32_t pid, tid;
-	const char *name;
-	const char *limit; /* from thread_limit() */
-	enum link_kind link;
-	const char *holder_name; /* NULL without another side */
-	uint32_t holder_tid;
-	uint64_t holder_key;
-};
-
-/* The ticks of one wait that had one holder and one stack. */
-struct share {
-	struct part part; /* a copy of the first, with the ticks of all */
-	uint32_t thread;
-};
-
-/* What is kept for a live thread. All zeros at first. For identities, see struct thread. */
-struct track {
-	uint64_t filtered_identity; /* the identity that .kept was decided for */
-	bool kept;
-	uint64_t key, ids; /* as in struct view_wait, and from thread_ids() */
-
-	struct wakefulness wake;
-	VEC(struct part) dormant; /* with --active: copies, until the thread has run */
-	struct map dormant_index; /* by stack, plus 1 */
-
-	uint64_t listed_identity; /* the identity whose entry in the tables is .listed */
-	uint32_t listed;
-	uint64_t listed_key;
-	struct map former; /* its entries under other names, plus 1 */
-
-	/* The current stretch in one state with one switch count: off the CPU, a wait. */
-	enum thread_state state;
-	uint64_t switches;
-	uint64_t start, ticks;
-	uint64_t gap_before, gap_after; /* as in struct view_wait */
-	bool began_earlier; /* lost ticks, or the profile's start, hide when it began */
-	VEC(struct part) pending; /* copies, until the wait is long enough */
-	VEC(struct share) shares; /* of the ticks that were counted into this interval */
-	struct map share_index; /* by holder_id() and the stack, plus 1 */
-};
-
-struct tally {
-	const struct feed *feed;
-	const struct view_options *options;
-	unsigned int needs;
-	uint64_t shortest_wait; /* in ticks; 0 without --slower-than */
-	bool tells_waits_apart; /* else tracks have no stretches */
-	bool only_active, watches_waking;
-	struct session session; /* with clean strings */
-	uint64_t interval_start, first_tick; /* ticks that are carried over move only the second */
-	uint64_t earlier_looks, earlier_gap_ticks, earlier_hole_ticks; /* before this interval */
-	uint64_t longest_gap;
-	struct tables tables;
-	struct budget budget;
-	struct places places;
-	struct outsiders outsiders;
-	struct composer composer;
-	VEC(struct track) tracks; /* by slot */
-	VEC(struct track)
-	out_of_sight; /* from the start of a hole until time has passed after it */
-	struct view view;
-
-	/* To explain an empty view. */
-	bool saw_ticks, counted_ticks;
-	uint64_t longest_wait_too_short;
-	bool saw_too_short, saw_dormant, saw_process;
-};
-
-static char *copy_text(const char *text)
-{
-	return text ? xstrdup(text) : NULL;
-}
-
-static struct part part_copy(const struct part *part)
-{
-	struct part copy = *part;
-
-	copy.span.object = copy_text(part->span.object);
-	copy.name = copy_text(part->name);
-	copy.limit = copy_text(part->limit);
-	copy.holder_name = copy_text(part->holder_name);
-	return copy;
-}
-
-static void part_free(struct part *copy)
-{
-	free((char *)copy->span.object);
-	free((char *)copy->name);
-	free((char *)copy->limit);
-	free((char *)copy->holder_name);
-	*copy = (struct part){};
-}
-
-static inline void drop_pending(struct track *track)
-{
-	vec_for_each(part, &track->pending)
-		part_free(part);
-	track->pending.count = 0;
-}
-
-static void drop_shares(struct track *track)
-{
-	vec_for_each(share, &track->shares)
-		part_free(&share->part);
-	vec_free(&track->shares);
-	map_free(&track->share_index);
-}
-
-static void drop_dormant(struct track *track)
-{
-	vec_for_each(part, &track->dormant)
-		part_free(part);
-	vec_free(&track->dormant);
-	map_free(&track->dormant_index);
-}
-
-static void track_free(struct track *track)
-{
-	drop_dormant(track);
-	drop_pending(track);
-	vec_free(&track->pending);
-	drop_shares(track);
-	map_free(&track->former);
-	*track = (struct track){};
-}
+#include "profile/track.h"
 
 void tally_gapped(struct tally *tally)
 {
@@ -212,205 +78,6 @@ void tally_destroy(struct tally *tally)
 	free(tally);
 }
 
-static uint32_t add_thread(struct tally *tally, const struct track *track, const struct part *part)
-{
-	size_t apart = VIEW_THREADS_APART;
-
-	if (tally->needs & VIEW_IDLE)
-		apart = track->wake.ran ? VIEW_THREADS_APART_IF_IDLE : SIZE_MAX;
-	if (!(tally->needs & VIEW_THREADS) && tally->tables.threads.count >= apart)
-		return tables_merge_thread(&tally->tables, part->name);
-	return tables_add_thread(&tally->tables, part->name, part->pid, part->tid,
-				 tally->options->per_thread);
-}
-
-/* A thread that goes back and forth between names has one entry for each. */
-static uint32_t list_thread(struct tally *tally, struct track *track, const struct part *part)
-{
-	const struct map_entry *entry;
-	uint64_t key;
-
-	if (track->listed_identity == part->identity)
-		return track->listed;
-	if (track->listed_identity)
-		map_insert(&track->former, track->listed_key)->value = track->listed + 1ULL;
-	key = (uint64_t)part->tid << 32 | tables_string_id(&tally->tables, part->name);
-	entry = map_find(&track->former, key);
-	track->listed = entry ? entry->value - 1 : add_thread(tally, track, part);
-	track->listed_key = key;
-	track->listed_identity = part->identity;
-	return track->listed;
-}
-
-static struct view_wait describe(const struct track *track, const struct part *part,
-				 uint32_t thread)
-{
-	return (struct view_wait){
-		.start = track->start,
-		.ticks = track->ticks,
-		.gap_before = track->gap_before,
-		.gap_after = MIN(track->gap_after, track->ticks),
-		.thread = thread,
-		.stack = part->span.stack,
-		.object = part->span.object,
-		.link = part->link,
-		.holder_name = part->holder_name,
-		.holder_tid = part->holder_tid,
-		.key = track->key,
-		.holder_key = part->holder_key,
-		.began_earlier = track->began_earlier,
-	};
-}
-
-/*
- * By tid, since a slot passes to another thread as soon as its own has exited. A side that is only
- * a name gets a hash of it, above any tid.
- */
-static uint32_t holder_id(const struct part *part)
-{
-	uint32_t hash = 0;
-
-	if (part->holder_tid || !part->holder_name)
-		return part->holder_tid;
-	for (const char *at = part->holder_name; *at; at++)
-		hash = 31 * hash + (unsigned char)*at;
-	return hash | 1u << 31;
-}
-
-static void add_share(struct track *track, const struct part *part, uint32_t thread)
-{
-	struct map_entry *entry =
-		map_insert(&track->share_index, (uint64_t)holder_id(part) << 32 | part->span.stack);
-
-	if (entry->value) {
-		track->shares.items[entry->value - 1].part.span.ticks += part->span.ticks;
-		return;
-	}
-	vec_push(&track->shares, (struct share){ part_copy(part), thread });
-	entry->value = track->shares.count;
-}
-
-/*
- * The commonest stack under the holder that held the lock longest. Holders are compared by the sum
- * of their shares, since a running holder has another stack, and so another share, at every tick.
- */
-static const struct share *largest_share(const struct track *track)
-{
-	const struct share *largest = track->shares.items;
-	struct map held = {};
-	uint64_t most = 0;
-
-	if (track->shares.count == 1)
-		return largest;
-	vec_for_each(share, &track->shares)
-		map_insert(&held, holder_id(&share->part))->value += share->part.span.ticks;
-	vec_for_each(share, &track->shares) {
-		uint64_t ticks = map_insert(&held, holder_id(&share->part))->value;
-
-		if (ticks > most ||
-		    (ticks == most && share->part.span.ticks > largest->part.span.ticks)) {
-			largest = share;
-			most = ticks;
-		}
-	}
-	map_free(&held);
-	return largest;
-}
-
-/* A thread that has not run can still have a new stack at every tick: that of its holder. */
-static void keep_dormant(struct tally *tally, struct track *track, const struct part *part)
-{
-	struct map_entry *entry = map_insert(&track->dormant_index, part->span.stack);
-
-	tally->saw_dormant = true;
-	if (entry->value && !(tally->needs & (VIEW_TIMELINE | VIEW_LAST_TICK))) {
-		track->dormant.items[entry->value - 1].span.ticks += part->span.ticks;
-		return;
-	}
-	vec_push(&track->dormant, part_copy(part));
-	entry->value = track->dormant.count;
-}
-
-static void count_part(struct tally *tally, struct track *track, const struct part *part)
-{
-	uint32_t thread;
-
-	if (tally->only_active && !track->wake.ran) {
-		keep_dormant(tally, track, part);
-		return;
-	}
-	thread = list_thread(tally, track, part);
-	tally->counted_ticks = true;
-	/* Ticks that were carried over lie before the interval. */
-	if ((tally->needs & VIEW_TIMELINE) && part->span.start < tally->first_tick)
-		tally->first_tick = part->span.start;
-	if (tally->needs & VIEW_BUDGET) {
-		budget_count(&tally->budget, &tally->tables, thread, &part->span);
-		return;
-	}
-	tables_count(&tally->tables, thread, part->span.stack, part->span.ticks);
-	if ((tally->needs & VIEW_PLACES) && (part->span.object || part->limit))
-		places_count(&tally->places, &tally->tables, thread, &part->span, part->limit,
-			     part->holder_name && part->link == LINK_HELD);
-	if (tally->needs & VIEW_TIMELINE)
-		tables_add_span(&tally->tables, thread, &part->span);
-	if ((tally->needs & VIEW_WAITS) && thread_states[track->state].waits && track->ticks &&
-	    part->span.start >= track->start)
-		add_share(track, part, thread);
-	if (tally->needs & VIEW_LAST_TICK) {
-		struct view_wait wait = describe(track, part, thread);
-
-		tables_offer_last(&tally->tables, &wait, part->span.start + part->span.ticks);
-	}
-}
-
-static void count_dormant(struct tally *tally, struct track *track)
-{
-	if (!track->dormant.count || !track->wake.ran)
-		return;
-	vec_for_each(part, &track->dormant)
-		count_part(tally, track, part);
-	drop_dormant(track);
-}
-
-static void watch_waking(struct tally *tally, struct track *track, const struct activity *now,
-			 uint64_t start, uint64_t ticks)
-{
-	if (!track->wake.life && start > tally->interval_start &&
-	    !feed_starts_at(tally->feed, start))
-		wakefulness_note_birth(&track->wake);
-	wakefulness_note(&track->wake, now->state, now->switches, ticks);
-	count_dormant(tally, track);
-}
-
-static void mark_idle(struct tally *tally, const struct track *track)
-{
-	bool idle = wakefulness_is_idle(&track->wake, tally->session.frequency);
-	struct view_thread *threads = tally->tables.threads.items;
-
-	if (!(tally->needs & VIEW_IDLE) || !track->listed_identity)
-		return;
-	threads[track->listed].idle = idle && threads[track->listed].tid;
-	map_for_each(entry, &track->former)
-		threads[entry->value - 1].idle = idle && threads[entry->value - 1].tid;
-}
-
-static void list_wait(struct tally *tally, struct track *track, bool unfinished)
-{
-	const struct share *largest;
-	struct view_wait wait;
-
-	if (!track->shares.count)
-		return;
-	largest = largest_share(track);
-	wait = describe(track, &largest->part, largest->thread);
-	wait.unfinished = unfinished;
-	vec_for_each(share, &track->shares)
-		wait.counted += share->part.span.ticks;
-	tables_add_wait(&tally->tables, &wait);
-	drop_shares(track);
-}
-
 /* From the first look that saw the stretch to the last. It may have ended right after that. */
 static uint64_t ticks_seen(const struct track *track)
 {
@@ -421,8 +88,8 @@ static void extend_stretch(struct tally *tally, struct track *track, const struc
 			   uint64_t start, uint64_t ticks)
 {
 	if (!track->ticks || track->state != now->state || track->switches != now->switches) {
-		list_wait(tally, track, now->state == STATE_LOST);
-		drop_pending(track);
+		track_list_wait(tally, track, now->state == STATE_LOST);
+		track_drop_pending(track);
 		track->began_earlier = track->ticks ? track->state == STATE_LOST :
 						      feed_starts_at(tally->feed, start);
 		track->gap_before = track->began_earlier ? 0 : track->gap_after;
@@ -435,8 +102,8 @@ static void extend_stretch(struct tally *tally, struct track *track, const struc
 	track->gap_after = gaps_just_before(&tally->feed->gaps, start + ticks);
 	if (track->pending.count && ticks_seen(track) >= tally->shortest_wait) {
 		vec_for_each(part, &track->pending)
-			count_part(tally, track, part);
-		drop_pending(track);
+			track_count_part(tally, track, part);
+		track_drop_pending(track);
 	}
 }
 
@@ -493,8 +160,8 @@ static void keep_to_budget(struct tally *tally)
 
 static void end_track(struct tally *tally, struct track *track, bool unfinished)
 {
-	list_wait(tally, track, unfinished);
-	mark_idle(tally, track);
+	track_list_wait(tally, track, unfinished);
+	track_mark_idle(tally, track);
 	track_free(track);
 }
 
@@ -543,7 +210,7 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 	track = vec_at(&tally->tracks, thread->slot);
 	tally->saw_ticks = true;
 	if (tally->watches_waking)
-		watch_waking(tally, track, &thread->now, start, ticks);
+		track_watch_waking(tally, track, &thread->now, start, ticks);
 	if (tally->tells_waits_apart)
 		extend_stretch(tally, track, &thread->now, start, ticks);
 	if (!keeps_thread(tally, track, thread))
@@ -559,7 +226,7 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 	    (!thread_states[track->state].waits || ticks_seen(track) < tally->shortest_wait))
 		hold_back(tally, track, &part);
 	else
-		count_part(tally, track, &part);
+		track_count_part(tally, track, &part);
 	if (tally->needs & VIEW_LAST_TICK)
 		outsiders_follow(&tally->outsiders, &tally->composer, thread, start + ticks);
 }
@@ -571,7 +238,7 @@ void tally_named(struct tally *tally, const struct thread *thread)
 
 	track->gap_after = gaps_just_before(&tally->feed->gaps, tally->feed->tick);
 	track->wake.ran |= track->wake.life; /* to rename itself */
-	count_dormant(tally, track);
+	track_count_dormant(tally, track);
 }
 
 void tally_exiting(struct tally *tally, const struct thread *thread)
@@ -580,13 +247,13 @@ void tally_exiting(struct tally *tally, const struct thread *thread)
 
 	if (!feed_is_in_hole(tally->feed) || !track->filtered_identity) {
 		wakefulness_note_exit(&track->wake, tally->session.frequency);
-		count_dormant(tally, track);
+		track_count_dormant(tally, track);
 		end_track(tally, track, false);
 		return;
 	}
 	if (tally->feed->holes.latest.to > tally->feed->tick) {
-		list_wait(tally, track, true);
-		drop_pending(track);
+		track_list_wait(tally, track, true);
+		track_drop_pending(track);
 		map_free(&track->dormant_index);
 		track->ticks = 0;
 	}
@@ -620,8 +287,8 @@ const struct view *tally_close(struct tally *tally)
 	if (tally->out_of_sight.count)
 		end_hole(tally);
 	vec_for_each(track, &tally->tracks) {
-		list_wait(tally, track, true);
-		mark_idle(tally, track);
+		track_list_wait(tally, track, true);
+		track_mark_idle(tally, track);
 	}
 	*view = (struct view){
 		.session = session,
@@ -656,7 +323,7 @@ void tally_restart(struct tally *tally)
 	vec_for_each(track, &tally->tracks) {
 		track->listed_identity = 0;
 		track->wake = (struct wakefulness){};
-		drop_dormant(track);
+		track_drop_dormant(track);
 		map_free(&track->former);
 	}
 	move_pending(tally, &tally->tables, &old);
