@@ -42,6 +42,8 @@
 #define WTS_FEATURE_CHAINS (1ULL << 3)
 /* WTS_IOC_READ. */
 #define WTS_FEATURE_READ (1ULL << 6)
+/* WTS_IOC_RECIPE, WTS_START_HOLD and WTS_IOC_BEGIN. */
+#define WTS_FEATURE_RECIPES (1ULL << 7)
 /* WTS_START_LINKS. */
 #define WTS_FEATURE_LINKS (1ULL << 8)
 /* WTS_START_MOVED_CODE. */
@@ -77,6 +79,7 @@ struct wts_info {
 #define WTS_START_CHAINS (1U << 13) /* needs STATES: the LINKs that take no search of the host */
 #define WTS_START_OUTSIDE (1U << 14) /* needs CHAINS: search, and sample any process found */
 #define WTS_START_WAKERS (1U << 15) /* needs CHAINS: WAKE records; every wake-up pays a little */
+#define WTS_START_HOLD (1U << 16) /* send spaces and mappings, then wait: see struct wts_begin */
 #define WTS_START_LINKS (1U << 18) /* follow a stack that goes on elsewhere: struct wts_links */
 #define WTS_START_MOVED_CODE (1U << 19) /* MAP records may have WTS_MAP_BEFORE_FILE */
 
@@ -205,6 +208,55 @@ struct wts_read {
 	__u32 environment_end;
 };
 
+#define WTS_MAX_STEPS 24
+#define WTS_MAX_COPIED_WORDS 8192 /* in a sample; and at most a quarter of the ring */
+#define WTS_MAX_COPIED_PAGES 512 /* that they lie in: any more count as absent */
+#define WTS_ABSENT (~0ULL)
+
+#define WTS_BASE_NONE 0 /* the offset is an address */
+#define WTS_BASE_THREAD 1 /* the thread pointer */
+#define WTS_BASE_NODE 2 /* the present node of a list */
+#define WTS_BASE_STEP(n) (3 + (n)) /* the latest word of an earlier step */
+
+/*
+ * Copies the word at base + offset. The lowest three bits of the base are taken for tags, and left
+ * out. A base of 0 gives 0. WTS_ABSENT stands for a word that is absent, or whose base was.
+ */
+struct wts_step {
+	__s64 offset; /* a multiple of 8 */
+	__u32 base;
+	__u32 head; /* 0; or it starts a list, and this WTS_BASE_STEP is the first node */
+};
+
+/*
+ * Words to copy with each sample in a space, for frames that lie in the heap. The steps before the
+ * first list are taken once. Those of a list are taken for each of its nodes, and the word of its
+ * first step is the next node, up to 0 or WTS_ABSENT. The copy ends early if a node's words would
+ * pass the limit. All is read as a stack is, while the thread stands still.
+ *
+ * It replaces the space's earlier recipe, within a tick. No steps means no recipe. Sleepers are
+ * sampled again, and no SAMPLE with a recipe is merged. ESRCH as for WTS_IOC_READ.
+ */
+struct wts_recipe {
+	__u32 size;
+	__u32 nr_steps;
+	__u64 space;
+	struct wts_step steps[WTS_MAX_STEPS];
+};
+
+#define WTS_MAX_HOLD_SECONDS 3
+
+/*
+ * With WTS_START_HOLD, START returns once the ring has the spaces and mappings that fit, so that
+ * recipes can be set before tick 0. Its start_ns is 0. The ticks begin with this request, or by
+ * themselves after WTS_MAX_HOLD_SECONDS. It may be repeated.
+ */
+struct wts_begin {
+	__u32 size;
+	__u32 reserved;
+	__u64 start_ns; /* out: as in struct wts_start */
+};
+
 #define WTS_STATS_FIRST_SIZE 112 /* up to births_missed: the least that a caller may give */
 
 struct wts_stats {
@@ -241,6 +293,8 @@ struct wts_stats {
 #define WTS_IOC_TEACH _IO(WTS_IOC_TYPE, 0x66) /* struct wts_teach */
 #define WTS_IOC_CHARGE _IO(WTS_IOC_TYPE, 0x67) /* struct wts_charge */
 #define WTS_IOC_READ _IO(WTS_IOC_TYPE, 0x68) /* struct wts_read */
+#define WTS_IOC_RECIPE _IO(WTS_IOC_TYPE, 0x69) /* struct wts_recipe */
+#define WTS_IOC_BEGIN _IO(WTS_IOC_TYPE, 0x6a) /* struct wts_begin */
 
 /* ---- The ring ---- */
 
@@ -382,6 +436,7 @@ struct wts_object {
 #define WTS_SAMPLE_KERNEL_CUT (1U << 7) /* the kernel frames stop short of the outermost */
 #define WTS_SAMPLE_SAME_WAIT (1U << 8) /* a better sample of a thread that has not run since */
 #define WTS_SAMPLE_PATTERN (1U << 9) /* recognised: stack_size is 0, unless WTS_START_CHECK */
+#define WTS_SAMPLE_COPIED (1U << 12) /* has the words of its space's recipe */
 #define WTS_SAMPLE_LINKS (1U << 14) /* has a struct wts_links */
 
 #define WTS_MAX_RETURNS 64
@@ -425,6 +480,8 @@ struct wts_links {
  *	__u32 kernel[nr_kernel]   KSYM ids, innermost first
  *	struct wts_object         object_size bytes, if that is not 0
  *	__u64 pattern             with WTS_SAMPLE_PATTERN: its id
+ *	__u64 count, copied[]     with WTS_SAMPLE_COPIED: count words, which are the thread pointer
+ *	                          and then one for each step taken
  *	__u8 stack[stack_size]    user memory from stack_base on
  *	__u64 holes[]             with WTS_SAMPLE_HOLES: bit n is set if the nth page, counted from
  *	                          the one that holds stack_base, was absent (and reads as zeros)

@@ -12,9 +12,11 @@
 
 #include "base/params.h"
 #include "capture/capture.h"
+#include "capture/recipes.h"
 #include "sample/ranges.h"
 
-#define KNOWN_FLAGS ((WTS_START_WAKERS * 2 - 1) | WTS_START_LINKS | WTS_START_MOVED_CODE)
+#define KNOWN_FLAGS \
+	((WTS_START_WAKERS * 2 - 1) | WTS_START_LINKS | WTS_START_HOLD | WTS_START_MOVED_CODE)
 
 /* No mutex: mmap would take it under mmap_lock, and a request would fault under it. */
 struct client {
@@ -72,7 +74,7 @@ static long info(void __user *user)
 		.features = (wts_events_available() ? WTS_FEATURE_EVENTS : 0) |
 			    (wts_in_confidential_guest() ? 0 : WTS_FEATURE_PATTERNS) |
 			    WTS_FEATURE_GAPS | WTS_FEATURE_CHAINS | WTS_FEATURE_READ |
-			    WTS_FEATURE_LINKS | WTS_FEATURE_MOVED_CODE,
+			    WTS_FEATURE_RECIPES | WTS_FEATURE_LINKS | WTS_FEATURE_MOVED_CODE,
 		.max_ring_size = (u64)READ_ONCE(wts_max_ring_mb) << 20,
 		.max_captures = READ_ONCE(wts_max_captures),
 		.max_threads = READ_ONCE(wts_max_threads),
@@ -200,6 +202,28 @@ static long read_ranges(struct wts_capture *capture, void __user *user)
 	return error ?: copy_to_user(user, &request, sizeof(request)) ? -EFAULT : 0;
 }
 
+static long set_recipe(struct wts_capture *capture, void __user *user)
+{
+	struct wts_recipe request;
+
+	return fetch(&request, sizeof(request), user) ?:
+		       wts_loans_set_recipe(&capture->spaces.loans, &request);
+}
+
+static long begin(struct wts_capture *capture, void __user *user)
+{
+	struct wts_begin request;
+	int error = fetch(&request, sizeof(request), user);
+
+	if (error || request.reserved)
+		return error ?: -EINVAL;
+	error = wts_recipes_begin(capture);
+	if (error)
+		return error;
+	request.start_ns = capture->ticker.start_ns;
+	return copy_to_user(user, &request, sizeof(request)) ? -EFAULT : 0;
+}
+
 static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct wts_capture *capture = capture_of(file);
@@ -209,7 +233,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return info(user);
 	if (command == WTS_IOC_START)
 		return start_request(file->private_data, user);
-	if (command < WTS_IOC_STOP || command > WTS_IOC_READ)
+	if (command < WTS_IOC_STOP || command > WTS_IOC_BEGIN)
 		return -ENOTTY;
 	if (refusal())
 		return -EPERM;
@@ -230,6 +254,10 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return teach(capture, user);
 	case WTS_IOC_CHARGE:
 		return charge(capture, user);
+	case WTS_IOC_RECIPE:
+		return set_recipe(capture, user);
+	case WTS_IOC_BEGIN:
+		return begin(capture, user);
 	case WTS_IOC_READ:
 		return read_ranges(capture, user);
 	default:

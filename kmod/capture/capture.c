@@ -101,7 +101,7 @@ struct wts_capture *wts_capture_create(struct wts_start *request, wait_queue_hea
 		wts_capture_destroy(capture);
 		return ERR_PTR(error);
 	}
-	request->start_ns = capture->ticker.start_ns;
+	request->start_ns = capture->flags & WTS_START_HOLD ? 0 : capture->ticker.start_ns;
 	return capture;
 }
 
@@ -137,5 +137,6 @@ void wts_capture_destroy(struct wts_capture *capture)
 	wts_target_deinit(&capture->target);
 	wts_ring_deinit(&capture->ring);
 	return_quota(capture->ring.size);
+	vfree(capture->copier);
 	vfree(capture);
 }

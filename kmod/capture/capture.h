@@ -30,7 +30,9 @@ struct wts_capture {
 	u32 stack_size;
 	int stopping;
 	struct task_struct *worker;
-	struct completion started; /* by the worker, once it has set the ticker's start */
+	int released; /* from WTS_START_HOLD */
+	struct completion started; /* by the worker, once START may return */
+	struct completion begun; /* by the worker, for all, once it has set the ticker's start */
 	int better_cpu; /* or -1 */
 
 	/* A tick takes one round, and more if some thread has to be tried again. */
@@ -76,6 +78,7 @@ struct wts_capture {
 	struct wts_snapshot snapshot;
 	struct wts_snapshot recalled; /* the registers that wts_recall() does not read stay 0 */
 	struct wts_ustack ustack;
+	struct wts_copier *copier; /* NULL until a recipe is set */
 	struct wts_links_plan links;
 	struct wts_wait_object wait_object;
 };

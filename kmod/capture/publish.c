@@ -17,6 +17,7 @@ struct draft {
 	struct wts_ustack *stack; /* NULL if no bytes are sent */
 	struct wts_links_plan *links; /* with stack */
 	const u8 *bytes; /* NULL to copy from the thread, which must not have run since unmoved */
+	const struct wts_copier *copier; /* or NULL */
 	u64 unmoved;
 	size_t object_size;
 	unsigned long mutex;
@@ -75,7 +76,7 @@ void wts_publish_large_spaces(struct wts_capture *capture)
 		previous = mm = get_task_mm(thread->task);
 		if (!mm)
 			continue;
-		if (READ_ONCE(mm->map_count) > LARGE_SPACE &&
+		if ((READ_ONCE(mm->map_count) > LARGE_SPACE || capture->flags & WTS_START_HOLD) &&
 		    enter_space(capture, thread, mm) == WTS_DONE && thread->space->incomplete) {
 			capture->round_ns = ktime_get_ns();
 			wts_publish_refresh(capture, thread->space, 0, 0);
@@ -188,6 +189,8 @@ static __always_inline enum wts_outcome write_sample(struct wts_capture *capture
 	if (draft->stack)
 		most += ALIGN(draft->stack->size, 8) + wts_ustack_bitmap_size(draft->stack) +
 			draft->links->size;
+	if (draft->copier)
+		most += wts_copier_size(draft->copier);
 	record = wts_ring_reserve(&capture->ring, most);
 	if (!record)
 		return WTS_NO_ROOM;
@@ -201,6 +204,10 @@ static __always_inline enum wts_outcome write_sample(struct wts_capture *capture
 	if (snapshot->pattern) {
 		*at++ = snapshot->pattern;
 		snapshot->flags |= WTS_SAMPLE_PATTERN;
+	}
+	if (draft->copier) {
+		at = append(at, &draft->copier->count, wts_copier_size(draft->copier));
+		snapshot->flags |= WTS_SAMPLE_COPIED;
 	}
 	if (draft->stack) {
 		words = at;
@@ -318,6 +325,20 @@ static enum wts_outcome describe_wait(struct wts_capture *capture, struct draft 
 	return WTS_DONE;
 }
 
+static void follow_recipe(struct wts_capture *capture, struct draft *draft)
+{
+	struct wts_copier *copier = capture->copier;
+
+	if (current->mm != draft->snapshot->mm ||
+	    !wts_copier_load(copier, draft->thread->space->loan))
+		return;
+	wts_copier_run(copier, draft->snapshot->tls);
+	/* Looking a page up is counted as copying it. */
+	capture->copied_bytes += copier->nr_pages * PAGE_SIZE;
+	wts_copier_release(copier);
+	draft->copier = copier;
+}
+
 enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture, struct wts_tracked_thread *thread)
 {
 	struct draft draft = {
@@ -329,6 +350,8 @@ enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture, struct wts_tra
 
 	outcome = outcome ?: send_mappings(capture, &draft);
 	if (outcome == WTS_DONE && draft.snapshot->mm) {
+		if (capture->copier)
+			follow_recipe(capture, &draft);
 		outcome = describe_wait(capture, &draft);
 		if (!thread->space->must_confirm)
 			wts_ustack_recognise(draft.snapshot, &capture->patterns, thread->space->id,
@@ -407,6 +430,9 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 	    (thread->space->must_confirm || thread->space->id != slot->space ||
 	     thread->space->unmaps != slot->unmaps))
 		return WTS_TORN;
+	if (mm && slot->copier && slot->copier->count &&
+	    slot->copier->recipe.space == thread->space->id)
+		draft.copier = slot->copier;
 	wts_kernel_stacks_begin(&capture->kernel_stacks);
 	if (needs_bytes(capture, &slot->snapshot)) {
 		bool cut = !slot->stack.reaches_top && slot->stack.size == capture->oncpu.limit &&

@@ -29,7 +29,10 @@ bool wts_publish_recalled(struct wts_capture *capture, struct wts_tracked_thread
 enum wts_maps_verdict wts_publish_refresh(struct wts_capture *capture,
 					  struct wts_tracked_space *space, unsigned long ip,
 					  u64 flushes);
-/* Before the first tick: sends the mappings of the spaces that one round could not scan. */
+/*
+ * Before the first tick: sends the mappings of the spaces that one round could not scan, or with
+ * WTS_START_HOLD of all.
+ */
 void wts_publish_large_spaces(struct wts_capture *capture);
 /* For a thread that is marked redo: would a new sample be better? Clears the mark if none will. */
 bool wts_publish_can_redo(struct wts_capture *capture, struct wts_tracked_thread *thread);

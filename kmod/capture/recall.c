@@ -24,7 +24,8 @@ static __always_inline bool enter(struct wts_capture *capture, struct wts_tracke
 {
 	struct wts_tracked_space *space = thread->space;
 
-	if (!space || READ_ONCE(thread->task->mm) != space->mm)
+	if (!space || READ_ONCE(thread->task->mm) != space->mm ||
+	    rcu_access_pointer(space->loan->recipe))
 		return false;
 	if (current->mm != space->mm || (wts_arch_barriers(thread->task) & ~space->loan->barriers))
 		if (!wts_umem_borrow(thread))

@@ -7,6 +7,7 @@
 #include "capture/capture.h"
 #include "capture/ledger.h"
 #include "capture/publish.h"
+#include "capture/recipes.h"
 #include "capture/sweep.h"
 
 #define FIRST_GAP_NS (50 * NSEC_PER_USEC)
@@ -48,6 +49,8 @@ static bool run_round(struct wts_capture *capture, u64 due_ns, const int *cancel
 	check_placement(capture);
 	if (!llist_empty(&capture->patterns.offered) && wts_oncpu_is_quiet(&capture->oncpu))
 		wts_patterns_accept(&capture->patterns);
+	if (!llist_empty(&capture->spaces.loans.changed))
+		wts_recipes_accept(capture);
 	if (!wts_ticker_wait(&capture->ticker, due_ns, cancel))
 		return false;
 	capture->pace.run_ns = capture->round_ns;
@@ -156,10 +159,15 @@ static void work(struct wts_pace *pace)
 	struct wts_capture *capture = container_of(pace, struct wts_capture, pace);
 
 	wts_publish_large_spaces(capture);
+	if (capture->flags & WTS_START_HOLD) {
+		complete(&capture->started);
+		wts_recipes_await(capture);
+	}
 	wts_placement_promote(&capture->placement);
 	wts_budget_join(&capture->budget, capture->flags & WTS_START_GAPS);
 	capture->ticker.start_ns = capture->tick_ns = ktime_get_ns();
 	complete(&capture->started);
+	complete_all(&capture->begun);
 
 	finish(capture, run_ticks(capture));
 	wts_budget_leave();
@@ -178,6 +186,7 @@ int wts_worker_start(struct wts_capture *capture)
 	capture->worker = get_task_struct(worker);
 	wts_placement_init(&capture->placement, worker);
 	init_completion(&capture->started);
+	init_completion(&capture->begun);
 	wake_up_process(worker);
 	return wait_for_completion_killable(&capture->started);
 }

@@ -26,6 +26,8 @@ static void fill(struct wts_slot *slot)
 	if (!snapshot->mm)
 		return;
 	mmgrab(snapshot->mm);
+	if (slot->copier && slot->copier->recipe.nr_steps)
+		wts_copier_run(slot->copier, snapshot->tls);
 	if (slot->space)
 		wts_ustack_recognise(snapshot, oncpu->patterns, slot->space, slot->unmaps);
 	if (snapshot->pattern && !(oncpu->flags & WTS_START_CHECK))
@@ -87,12 +89,33 @@ void wts_oncpu_deinit(struct wts_oncpu *oncpu)
 	unsigned int cpu;
 
 	for (cpu = 0; oncpu->slots && cpu < nr_cpu_ids; cpu++) {
-		if (oncpu->slots[cpu])
-			drain(oncpu->slots[cpu], cpu);
+		if (!oncpu->slots[cpu])
+			continue;
+		drain(oncpu->slots[cpu], cpu);
+		vfree(oncpu->slots[cpu]->copier);
 		vfree(oncpu->slots[cpu]);
 	}
 	kfree(oncpu->slots);
 	oncpu->slots = NULL;
+}
+
+/* An interrupt may be reading a busy slot. That gets its copier when it is next prepared. */
+static void add_copier(const struct wts_oncpu *oncpu, struct wts_slot *slot)
+{
+	if (oncpu->copied_words && slot && !slot->copier && list_empty(&slot->busy))
+		slot->copier = wts_copier_create(oncpu->copied_words);
+}
+
+void wts_oncpu_add_copiers(struct wts_oncpu *oncpu, u32 max_words)
+{
+	unsigned int cpu;
+
+	wts_assert_worker();
+	oncpu->copied_words = max_words;
+	for (cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		add_copier(oncpu, oncpu->slots[cpu]);
+		wts_pace();
+	}
 }
 
 void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu)
@@ -100,6 +123,7 @@ void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu)
 	struct wts_slot *slot;
 
 	lockdep_assert_irqs_enabled();
+	add_copier(oncpu, oncpu->slots[cpu]);
 	if (oncpu->slots[cpu])
 		return;
 	slot = __vmalloc(struct_size(slot, bytes, oncpu->limit + WTS_LINKS_OVERHEAD), WTS_GFP);
@@ -110,6 +134,7 @@ void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu)
 	slot->call.info = slot;
 	slot->oncpu = oncpu;
 	INIT_LIST_HEAD(&slot->busy);
+	add_copier(oncpu, slot);
 	oncpu->slots[cpu] = slot;
 }
 
@@ -126,6 +151,8 @@ struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task
 	slot->tick = tick;
 	slot->space = space && !space->must_confirm ? space->id : 0;
 	slot->unmaps = space ? space->unmaps : 0;
+	if (slot->copier)
+		wts_copier_load(slot->copier, space ? space->loan : NULL);
 	slot->answered = slot->hit = false;
 	slot->interrupt_ns = 0;
 	if (task == current) {
@@ -153,6 +180,8 @@ void wts_slot_release(struct wts_slot *slot)
 {
 	lockdep_assert_irqs_enabled();
 	wts_page_refs_put(&slot->refs);
+	if (slot->copier)
+		wts_copier_release(slot->copier);
 	if (slot->hit && slot->snapshot.mm)
 		mmdrop(slot->snapshot.mm);
 	put_task_struct(slot->task);

@@ -9,6 +9,7 @@
 #include <linux/cpumask.h>
 #include <linux/smp.h>
 
+#include "sample/copier.h"
 #include "sample/links.h"
 #include "space/space.h"
 
@@ -19,6 +20,7 @@ struct wts_slot {
 	u64 tick;
 	const struct wts_oncpu *oncpu;
 	u64 space, unmaps; /* whose patterns to try; 0 for none */
+	struct wts_copier *copier; /* NULL until a recipe is set; the interrupt's to run */
 	bool was_called;
 	u64 ready_ns; /* until then, this CPU is over its share of the cap */
 
@@ -36,6 +38,7 @@ struct wts_slot {
 struct wts_oncpu {
 	struct wts_slot **slots; /* by CPU, made when first needed */
 	struct list_head busy;
+	u32 copied_words; /* of each slot's copier; 0 for none */
 	/* These never change, and interrupts read them. */
 	u32 flags; /* WTS_START_* */
 	u32 limit;
@@ -46,6 +49,9 @@ int wts_oncpu_init(struct wts_oncpu *oncpu, u32 flags, u32 stack_size,
 		   const struct wts_patterns *patterns);
 /* Waits for interrupts under way. Allowed on all zeros, and twice. */
 void wts_oncpu_deinit(struct wts_oncpu *oncpu);
+
+/* Gives each slot a copier, from now on. Worker only. */
+void wts_oncpu_add_copiers(struct wts_oncpu *oncpu, u32 max_words);
 
 /* Makes the CPU's slot. Process context. */
 void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu);

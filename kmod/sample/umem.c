@@ -95,6 +95,11 @@ bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *hol
 	return whole;
 }
 
+static bool can_be_hidden(void)
+{
+	return IS_ENABLED(CONFIG_NUMA_BALANCING) && num_online_nodes() > 1;
+}
+
 static struct page *get_hidden(unsigned long address)
 {
 	struct mm_struct *mm = current->mm;
@@ -123,7 +128,7 @@ void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned lo
 	unsigned int n;
 
 	assert_may_borrow();
-	if (!IS_ENABLED(CONFIG_NUMA_BALANCING) || num_online_nodes() < 2)
+	if (!can_be_hidden())
 		return;
 	for_each_set_bit(n, holes, wts_pages_spanned(from, size)) {
 		struct page *page = get_hidden((from & PAGE_MASK) + n * PAGE_SIZE);
@@ -134,6 +139,15 @@ void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned lo
 			__clear_bit(n, holes);
 		put_page(page);
 	}
+}
+
+struct page *wts_umem_get_page(unsigned long address)
+{
+	struct page *page;
+
+	if (get_pages(address, 1, &page, NULL))
+		return page;
+	return in_task() && current->mm && can_be_hidden() ? get_hidden(address) : NULL;
 }
 
 void wts_page_refs_put(struct wts_page_refs *refs)

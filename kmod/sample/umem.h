@@ -34,6 +34,9 @@ bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *hol
  */
 void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned long *holes);
 
+/* A reference to the page at address, or NULL. Only the worker finds a hidden one. */
+struct page *wts_umem_get_page(unsigned long address);
+
 void wts_page_refs_put(struct wts_page_refs *refs);
 
 /*

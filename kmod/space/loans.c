@@ -34,6 +34,8 @@ void wts_loans_deinit(struct wts_loans *loans)
 	struct wts_loan *loan;
 	unsigned int bucket;
 
+	while ((loan = wts_loans_take_changed(loans)))
+		wts_loan_put(loan);
 	hash_for_each_safe(loans->by_space, bucket, next, loan, hash)
 	{
 		wts_loan_end(loan);
@@ -55,11 +57,79 @@ struct wts_loan *wts_loans_get(struct wts_loans *loans, u64 space)
 	return loan;
 }
 
+static void replace_recipe(struct wts_loan *loan, struct wts_kept_recipe *recipe)
+{
+	struct wts_kept_recipe *old = unrcu_pointer(xchg(&loan->recipe, RCU_INITIALIZER(recipe)));
+
+	if (old)
+		kfree_rcu(old, rcu);
+}
+
 void wts_loan_put(struct wts_loan *loan)
 {
 	lockdep_assert_irqs_enabled();
 	if (!refcount_dec_and_test(&loan->references))
 		return;
+	replace_recipe(loan, NULL);
 	mmdrop(loan->mm);
 	kfree_rcu(loan, rcu);
+}
+
+static bool recipe_is_valid(const struct wts_recipe *recipe)
+{
+	bool in_list = false;
+	u32 n;
+
+	if (recipe->nr_steps > WTS_MAX_STEPS)
+		return false;
+	for (n = 0; n < recipe->nr_steps; n++) {
+		const struct wts_step *step = &recipe->steps[n];
+
+		if (step->head && (step->head < WTS_BASE_STEP(0) || step->head >= WTS_BASE_STEP(n)))
+			return false;
+		in_list |= !!step->head;
+		if (step->offset % 8 || step->base >= WTS_BASE_STEP(n) ||
+		    (step->base == WTS_BASE_NODE && !in_list))
+			return false;
+	}
+	return true;
+}
+
+int wts_loans_set_recipe(struct wts_loans *loans, const struct wts_recipe *recipe)
+{
+	struct wts_kept_recipe *kept = NULL;
+	struct wts_loan *loan;
+
+	if (!recipe_is_valid(recipe))
+		return -EINVAL;
+	if (recipe->nr_steps) {
+		kept = kmalloc(sizeof(*kept), WTS_GFP | __GFP_ACCOUNT);
+		if (!kept)
+			return -ENOMEM;
+		kept->recipe = *recipe;
+	}
+	loan = wts_loans_get(loans, recipe->space);
+	if (!loan) {
+		kfree(kept);
+		return -ESRCH;
+	}
+	replace_recipe(loan, kept);
+	if (xchg(&loan->is_changed, true))
+		wts_loan_put(loan);
+	else
+		llist_add(&loan->changed, &loans->changed);
+	return 0;
+}
+
+struct wts_loan *wts_loans_take_changed(struct wts_loans *loans)
+{
+	struct llist_node *node = llist_del_first(&loans->changed);
+	struct wts_loan *loan;
+
+	if (!node)
+		return NULL;
+	loan = llist_entry(node, struct wts_loan, changed);
+	xchg(&loan->is_changed,
+	     false); /* pairs with the above: whoever saw it set has no more to do */
+	return loan;
 }

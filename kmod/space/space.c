@@ -116,18 +116,27 @@ static void forget_root(struct wts_spaces *spaces, struct wts_tracked_space *spa
 	kfree(space->root_prefix);
 }
 
+struct wts_tracked_space *wts_spaces_find(struct wts_spaces *spaces, const struct mm_struct *mm)
+{
+	struct wts_tracked_space *space;
+
+	hash_for_each_possible(spaces->by_mm, space, hash, (unsigned long)mm) {
+		if (space->mm == mm)
+			break;
+	}
+	return space;
+}
+
 struct wts_tracked_space *wts_space_get(struct wts_spaces *spaces, struct mm_struct *mm,
 					struct task_struct *task, u32 pid)
 {
+	struct wts_tracked_space *space = wts_spaces_find(spaces, mm);
 	struct space_block *block;
-	struct wts_tracked_space *space;
 	int error;
 
-	hash_for_each_possible(spaces->by_mm, space, hash, (unsigned long)mm) {
-		if (space->mm == mm) {
-			space->users++;
-			return space;
-		}
+	if (space) {
+		space->users++;
+		return space;
 	}
 	/* Also bounds the queue of end records, which cannot grow while the ring is full. */
 	if (!wts_spaces_flush(spaces))

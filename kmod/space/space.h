@@ -76,6 +76,8 @@ void wts_spaces_queue_end(struct wts_spaces *spaces, struct wts_end_record *end_
  */
 struct wts_tracked_space *wts_space_get(struct wts_spaces *spaces, struct mm_struct *mm,
 					struct task_struct *task, u32 pid);
+/* The same if it is known already, with no reference; else NULL. */
+struct wts_tracked_space *wts_spaces_find(struct wts_spaces *spaces, const struct mm_struct *mm);
 /* NULL is allowed. */
 void wts_space_put(struct wts_spaces *spaces, struct wts_tracked_space *space);
 

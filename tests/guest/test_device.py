@@ -30,7 +30,7 @@ def test_capabilities_are_asked_of_whoever_holds_the_descriptor(guest):
 
 
 @pytest.mark.parametrize("cases", ["requests", "mappings", "consumer 100", "sharing 2",
-                                   "pid-reuse", "memory"])
+                                   "pid-reuse", "memory", "recipes"])
 def test_abi(guest, cases):
     run(guest, f"wtcheck {cases}; nothing_left")
 

@@ -115,6 +115,16 @@ int device_start(struct device *device, struct wts_start *request, struct error 
 	return 0;
 }
 
+int device_begin(struct device *device, struct wts_start *request, struct error *err)
+{
+	struct wts_begin begin = { .size = sizeof(begin) };
+
+	if (ioctl(device->fd, WTS_IOC_BEGIN, &begin))
+		return explain_errno(err);
+	request->start_ns = begin.start_ns;
+	return 0;
+}
+
 void device_stop(struct device *device)
 {
 	ioctl(device->fd, WTS_IOC_STOP, NULL);

@@ -20,6 +20,8 @@ void device_close(struct device *device);
 
 /* Fills in request->size; the module fills in the fields that the ABI marks "out". */
 int device_start(struct device *device, struct wts_start *request, struct error *err);
+/* Ends a WTS_START_HOLD, and fills in request->start_ns. */
+int device_begin(struct device *device, struct wts_start *request, struct error *err);
 /* Asks for the END record. */
 void device_stop(struct device *device);
 void device_set_cgroup(struct device *device, int cgroup_fd);

@@ -88,6 +88,21 @@ static bool links_are_valid(const struct wts_links *links, size_t available)
 	return !in.failed;
 }
 
+/* Returns the size of the part that is @offset after the head; too large a one if it is bad. */
+static size_t decode_copied(struct record *record, size_t offset)
+{
+	struct cursor in = cursor_over(record->sample, record->head->size);
+	uint64_t count;
+
+	cursor_take(&in, sizeof(*record->sample) + offset);
+	count = cursor_u64(&in);
+	if (count > WTS_MAX_COPIED_WORDS)
+		return record->head->size;
+	record->copied = (const uint64_t *)in.at;
+	record->copied_count = count;
+	return (1 + count) * sizeof(uint64_t);
+}
+
 _Static_assert(!(WTS_MAX_KSYMS & (WTS_MAX_KSYMS - 1)), "the ids are checked by their union");
 
 /* Without a cursor, since nearly every record is a sample. No sum here can overflow. */
@@ -97,7 +112,9 @@ static bool decode_sample(struct record *record)
 	const uint8_t *kernel = (const uint8_t *)(sample + 1);
 	size_t object = padded(sample->nr_kernel * sizeof(uint32_t));
 	size_t pattern = object + padded(sample->object_size);
-	size_t stack = pattern + (sample->head.flags & WTS_SAMPLE_PATTERN ? sizeof(uint64_t) : 0);
+	size_t copied = pattern + (sample->head.flags & WTS_SAMPLE_PATTERN ? sizeof(uint64_t) : 0);
+	size_t stack = copied +
+		       (sample->head.flags & WTS_SAMPLE_COPIED ? decode_copied(record, copied) : 0);
 	size_t holes = stack + padded(sample->stack_size), end = holes;
 	uint64_t ids = 0, pair;
 
@@ -110,7 +127,7 @@ static bool decode_sample(struct record *record)
 
 	record->kernel = (const uint32_t *)kernel;
 	record->stack = kernel + stack;
-	if (stack != pattern)
+	if (copied != pattern)
 		memcpy(&record->pattern, kernel + pattern, sizeof(record->pattern));
 	if (sample->head.flags & WTS_SAMPLE_HOLES)
 		record->holes = (const uint64_t *)(kernel + holes);

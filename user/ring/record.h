@@ -41,6 +41,8 @@ struct record {
 	const uint32_t *kernel; /* each below WTS_MAX_KSYMS */
 	const struct wts_object *object; /* or NULL */
 	uint64_t pattern; /* or 0 */
+	const uint64_t *copied; /* or NULL */
+	size_t copied_count;
 	const uint8_t *stack;
 	const uint64_t *holes; /* or NULL */
 	const struct wts_links *links; /* or NULL; its counts are within their limits */

@@ -79,7 +79,8 @@ static void expect_refused(int fresh, int running, enum wts_refusal why)
 	FAILS(ioctl(running, WTS_IOC_OPEN, &handle), EPERM);
 	FAILS(ioctl(running, WTS_IOC_CGROUP, &cgroup), EPERM);
 	FAILS(ioctl(running, WTS_IOC_STATS, &stats), EPERM);
-	FAILS(ioctl(running, WTS_IOC_READ, &memory), EPERM);
+	for (unsigned long command = WTS_IOC_READ; command <= WTS_IOC_BEGIN; command++)
+		FAILS(ioctl(running, command, &memory), EPERM);
 	FAILS(ioctl(running, WTS_IOC_TEACH, &teach), EPERM);
 	FAILS(ioctl(running, WTS_IOC_CHARGE, &charge), EPERM);
 	FAILS(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, running, 0), EPERM);

@@ -10,6 +10,7 @@ static const struct {
 } commands[] = {
 	{ "requests", check_requests, 0, "" },
 	{ "memory", check_memory, 0, "" },
+	{ "recipes", check_recipes, 0, "" },
 	{ "mappings", check_mappings, 0, "" },
 	{ "consumer", check_consumer, 1, "SAMPLES" },
 	{ "capabilities", check_capabilities, 0, "" },

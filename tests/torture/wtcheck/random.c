@@ -60,6 +60,8 @@ union argument {
 	struct wts_teach teach;
 	struct wts_charge charge;
 	struct wts_read read;
+	struct wts_recipe recipe;
+	struct wts_begin begin;
 	uint32_t words[PAGE / 4];
 };
 
@@ -99,6 +101,24 @@ static struct wts_read random_read(void)
 				  .flags = below(2) };
 }
 
+/* From our threads' control blocks, which are full of pointers and point to themselves. */
+static struct wts_recipe random_recipe(void)
+{
+	struct wts_recipe recipe = { .size = sizeof(recipe),
+				     .nr_steps = below(WTS_MAX_STEPS + 1),
+				     .space = 1 + below(2),
+				     .steps[0].base = WTS_BASE_THREAD };
+
+	for (uint32_t n = 1; n < recipe.nr_steps; n++) {
+		struct wts_step *step = &recipe.steps[n];
+
+		step->offset = 8 * (int64_t)(below(4) ? below(4) : odd_number());
+		step->head = below(4) ? 0 : WTS_BASE_STEP(below(n));
+		step->base = step->head ? WTS_BASE_NODE : WTS_BASE_STEP(below(n));
+	}
+	return recipe;
+}
+
 static void make_valid(union argument *argument, unsigned int command)
 {
 	if (command == WTS_IOC_START) {
@@ -106,6 +126,7 @@ static void make_valid(union argument *argument, unsigned int command)
 		argument->start.flags = below(2 * WTS_START_WAKERS);
 		if (argument->start.flags >= WTS_START_CHAINS)
 			argument->start.flags |= WTS_START_STATES | WTS_START_CHAINS;
+		argument->start.flags |= below(4) ? 0 : WTS_START_HOLD;
 		argument->start.frequency = 1 + below(WTS_MAX_FREQUENCY);
 		argument->start.stack_size = below(RING_SIZE);
 		argument->start.ring_size = RING_SIZE;
@@ -121,6 +142,10 @@ static void make_valid(union argument *argument, unsigned int command)
 		argument->charge = (struct wts_charge){ sizeof(argument->charge), 0, odd_number() };
 	} else if (command == WTS_IOC_READ) {
 		argument->read = random_read();
+	} else if (command == WTS_IOC_RECIPE) {
+		argument->recipe = random_recipe();
+	} else if (command == WTS_IOC_BEGIN) {
+		argument->begin.size = sizeof(argument->begin);
 	} else if (command == WTS_IOC_STATS) {
 		argument->stats.size = below(2) ? sizeof(argument->stats) : WTS_STATS_FIRST_SIZE;
 	} else {
@@ -130,7 +155,7 @@ static void make_valid(union argument *argument, unsigned int command)
 
 static void request_at_random(void)
 {
-	unsigned int command = WTS_IOC_INFO + below(WTS_IOC_READ - WTS_IOC_INFO + 1);
+	unsigned int command = WTS_IOC_INFO + below(WTS_IOC_BEGIN - WTS_IOC_INFO + 1);
 	union argument argument = {};
 	void *pointer = &argument;
 	int result;

@@ -65,7 +65,7 @@ static void check_info(int fd)
 	EQUAL(info->abi, WTS_ABI);
 	EQUAL(info->features & ~WTS_FEATURE_EVENTS,
 	      WTS_FEATURE_PATTERNS | WTS_FEATURE_GAPS | WTS_FEATURE_CHAINS | WTS_FEATURE_READ |
-		      WTS_FEATURE_LINKS | WTS_FEATURE_MOVED_CODE);
+		      WTS_FEATURE_RECIPES | WTS_FEATURE_LINKS | WTS_FEATURE_MOVED_CODE);
 	EQUAL(info->reserved, 0);
 	EQUAL(excess[8], -1);
 	CHECK(info->version[0]);
@@ -81,9 +81,9 @@ static void check_unstarted(int fd)
 	struct wts_stats stats = { .size = sizeof(stats) };
 
 	FAILS(ioctl(fd, WTS_IOC_INFO - 1, &stats), ENOTTY);
-	FAILS(ioctl(fd, WTS_IOC_READ + 1, &stats), ENOTTY);
+	FAILS(ioctl(fd, WTS_IOC_BEGIN + 1, &stats), ENOTTY);
 	FAILS(ioctl(fd, _IOR(WTS_IOC_TYPE, _IOC_NR(WTS_IOC_STATS), stats), &stats), ENOTTY);
-	for (unsigned long command = WTS_IOC_STOP; command <= WTS_IOC_READ; command++)
+	for (unsigned long command = WTS_IOC_STOP; command <= WTS_IOC_BEGIN; command++)
 		FAILS(ioctl(fd, command, &stats), ENXIO);
 	FAILS(read(fd, &stats, sizeof(stats)), EINVAL);
 	FAILS(write(fd, &stats, sizeof(stats)), EINVAL);
@@ -95,7 +95,8 @@ static void check_start_values(int fd)
 {
 	for (uint32_t flag = WTS_START_MERGE * 2; flag; flag *= 2)
 		/* The flags that need another are invalid alone. */
-		if (!(flag & (WTS_START_STATES | WTS_START_LINKS | WTS_START_MOVED_CODE)))
+		if (!(flag &
+		      (WTS_START_STATES | WTS_START_LINKS | WTS_START_HOLD | WTS_START_MOVED_CODE)))
 			INVALID(fd, request.flags = flag);
 	INVALID(fd, request.frequency = 0);
 	INVALID(fd, request.frequency = WTS_MAX_FREQUENCY + 1);
@@ -258,6 +259,8 @@ static void check_started(int fd)
 	check_envelope(fd, WTS_IOC_OPEN, sizeof(handle));
 	check_envelope(fd, WTS_IOC_CGROUP, sizeof(cgroup));
 	check_envelope(fd, WTS_IOC_CHARGE, sizeof(struct wts_charge));
+	check_envelope(fd, WTS_IOC_RECIPE, sizeof(struct wts_recipe));
+	check_envelope(fd, WTS_IOC_BEGIN, sizeof(struct wts_begin));
 	check_envelope(fd, WTS_IOC_READ, sizeof(struct wts_read));
 	check_grown_envelope(fd, WTS_IOC_STATS, WTS_STATS_FIRST_SIZE, sizeof(struct wts_stats));
 	check_older_stats(fd);

@@ -252,6 +252,24 @@ static const char *check_stack(const struct wts_sample *sample, const char *byte
 	return end;
 }
 
+static const char *check_copied(struct stream *stream, const struct wts_sample *sample,
+				const char *at)
+{
+	const uint64_t *count = (const void *)at;
+
+	if (!(sample->head.flags & WTS_SAMPLE_COPIED))
+		return at;
+	at = skip_padded(&sample->head, at, sizeof(*count));
+	REQUIRE(sample, sample->space && *count && *count <= WTS_MAX_COPIED_WORDS);
+	at = skip_padded(&sample->head, at, *count * sizeof(*count));
+	stream->copied = realloc(stream->copied, *count * sizeof(*count));
+	CHECK(stream->copied);
+	memcpy(stream->copied, count + 1, *count * sizeof(*count));
+	stream->nr_copied = *count;
+	stream->samples_copied++;
+	return at;
+}
+
 static void check_sample(struct stream *stream, const void *record)
 {
 	const struct wts_sample *sample = record;
@@ -259,6 +277,7 @@ static void check_sample(struct stream *stream, const void *record)
 
 	stream->stack = check_pattern(
 		stream, sample, check_objects(stream, sample, check_kernel_frames(stream, sample)));
+	stream->stack = check_copied(stream, sample, stream->stack);
 	REQUIRE(sample,
 		check_stack(sample, stream->stack) == (const char *)record + sample->head.size);
 	REQUIRE(sample, sample->state <= WTS_STOPPED && sample->syscall >= -1);
@@ -426,8 +445,8 @@ static const struct {
 	[WTS_RECORD_TICK] = { check_tick, sizeof(struct wts_tick), 0, false },
 	[WTS_RECORD_THREAD] = { check_thread, sizeof(struct wts_thread),
 				WTS_THREAD_KERNEL | WTS_THREAD_OUTSIDE, false },
-	[WTS_RECORD_SAMPLE] = { check_sample, sizeof(struct wts_sample), 2 * WTS_SAMPLE_PATTERN - 1,
-				true },
+	[WTS_RECORD_SAMPLE] = { check_sample, sizeof(struct wts_sample),
+				(2 * WTS_SAMPLE_PATTERN - 1) | WTS_SAMPLE_COPIED, true },
 	[WTS_RECORD_STATE] = { check_state, sizeof(struct wts_state), 0, false },
 	[WTS_RECORD_LOST] = { check_mark, sizeof(struct wts_mark), 0, false },
 	[WTS_RECORD_EXIT] = { check_mark, sizeof(struct wts_mark), 0, false },
@@ -479,4 +498,5 @@ void stream_deinit(struct stream *stream)
 	free(stream->threads);
 	free(stream->patterns);
 	free(stream->gaps);
+	free(stream->copied);
 }

@@ -40,6 +40,8 @@ struct stream {
 	uint64_t last_pattern;
 	uint64_t latest_tick; /* of any thread's record */
 	const char *stack; /* the bytes of the SAMPLE that was just checked */
+	uint64_t *copied; /* the words of the latest SAMPLE that had some */
+	uint64_t nr_copied, samples_copied;
 	uint32_t nr_ksyms;
 	uint64_t ticks, settled;
 	uint64_t ticks_needed; /* the least that END may give */

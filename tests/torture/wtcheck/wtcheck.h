@@ -51,6 +51,7 @@ static inline void kill_child(pid_t child)
 /* The commands. arguments ends with NULL, and main() has checked that there are enough. */
 void check_requests(char **arguments);
 void check_memory(char **arguments);
+void check_recipes(char **arguments);
 void check_mappings(char **arguments);
 void check_consumer(char **arguments);
 void check_capabilities(char **arguments);
