@@ -7,3 +7,18 @@ RUNTIME_KERNELS ?= 6.12
 test-runtimes: TEST_SETUP = $(addprefix guest-,$(shell echo $(RUNTIME_KERNELS) | tr , ' '))
 test-runtimes: test-setup ## every supported Python, Java and Go; needs micromamba for conda-forge
 	/usr/bin/python3 -m pytest $(PYTEST_PARALLEL) --kernels $(RUNTIME_KERNELS) tests/runtimes
+
+# Beside the workloads, so that guests have them in memory.
+PYTHON_HEADERS = $(shell /usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+workloads: $(addprefix build/workloads/,native.abi3.so embed python-future)
+
+build/workloads/native.abi3.so: tests/runtimes/python/native.c | build/workloads
+	$(CC) $(WORKLOAD_FLAGS) -Wno-unused-parameter -I$(PYTHON_HEADERS) -shared -fPIC -o $@ $<
+
+build/workloads/embed: tests/runtimes/python/embed.c $(WORKLOAD_HEADERS) | build/workloads
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+
+build/workloads/python-future: tests/runtimes/python/future.c $(WORKLOAD_HEADERS) | build/workloads
+	$(CC) $(WORKLOAD_FLAGS) -rdynamic -Wl,--hash-style=sysv -o $@ $<
+
+build/lint/tests/runtimes/python/%.tidy: READER_FLAGS += -isystem $(PYTHON_HEADERS)

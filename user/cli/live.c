@@ -15,6 +15,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/cgroup.h"
+#include "cli/head_start.h"
 #include "cli/launch.h"
 #include "cli/priority.h"
 #include "cli/say.h"
@@ -221,6 +222,10 @@ static int start(struct live *live, struct error *err)
 		request->flags |= WTS_START_MOVED_CODE;
 	if (follow_chains(live, &stages, err))
 		return -1;
+	/* A command has yet to map anything, and a whole machine's files take long to open. */
+	if (features & WTS_FEATURE_RECIPES && !options->command &&
+	    (!options->all || options->outputs.once))
+		request->flags |= WTS_START_HOLD;
 	if (features & WTS_FEATURE_GAPS)
 		request->flags |= WTS_START_GAPS;
 	if (features & WTS_FEATURE_LINKS)
@@ -237,6 +242,14 @@ static int start(struct live *live, struct error *err)
 	if (device_start(&live->device, request, err) ||
 	    ring_map(&live->ring, live->device.fd, request->ring_size, err))
 		return -1;
+	live->pipeline = pipeline_create(&stages, live->outputs, err);
+	if (!live->pipeline)
+		return -1;
+	if (request->flags & WTS_START_HOLD) {
+		head_start_take(&live->ring, live->pipeline);
+		if (device_begin(&live->device, request, err))
+			return -1;
+	}
 
 	/* A signal may have come when there was nothing to stop yet. */
 	if (live->stopping)
@@ -247,9 +260,6 @@ static int start(struct live *live, struct error *err)
 	live->session.start_ns = request->start_ns + clock_offset_ns();
 	outputs_follow_clock(live->outputs, clock_offset_ns);
 	feed_begin(outputs_feed(live->outputs), &live->session);
-	live->pipeline = pipeline_create(&stages, live->outputs, err);
-	if (!live->pipeline)
-		return -1;
 	pipeline_set_stats(live->pipeline, &live->stats);
 	if (options->command)
 		launch_release(&live->launch, outputs_use_stdout(live->outputs));

@@ -22,6 +22,8 @@ static void take_sample(struct described *described, const struct record *record
 		.arguments = { sample->registers[DWARF_CALL_ARG1],
 			       sample->registers[DWARF_CALL_ARG2] },
 		.snapshot = snapshot,
+		.copied = record->copied,
+		.copied_count = record->copied_count,
 	};
 }
 

@@ -30,8 +30,9 @@ struct pipeline_options {
 };
 
 /*
- * feed_begin() has been called. The outputs belong to the naming thread until pipeline_finish().
- * That thread inherits the caller's signal mask. NULL on failure.
+ * feed_begin() must come before any record but those of spaces and mappings. From then on the
+ * outputs belong to the naming thread, until pipeline_finish(). That thread inherits the caller's
+ * signal mask. NULL on failure.
  */
 struct pipeline *pipeline_create(const struct pipeline_options *options, struct outputs *outputs,
 				 struct error *err);

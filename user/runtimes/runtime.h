@@ -69,6 +69,9 @@ struct runtime_stack {
 
 struct runtime_type {
 	const char *name; /* for messages: "Python" */
+	/* Optional. Whether a file of this name is likely to need a recipe before the first tick.
+	 */
+	bool (*needs_head_start)(const char *path);
 	/*
 	 * Asked of each mapped ELF file until one runtime accepts. Returns its state, or NULL,
 	 * which also holds for that file in every other process. The program may not have started
@@ -97,6 +100,11 @@ bool runtime_read(struct runtime_process *process, uint64_t address, void *buffe
 
 /* Whether the module can read memory at all. If not, this gives up on the process. */
 bool runtime_can_read(struct runtime_process *process);
+/* The same for recipes as well. */
+bool runtime_can_use_recipes(struct runtime_process *process);
+
+/* Has the module copy these words with each sample from now on. Fills in the size and the space. */
+void runtime_set_recipe(struct runtime_process *process, struct wts_recipe *recipe);
 
 /* Whether any output shows who holds a lock. */
 bool runtime_wants_holders(const struct runtime_process *process);

@@ -2,12 +2,23 @@
 #include "runtimes/runtimes.h"
 
 #include "base/memory.h"
+#include "runtimes/python/python.h"
 
 #define MAX_PLAIN_OBJECTS 65536
 
 static const struct runtime_type *const types[] = {
+	&python_runtime,
 	NULL,
 };
+
+bool runtimes_need_head_start(const char *path)
+{
+	for (const struct runtime_type *const *type = types; *type; type++) {
+		if ((*type)->needs_head_start && (*type)->needs_head_start(path))
+			return true;
+	}
+	return false;
+}
 
 static void destroy(struct runtime_process *process)
 {

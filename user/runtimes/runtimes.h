@@ -36,6 +36,9 @@ struct runtimes {
 
 void runtimes_deinit(struct runtimes *runtimes);
 
+/* Whether a file of this name is likely to have a runtime that needs a recipe. */
+bool runtimes_need_head_start(const char *path);
+
 /* After @space has been given a mapping at @start; after it has lost a range; before it goes. */
 void runtimes_map(struct runtimes *runtimes, uint64_t space_id, struct space *space,
 		  uint64_t start);

@@ -14,18 +14,40 @@
 
 static const struct runtime_function missing = { .name = "[incomplete]" };
 
-static bool can_read(const struct runtimes *runtimes)
+static bool has_features(const struct runtimes *runtimes, uint64_t features)
 {
-	return runtimes->request && runtimes->features & WTS_FEATURE_READ;
+	return runtimes->request && (runtimes->features & features) == features;
+}
+
+static bool require(struct runtime_process *process, uint64_t features)
+{
+	if (has_features(process->runtimes, features))
+		return true;
+	runtime_give_up(
+		process,
+		"the loaded module is too old to read them; load the one that came with this wtread");
+	return false;
 }
 
 bool runtime_can_read(struct runtime_process *process)
 {
-	if (!can_read(process->runtimes))
-		runtime_give_up(
-			process,
-			"the loaded module is too old to read them; load the one that came with this wtread");
-	return can_read(process->runtimes);
+	return require(process, WTS_FEATURE_READ);
+}
+
+bool runtime_can_use_recipes(struct runtime_process *process)
+{
+	return require(process, WTS_FEATURE_READ | WTS_FEATURE_RECIPES);
+}
+
+/* If this fails, the samples come without the words, and say so. */
+void runtime_set_recipe(struct runtime_process *process, struct wts_recipe *recipe)
+{
+	const struct runtimes *runtimes = process->runtimes;
+
+	recipe->size = sizeof(*recipe);
+	recipe->space = process->space_id;
+	runtimes->request(runtimes->context, WTS_IOC_RECIPE, recipe);
+	runtime_hurry(process);
 }
 
 /* Reads as many ranges as one request takes, and returns their number. */
@@ -43,7 +65,8 @@ static size_t read_some(struct runtime_process *process, struct wts_range *range
 	while (request.nr_ranges < MIN(count, WTS_MAX_RANGES) &&
 	       total + ranges[request.nr_ranges].size <= WTS_MAX_READ_SIZE)
 		total += ranges[request.nr_ranges++].size;
-	if (!can_read(runtimes) || runtimes->request(runtimes->context, WTS_IOC_READ, &request)) {
+	if (!has_features(runtimes, WTS_FEATURE_READ) ||
+	    runtimes->request(runtimes->context, WTS_IOC_READ, &request)) {
 		memset(buffer, 0, total);
 		for (size_t i = 0; i < request.nr_ranges; i++)
 			ranges[i].holes = UINT32_MAX;

@@ -191,7 +191,7 @@ bool fde_read(struct fde *fde, const struct frame_section *section, const struct
 		      parse_fde(fde, &entry);
 
 	free(entry.long_copy);
-	*next = entry.end;
+	*next = fde->end = entry.end;
 	return usable;
 }
 

@@ -40,6 +40,7 @@ struct fde {
 	struct cie cie;
 	uint64_t start;
 	uint64_t size;
+	uint64_t end; /* the position after it */
 	byte_vec instructions;
 };
 
