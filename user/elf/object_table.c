@@ -210,8 +210,8 @@ static struct build_id id_if_stripped(struct file *file)
 
 /*
  * Different files can have one identity: on btrfs subvolumes, under overlayfs, or in images that
- * are mounted in turn. Each overlayfs shows stat() a device of its own, so that is left out where a
- * build id can stand for it, which lets containers share their libraries.
+ * are mounted in turn. The path and stat()'s device are left out where a build id can stand for
+ * them, which lets containers share their libraries.
  */
 static uint64_t fingerprint_of(struct file *file, const char *path)
 {
@@ -222,10 +222,11 @@ static uint64_t fingerprint_of(struct file *file, const char *path)
 	file_stat(file, &status);
 	contents = add_page(add_page(0, file, 0), file, MAX(status.st_size, PAGE) - PAGE);
 	contents = crc32(contents, id.bytes, id.size);
-	place = crc32(0, (const void *)path, strlen(path));
-	place = crc32(place, (const void *)&status.st_ctim, sizeof(status.st_ctim));
-	if (!id.size)
+	place = crc32(0, (const void *)&status.st_ctim, sizeof(status.st_ctim));
+	if (!id.size) {
+		place = crc32(place, (const void *)path, strlen(path));
 		place = crc32(place, (const void *)&status.st_dev, sizeof(status.st_dev));
+	}
 	return contents << 32 | place;
 }
 
