@@ -40,3 +40,7 @@ $(NAMES_CORPUS)/seed-gcc5: tests/host/names/sample.c
 
 # Every segment starts on a huge page, so that all of the code can be moved.
 build/workloads/moved_code: WORKLOAD_EXTRA = -Wl,-z,max-page-size=0x200000 -no-pie
+
+build/unit/test_goroutines: | build/workloads/lang_go-bare
+run-fuzz_goroutines: build/workloads/lang_go-bare
+FUZZED_goroutines = user/runtimes/go/*.c user/runtimes/x86_64/references.c

@@ -92,6 +92,7 @@ _wtread()
 
 	_wtread_value "$previous" ||
 		_wtread_offer -W '--pid --follow --cgroup --all --kernel-threads --user --input
+			--goroutines
 			--frequency --duration --once --stack-size --buffer-size --state --thread
 			--syscall --object --match --exclude --slower-than --per-thread --lines --no-inline
 			--no-kernel --no-demangle --unwinder --blame --output --format --every --keep

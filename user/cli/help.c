@@ -30,6 +30,7 @@ const char help_text[] =
 	"  -F, --frequency HZ      ticks a second, 1 to 10000 (default 100)\n"
 	"  -d, --duration TIME     end the profile, not the target, after 2, 500ms, 5m...\n"
 	"      --once              one tick: threads grouped by stack, and deadlocks\n"
+	"      --goroutines        with --once: every goroutine too, grouped by stack\n"
 	"      --stack-size SIZE   most user stack bytes a sample (default 256K, max 8M)\n"
 	"      --buffer-size SIZE  the ring's size (default 4M or more, to suit the run)\n"
 	"\n"

@@ -217,6 +217,7 @@ static int start(struct live *live, struct error *err)
 	*request = target_request(options, live->outputs, &live->device.info,
 				  options->cgroup ? live->cgroup.fd : -1);
 	stages.wants_holders = request->flags & WTS_START_LOCKS;
+	stages.task_stack_limit = options->goroutines ? options->stack_size : 0;
 	request->max_ticks = session_ns_to_ticks(&live->session, options->duration_ns);
 	if (features & WTS_FEATURE_MOVED_CODE)
 		request->flags |= WTS_START_MOVED_CODE;

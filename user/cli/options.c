@@ -20,6 +20,7 @@ enum {
 	OPTION_KERNEL_THREADS,
 	OPTION_USER,
 	OPTION_ONCE,
+	OPTION_GOROUTINES,
 	OPTION_STACK_SIZE,
 	OPTION_BUFFER_SIZE,
 	OPTION_PER_THREAD,
@@ -59,6 +60,7 @@ static const struct option long_options[] = {
 	{ "frequency", required_argument, NULL, 'F' },
 	{ "duration", required_argument, NULL, 'd' },
 	{ "once", no_argument, NULL, OPTION_ONCE },
+	{ "goroutines", no_argument, NULL, OPTION_GOROUTINES },
 	{ "stack-size", required_argument, NULL, OPTION_STACK_SIZE },
 	{ "buffer-size", required_argument, NULL, OPTION_BUFFER_SIZE },
 	{ "state", required_argument, NULL, OPTION_FILTER + FILTER_STATE },
@@ -288,6 +290,7 @@ static void take_switches(struct options *options, const bool *seen)
 	options->all = seen['a'];
 	options->kernel_threads = seen[OPTION_KERNEL_THREADS];
 	options->outputs.once = seen[OPTION_ONCE];
+	options->goroutines = seen[OPTION_GOROUTINES];
 	options->quiet = seen['q'];
 	options->stats = seen[OPTION_STATS];
 	options->check_stacks = seen[OPTION_CHECK_STACKS];
@@ -384,6 +387,8 @@ static int check_target(const struct options *options, struct error *err)
 	if (options->outputs.keep && options->input)
 		return error_set(err,
 				 "--keep could delete the recording that --input reads; drop it");
+	if (options->goroutines && !options->outputs.once)
+		return error_set(err, "--goroutines lists them at a single tick; add --once");
 	if (options->outputs.once && options->command)
 		return error_set(
 			err,
@@ -398,6 +403,7 @@ static int check_replay(const bool *seen, struct error *err)
 	static const int live_only[] = { 'f',
 					 'F',
 					 OPTION_KERNEL_THREADS,
+					 OPTION_GOROUTINES,
 					 OPTION_STACK_SIZE,
 					 OPTION_BUFFER_SIZE,
 					 OPTION_UNWINDER };

@@ -45,6 +45,7 @@ struct options {
 	bool quiet;
 	bool stats;
 	bool wakers;
+	bool goroutines;
 	bool check_stacks;
 };
 

@@ -40,8 +40,11 @@ static void print_totals(const struct summary *summary)
 	const struct outputs_totals *totals = summary->totals;
 	const struct session *session = summary->session;
 	uint64_t ran = totals->threads - totals->census.idle_threads;
+	uint64_t tasks = summary->capture ? summary->capture->drain->tasks.tasks : 0;
 	char pace[128] = "", among[128] = "";
 
+	if (tasks)
+		snprintf(pace, sizeof(pace), ", %" PRIu64 " goroutine%s", tasks, plural(tasks));
 	if (totals->lost && totals->census.idle_threads)
 		snprintf(among, sizeof(among), " in the %" PRIu64 " thread%s that ran (%s of all)",
 			 ran, plural(ran), value_show_share(totals->lost, totals->samples).text);
@@ -54,7 +57,8 @@ static void print_totals(const struct summary *summary)
 			 " in %s, recorded at %" PRIu32 " Hz, rate achieved not recorded",
 			 value_show_time(elapsed_ns(summary)).text, session->frequency);
 	say("%" PRIu64 " thread%s, %" PRIu64 " tick%s%s; %s lost%s, %s truncated, %s incomplete",
-	    totals->threads, plural(totals->threads), totals->ticks, plural(totals->ticks), pace,
+	    totals->threads - tasks, plural(totals->threads - tasks), totals->ticks,
+	    plural(totals->ticks), pace,
 	    value_show_share(totals->lost, totals->samples - totals->census.idle_ticks).text, among,
 	    value_show_share(totals->truncated, totals->samples).text,
 	    value_show_share(totals->incomplete, totals->samples).text);
@@ -386,6 +390,8 @@ static void print_stats(const struct summary *summary)
 void summary_print(const struct summary *summary)
 {
 	warn(summary);
+	if (summary->options->goroutines && !summary->capture->drain->tasks.programs)
+		say("warning: no goroutines: the target has no 64-bit Go program; check the process id, or add --follow");
 	if (!summary->options->quiet) {
 		print_totals(summary);
 		shortfall_explain_losses(summary);

@@ -22,6 +22,7 @@
 #define ABSENT UINT32_MAX
 #define MAX_SEARCHED (64 << 20)
 #define MAX_RELOCATION_BYTES (256 << 20)
+#define MAX_FUNCTIONS_SEARCHED (1U << 20)
 #define SEARCH_STEP 16384
 #define MAX_VALUE_TABLE (256 << 10)
 
@@ -227,6 +228,20 @@ bool golang_function(const struct golang *go, uint64_t address, struct go_functi
 	function->end = go->text + table_u32(go, go->functions + 8 * high);
 	return parse_function(go, go->functions + table_u32(go, go->functions + 8 * low + 4),
 			      function);
+}
+
+bool golang_function_named(const struct golang *go, const char *name, struct go_function *function)
+{
+	for (uint64_t i = 0; i < MIN(go->function_count, MAX_FUNCTIONS_SEARCHED); i++) {
+		uint64_t pair = go->functions + 8 * i;
+
+		if (parse_function(go, go->functions + table_u32(go, pair + 4), function) &&
+		    function->name && !strcmp(function->name, name)) {
+			function->end = go->text + table_u32(go, pair + 8);
+			return true;
+		}
+	}
+	return false;
 }
 
 /* A table is pairs of (change of value, zigzag-coded; length of the code that has the value). */

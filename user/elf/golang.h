@@ -29,6 +29,9 @@ struct golang *golang_create(struct sections *file);
 /* False if @address is outside Go's code. */
 bool golang_function(const struct golang *go, uint64_t address, struct go_function *function);
 
+/* The function of that name, by a search through all of them. */
+bool golang_function_named(const struct golang *go, const char *name, struct go_function *function);
+
 /* How far sp is below its value at the function's entry; negative if that is not known. */
 int32_t golang_frame_size(const struct golang *go, const struct go_function *function,
 			  uint64_t address);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/vec.h"
 #include "formats/format.h"
+#include "formats/goroutines.h"
 #include "formats/prose.h"
 
 /* The groups of stacks name every link all the same. */
@@ -336,7 +337,7 @@ static void print_groups(const struct view *view, const struct entry *entries, s
 	vec_free(&groups);
 }
 
-void once_write(const struct view *view, FILE *out)
+static void write_threads(const struct view *view, FILE *out)
 {
 	size_t inside = view->last_count, count = inside + view->outsider_count;
 	AUTO_FREE struct entry *entries = xcalloc(count, sizeof(*entries));
@@ -355,4 +356,9 @@ void once_write(const struct view *view, FILE *out)
 	print_groups(view, entries, inside, false, out);
 	if (view->outsider_count)
 		print_groups(view, entries + inside, view->outsider_count, true, out);
+}
+
+void once_write(const struct view *view, FILE *out)
+{
+	goroutines_write_after(write_threads, view, out);
 }

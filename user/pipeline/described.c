@@ -50,6 +50,12 @@ static struct raw_frame raw_frame_described(const struct runtime_frame *frame)
 	return raw;
 }
 
+void described_push_stack(const struct runtime_stack *stack, raw_frame_vec *frames)
+{
+	vec_for_each(frame, &stack->frames)
+		vec_push(frames, raw_frame_described(frame));
+}
+
 void described_push_walk(struct described *described, const struct walk *walk,
 			 raw_frame_vec *frames)
 {
@@ -58,8 +64,7 @@ void described_push_walk(struct described *described, const struct walk *walk,
 
 	stack->frames.count = 0;
 	process->type->describe(process->state, &described->sample, walk, stack);
-	vec_for_each(frame, &stack->frames)
-		vec_push(frames, raw_frame_described(frame));
+	described_push_stack(stack, frames);
 }
 
 void described_push_pattern(struct described *described, const struct record *record,

@@ -34,6 +34,9 @@ static inline void described_begin(struct described *described, const struct run
 void described_prepare(struct described *described, const struct record *record,
 		       struct snapshot *snapshot);
 
+/* Appends a runtime's frames to @frames. */
+void described_push_stack(const struct runtime_stack *stack, raw_frame_vec *frames);
+
 /* Both append to @frames. The first is after described_prepare(). */
 void described_push_walk(struct described *described, const struct walk *walk,
 			 raw_frame_vec *frames);

@@ -331,6 +331,7 @@ static void take_space(struct drain *drain, const struct wts_space *space)
 		.pid = space->own_pid,
 		.uid = space->uid,
 		.root_handle = space->root,
+		.our_pid = space->pid,
 	};
 
 	runtimes_remove(&drain->runtimes, space->space);
@@ -450,6 +451,8 @@ static void take_valid(struct drain *drain, const struct record *record)
 		break;
 	case WTS_RECORD_END:
 		drain->settled = MAX(drain->settled, record->end->ticks);
+		drain->counts.tasks = tasks_list(&drain->runtimes, drain->unwinder, &drain->stacks,
+						 &drain->order);
 		/* The module's handles expire now, so this opens the files still needed. */
 		patterns_clear(&drain->patterns);
 		runtimes_clear(&drain->runtimes);

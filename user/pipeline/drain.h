@@ -10,6 +10,7 @@
 #include "base/intern.h"
 #include "pipeline/code_pages.h"
 #include "pipeline/described.h"
+#include "pipeline/tasks.h"
 #include "pipeline/tick_order.h"
 #include "ring/record.h"
 
@@ -25,6 +26,7 @@ struct drain_counts {
 	uint64_t unnamed_kernel_frames;
 	uint64_t recognised; /* user stacks that came as a pattern's id */
 	uint64_t checked, differed; /* of those, unwound as well; and with another result */
+	struct task_counts tasks;
 };
 
 /* The pipeline reads the first group; the rest is private. */

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/syscalls.h"
+#include "pipeline/tasks.h"
 
 #define PREFETCH_AHEAD 4 /* events */
 
@@ -132,7 +133,8 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 		if (thread->party.link || thread->party.wake)
 			add_link(namer, &thread->party, &change);
 	}
-	if (namer->wants_limits && limits_are_due(&thread->limits_due, change.state, event->tick))
+	if (namer->wants_limits && !(event->key & TASK_KEY) &&
+	    limits_are_due(&thread->limits_due, change.state, event->tick))
 		limits_look_up(&namer->limits, &thread->limits_due, namer->names.feed, event->tick,
 			       event->key, change.state);
 	feed_change(namer->names.feed, event->tick, event->key, &change);

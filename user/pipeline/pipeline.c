@@ -119,6 +119,7 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 	pipeline->drain.runtimes = (struct runtimes){ .request = options->request,
 						      .context = options->context,
 						      .features = options->features,
+						      .task_stack_limit = options->task_stack_limit,
 						      .wants_holders = options->wants_holders };
 	if (options->features & WTS_FEATURE_READ)
 		pipeline->drain.code = (struct code_pages){ .request = options->request,
@@ -214,7 +215,9 @@ void pipeline_flush(struct pipeline *pipeline)
 	struct drain *drain = &pipeline->drain;
 	struct batch *batch;
 
-	if (drain->settled <= drain->order.taken)
+	/* Tasks join the first tick at the end. */
+	if (drain->settled <= drain->order.taken ||
+	    (drain->runtimes.task_stack_limit && !drain->ended))
 		return;
 	batch = tick_order_take(&drain->order, drain->settled);
 	batch->health = pipeline->health;

@@ -25,6 +25,7 @@ struct pipeline_options {
 	teach_fn teach; /* or NULL */
 	runtime_request_fn request; /* or NULL */
 	uint64_t features; /* the module's */
+	size_t task_stack_limit; /* for a capture of one tick; 0 leaves out the runtimes' tasks */
 	bool wants_holders;
 	uint64_t hold_ticks; /* with wakers: how far back into a wait its waker is shown */
 };

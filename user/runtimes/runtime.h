@@ -67,6 +67,22 @@ struct runtime_stack {
 	bool waits; /* this thread is asleep, for want of it */
 };
 
+/* Something that the runtime schedules itself, such as a goroutine. */
+struct runtime_task {
+	uint64_t id; /* 0 if that could not be read */
+	enum wts_thread_state state;
+	enum walk_end end;
+	const struct runtime_stack *stack;
+};
+
+struct runtime_lister {
+	struct unwinder *unwinder;
+	size_t stack_limit; /* the most bytes to copy of one */
+	bool (*take)(void *context,
+		     const struct runtime_task *task); /* false if it wants no more */
+	void *context;
+};
+
 struct runtime_type {
 	const char *name; /* for messages: "Python" */
 	/* Optional. Whether a file of this name is likely to need a recipe before the first tick.
@@ -85,6 +101,8 @@ struct runtime_type {
 	/* Optional. Pushes all the user frames that the sample is to have, native ones too. */
 	void (*describe)(void *state, const struct runtime_sample *sample, const struct walk *walk,
 			 struct runtime_stack *stack);
+	/* Optional. Once, after the samples of a single tick, if runtime_wants_tasks(). */
+	void (*list_tasks)(void *state, const struct runtime_lister *lister);
 };
 
 /*
@@ -108,6 +126,8 @@ void runtime_set_recipe(struct runtime_process *process, struct wts_recipe *reci
 
 /* Whether any output shows who holds a lock. */
 bool runtime_wants_holders(const struct runtime_process *process);
+
+bool runtime_wants_tasks(const struct runtime_process *process);
 
 /* Rises with each pass over the ring. What was read in this pass is newer than its samples. */
 uint64_t runtime_pass(const struct runtime_process *process);

@@ -2,12 +2,14 @@
 #include "runtimes/runtimes.h"
 
 #include "base/memory.h"
+#include "runtimes/go/go.h"
 #include "runtimes/python/python.h"
 
 #define MAX_PLAIN_OBJECTS 65536
 
 static const struct runtime_type *const types[] = {
 	&python_runtime,
+	&go_runtime,
 	NULL,
 };
 

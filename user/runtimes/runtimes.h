@@ -24,6 +24,7 @@ struct runtimes {
 	void *context;
 	uint64_t features; /* the module's */
 	bool wants_holders;
+	size_t task_stack_limit; /* 0 if no tasks are wanted */
 
 	uint64_t pass;
 	bool in_a_hurry;

@@ -107,6 +107,11 @@ bool runtime_wants_holders(const struct runtime_process *process)
 	return process->runtimes->wants_holders;
 }
 
+bool runtime_wants_tasks(const struct runtime_process *process)
+{
+	return process->runtimes->task_stack_limit;
+}
+
 uint64_t runtime_pass(const struct runtime_process *process)
 {
 	return process->runtimes->pass;

@@ -328,6 +328,11 @@ const struct mapping *space_find(struct space *space, uint64_t address)
 	return *recent;
 }
 
+const struct space_info *space_info(const struct space *space)
+{
+	return &space->info;
+}
+
 bool space_has_jit(const struct space *space)
 {
 	return space->jit;

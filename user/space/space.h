@@ -20,6 +20,7 @@ struct space_info {
 	uint32_t pid; /* in the process's own pid namespace */
 	uint32_t uid;
 	uint64_t root_handle;
+	uint32_t our_pid; /* in ours */
 };
 
 enum map_kind {
@@ -82,6 +83,8 @@ void space_unmap(struct space *space, uint64_t start, uint64_t end);
 
 /* The mapping that holds @address, valid until the space next changes; or NULL. */
 const struct mapping *space_find(struct space *space, uint64_t address);
+
+const struct space_info *space_info(const struct space *space);
 
 /* Whether the process has ever mapped anonymous code. */
 bool space_has_jit(const struct space *space);
