@@ -154,7 +154,7 @@ def test_a_pager_may_leave_early_but_not_a_copy():
     ("report", "100d5237df35785a"),
     ("waits", "cfb2e02f35c5de20"),
     ("once", "f60dd0ae391c1bb2"),
-    ("flamegraph", "c3c26ed8f40f8bf6"),
+    ("flamegraph", "39f04e152f23bb9c"),
     ("pprof", "8f744102a875eb1f"),
     ("firefox", "218808381cd64cfc"),
     ("script", "a9f257bee6d418cb"),

@@ -8,6 +8,7 @@
 
 #include "base/intern.h"
 #include "base/memory.h"
+#include "formats/flamegraph_causes.h"
 #include "formats/format.h"
 #include "formats/json.h"
 #include "formats/lanes.h"
@@ -26,7 +27,7 @@ __asm__(".pushsection .rodata\n"
 	".globl flamegraph_before_data, flamegraph_after_data\n"
 	"flamegraph_before_data:\n"
 	EMBED("head.html")
-	TEXT("<style>") EMBED("page.css") TEXT("</style>")
+	TEXT("<style>") EMBED("page.css") EMBED("causes.css") TEXT("</style>")
 	EMBED("body.html")
 	TEXT("<script id=profile type=application/json>")
 	".byte 0\n"
@@ -45,6 +46,8 @@ __asm__(".pushsection .rodata\n"
 	EMBED("timeline.js")
 	EMBED("idle.js")
 	EMBED("change.js")
+	EMBED("wait_graph.js")
+	EMBED("causes.js")
 	EMBED("page.js")
 	TEXT("</script>")
 	TEXT("</html>")
@@ -249,6 +252,16 @@ static void page_write_samples(const struct page *page)
 	prefix_tree_free(&tree);
 }
 
+static void page_write_causes(const struct page *page)
+{
+	size_t count = intern_count(&page->samples);
+	AUTO_FREE uint32_t *stacks = xcalloc(count, sizeof(*stacks));
+
+	for (uint32_t i = 0; i < count; i++)
+		stacks[i] = ((const struct page_sample *)intern_data(&page->samples, i))->stack;
+	flamegraph_write_causes(page->view, stacks, count, page->out);
+}
+
 static void page_write_scripts(FILE *out)
 {
 	const char *placeholder = strstr(flamegraph_after_data, STATES_PLACEHOLDER);
@@ -299,6 +312,8 @@ static void page_write(const struct view *view, const struct change *change, FIL
 	page_write_samples(&page);
 	if (change)
 		page_write_change(&page, change);
+	else if (view->options->blame)
+		page_write_causes(&page);
 	fputs("}\n", out);
 	page_write_scripts(out);
 

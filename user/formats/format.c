@@ -26,7 +26,8 @@ static const struct format formats[] = {
 	  { ".html" },
 	  flamegraph_write,
 	  .write_change = flamegraph_write_change,
-	  .needs = VIEW_TIMELINE | VIEW_BUDGET | VIEW_SOURCE | VIEW_MODULES | VIEW_IDLE },
+	  .needs = VIEW_TIMELINE | VIEW_BUDGET | VIEW_SOURCE | VIEW_MODULES | VIEW_IDLE |
+		   VIEW_HOPS_IF_BLAME },
 	{ "pprof",
 	  { ".pb.gz", ".pprof" },
 	  pprof_write,

@@ -93,6 +93,7 @@ static void play_thread(struct player *player, uint64_t tick, uint64_t key)
 	uint32_t pid = number(player);
 	uint32_t tid = number(player);
 
+	feed_set_outside(player->feed, key, number(player));
 	feed_thread(player->feed, tick, key, pid, tid, text(player));
 }
 
@@ -106,7 +107,16 @@ static void play_change(struct player *player, uint64_t tick, uint64_t key)
 	change.syscall = text(player);
 	change.object = text(player);
 	change.holder = number(player);
+	change.link = number(player);
+	change.other = text(player);
 	feed_change(player->feed, tick, key, &change);
+}
+
+static void play_limits(struct player *player, uint64_t tick, uint64_t key)
+{
+	const char *cpus = text(player);
+
+	feed_limits(player->feed, tick, key, cpus, text(player));
 }
 
 static void play_timed(struct player *player, const char *event)
@@ -121,6 +131,8 @@ static void play_timed(struct player *player, const char *event)
 		play_thread(player, tick, number(player));
 	else if (!strcmp(event, "change"))
 		play_change(player, tick, number(player));
+	else if (!strcmp(event, "limits"))
+		play_limits(player, tick, number(player));
 	else if (!strcmp(event, "exit"))
 		feed_exit(player->feed, tick, number(player));
 	else

@@ -3,7 +3,9 @@
 import random
 from collections import Counter, namedtuple
 
-STATES = ["running", "runnable", "sleeping", "uninterruptible", "iowait", "stopped", "lost"]
+STATES = ["running", "runnable", "sleeping", "uninterruptible", "iowait", "stopped", "lost",
+          "throttled", "frozen"]
+LINKS = ["held by", "waiting for", "woken by"]
 MARKS = ["complete", "truncated", "incomplete", "lost"]
 START_NS = 1_700_000_000 * 10**9
 START_MONOTONIC_NS = 5000 * 10**9
@@ -26,19 +28,24 @@ def inlined(name, file, line):
 
 
 class Thread:
-    def __init__(self, scene, tid, name, start):
-        self.scene, self.tid, self.tick = scene, tid, start
+    def __init__(self, scene, tid, name, start, outside=False):
+        self.scene, self.tid, self.tick, self.outside = scene, tid, start, outside
         self.rename(name)
 
     def rename(self, name):
-        self.scene.events.append(("thread", self.tick, self.tid, self.scene.pid, self.tid, name))
+        self.scene.events.append(("thread", self.tick, self.tid, self.scene.pid, self.tid,
+                                  int(self.outside), name))
 
-    def spend(self, ticks, state, frames=(), mark="complete", syscall="", waits_for="", holder=0):
+    def limit(self, cpus, cgroup):
+        self.scene.events.append(("limits", self.tick, self.tid, cpus, cgroup))
+
+    def spend(self, ticks, state, frames=(), mark="complete", syscall="", waits_for="", holder=0,
+              link="held by", other=""):
         frames = tuple(each if isinstance(each, Frame) else Frame(each) for each in frames)
         mark = "lost" if state == "lost" else mark
         self.scene.events.append(("change", self.tick, self.tid, self.scene.stack(frames),
                                   STATES.index(state), MARKS.index(mark), syscall, waits_for,
-                                  holder))
+                                  holder, LINKS.index(link), other))
         self.scene.spans.append(Span(self.tid, self.tick, ticks, state, frames))
         self.tick += ticks
 
@@ -57,8 +64,8 @@ class Scene:
         ids = tuple(self.frames.setdefault(frame, len(self.frames)) for frame in frames)
         return self.stacks.setdefault(ids, len(self.stacks))
 
-    def thread(self, name, start=0):
-        self.threads.append(Thread(self, self.pid + len(self.threads), name, start))
+    def thread(self, name, start=0, outside=False):
+        self.threads.append(Thread(self, self.pid + len(self.threads), name, start, outside))
         return self.threads[-1]
 
     def look_at(self, ticks):

@@ -8,6 +8,7 @@ const DEPENDS_ON = {
 	timeline: [...SELECTION_SETTINGS, "hiddenStates", "window", "localTime", "size"],
 	weights: [...SELECTION_SETTINGS, "hiddenStates", "inverted", "range", "widths"],
 	search: ["search"],
+	causes: [...SELECTION_SETTINGS, "hiddenStates", "range", "causes"],
 };
 
 // The controls that hold one setting each, by id. Those that reshape the graph end its zoom.
@@ -16,6 +17,7 @@ const CONTROLS = {
 	"inverted": { setting: "inverted", reshapes: true },
 	"widths": { setting: "widths" },
 	"foldIdle": { setting: "foldIdle" },
+	"causes": { setting: "causes" },
 	"search": { setting: "search" },
 	"thread-filter": { setting: "filter" },
 };
@@ -29,6 +31,7 @@ class Page {
 		this.pointer = new Pointer(profile, this.view, this.graph);
 		this.timeline = new Timeline(profile, this.view);
 		this.idleList = new IdleList(profile, this.view);
+		this.causesPanel = new CausesPanel(profile, this.view);
 
 		this.describeSession();
 		this.makeControls();
@@ -183,6 +186,10 @@ class Page {
 			stacks.setWeights(weights, view.hiddenStates);
 			this.showStateShares(weights);
 		}
+		if (isStale("causes"))
+			this.causesPanel.show(this.selection);
+		else if (changed.has("edge"))
+			this.causesPanel.showChoice();
 		if (isStale("search"))
 			this.found = view.search.trim() ? findNames(view.search.trim(), profile.labels.map(label => label.name)) : null;
 		if (this.found && (isStale("search") || isStale("weights")))

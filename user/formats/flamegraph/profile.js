@@ -16,6 +16,7 @@ class Profile {
 		this.states = data.states;
 		this.sleeping = data.states.indexOf("sleeping");
 		this.waits = data.waits;
+		this.causes = data.causes; // with --blame; see wait_graph.js
 		this.change = data.change ? new Change(data.change, data.session.frequency) : null;
 		this.names = data.names;
 		this.pools = data.pools; // by name

@@ -64,6 +64,8 @@ class View {
 			inverted: Setting.flag(false),
 			widths: Setting.choice("now", ["now", "base"]), // with --base
 			search: Setting.text(),
+			causes: Setting.flag(false),
+			edge: Setting.text(), // of the wait-for graph, whose stacks are listed
 			// One pair of labels per level; only the last may span several.
 			zoom: Setting.runs(labels.length),
 			range: Setting.stretch(profile), // that the graph counts
