@@ -6,9 +6,10 @@
  *	tracer tour PROGRAM...       every instruction between the program's two breakpoints
  *	tracer watch PROGRAM...      the same, for a program that leaves frames without returning
  *	tracer sample N PROGRAM...   every thread, N times, after the program's first line of output
+ *	tracer burst N PROGRAM...    the same for the main thread, with some hundred steps each time
  *
  * Each walk is a line: the reason it ended, a tab, and the frames, outermost first. With
- * step and tour, the tracer keeps its own record of calls and returns, which owes nothing to unwind
+ * step, tour and burst, the tracer keeps its own record of calls and returns, which owes nothing to unwind
  * information. A frame that is not in that record, or on which the engines differ, adds a line
  * that begins with WRONG.
  */
@@ -33,6 +34,7 @@
 #define SAMPLE_PERIOD_US 1000
 #define TIME_LIMIT_S 300
 #define MAX_CALL_LENGTH 9
+#define BURST_STEPS 300
 #define OTHER_STACKS 2
 #define GO_SYSTEM_DEPTH 8192
 
@@ -134,15 +136,17 @@ static size_t read_memory(const struct live_memory *memory, uint64_t address, vo
 	return MAX(process_vm_readv(process.pid, &here, 1, &there, 1, 0), 0);
 }
 
-/* As the module finds it, for the Go of any version from 1.18 to 1.24. */
+/* As the module finds it. */
 static struct wts_go_thread find_go_thread(const struct thread *thread)
 {
 	uint64_t m = peek(thread, peek(thread, thread->regs.fs_base - 8) + 48);
-	uint64_t system = peek(thread, m), g = peek(thread, m + 192);
+	uint64_t system = peek(thread, m), g = peek(thread, m + 184);
 
 	if (m == UINT64_MAX || peek(thread, system + 48) != m)
 		return (struct wts_go_thread){};
-	if (!g)
+	if (peek(thread, g + 48) != m)
+		g = peek(thread, m + 192);
+	if (peek(thread, g + 48) != m)
 		return (struct wts_go_thread){ .system_sp = peek(thread, system + 56) };
 	return (struct wts_go_thread){ peek(thread, system + 56), peek(thread, g),
 				       peek(thread, g + 8), peek(thread, g + 56),
@@ -265,7 +269,8 @@ static void look_at_step(struct thread *thread, bool known_base)
 	ptrace(PTRACE_GETREGS, thread->tid, NULL, &thread->regs);
 	if (thread->started && keeps_record)
 		note_step(thread, &before);
-	if (!thread->started || (int64_t)thread->regs.orig_rax >= 0)
+	if (!thread->started || (int64_t)thread->regs.orig_rax >= 0 ||
+	    !space_find(process.space, thread->regs.rip))
 		process_refresh(&process);
 	thread->started = true;
 	thread->signalled = false;
@@ -345,7 +350,38 @@ static bool any_interrupted(void)
 	return false;
 }
 
-static void sample_all(long rounds, int output)
+/* Waits for the main thread's next stop, and lets other threads go on from theirs. */
+static int await_main_thread(void)
+{
+	int status;
+	pid_t tid;
+
+	while ((tid = waitpid(-1, &status, __WALL)) != process.pid && tid > 0)
+		ptrace(PTRACE_CONT, tid, NULL, status >> 16 ? 0L : (long)WSTOPSIG(status));
+	if (tid < 0 || !WIFSTOPPED(status))
+		errx(1, "the program ended early");
+	return status;
+}
+
+static void step_burst(void)
+{
+	struct thread *thread = thread_of(process.pid);
+	int status;
+
+	ptrace(PTRACE_INTERRUPT, process.pid, NULL, NULL);
+	status = await_main_thread();
+	thread->started = false;
+	thread->callers.count = 0;
+	for (int steps = BURST_STEPS; steps && WSTOPSIG(status) == SIGTRAP; steps--) {
+		look_at_step(thread, false);
+		ptrace(PTRACE_SINGLESTEP, process.pid, NULL, NULL);
+		status = await_main_thread();
+	}
+	ptrace(PTRACE_CONT, process.pid, NULL,
+	       WSTOPSIG(status) == SIGTRAP ? 0L : (long)WSTOPSIG(status));
+}
+
+static void sample_all(long rounds, int output, bool in_bursts)
 {
 	char byte = 0;
 
@@ -358,6 +394,10 @@ static void sample_all(long rounds, int output)
 		while (handle_stop(WNOHANG))
 			;
 		usleep(SAMPLE_PERIOD_US);
+		if (in_bursts) {
+			step_burst();
+			continue;
+		}
 		process_refresh(&process);
 		map_for_each(entry, &threads)
 			((struct thread *)entry->pointer)->interrupted =
@@ -405,7 +445,8 @@ static pid_t launch(char **command, int *output)
 
 int main(int argc, char **argv)
 {
-	bool sampling = argc > 3 && !strcmp(argv[1], "sample");
+	bool in_bursts = argc > 3 && !strcmp(argv[1], "burst");
+	bool sampling = in_bursts || (argc > 3 && !strcmp(argv[1], "sample"));
 	bool touring = argc > 2 && !strcmp(argv[1], "tour");
 	int output;
 
@@ -414,7 +455,7 @@ int main(int argc, char **argv)
 		keeps_record = false;
 	}
 	if (!sampling && !touring && (argc < 3 || strcmp(argv[1], "step") != 0))
-		errx(2, "usage: tracer step|tour|watch|sample N PROGRAM...");
+		errx(2, "usage: tracer step|tour|watch|sample N|burst N PROGRAM...");
 	alarm(TIME_LIMIT_S);
 	engines[UNWIND_LIBDW] = unwinder_create(UNWIND_LIBDW);
 	engines[UNWIND_LIBUNWIND] = unwinder_create(UNWIND_LIBUNWIND);
@@ -423,7 +464,7 @@ int main(int argc, char **argv)
 	if (touring)
 		run_until_trap(process.pid);
 	if (sampling)
-		sample_all(strtol(argv[2], NULL, 10), output);
+		sample_all(strtol(argv[2], NULL, 10), output, in_bursts);
 	else
 		step_all(!touring);
 	return 0;

@@ -5,9 +5,11 @@
  */
 #include "unwind/arch.h"
 #include "unwind/x86_64/flow.h"
+#include "unwind/x86_64/luajit.h"
 #include "unwind/x86_64/search.h"
 
 #define PUSH_RBP 0x55
+#define REX_B 0x41 /* before it: push %r13 */
 #define PROLOGUE_REACH 8192
 #define MAX_PROLOGUES 3
 
@@ -34,11 +36,9 @@ static bool builds_frame(const struct code *code, const struct path *path, const
 	       !insn->offset && code_read(code, path->pc - 1, &before, 1) && before == PUSH_RBP;
 }
 
-/* Moves the CFA up past the arguments that `ret n` pops, as the caller will find it. */
-static void pop_arguments(struct rule *rule, int64_t bytes)
+/* Moves the CFA up, while the return address and the saved registers stay where they are. */
+static void raise_cfa(struct rule *rule, int64_t words)
 {
-	int64_t words = bytes / WORD_SIZE;
-
 	if (rule->kind != RULE_OFFSETS || words >= SLOT_LOST / 2)
 		return;
 	rule->cfa_offset += (int32_t)words * WORD_SIZE;
@@ -68,8 +68,9 @@ static bool settles_frame(const struct code_site *site, struct search *search,
 	}
 	if (!flow_leaves_function(path, insn) || !path_rule_at_start(path, 0, rule))
 		return false;
+	/* The caller goes on with the arguments popped. */
 	if (insn->kind == INSN_RETURN)
-		pop_arguments(rule, insn->offset);
+		raise_cfa(rule, insn->offset / WORD_SIZE);
 	return true;
 }
 
@@ -91,21 +92,45 @@ static bool look_ahead(const struct code_site *site, struct rule *rule, struct r
 	return false;
 }
 
+/*
+ * .NET pushes rbp, makes the frame, and only then points rbp into it. That rule counts from sp: a
+ * method that replaces a running one does not give its rbp back.
+ */
+static bool rule_since_push(const struct code_site *site, uint64_t push, struct rule *rule)
+{
+	if (!arch_rule_from_start(site, push + 1, UINT64_MAX, rule))
+		return false;
+	raise_cfa(rule, 1);
+	rule->return_slot = 1;
+	rule->slots[0] = 2;
+	return true;
+}
+
 /* For code that does not return: follows it from one of the nearest prologues before it. */
 static bool look_behind(const struct code_site *site, struct rule *rule)
 {
-	uint8_t bytes[PROLOGUE_REACH];
+	uint8_t bytes[PROLOGUE_REACH + INSN_MAX_LENGTH];
 	unsigned int tried = 0;
 
-	code_read_window(&site->code, site->pc - sizeof(bytes), bytes, sizeof(bytes));
-	for (size_t back = 4; back <= sizeof(bytes) && tried < MAX_PROLOGUES; back++) {
-		const uint8_t *at = bytes + sizeof(bytes) - back;
+	code_read_window(&site->code, site->pc - PROLOGUE_REACH, bytes, sizeof(bytes));
+	for (size_t back = 1; back < PROLOGUE_REACH && tried < MAX_PROLOGUES; back++) {
+		const uint8_t *at = bytes + PROLOGUE_REACH - back;
+		struct insn next;
 
-		if (*at != PUSH_RBP || (memcmp(at + 1, "\x48\x89\xe5", 3) != 0 &&
-					memcmp(at + 1, "\x48\x8b\xec", 3) != 0))
+		if (*at != PUSH_RBP || at[-1] == REX_B)
 			continue;
-		if (arch_rule_from_start(site, site->pc - back, UINT64_MAX, rule))
-			return true;
+		next = insn_decode(at + 1, INSN_MAX_LENGTH, 0);
+		if (next.kind == INSN_MOVE && next.reg == DWARF_RBP && next.base == DWARF_RSP) {
+			if (arch_rule_from_start(site, site->pc - back, UINT64_MAX, rule))
+				return true;
+		} else if ((next.kind == INSN_MOVE && next.reg == DWARF_RSP && next.offset < 0) ||
+			   (next.kind == INSN_PUSH && next.reg != INSN_NO_REG &&
+			    DWARF_CALLEE_SAVED >> next.reg & 1)) {
+			if (rule_since_push(site, site->pc - back, rule))
+				return true;
+		} else {
+			continue;
+		}
 		tried++;
 	}
 	return false;
@@ -117,6 +142,8 @@ void arch_generated_rule(const struct code_site *site, struct rule *rule)
 	uint64_t entry;
 
 	*rule = guess;
+	if (luajit_trace_rule(site, rule))
+		return;
 	if (look_ahead(site, rule, &guess) || look_behind(site, rule))
 		rule_clear(&guess);
 	else if (guess.kind != RULE_NONE)
