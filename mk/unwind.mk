@@ -1,7 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
-# The unwinder's benchmark, and seeds for its fuzzers.
+# The unwinder's long tests, its benchmark, and seeds for its fuzzers.
 
 build/unit/test_unwind_go build/unit/test_cache: | build/workloads/lang_go-bare
+
+workloads: build/workloads/generated
+build/workloads/generated: tests/host/unwind/generated.c | build/workloads
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+
+.PHONY: test-unwind
+test-unwind: TEST_SETUP = guest-6.12
+test-unwind: test-setup ## the unwinder on real JITs, coroutines and the newest Go; needs micromamba
+	@scripts/install-packages tests/packages/long/unwind.txt
+	/usr/bin/python3 -m pytest --kernels 6.12 -m long tests/host/test_unwind*.py \
+		tests/guest/test_elsewhere.py
 
 .PHONY: bench-unwind
 bench-unwind: build/unwind/replay ## time per frame, beside libunwind and libdw's own unwinder

@@ -75,6 +75,26 @@ static void put_sample(int flags, __u64 tick, __u64 ip, const struct wts_object 
 	put(WTS_RECORD_SAMPLE, flags, &record, end - record.bytes);
 }
 
+/* A sample with no stack of its own, but a return address and one more stack, with holes. */
+static void put_sequel(__u64 tick)
+{
+	struct {
+		struct wts_sample sample;
+		struct wts_links links;
+		struct wts_return probed;
+		struct wts_stack stack;
+		__u64 words[3];
+	} record = {
+		.sample = { .thread = 1, .tick = tick, .space = 1,
+			    .registers = { [REGISTER_SP] = STACK, [REGISTER_IP] = CODE + 0x8000 } },
+		.links = { sizeof(record) - sizeof(record.sample), 1, 1, { .system_sp = STACK } },
+		.probed = { STACK - 8, CODE + 0x20 },
+		.stack = { STACK, 16, WTS_SAMPLE_HOLES },
+	};
+
+	put(WTS_RECORD_SAMPLE, WTS_SAMPLE_USER | WTS_SAMPLE_LINKS, &record, sizeof(record));
+}
+
 /* Maps the page of this program's entry point, and returns the address that that has there. */
 static __u64 put_own_map(void)
 {
@@ -176,6 +196,7 @@ int main(void)
 			put_sample(WTS_SAMPLE_USER | 1 << tick % 9, tick, CODE + 0x4000 * i,
 				   &(struct wts_object){ .kind = kind, .family = families[i] });
 	}
+	put_sequel(tick);
 	put_patterns(tick);
 	put_chain(tick);
 	PUT(GAP, wts_gap, .tick = tick, .next = tick + 3);

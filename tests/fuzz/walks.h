@@ -30,6 +30,24 @@ static void check_walk(const struct walk *walk, const struct snapshot *snapshot)
 			abort();
 }
 
+/* The process's memory is the file, over and over, with every fourth page absent. */
+struct repeated_file {
+	struct live_memory memory;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+static size_t read_repeated(const struct live_memory *memory, uint64_t address, void *buffer,
+			    size_t size)
+{
+	const struct repeated_file *file = (const struct repeated_file *)memory;
+	size_t done = 0;
+
+	for (; done < size && (address + done) / SNAPSHOT_PAGE_SIZE % 4 != 3; done++)
+		((uint8_t *)buffer)[done] = file->bytes[(address + done) % file->size];
+	return done;
+}
+
 /* The file's last bytes also choose the stack's words, the registers and where walks begin. */
 static void walk_in_file(const uint8_t *file, size_t size)
 {
@@ -42,6 +60,9 @@ static void walk_in_file(const uint8_t *file, size_t size)
 	struct snapshot snapshot = { .stack_base = STACK_BASE,
 				     .stack = (const uint8_t *)stack,
 				     .stack_size = sizeof(stack) };
+	struct repeated_file memory = { { .read = read_repeated }, file, size };
+	struct snapshot other = snapshot;
+	struct wts_return probed;
 	size_t taken = 0;
 
 	if (write(fd, file, size) != (ssize_t)size)
@@ -49,16 +70,24 @@ static void walk_in_file(const uint8_t *file, size_t size)
 	object = lone_object(&spaces, MAP_KIND_FILE, fd, "/bin/input", -1, 0);
 	space = spaces_find(spaces, 1);
 	code = space_find(space, 1ULL << 40)->bias + object->entry;
-	/* With generated code in the process, frame pointers are followed too. */
+	/* With generated code in the process, that is unwound too. */
 	if (size % 2)
 		space_map(space, &(struct map_info){ .kind = MAP_KIND_ANONYMOUS,
-						     .start = code + 0x70,
+						     .start = code + 0x60,
 						     .end = code + 0x78 });
 	for (size_t i = 0; i < STACK_WORDS; i++)
 		stack[i] = word_for(file[size - 1 - taken++ % size], code);
 	for (size_t i = 0; i < DWARF_REG_COUNT; i++)
 		snapshot.regs[i] = word_for(file[size - 1 - taken++ % size] ^ 0x80, code);
 	snapshot.regs[DWARF_SP] = STACK_BASE + 16;
+	/* The stack's words also lie just above it, as another stack, and say what Go has noted. */
+	other.stack_base += sizeof(stack);
+	probed = (struct wts_return){ stack[1], stack[2] };
+	snapshot.others = &other;
+	snapshot.returns = &probed;
+	snapshot.other_count = snapshot.return_count = size / 2 % 2;
+	snapshot.go = (struct wts_go_thread){ stack[3], STACK_BASE, stack[4], stack[5], stack[6] };
+	snapshot.memory = size % 8 == 1 ? NULL : &memory.memory;
 
 	engines[UNWIND_LIBDW] = unwinder_create(UNWIND_LIBDW);
 	engines[UNWIND_LIBUNWIND] = unwinder_create(UNWIND_LIBUNWIND);

@@ -1,21 +1,53 @@
 # SPDX-License-Identifier: GPL-2.0
 """Stacks that go on elsewhere, or through code that no file describes."""
 
+import os
 import subprocess
 from pathlib import Path
 
+import conda
 import pytest
 from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 
 pytestmark = pytest.mark.shape("icount")
 
-WORKLOADS = Path(__file__).resolve().parents[2] / "build/workloads"
+ROOT = Path(__file__).resolve().parents[2]
 INTO_C = ("runtime.cgocall", "runtime.asmcgocall")
 BACK = ("c_outer", "c_inner", "crosscall2", "runtime.cgocallback", "main.backInGo")
 
 
-def test_go_and_c_call_each_other(guest):
-    profile = play(guest, f"start crossing; sleep 0.1; wtread {QUICK} --pid $pid -d 0.1").profile
+@pytest.mark.parametrize("shape, callers", [
+    ("frameless", ["main", "[jit]", "[jit]"]), ("uses_rbp", ["main", "[jit]", "[jit]"]),
+    ("opaque_frameless", ["[jit]"])])
+def test_generated_code_skips_no_caller(guest, shape, callers):
+    run = play(guest, f"start generated {shape}; asleep; wtread {QUICK} --pid $pid -d 0.1")
+    assert_all(run.profile, "called_back", mark="complete" if "main" in callers else "incomplete")
+    user = [name.split("+")[0] for name in run.profile.heaviest.user]
+    assert user[:user.index("called_back")][-3:] == callers
+    assert ("generated code" in run.summary.partition("incomplete: ")[2]) == ("main" not in callers)
+
+
+@pytest.mark.long
+@pytest.mark.shape(conda.SHAPE)
+def test_pythons_trampolines_give_a_whole_stack(guest):
+    python = conda.prefix("python=3.12") / "bin/python3"
+    guest.write("/tmp/nested.py", b"import time\n"
+                b"def inner(): print('ready', flush=True); time.sleep(600)\n"
+                b"def outer(): inner()\nouter()\n")
+    run = play(guest, f"start {python} -X perf nested.py; asleep; wtread {QUICK} --pid $pid -d 0.5")
+    assert_all(captured(run.profile), "_start", "py::outer*", "py::inner*", mark="complete")
+
+
+@pytest.mark.parametrize("go", ["debian", pytest.param("newest", marks=pytest.mark.long)])
+def test_go_and_c_call_each_other(guest, go, tmp_path):
+    program = "crossing"
+    if go == "newest":
+        subprocess.run([conda.prefix("go-nocgo") / "bin/go", "build", "-o", tmp_path / "newest",
+                        ROOT / "tests/workloads/crossing.go"], check=True, timeout=900,
+                       env={**os.environ, "CGO_ENABLED": "1", "CC": "gcc"})
+        program = "/tmp/newest"
+        guest.write(program, (tmp_path / "newest").read_bytes(), 0o755)
+    profile = play(guest, f"start {program}; sleep 0.1; wtread {QUICK} --pid $pid -d 0.1").profile
     assert_all(profile, mark="complete")
     assert profile.where("runtime.goexit", "main.once", *INTO_C, "sleeps_in_c", "pause")
     assert profile.where("runtime.goexit", "main.twice", *INTO_C, *BACK, *INTO_C, *BACK,
@@ -35,8 +67,8 @@ def test_running_go_is_whole_at_any_point_of_a_callback(guest):
 
 
 def with_return_probes(guest, mode, options):
-    symbols = subprocess.run(["nm", WORKLOADS / "traced"], stdout=subprocess.PIPE, text=True,
-                             check=True).stdout
+    symbols = subprocess.run(["nm", ROOT / "build/workloads/traced"], stdout=subprocess.PIPE,
+                             text=True, check=True).stdout
     # In a position-independent program, the code's addresses are its offsets in the file.
     offsets = {name: address for address, _, name in
                (line.split() for line in symbols.splitlines() if " T " in line)}

@@ -133,6 +133,11 @@ def test_false_unwind_information_is_overruled_every_time(tmp_path):
     assert through(walks, "_start", "main", "over_stale_address")
 
 
+def test_another_tracers_trampoline_is_no_coroutines_root(tmp_path):
+    walk = trace("sample", 20, build(tmp_path, source="false_cfi.c"), "traced")[-1]
+    assert (walk.end, walk.frames) == ("impossible frame", ["traced", "pause"])
+
+
 THREADS_CHAIN = ["main", "outer", "between", "middle", "inner"]
 COROUTINES_CHAIN = ["coroutine", "yields"]
 # What each of them calls in a library, on the way out of its frame.

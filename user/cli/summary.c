@@ -163,6 +163,8 @@ static void advise_incomplete(const struct stack_ends *ends)
 	if (worst == WALK_END_NO_RULE && was_unreadable(worst_dead_end(ends)))
 		say("incomplete: stacks stop in %s, which could not be read; see the warning above",
 		    worst_dead_end(ends));
+	else if (worst == WALK_END_NO_RULE && !strcmp(worst_dead_end(ends), "[jit]"))
+		say("incomplete: stacks stop in generated code that does not show its caller; have the runtime keep frame pointers, if it can");
 	else if (worst == WALK_END_NO_RULE)
 		say("incomplete: no unwind information in %s; install its debug package (-dbgsym, -debuginfo), or build it with -fasynchronous-unwind-tables",
 		    worst_dead_end(ends));

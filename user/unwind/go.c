@@ -166,6 +166,12 @@ static bool find_frame(struct frame_state *state, const struct rule *rule,
 	return *sp >= go->low && *sp < go->top;
 }
 
+/* A goroutine that morestack has preempted is no longer this thread's. */
+bool go_is_base(const struct rule *rule, bool in_scheduler)
+{
+	return in_scheduler && rule->kind == RULE_GO_LINK && rule->go.link == LINK_LEFT_CALLER;
+}
+
 bool go_step(struct frame_state *state, const struct rule *rule, struct go_walk *walk)
 {
 	const struct wts_go_thread *go = &state->sample->go;
@@ -173,9 +179,7 @@ bool go_step(struct frame_state *state, const struct rule *rule, struct go_walk 
 	struct frame_state moved = *state;
 	uint64_t sp;
 
-	/* A goroutine that morestack has preempted is no longer this thread's. */
-	if (rule->go.link == LINK_LEFT_CALLER &&
-	    (walk->in_scheduler || (go->system_sp && !go->top)))
+	if (go_is_base(rule, walk->in_scheduler || (go->system_sp && !go->top)))
 		return state_fail(state, WALK_END_STACK_SWITCH);
 	if (!find_frame(&moved, rule, walk, &sp) || !step_to_stack(&moved, sp))
 		return state_fail(state, moved.met_absent_page ? WALK_END_ABSENT_PAGE :

@@ -19,6 +19,9 @@ struct go_walk {
 /* @go is NULL if the object has no table. On failure @rule is untouched. */
 bool go_table_rule(const struct golang *go, const struct code_site *site, struct rule *rule);
 
+/* Whether a walk ends, whole, at @rule, whatever else the sample holds. */
+bool go_is_base(const struct rule *rule, bool in_scheduler);
+
 /* Like the steps of unwind/step.h, for a RULE_GO_LINK. */
 bool go_step(struct frame_state *state, const struct rule *rule, struct go_walk *walk);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/witness.h"
 
+#include "unwind/go.h"
 #include "unwind/step.h"
 
 #define PLAIN_FLAGS \
@@ -96,6 +97,7 @@ bool witness_take(struct witness *witness, struct unwinder *unwinder, struct spa
 		witness, { .snapshot = snapshot, .known = DWARF_ALL_REGS, .interrupted = true }, {}
 	};
 	struct frame_state *state = &retrace.state;
+	bool in_scheduler = false;
 
 	if (walk_end_mark(walk->end) != WALK_COMPLETE || walk->has_jit || !walk->count)
 		return false;
@@ -116,8 +118,10 @@ bool witness_take(struct witness *witness, struct unwinder *unwinder, struct spa
 		if (!i && widen)
 			widen_range(witness, unwinder, mapping);
 		rule = unwinder_rule(unwinder, mapping->object, pc - mapping->bias, !i);
+		in_scheduler |= !!(rule->flags & RULE_SCHEDULES);
 		if (i + 1 == walk->count)
-			return rule->kind == RULE_OUTERMOST || rule->kind == RULE_STACK_SWITCH;
+			return rule->kind == RULE_OUTERMOST || rule->kind == RULE_STACK_SWITCH ||
+			       go_is_base(rule, in_scheduler);
 		if (!step(&retrace, rule))
 			return false;
 	}

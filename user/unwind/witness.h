@@ -19,7 +19,8 @@ struct witness {
 
 /*
  * Goes over a walk of @snapshot again. False unless it is whole and follows from the words alone,
- * which rules out generated code, signal frames and guesses. With @widen the range of pcs is as
+ * which rules out generated code, signal frames, other stacks and guesses.
+ * With @widen the range of pcs is as
  * much of one WTS_PATTERN_BLOCK as has the same rule, which takes a look at each.
  */
 bool witness_take(struct witness *witness, struct unwinder *unwinder, struct space *space,

@@ -135,10 +135,13 @@ bool arch_is_last_stop(const struct code_site *site, uint64_t start, uint64_t en
 	search.end = end;
 	search_for_each(&insn, &search)
 	{
-		makes_call |= insn.kind == INSN_CALL || insn.kind == INSN_JUMP;
+		bool leaves = flow_leaves_function(&search.path, &insn) ||
+			      (insn.kind == INSN_JUMP && (insn.target < start || insn.target >= end));
+
+		makes_call |= insn.kind == INSN_CALL;
 		/* A tracer's trampoline goes back to the address that it has taken away. */
 		if (insn.kind == INSN_JUMP_COMPUTED ||
-		    (flow_leaves_function(&search.path, &insn) &&
+		    (leaves &&
 		     (site->pc != start ||
 		      !value_is_first(search.path.regs[DWARF_RSP], DWARF_RSP))))
 			return false;
