@@ -9,7 +9,7 @@ build/workloads/generated: tests/host/unwind/generated.c | build/workloads
 
 .PHONY: test-unwind
 test-unwind: TEST_SETUP = guest-6.12
-test-unwind: test-setup ## the unwinder on real JITs, coroutines and the newest Go; needs micromamba
+test-unwind: test-setup ## the unwinder on real JITs, coroutines and newer Go; needs micromamba
 	@scripts/install-packages tests/packages/long/unwind.txt
 	/usr/bin/python3 -m pytest --kernels 6.12 -m long tests/host/test_unwind*.py \
 		tests/guest/test_elsewhere.py

@@ -38,15 +38,16 @@ def test_pythons_trampolines_give_a_whole_stack(guest):
     assert_all(captured(run.profile), "_start", "py::outer*", "py::inner*", mark="complete")
 
 
-@pytest.mark.parametrize("go", ["debian", pytest.param("newest", marks=pytest.mark.long)])
+@pytest.mark.parametrize("go", ["Debian", *(pytest.param(version, marks=pytest.mark.long)
+                                            for version in ("1.21", "1.24", "1.26"))])
 def test_go_and_c_call_each_other(guest, go, tmp_path):
     program = "crossing"
-    if go == "newest":
-        subprocess.run([conda.prefix("go-nocgo") / "bin/go", "build", "-o", tmp_path / "newest",
+    if go != "Debian":
+        subprocess.run([conda.prefix(f"go={go}", alone=True) / "bin/go", "build", "-o", tmp_path / "built",
                         ROOT / "tests/workloads/crossing.go"], check=True, timeout=900,
                        env={**os.environ, "CGO_ENABLED": "1", "CC": "gcc"})
-        program = "/tmp/newest"
-        guest.write(program, (tmp_path / "newest").read_bytes(), 0o755)
+        program = "/tmp/built"
+        guest.write(program, (tmp_path / "built").read_bytes(), 0o755)
     profile = play(guest, f"start {program}; sleep 0.1; wtread {QUICK} --pid $pid -d 0.1").profile
     assert_all(profile, mark="complete")
     assert profile.where("runtime.goexit", "main.once", *INTO_C, "sleeps_in_c", "pause")

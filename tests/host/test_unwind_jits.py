@@ -26,6 +26,15 @@ def leaf(n): return n + 1
 print("ready", flush=True)
 while True: sum(map(leaf, range(1000)))
 """
+PYPY = """
+def digits(n): return n if n < 2 else digits(n // 7) + 1
+def mixes():
+    total = 0
+    for i in range(10000): total += i * i % 11 if i % 3 else digits(i)
+for _ in range(100): mixes()
+print("ready", flush=True)
+while True: mixes()
+"""
 GREENLETS = """
 import greenlet
 def descend(depth): return sum(map(descend, [depth - 1])) if depth else main.switch() or 0
@@ -33,7 +42,9 @@ def forever():
     while True: descend(5)
 main, other = greenlet.getcurrent(), greenlet.greenlet(forever)
 print("ready", flush=True)
-while True: other.switch()
+def switch_at(depth): return sum(map(switch_at, [depth - 1])) if depth else other.switch() or 0
+switch_at(6)
+while True: switch_at(0), switch_at(9)
 """
 ERLANG = """
 io:format("ready~n"), (fun Loop() -> lists:sort(lists:reverse(lists:seq(1, 9999))), Loop() end)().
@@ -60,6 +71,11 @@ def test_luajit():
 @pytest.mark.long
 def test_node():
     assert_nearly_whole(trace("burst", 50, "node", "-e", JAVASCRIPT), "__libc_start_main")
+
+
+@pytest.mark.long
+def test_pypy():
+    assert_nearly_whole(trace("burst", 60, "pypy3", "-c", PYPY), "__libc_start_main", 95)
 
 
 @pytest.mark.long
@@ -104,7 +120,8 @@ def test_erlang_is_marked():
 
 
 @pytest.mark.long
-def test_greenlets_are_marked_while_their_stacks_are_copied():
+def test_greenlets_are_whole_or_between_two_frames():
     walks = trace("sample", 500, "/usr/bin/python3", "-c", GREENLETS)
     assert {walk.end for walk in marked(walks)} == {"between two frames"}
-    assert len(through(walks, "_start", "Py_RunMain")) == len(walks) - len(marked(walks)) > 300
+    roots = {walk.frames[0] for walk in walks if walk not in marked(walks)}
+    assert len(roots) == 2 and "_start" in roots and "inner_bootstrap" in max(roots - {"_start"})

@@ -31,4 +31,13 @@ size_t code_read_window(const struct code *code, uint64_t address, void *buffer,
 
 void code_site_init(struct code_site *site, const struct code *code, uint64_t pc, bool interrupted);
 
+/* The start of the exported function that holds @address, or 0. */
+uint64_t code_exported_entry(const struct object *object, uint64_t address);
+
+/*
+ * Whether @address is in the first function of Python's greenlets. They share one stack, so what
+ * lies above that frame is some other greenlet's.
+ */
+bool code_starts_greenlet(const struct object *object, uint64_t address);
+
 #endif

@@ -263,6 +263,11 @@ struct rule rule_find(struct object *object, uint64_t pc, bool interrupted)
 		rule.kind = kind_without_call(object, &site);
 		return rule;
 	}
+	if (code_starts_greenlet(object, pc - !interrupted)) {
+		rule_clear(&rule);
+		rule.kind = RULE_STACK_SWITCH;
+		return rule;
+	}
 	if (!found)
 		arch_infer_rule(&site, &rule);
 	else if (rule.flags & RULE_OMITS_PUSHES)

@@ -230,8 +230,6 @@ static uint8_t written_register(const struct fields *fields)
 		return fields->reg;
 	case 0x87: /* xchg */
 		return fields->rm == DWARF_RSP ? fields->rm : fields->reg;
-	case 0xb8 ... 0xbf: /* mov */
-		return dwarf_number(fields->opcode, fields->rex & REX_B);
 	case 0xc1: /* shifts */
 	case 0xd1:
 	case 0xd3:
@@ -263,7 +261,8 @@ static struct insn classify_ff_group(const struct fields *fields, uint64_t next)
 	case 2:
 		return flow(INSN_CALL, 0);
 	case 4:
-		return flow(slot ? INSN_JUMP_SLOT : INSN_JUMP_COMPUTED, slot);
+		return slot ? flow(INSN_JUMP_SLOT, slot) :
+			      on_register(INSN_JUMP_COMPUTED, fields->rm);
 	case 6:
 		return push;
 	default:
@@ -321,6 +320,10 @@ static struct insn classify(const struct fields *fields, uint64_t next)
 	case 0xe9:
 	case 0xeb:
 		return flow(INSN_JUMP, next + fields->immediate);
+	case 0xb8 ... 0xbf:
+		return (struct insn){ .kind = fields->rex & REX_W ? INSN_CONSTANT : INSN_OTHER,
+				      .reg = dwarf_number(fields->opcode, fields->rex & REX_B),
+				      .target = fields->immediate };
 	case 0xc2:
 	case 0xc3:
 		return (struct insn){ .kind = INSN_RETURN,

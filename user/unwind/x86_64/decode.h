@@ -15,6 +15,7 @@ enum insn_kind {
 	INSN_LOAD, /* @reg = [@base + @offset] */
 	INSN_STORE, /* [@base + @offset] = @reg */
 	INSN_ADDRESS, /* @reg = @target */
+	INSN_CONSTANT, /* @reg = @target, of all 64 bits */
 	INSN_PUSH, /* @reg, if it is a register that is pushed */
 	INSN_POP,
 	INSN_LEAVE,
@@ -22,7 +23,7 @@ enum insn_kind {
 	INSN_JUMP,
 	INSN_BRANCH,
 	INSN_JUMP_SLOT, /* through the pointer at @target, as into another library */
-	INSN_JUMP_COMPUTED,
+	INSN_JUMP_COMPUTED, /* to @reg, if it is to a register */
 	INSN_RETURN, /* and pops @offset bytes more */
 	INSN_STOP, /* a trap, or not an instruction */
 };

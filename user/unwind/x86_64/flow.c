@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <elf.h>
-
 #include "base/memory.h"
-#include "elf/sections.h"
 #include "unwind/x86_64/flow.h"
 #include "unwind/x86_64/search.h"
 
-#define MAX_SYMBOL_BYTES (256 << 10)
 #define PUSH_SLOT_LENGTH 6
 #define MAX_SWEPT_BYTES (16 << 10)
 
@@ -135,37 +131,18 @@ bool arch_is_last_stop(const struct code_site *site, uint64_t start, uint64_t en
 	search.end = end;
 	search_for_each(&insn, &search)
 	{
-		bool leaves = flow_leaves_function(&search.path, &insn) ||
-			      (insn.kind == INSN_JUMP && (insn.target < start || insn.target >= end));
+		bool leaves =
+			flow_leaves_function(&search.path, &insn) ||
+			(insn.kind == INSN_JUMP && (insn.target < start || insn.target >= end));
 
 		makes_call |= insn.kind == INSN_CALL;
 		/* A tracer's trampoline goes back to the address that it has taken away. */
 		if (insn.kind == INSN_JUMP_COMPUTED ||
-		    (leaves &&
-		     (site->pc != start ||
-		      !value_is_first(search.path.regs[DWARF_RSP], DWARF_RSP))))
+		    (leaves && (site->pc != start ||
+				!value_is_first(search.path.regs[DWARF_RSP], DWARF_RSP))))
 			return false;
 	}
 	return !search.exhausted && (makes_call || site->pc == start);
-}
-
-/* The start of the exported function that holds @address, or 0. */
-static uint64_t find_exported_entry(const struct object *object, uint64_t address)
-{
-	struct sections *file = object_open_sections(object);
-	struct cursor table =
-		section_view(sections_find_type(file, SHT_DYNSYM), 0, MAX_SYMBOL_BYTES);
-	uint64_t entry = 0;
-	Elf64_Sym symbol;
-
-	while (!entry && table.left >= sizeof(symbol)) {
-		memcpy(&symbol, cursor_take(&table, sizeof(symbol)), sizeof(symbol));
-		if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-		    address - symbol.st_value < symbol.st_size)
-			entry = symbol.st_value;
-	}
-	sections_destroy(file);
-	return entry;
 }
 
 /*
@@ -203,7 +180,7 @@ uint64_t flow_nearest_callee(const struct code_site *site)
 
 bool flow_from_entry(const struct code_site *site, struct rule *rule)
 {
-	uint64_t entry = find_exported_entry(site->code.object, site->pc - !site->interrupted) ?:
+	uint64_t entry = code_exported_entry(site->code.object, site->pc - !site->interrupted) ?:
 				 find_referenced_entry(site, true);
 	SEARCH(search, &site->code, entry);
 

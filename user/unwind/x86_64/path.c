@@ -106,7 +106,7 @@ static void call(struct path *path)
 
 void path_begin(struct path *path, uint64_t pc)
 {
-	*path = (struct path){ .pc = pc };
+	*path = (struct path){ .pc = pc, .constant_reg = INSN_NO_REG };
 	for (unsigned int reg = 0; reg < DWARF_RIP; reg++)
 		path->regs[reg] = (struct value){ .kind = VALUE_SUM, .reg = reg };
 }
@@ -119,6 +119,7 @@ void path_apply(struct path *path, const struct insn *insn)
 	switch (insn->kind) {
 	case INSN_OTHER:
 	case INSN_ADDRESS:
+	case INSN_CONSTANT:
 		set(path, insn->reg, unknown);
 		break;
 	case INSN_MOVE:

@@ -34,7 +34,11 @@ struct path {
 	struct value regs[DWARF_RIP];
 	struct save saves[PATH_MAX_SAVES];
 	uint8_t save_count;
-	bool ended; /* for a search */
+	/* These three are for a search. */
+	uint64_t constant; /* what @constant_reg holds, unless that is INSN_NO_REG */
+	uint8_t constant_reg;
+	bool ended;
+
 	uint16_t calls;
 	bool just_restored; /* the last instruction popped a callee-saved register */
 	/* Bit n is set if a call was made with sp at its first value plus n, modulo 16. */

@@ -17,6 +17,25 @@ void search_deinit(struct search *search)
 	map_free(&search->visited);
 }
 
+/* Generated code jumps far by way of a register, into which it has last loaded a constant. */
+static void resolve_far_jump(struct search *search, struct insn *insn)
+{
+	struct path *path = &search->path;
+	bool names_it = insn->reg == path->constant_reg && insn->reg != INSN_NO_REG;
+
+	if (insn->kind == INSN_CONSTANT) {
+		path->constant_reg = insn->reg;
+		path->constant = insn->target;
+	} else if (names_it && insn->kind == INSN_MOVE && insn->base == insn->reg) {
+		path->constant += insn->offset;
+	} else if (names_it && insn->kind == INSN_JUMP_COMPUTED) {
+		insn->kind = INSN_JUMP;
+		insn->target = path->constant - search->reader.code.bias;
+	} else if (insn->kind == INSN_CALL || (names_it && insn->kind != INSN_PUSH)) {
+		path->constant_reg = INSN_NO_REG;
+	}
+}
+
 bool search_peek(struct search *search, struct insn *insn)
 {
 	/* Goes on with the oldest pending branch, since short paths are least often wrong. */
@@ -28,6 +47,8 @@ bool search_peek(struct search *search, struct insn *insn)
 	}
 	map_insert(&search->visited, search->path.pc);
 	*insn = code_reader_decode(&search->reader, search->path.pc);
+	if (search->reader.code.memory)
+		resolve_far_jump(search, insn);
 	search->exhausted = search->visited.count > MAX_INSTRUCTIONS;
 	return !search->exhausted;
 }
