@@ -43,6 +43,7 @@ _wtread_value()
 			pselect6 pwrite64 read recvfrom recvmsg select sendmsg sendto wait4 write writev'
 		;;
 	--format) _wtread_offer -W 'folded report flamegraph pprof firefox script waits causes once recording' ;;
+	--frames) _wtread_offer -W 'native script all' ;;
 	--unwinder) _wtread_offer -W 'libdw libunwind' ;;
 	--user) _wtread_offer -u ;;
 	--cgroup)
@@ -95,7 +96,7 @@ _wtread()
 			--goroutines
 			--frequency --duration --once --stack-size --buffer-size --state --thread
 			--syscall --object --match --exclude --slower-than --per-thread --lines --no-inline
-			--no-kernel --no-demangle --unwinder --blame --output --format --every --keep
+			--no-kernel --no-demangle --frames --unwinder --blame --output --format --every --keep
 			--from --to --active --base --trigger --history
 			--label --stats --check-stacks --quiet --help --version'
 }

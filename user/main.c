@@ -54,6 +54,7 @@ static int profile(struct options *options)
 	int status;
 
 	if (options->outputs.compares) {
+		options->outputs.view.frames = outputs_common_frames(&options->outputs);
 		baseline = replay_base(options, &err);
 		if (!baseline) {
 			say("%s", err.text);

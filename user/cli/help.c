@@ -51,6 +51,8 @@ const char help_text[] =
 	"      --no-inline         leave out inlined calls\n"
 	"      --no-kernel         leave out kernel frames\n"
 	"      --no-demangle       keep C++ and Rust names as the linker has them\n"
+	"      --frames KIND       of Python and Java: native, script (without the\n"
+	"                          interpreter's own C frames) or all\n"
 	"      --unwinder NAME     libdw (default) or libunwind\n"
 	"      --blame             continue a lock waiter's stack with the holder's\n"
 	"\n"

@@ -28,6 +28,7 @@ enum {
 	OPTION_NO_INLINE,
 	OPTION_NO_KERNEL,
 	OPTION_NO_DEMANGLE,
+	OPTION_FRAMES,
 	OPTION_UNWINDER,
 	OPTION_BLAME,
 	OPTION_FORMAT,
@@ -76,6 +77,7 @@ static const struct option long_options[] = {
 	{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
 	{ "no-kernel", no_argument, NULL, OPTION_NO_KERNEL },
 	{ "no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE },
+	{ "frames", required_argument, NULL, OPTION_FRAMES },
 	{ "unwinder", required_argument, NULL, OPTION_UNWINDER },
 	{ "blame", no_argument, NULL, OPTION_BLAME },
 	{ "output", required_argument, NULL, 'o' },
@@ -189,6 +191,17 @@ static int parse_engine(const char *text, enum unwind_engine *engine, struct err
 	return 0;
 }
 
+static int parse_frames(const char *text, enum shown_frames *frames, struct error *err)
+{
+	static const char *const names[] = { "native", "script", "all" };
+	int choice = value_choose(text, names, ARRAY_SIZE(names), "kind of frames", err);
+
+	if (choice < 0)
+		return -1;
+	*frames = FRAMES_NATIVE + choice;
+	return 0;
+}
+
 static int add_output(struct parser *parser, const char *text, struct error *err)
 {
 	struct output_request request = { .format = parser->format };
@@ -265,6 +278,8 @@ static int take_value(struct parser *parser, int code, const char *text, struct 
 	case OPTION_BUFFER_SIZE:
 		return parse_size(text, WTS_MIN_RING_SIZE, MAX_BUFFER_SIZE, &options->buffer_size,
 				  err);
+	case OPTION_FRAMES:
+		return parse_frames(text, &options->outputs.view.frames, err);
 	case OPTION_UNWINDER:
 		return parse_engine(text, &options->engine, err);
 	case 'o':

@@ -109,7 +109,8 @@ static void page_write_session(const struct page *page)
 		fprintf(out, "%s[%" PRId64 ",%" PRId64 "]", json_comma(i),
 			(int64_t)(view->holes[i].from - view->first_tick),
 			(int64_t)(view->holes[i].to - view->first_tick));
-	fprintf(out, "],\"perThread\":%d,\"labels\":[", view->options->per_thread);
+	fprintf(out, "],\"perThread\":%d,\"allFrames\":%d,\"labels\":[", view->options->per_thread,
+		view->options->frames == FRAMES_ALL);
 	for (size_t i = 0; i < session->label_count; i++) {
 		json_string(out, i ? ",[" : "[", session->labels[i].key);
 		json_string(out, ",", session->labels[i].value);
@@ -142,8 +143,8 @@ static void page_write_frames(const struct page *page)
 		uint32_t file = intern_string(&paths, frame->file);
 
 		json_string(out, i ? ",[" : "[", frame->label);
-		fprintf(out, ",%d,%" PRIu32 ",%" PRIu32 ",%d]", page_frame_kind(frame), module,
-			file, frame->inlined);
+		fprintf(out, ",%d,%" PRIu32 ",%" PRIu32 ",%d,%d]", page_frame_kind(frame), module,
+			file, frame->inlined, frame->interpreter);
 	}
 	json_strings(out, "],\n\"paths\":", &paths);
 	intern_free(&paths);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/format.h"
 #include "formats/prose.h"
+#include "formats/report_gil.h"
 #include "formats/report_idle.h"
 #include "formats/report_places.h"
 #include "formats/report_tree.h"
@@ -254,6 +255,7 @@ void report_write(const struct view *view, FILE *out)
 			      out);
 	}
 	report_places(view, out);
+	report_gil(view, out);
 	print_trees(view, &by_label, out);
 	report_idle(view, folded, out);
 	rows_free(&by_label);

@@ -108,6 +108,23 @@ int outputs_validate(const struct outputs_options *options, struct error *err)
 	return 0;
 }
 
+enum shown_frames outputs_common_frames(const struct outputs_options *options)
+{
+	static const struct output_request standard_output;
+	size_t count = options->request_count;
+
+	if (options->view.frames != FRAMES_BY_FORMAT)
+		return options->view.frames;
+	for (size_t i = 0; i < (count ?: 1); i++) {
+		const struct format *format = output_request_format(
+			count ? &options->requests[i] : &standard_output, false);
+
+		if (format->write && !(format->needs & (VIEW_SCRIPT | VIEW_INTERPRETER)))
+			return FRAMES_ALL;
+	}
+	return FRAMES_SCRIPT;
+}
+
 static char *trimmed(const char *text, size_t length)
 {
 	for (; length && isspace((unsigned char)*text); length--)

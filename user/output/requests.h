@@ -42,6 +42,9 @@ static inline bool outputs_are_series(const struct outputs_options *options)
 /* Finds what is wrong with @options as a command line, touching no file. */
 int outputs_validate(const struct outputs_options *options, struct error *err);
 
+/* A base is added up once for all outputs, so they need one choice of frames: the widest. */
+enum shown_frames outputs_common_frames(const struct outputs_options *options);
+
 /* Parses --label's "KEY=VALUE". Free both strings with label_free(). */
 int label_parse(const char *text, struct label *label, struct error *err);
 void label_free(struct label *label);

@@ -33,7 +33,7 @@ static enum view_frame_kind frame_kind(uint32_t flags)
 
 /* What nobody asked for stays blank, so that frames which differ only there are merged. */
 static uint32_t add_frame(struct composer *composer, const struct catalog_frame *raw,
-			  const char *name)
+			  const char *name, bool interpreter)
 {
 	const struct catalog *catalog = composer->catalog;
 	AUTO_FREE char *label = NULL;
@@ -42,6 +42,7 @@ static uint32_t add_frame(struct composer *composer, const struct catalog_frame 
 		.label = name,
 		.kind = frame_kind(raw->flags),
 		.inlined = raw->flags & FRAME_INLINED,
+		.interpreter = interpreter,
 	};
 
 	if (composer->options->lines || (composer->needs & VIEW_SOURCE)) {
@@ -72,8 +73,10 @@ static struct composed_frame compose_frame(struct composer *composer, uint32_t i
 	const struct view_options *options = composer->options;
 	const struct catalog_frame *raw = catalog_frame(composer->catalog, id);
 	const char *name = catalog_string(composer->catalog, raw->name);
-	AUTO_FREE char *readable = options->no_demangle ? NULL : demangle(name);
-	struct composed_frame frame = { .known = true };
+	AUTO_FREE char *readable =
+		options->no_demangle || raw->flags & FRAME_SCRIPT ? NULL : demangle(name);
+	struct composed_frame frame = { .known = true,
+					.is_interpreter = raw->flags & FRAME_INTERPRETER };
 
 	if (readable)
 		name = readable;
@@ -82,10 +85,57 @@ static struct composed_frame compose_frame(struct composer *composer, uint32_t i
 	frame.matched = filter_finds(options->filter, FILTER_MATCH, name);
 	frame.excluded = filter_finds(options->filter, FILTER_EXCLUDE, name);
 	frame.hidden = (options->no_kernel && (raw->flags & FRAME_KERNEL)) ||
-		       (options->no_inline && (raw->flags & FRAME_INLINED));
-	if (!frame.hidden)
-		frame.id = add_frame(composer, raw, name);
+		       (options->no_inline && (raw->flags & FRAME_INLINED)) ||
+		       (options->frames == FRAMES_NATIVE && (raw->flags & FRAME_SCRIPT));
+	if (frame.hidden)
+		return frame;
+	frame.interpreter_id = frame.id = add_frame(composer, raw, name, false);
+	if (frame.is_interpreter && composer->needs & VIEW_INTERPRETER)
+		frame.interpreter_id = add_frame(composer, raw, name, true);
 	return frame;
+}
+
+/* Without any, the interpreter's own frames are all that the stack has to say. */
+static bool has_functions(const struct composer *composer, struct catalog_stack stack)
+{
+	for (size_t i = 0; i < stack.depth; i++) {
+		uint32_t flags = catalog_frame(composer->catalog, stack.frames[i])->flags;
+
+		if ((flags & (FRAME_SCRIPT | FRAME_PSEUDO)) == FRAME_SCRIPT)
+			return composer->options->frames != FRAMES_NATIVE;
+	}
+	return false;
+}
+
+static bool hides_interpreter(const struct composer *composer)
+{
+	enum shown_frames frames = composer->options->frames;
+
+	return frames == FRAMES_BY_FORMAT ? composer->needs & VIEW_SCRIPT : frames == FRAMES_SCRIPT;
+}
+
+static void push_frames(struct composer *composer, struct catalog_stack stack)
+{
+	int is_interpreted = -1; /* looked into only if it matters */
+
+	(void)vec_extend(&composer->frames,
+			 intern_count(&composer->catalog->frames) - composer->frames.count);
+	for (size_t i = 0; i < stack.depth; i++) {
+		struct composed_frame *frame = &composer->frames.items[stack.frames[i]];
+
+		if (!frame->known)
+			*frame = compose_frame(composer, stack.frames[i]);
+		composer->matched |= frame->matched;
+		composer->excluded |= frame->excluded;
+		if (frame->hidden)
+			continue;
+		if (frame->is_interpreter && is_interpreted < 0)
+			is_interpreted = has_functions(composer, stack);
+		if (!frame->is_interpreter || !is_interpreted)
+			vec_push(&composer->line, frame->id);
+		else if (!hides_interpreter(composer))
+			vec_push(&composer->line, frame->interpreter_id);
+	}
 }
 
 static void push_remark(struct composer *composer, enum view_frame_kind kind, const char *text)
@@ -113,18 +163,7 @@ static void push_activity(struct composer *composer, const struct activity *acti
 
 	if (mark)
 		push_remark(composer, VIEW_FRAME_MARK, mark);
-	(void)vec_extend(&composer->frames,
-			 intern_count(&composer->catalog->frames) - composer->frames.count);
-	for (size_t i = 0; i < stack.depth; i++) {
-		struct composed_frame *frame = &composer->frames.items[stack.frames[i]];
-
-		if (!frame->known)
-			*frame = compose_frame(composer, stack.frames[i]);
-		composer->matched |= frame->matched;
-		composer->excluded |= frame->excluded;
-		if (!frame->hidden)
-			vec_push(&composer->line, frame->id);
-	}
+	push_frames(composer, stack);
 	if (thread_states[activity->state].waits) {
 		snprintf(state, sizeof(state), "[%s]", state_name(activity->state));
 		push_remark(composer, VIEW_FRAME_STATE, state);

@@ -13,7 +13,9 @@
 
 struct composed_frame {
 	uint32_t id; /* in the view */
-	bool known, hidden;
+	uint32_t interpreter_id; /* with VIEW_INTERPRETER: in a stack that has interpreted functions
+				  */
+	bool known, hidden, is_interpreter;
 	bool matched, excluded;
 };
 

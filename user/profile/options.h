@@ -22,8 +22,18 @@ enum filter_kind {
 	FILTER_KINDS,
 };
 
+/* --frames */
+enum shown_frames {
+	FRAMES_BY_FORMAT,
+	FRAMES_NATIVE, /* no interpreted functions */
+	FRAMES_SCRIPT, /* none of the interpreter's own, in a stack that has functions in their
+			  place */
+	FRAMES_ALL,
+};
+
 struct view_options {
 	struct filter *filter; /* NULL keeps everything */
+	enum shown_frames frames;
 	bool per_thread;
 	bool lines;
 	bool no_inline;

@@ -26,6 +26,8 @@ enum stack_mark {
 #define FRAME_INTERPRETER 0x10u /* the interpreter's or virtual machine's own code */
 #define FRAME_FLAGS 0x1fu
 
+#define FRAME_NAME_GIL "[GIL]" /* a remark: the frames after it wait for Python's global lock */
+
 #define CPU_UNKNOWN (-1)
 
 /* Longer strings are cut. Deeper stacks lose their outer frames to a "[truncated]" frame. */

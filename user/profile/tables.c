@@ -78,7 +78,7 @@ uint32_t tables_frame(struct tables *tables, const struct view_frame *frame)
 	key[3] = (uintptr_t)kept.module;
 	key[4] = (uintptr_t)kept.build_id;
 	key[5] = kept.address;
-	key[6] = (uint64_t)kept.line << 32 | kept.kind << 1 | kept.inlined;
+	key[6] = (uint64_t)kept.line << 32 | kept.kind << 2 | kept.interpreter << 1 | kept.inlined;
 	id = intern_add(&tables->frame_keys, key, sizeof(key), &added);
 	if (added)
 		vec_push(&tables->frames, kept);

@@ -30,6 +30,8 @@
 #define VIEW_PLACES 0x200u /* view.places */
 #define VIEW_HOPS 0x400u /* view_stack.hops; implies --blame */
 #define VIEW_HOPS_IF_BLAME 0x800u /* the same, but only with --blame */
+#define VIEW_SCRIPT 0x1000u /* --frames script is the default */
+#define VIEW_INTERPRETER 0x2000u /* view_frame.interpreter */
 
 /* Without VIEW_THREADS or --per-thread, threads after this many are merged by name. */
 #define VIEW_THREADS_APART 32
@@ -56,6 +58,7 @@ struct view_frame {
 	uint32_t line;
 	enum view_frame_kind kind;
 	bool inlined;
+	bool interpreter; /* --frames script would hide it here */
 };
 
 enum hop_kind {

@@ -13,7 +13,7 @@ import time
 
 import native
 
-DEPTH = 5
+DEPTH = 3
 # How a function calls each of its three children: within the loop, from C, and as a generator.
 CALLS = {"a": "{}()", "b": "native.call_back({})", "c": "list({}())"}
 
@@ -26,10 +26,8 @@ def source_of(path):
 
 
 def chains():
-    space = {"native": native}
-    exec(compile(source_of("f_"), "chains.py", "exec"), space)
     while True:
-        space["f_"]()
+        planted["f_"]()
 
 
 def churn():
@@ -82,6 +80,8 @@ MODES = {"chains": [chains, chains], "churn": [churn], "turns": [count_up, count
          "deadlock": [take_mutex_first]}
 if len(sys.argv) > 2:
     sys.setswitchinterval(float(sys.argv[2]))
+planted = {"native": native}
+exec(compile(source_of("f_"), "chains.py", "exec"), planted)
 for work in MODES[sys.argv[1]]:
     start(work)
 time.sleep(0.1)

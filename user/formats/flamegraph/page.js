@@ -6,7 +6,7 @@ const SELECTION_SETTINGS = ["filter", "hidden", "opened", "foldIdle", "grouping"
 const DEPENDS_ON = {
 	selection: SELECTION_SETTINGS,
 	timeline: [...SELECTION_SETTINGS, "hiddenStates", "window", "localTime", "size"],
-	weights: [...SELECTION_SETTINGS, "hiddenStates", "inverted", "range", "widths"],
+	weights: [...SELECTION_SETTINGS, "hiddenStates", "inverted", "interpreter", "range", "widths"],
 	search: ["search"],
 	causes: [...SELECTION_SETTINGS, "hiddenStates", "range", "causes"],
 };
@@ -15,6 +15,7 @@ const DEPENDS_ON = {
 const CONTROLS = {
 	"grouping": { setting: "grouping", reshapes: true },
 	"inverted": { setting: "inverted", reshapes: true },
+	"interpreter": { setting: "interpreter", reshapes: true },
 	"widths": { setting: "widths" },
 	"foldIdle": { setting: "foldIdle" },
 	"causes": { setting: "causes" },
@@ -71,6 +72,7 @@ class Page {
 		}
 		for (const option of [...byId("grouping").options].filter(each => !profile.groupings.includes(each.value)))
 			option.remove();
+		byId("interpreter-switch").hidden = !profile.frameIsInterpreter.includes(1);
 		byId("fold-switch").hidden = !profile.threads.some(thread => thread.idle);
 	}
 
@@ -160,8 +162,9 @@ class Page {
 	}
 
 	currentStacks() {
-		const { grouping, inverted } = this.view;
-		const key = `${grouping} ${inverted}`;
+		const { grouping, inverted, interpreter } = this.view;
+		const key = `${grouping} ${inverted} ${interpreter}`;
+		this.profile.showsInterpreter = interpreter;
 		if (!this.sorted.has(key))
 			this.sorted.set(key, new Stacks(this.profile, grouping, inverted));
 		return this.sorted.get(key);

@@ -54,11 +54,9 @@ class Profile {
 		const count = nodes.length / 2;
 		this.nodeParent = new Int32Array(count);
 		this.nodeFrame = new Int32Array(count);
-		this.nodeDepth = new Int32Array(count);
 		for (let i = 0; i < count; i++) {
 			const distance = nodes[2 * i];
 			this.nodeParent[i] = distance ? i - distance : -1;
-			this.nodeDepth[i] = distance ? this.nodeDepth[i - distance] + 1 : 1;
 			this.nodeFrame[i] = nodes[2 * i + 1];
 		}
 	}
@@ -136,6 +134,8 @@ class Profile {
 
 		this.labels = [...known.values()].sort((a, b) => a.name < b.name ? -1 : a.name > b.name ? 1 : 0);
 		this.labels.forEach((each, id) => { each.id = id; });
+		this.frameIsInterpreter = Uint8Array.from(frames, frame => frame[5]);
+		this.showsInterpreter = true;
 		this.frameLabel = Int32Array.from(ofFrames, each => each.id);
 		this.threadLabels = {
 			pool: this.sampleName.map(name => ofPools[name].id),
@@ -202,20 +202,26 @@ class Profile {
 		return weights;
 	}
 
+	isShown(node) {
+		return this.showsInterpreter || !this.frameIsInterpreter[this.nodeFrame[node]];
+	}
+
 	// From a flag per label, a flag per node: whether it or any of its callers has a flagged label.
 	nodesUnder(flags) {
 		const { nodeParent, nodeFrame, frameLabel } = this;
 		const under = new Uint8Array(nodeParent.length);
 		for (let i = 0; i < under.length; i++)
-			under[i] = flags[frameLabel[nodeFrame[i]]] || (nodeParent[i] >= 0 && under[nodeParent[i]]);
+			under[i] = (flags[frameLabel[nodeFrame[i]]] && this.isShown(i)) || (nodeParent[i] >= 0 && under[nodeParent[i]]);
 		return under;
 	}
 
 	// The labels of a sample's frames, outermost first.
 	labelsOf(sample) {
 		const labels = [];
-		for (let node = this.sampleNode[sample]; node >= 0; node = this.nodeParent[node])
-			labels.push(this.labels[this.frameLabel[this.nodeFrame[node]]]);
+		for (let node = this.sampleNode[sample]; node >= 0; node = this.nodeParent[node]) {
+			if (this.isShown(node))
+				labels.push(this.labels[this.frameLabel[this.nodeFrame[node]]]);
+		}
 		return labels.reverse();
 	}
 

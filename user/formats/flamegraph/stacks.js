@@ -23,7 +23,10 @@ class Stacks {
 	}
 
 	makePaths(threadLabels, inverted) {
-		const { sampleNode, nodeDepth, nodeParent, nodeFrame, frameLabel } = this.profile;
+		const { profile } = this, { sampleNode, nodeParent, nodeFrame, frameLabel } = profile;
+		const nodeDepth = new Int32Array(nodeParent.length);
+		for (let i = 0; i < nodeDepth.length; i++)
+			nodeDepth[i] = (nodeParent[i] < 0 ? 0 : nodeDepth[nodeParent[i]]) + Number(profile.isShown(i));
 		const offsets = new Uint32Array(this.count + 1);
 		for (let i = 0; i < this.count; i++)
 			offsets[i + 1] = offsets[i] + (nodeDepth[sampleNode[i]] ?? 0) + (threadLabels ? 2 : 1);
@@ -33,8 +36,12 @@ class Stacks {
 		for (let i = 0; i < this.count; i++) {
 			const end = offsets[i + 1] - 1;
 			let at = inverted ? offsets[i] : end - 1;
-			for (let node = sampleNode[i]; node >= 0; node = nodeParent[node], at += step)
-				paths[at] = frameLabel[nodeFrame[node]];
+			for (let node = sampleNode[i]; node >= 0; node = nodeParent[node]) {
+				if (profile.isShown(node)) {
+					paths[at] = frameLabel[nodeFrame[node]];
+					at += step;
+				}
+			}
 			if (threadLabels)
 				paths[at] = threadLabels[i];
 			paths[end] = PATH_END;

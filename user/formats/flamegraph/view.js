@@ -62,6 +62,7 @@ class View {
 			hiddenStates: Setting.subset([...states.keys()]),
 			grouping: Setting.choice(session.perThread ? "each" : "pool", groupings),
 			inverted: Setting.flag(false),
+			interpreter: Setting.flag(session.allFrames === 1), // its own frames are shown
 			widths: Setting.choice("now", ["now", "base"]), // with --base
 			search: Setting.text(),
 			causes: Setting.flag(false),

@@ -136,7 +136,8 @@ static void push_gil(struct weaver *weaver)
 
 	if (weaver->wants_gil)
 		runtime_push_function(process, weaver->stack,
-				      runtime_function(process, "[GIL]", NULL), 0, FRAME_PSEUDO);
+				      runtime_function(process, FRAME_NAME_GIL, NULL), 0,
+				      FRAME_PSEUDO);
 	weaver->wants_gil = false;
 }
 
