@@ -4,7 +4,7 @@
 CFLAGS ?= -O2 -g
 FUZZ_CC ?= clang
 
-READER_SOURCES := $(sort $(wildcard user/*.c user/*/*.c user/*/*/*.c))
+READER_SOURCES := $(sort $(wildcard user/*.c user/*/*.c user/*/*/*.c user/*/*/*/*.c))
 READER_LIBRARY := $(filter-out user/main.c,$(READER_SOURCES))
 READER_FLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -DWTREAD_VERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-Wall -Wextra $(if $(WERROR),-Werror)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The programs that tests and benchmarks build from the reader's code.
 
-SANITIZED_TOOLS = build/host/resolve build/host/play build/unwind/tracer
+SANITIZED_TOOLS = build/host/resolve build/host/play build/unwind/tracer build/java/sampler
 PLAIN_TOOLS = build/host/crowd build/host/long_recording
 BENCH_TOOLS = build/bench/bin/capture build/bench/bin/replay build/unwind/replay
 
@@ -10,6 +10,7 @@ test-programs: $(SANITIZED_TOOLS) $(PLAIN_TOOLS)
 build/host/resolve: build/obj-unit/tests/host/names/resolve.o
 build/host/play: build/obj-unit/tests/host/viewers/play.o
 build/unwind/tracer: build/obj-unit/tests/host/unwind/tracer.o
+build/java/sampler: build/obj-unit/tests/runtimes/java/sampler.o
 build/host/crowd: build/obj/tests/host/viewers/crowd.o
 build/host/long_recording: build/obj/tests/host/long_recording.o
 build/bench/bin/capture: build/obj/tests/bench/capture.o

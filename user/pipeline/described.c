@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "pipeline/described.h"
 
+#define MAX_WALKS 3 /* of one sample */
+
 void described_deinit(struct described *described)
 {
 	vec_free(&described->stack.frames);
@@ -16,6 +18,7 @@ static void take_sample(struct described *described, const struct record *record
 	described->sample = (struct runtime_sample){
 		.thread = sample->thread,
 		.tick = sample->tick,
+		.switches = sample->switches,
 		.state = sample->state,
 		.syscall = sample->syscall,
 		.sp = sample->registers[DWARF_SP],
@@ -27,14 +30,20 @@ static void take_sample(struct described *described, const struct record *record
 	};
 }
 
-void described_prepare(struct described *described, const struct record *record,
-		       struct snapshot *snapshot)
+void described_walk(struct described *described, const struct record *record,
+		    struct unwinder *unwinder, struct snapshot *snapshot, struct walk *walk)
 {
 	const struct runtime_process *process = described->process;
 
 	take_sample(described, record, snapshot);
-	if (process->type->prepare)
-		process->type->prepare(process->state, &described->sample, snapshot);
+	for (int walks = 0; walks < MAX_WALKS; walks++) {
+		if (process->type->prepare)
+			process->type->prepare(process->state, &described->sample, snapshot);
+		unwinder_walk(unwinder, process->space, snapshot, walk);
+		if (!snapshot->stepper || !process->type->confirm ||
+		    process->type->confirm(process->state))
+			break;
+	}
 }
 
 static struct raw_frame raw_frame_described(const struct runtime_frame *frame)
@@ -98,4 +107,15 @@ void described_finish(struct described *described, struct tick_order *order)
 
 	if (described->stack.lock && runtime_wants_holders(process))
 		holders_take(&described->holders, order, process->space_id, &described->stack);
+}
+
+void described_settle(struct runtimes *runtimes, struct tick_order *order, uint64_t settled)
+{
+	runtimes_settle(runtimes, settled);
+	vec_for_each(holding, &runtimes->holdings) {
+		tick_order_add(order, holding->tick, holding->thread, EVENT_HOLDER)->sample =
+			(struct event_sample){ .holder = holding->holder,
+					       .switches = holding->switches };
+	}
+	runtimes->holdings.count = 0;
 }

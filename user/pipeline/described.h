@@ -30,14 +30,14 @@ static inline void described_begin(struct described *described, const struct run
 	described->stack.lock = 0;
 }
 
-/* Before a walk. */
-void described_prepare(struct described *described, const struct record *record,
-		       struct snapshot *snapshot);
+/* In the place of unwinder_walk(). */
+void described_walk(struct described *described, const struct record *record,
+		    struct unwinder *unwinder, struct snapshot *snapshot, struct walk *walk);
 
 /* Appends a runtime's frames to @frames. */
 void described_push_stack(const struct runtime_stack *stack, raw_frame_vec *frames);
 
-/* Both append to @frames. The first is after described_prepare(). */
+/* Both append to @frames. The first is after described_walk(). */
 void described_push_walk(struct described *described, const struct walk *walk,
 			 raw_frame_vec *frames);
 void described_push_pattern(struct described *described, const struct record *record,
@@ -48,5 +48,8 @@ bool described_has_jit(const struct described *described);
 
 /* Gives the sample's event, the newest of @order, the holder that the runtime named. */
 void described_finish(struct described *described, struct tick_order *order);
+
+/* Adds the holders that runtimes have found up to tick @settled, before @order gives those up. */
+void described_settle(struct runtimes *runtimes, struct tick_order *order, uint64_t settled);
 
 #endif

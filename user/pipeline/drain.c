@@ -114,8 +114,9 @@ static void push_user_frames(struct drain *drain, const struct record *record, s
 	if (record->links)
 		link_stacks(&snapshot, record->links, others);
 	if (drain->described.process)
-		described_prepare(&drain->described, record, &snapshot);
-	unwinder_walk(drain->unwinder, space, &snapshot, walk);
+		described_walk(&drain->described, record, drain->unwinder, &snapshot, walk);
+	else
+		unwinder_walk(drain->unwinder, space, &snapshot, walk);
 	if (!(sample->head.flags & (WTS_SAMPLE_UNVERIFIED | WTS_SAMPLE_PATTERN)))
 		patterns_consider(&drain->patterns, drain->unwinder, sample->space, space,
 				  &snapshot, walk,
@@ -426,6 +427,7 @@ static void take_valid(struct drain *drain, const struct record *record)
 		break;
 	case WTS_RECORD_EXIT:
 		holders_remove_thread(&drain->described.holders, record->mark->thread);
+		runtimes_thread_exit(&drain->runtimes, record->mark->thread, record->mark->tick);
 		take_mark(drain, record->mark, EVENT_EXIT);
 		break;
 	case WTS_RECORD_SPACE:

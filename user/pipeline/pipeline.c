@@ -173,8 +173,10 @@ void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 bool pipeline_end_pass(struct pipeline *pipeline)
 {
 	struct runtimes *runtimes = &pipeline->drain.runtimes;
-	bool in_a_hurry = runtimes->in_a_hurry;
+	bool in_a_hurry;
 
+	described_settle(runtimes, &pipeline->drain.order, pipeline->drain.settled);
+	in_a_hurry = runtimes->in_a_hurry;
 	runtimes->pass++;
 	runtimes->in_a_hurry = false;
 	return in_a_hurry;
@@ -219,6 +221,8 @@ void pipeline_flush(struct pipeline *pipeline)
 	if (drain->settled <= drain->order.taken ||
 	    (drain->runtimes.task_stack_limit && !drain->ended))
 		return;
+	if (drain->runtimes.settled < drain->settled)
+		described_settle(&drain->runtimes, &drain->order, drain->settled);
 	batch = tick_order_take(&drain->order, drain->settled);
 	batch->health = pipeline->health;
 	if (pipeline->hold_ticks)

@@ -35,6 +35,7 @@ struct runtime_process {
 struct runtime_sample {
 	uint64_t thread; /* a key, never reused */
 	uint64_t tick;
+	uint64_t switches; /* tells it from the thread's other samples */
 	enum wts_thread_state state;
 	int32_t syscall; /* -1 outside one */
 	uint64_t sp;
@@ -98,11 +99,22 @@ struct runtime_type {
 	/* Optional. Before a walk, to set the snapshot's stepper or wants_offsets. */
 	void (*prepare)(void *state, const struct runtime_sample *sample,
 			struct snapshot *snapshot);
+	/* Optional. After a walk with a stepper. False has it prepared and done again, a few times.
+	 */
+	bool (*confirm)(void *state);
 	/* Optional. Pushes all the user frames that the sample is to have, native ones too. */
 	void (*describe)(void *state, const struct runtime_sample *sample, const struct walk *walk,
 			 struct runtime_stack *stack);
 	/* Optional. Once, after the samples of a single tick, if runtime_wants_tasks(). */
 	void (*list_tasks)(void *state, const struct runtime_lister *lister);
+	/*
+	 * Optional, and only if holders are wanted. After each pass, and before the process goes:
+	 * no sample before tick @settled (at last, UINT64_MAX) is to come. This is the time for
+	 * runtime_set_holder().
+	 */
+	void (*settle)(void *state, uint64_t settled);
+	/* Comes with settle. The thread may be any process's. */
+	void (*thread_exit)(void *state, uint64_t thread, uint64_t tick);
 };
 
 /*
@@ -126,6 +138,10 @@ void runtime_set_recipe(struct runtime_process *process, struct wts_recipe *reci
 
 /* Whether any output shows who holds a lock. */
 bool runtime_wants_holders(const struct runtime_process *process);
+/* From @tick on, the sleep of @thread that has these @switches is a wait for @holder; 0 for none.
+ */
+void runtime_set_holder(struct runtime_process *process, uint64_t tick, uint64_t thread,
+			uint64_t switches, uint64_t holder);
 
 bool runtime_wants_tasks(const struct runtime_process *process);
 

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "runtimes/go/go.h"
+#include "runtimes/hotspot/hotspot.h"
 #include "runtimes/python/python.h"
 
 #define MAX_PLAIN_OBJECTS 65536
@@ -10,6 +11,7 @@
 static const struct runtime_type *const types[] = {
 	&python_runtime,
 	&go_runtime,
+	&hotspot_runtime,
 	NULL,
 };
 
@@ -24,6 +26,14 @@ bool runtimes_need_head_start(const char *path)
 
 static void destroy(struct runtime_process *process)
 {
+	struct runtimes *runtimes = process->runtimes;
+
+	vec_for_each(settling, &runtimes->settling) {
+		if (*settling == process) {
+			process->type->settle(process->state, UINT64_MAX);
+			*settling = runtimes->settling.items[--runtimes->settling.count];
+		}
+	}
 	process->type->destroy(process->state);
 	free(process);
 }
@@ -48,6 +58,8 @@ void runtimes_map(struct runtimes *runtimes, uint64_t space_id, struct space *sp
 		process->state = (*type)->detect(process, mapping);
 		if (process->state) {
 			map_insert(&runtimes->processes, space_id)->pointer = process;
+			if (runtimes->wants_holders && (*type)->settle)
+				vec_push(&runtimes->settling, process);
 			return;
 		}
 	}
@@ -76,6 +88,19 @@ void runtimes_remove(struct runtimes *runtimes, uint64_t space_id)
 	destroy(process);
 }
 
+void runtimes_settle(struct runtimes *runtimes, uint64_t settled)
+{
+	runtimes->settled = settled;
+	vec_for_each(process, &runtimes->settling)
+		(*process)->type->settle((*process)->state, settled);
+}
+
+void runtimes_thread_exit(struct runtimes *runtimes, uint64_t thread, uint64_t tick)
+{
+	vec_for_each(process, &runtimes->settling)
+		(*process)->type->thread_exit((*process)->state, thread, tick);
+}
+
 void runtimes_clear(struct runtimes *runtimes)
 {
 	map_for_each(entry, &runtimes->processes)
@@ -90,6 +115,8 @@ void runtimes_deinit(struct runtimes *runtimes)
 	vec_for_each(note, &runtimes->notes)
 		free(note->why);
 	vec_free(&runtimes->notes);
+	vec_free(&runtimes->holdings);
+	vec_free(&runtimes->settling);
 	intern_free(&runtimes->strings);
 	intern_free(&runtimes->functions);
 }

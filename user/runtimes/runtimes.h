@@ -18,6 +18,11 @@ struct runtime_note {
 	uint64_t count;
 };
 
+/* The arguments of a runtime_set_holder(). */
+struct runtime_holding {
+	uint64_t tick, thread, switches, holder;
+};
+
 /* Set the first group, and leave the rest zero. Others may use the second. */
 struct runtimes {
 	runtime_request_fn request; /* NULL if the module can read no memory */
@@ -29,7 +34,10 @@ struct runtimes {
 	uint64_t pass;
 	bool in_a_hurry;
 	VEC(struct runtime_note) notes;
+	VEC(struct runtime_holding) holdings; /* for the caller to take */
+	uint64_t settled; /* as last given to runtimes_settle() */
 
+	VEC(struct runtime_process *) settling; /* the processes whose runtimes follow locks */
 	struct map processes; /* by space id */
 	struct map plain_objects; /* the ids of those that have no runtime */
 	struct intern strings, functions;
@@ -47,6 +55,10 @@ void runtimes_unmap(struct runtimes *runtimes, uint64_t space_id);
 void runtimes_remove(struct runtimes *runtimes, uint64_t space_id);
 /* Removes every process. Functions and notes stay. */
 void runtimes_clear(struct runtimes *runtimes);
+
+/* As the functions of struct runtime_type, for every process. A process that goes is settled. */
+void runtimes_settle(struct runtimes *runtimes, uint64_t settled);
+void runtimes_thread_exit(struct runtimes *runtimes, uint64_t thread, uint64_t tick);
 
 /* NULL if the space has no runtime. */
 static inline struct runtime_process *runtimes_find(const struct runtimes *runtimes,

@@ -112,6 +112,13 @@ bool runtime_wants_tasks(const struct runtime_process *process)
 	return process->runtimes->task_stack_limit;
 }
 
+void runtime_set_holder(struct runtime_process *process, uint64_t tick, uint64_t thread,
+			uint64_t switches, uint64_t holder)
+{
+	vec_push(&process->runtimes->holdings,
+		 (struct runtime_holding){ tick, thread, switches, holder });
+}
+
 uint64_t runtime_pass(const struct runtime_process *process)
 {
 	return process->runtimes->pass;

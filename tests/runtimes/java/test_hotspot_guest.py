@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""JVMs with the module itself. Emulation makes them slow, so test_hotspot.py has the details."""
+
+import dataclasses
+import re
+import shlex
+
+import conda
+import pytest
+from folded import Profile
+from jvm import BUILD, DEBIAN_SETTINGS, VERSIONS, command, follows_chain, is_marked
+from scenario import QUICK, assert_all, captured, play
+
+SHAPE = dataclasses.replace(conda.SHAPE, shares=(*conda.SHAPE.shares, DEBIAN_SETTINGS))
+
+
+def java(version, program, *flags):
+    return shlex.join(command(version, program, *flags)).replace(str(BUILD), "/src/build/java")
+
+
+def check_deadlock(guest, program):
+    run = play(guest, f"""
+        start {program}
+        pid=$(pidof java)
+        until wtread {QUICK} --once --pid $pid >once && grep -q '[.]park$' once; do
+            sleep 0.1
+        done
+        wtread {QUICK} --pid $pid -F 20 -d 1 -o java.wt
+        wtread -i java.wt --blame --lines
+    """)
+    other = captured(run.profile).where(thread="other")
+    assert_all(other, "start_thread*", "call_stub", "demo.Brief.run (Brief.java:29)",
+               "demo.Brief.wantMonitor*", "ObjectMonitor::enter*", "futex_wait*", mark="complete")
+    assert other.heaviest.blame[0] == "[held by java]"
+    assert "demo.Brief.holdMonitor (Brief.java:23)" in other.heaviest.blame
+    main = run.profile.where("demo.Brief.main*", "java.util.concurrent.locks.LockSupport.park*")
+    assert main.heaviest.blame[0] == "[held by other]"
+    assert "frames" not in run.summary and not any(map(is_marked, captured(run.profile)))
+    assert re.search(r"^Deadlock: 2 threads", guest.read("once").decode(), re.M)
+
+
+@pytest.mark.kernels("6.12")
+def test_deadlock(guest):
+    check_deadlock(guest, java(17, "Brief", "-Xint"))
+
+
+@pytest.mark.long
+@pytest.mark.shape(SHAPE)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_deadlock_in_a_pid_namespace(guest, version):
+    check_deadlock(guest, "/usr/bin/unshare --pid --fork --mount-proc " + java(version, "Brief"))
+
+
+@pytest.mark.long
+@pytest.mark.shape(SHAPE)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_busy_from_its_start(guest, version):
+    run = play(guest, f"""
+        forgive_stalls
+        wtread {QUICK} --check-stacks --stats -- /usr/bin/timeout 20 {java(version, "Busy")} ||
+            test $? = 124
+    """)
+    busy = captured(run.profile).where(thread="busy")
+    whole = Profile(stack for stack in busy if follows_chain(stack))
+    wrong = Profile(stack for stack in busy if not follows_chain(stack) and not is_marked(stack))
+    assert whole.where("demo.Busy$Chain.step7") and whole.total >= 0.98 * busy.total, busy
+    assert not wrong and run.stats["stacks_differed"] == 0
