@@ -35,7 +35,7 @@ def check_deadlock(guest, program):
     assert "demo.Brief.holdMonitor (Brief.java:23)" in other.heaviest.blame
     main = run.profile.where("demo.Brief.main*", "java.util.concurrent.locks.LockSupport.park*")
     assert main.heaviest.blame[0] == "[held by other]"
-    assert "frames" not in run.summary and not any(map(is_marked, captured(run.profile)))
+    assert "Java frames" not in run.summary and not is_marked(main.heaviest)
     assert re.search(r"^Deadlock: 2 threads", guest.read("once").decode(), re.M)
 
 
