@@ -8,7 +8,8 @@ READER_SOURCES := $(sort $(wildcard user/*.c user/*/*.c user/*/*/*.c user/*/*/*/
 READER_LIBRARY := $(filter-out user/main.c,$(READER_SOURCES))
 READER_FLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -DWTREAD_VERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-Wall -Wextra $(if $(WERROR),-Werror)
-READER_LIBS = -pthread -Wl,--as-needed -ldw -lelf -lunwind-generic -liberty -lzstd -llzma -lz -ldl -lm
+READER_LIBS = -pthread -Wl,--as-needed -ldw -lelf -lunwind-generic -liberty -lzstd -llzma -lz \
+	-lncursesw -ltinfo -ldl -lm
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_FLAGS = $(SANITIZE) -fprofile-instr-generate -fcoverage-mapping
 

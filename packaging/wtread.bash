@@ -53,7 +53,8 @@ _wtread_value()
 	-i | --input | --base) _wtread_paths -o plusdirs -f -X '!*.wt*' ;;
 	-o | --output) _wtread_paths -f ;;
 	-F | --frequency | -d | --duration | --stack-size | --buffer-size | --thread | --object | --match | \
-		--exclude | --slower-than | --every | --keep | --label | --from | --to | --trigger | \
+		--exclude | --slower-than | --every | --keep | --keep-size | --title | \
+		--label | --from | --to | --trigger | \
 		--history) ;;
 	*) return 1 ;;
 	esac
@@ -98,6 +99,7 @@ _wtread()
 			--syscall --object --match --exclude --slower-than --per-thread --lines --no-inline
 			--no-kernel --no-demangle --frames --unwinder --blame --output --format --every --keep
 			--from --to --active --base --trigger --history
+			--keep-size --title --no-titles --top
 			--label --stats --check-stacks --quiet --help --version'
 }
 

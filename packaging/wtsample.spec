@@ -7,7 +7,7 @@ License:        GPL-2.0-only
 Source0:        wtsample-%{version}.tar.gz
 ExclusiveArch:  x86_64
 BuildRequires:  gcc make binutils-devel elfutils-devel elfutils-debuginfod-client-devel
-BuildRequires:  libunwind-devel libzstd-devel xz-devel zlib-devel
+BuildRequires:  libunwind-devel libzstd-devel ncurses-devel xz-devel zlib-devel
 
 %global debug_package %{nil}
 %{!?_unitdir:%global _unitdir /usr/lib/systemd/system}

@@ -65,6 +65,12 @@ def test_manual_page_is_clean_and_complete():
 @pytest.mark.parametrize("arguments, words", [
     ("", ["nothing to profile", "--pid"]),
     ("--", ["nothing to profile"]),
+    ("-a --top --once", ["--top", "--once"]),
+    ("-i x.wt --top", ["--top", "--input"]),
+    ("-a --top --format report", ["--top needs standard output", "-o FILE"]),
+    ("-a --title x --no-titles", ["--title", "--no-titles"]),
+    ("-a --keep-size 1G", ["--keep-size", "--every"]),
+    ("-a --every 1m --keep-size 500 -o %s.wt", ["--keep-size", "out of range"]),
     ("--frob", ["'--frob'", "--help"]),
     ("-x", ["'-x'"]),
     ("--no", ["ambiguous"]),

@@ -114,8 +114,10 @@ def test_unit_follows_a_service_through_a_restart(debian):
     debian.run("sleep 8; systemctl stop wtread@shop")
     assert debian.run("systemctl show -P Result wtread@shop").stdout == "success\n"
     names = debian.run("ls /var/lib/wtread/shop/*").stdout.split()
-    assert len(names) == 3 and all(name.endswith(".pb.gz") for name in names)
-    profile = gzip.decompress(debian.read(names[1]))
+    assert [name.split(".", 1)[1] for name in names] == ["pb.gz", "wt"] * 3
+    report = debian.run("wtread -i /var/lib/wtread/shop --from -3s --format report").stdout
+    assert "cat  (/system.slice/shop.service)" in report
+    profile = gzip.decompress(debian.read(names[2]))
     assert b"service" in profile and b"__libc_start_main" in profile
     assert b"[incomplete]" not in profile and b"\x05outer" in profile
     debian.run("rm -r /etc/systemd/system/wtread@shop.service.d && systemctl daemon-reload")

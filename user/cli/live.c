@@ -23,8 +23,10 @@
 #include "cli/status.h"
 #include "cli/summary.h"
 #include "cli/target.h"
+#include "cli/top.h"
 #include "elf/file_helper.h"
 #include "pipeline/pipeline.h"
+#include "profile/filter.h"
 #include "ring/device.h"
 #include "ring/ring.h"
 
@@ -50,6 +52,7 @@ struct live {
 	struct ring ring;
 	struct pipeline *pipeline;
 	struct priority priority;
+	struct top *top; /* under .device_lock, for the signal thread */
 
 	struct wts_start start;
 	struct wts_stats stats;
@@ -86,6 +89,11 @@ static int make_request(void *device, unsigned long command, void *argument)
 	return ioctl(((struct device *)device)->fd, command, argument);
 }
 
+static int read_memory(void *device, struct wts_read *request)
+{
+	return device_read_memory(device, request);
+}
+
 /* The helper may open thousands of files at once. A command keeps the limit that it had. */
 static void raise_file_limit(void)
 {
@@ -103,7 +111,13 @@ static void stop(struct live *live)
 	pthread_mutex_lock(&live->device_lock);
 	live->stopping = true;
 	device_stop(&live->device);
+	top_ask_to_end(live->top);
 	pthread_mutex_unlock(&live->device_lock);
+}
+
+static void quit(void *live)
+{
+	stop(live);
 }
 
 static void take_signal(void *context, int number, bool from_terminal)
@@ -136,6 +150,9 @@ static int prepare(struct live *live, struct error *err)
 		return -1;
 	priority_restore(&live->priority, live->launch.pid);
 	no_device = open_device(live, &device_error);
+	live->top = options->top ? top_create(err) : NULL;
+	if (options->top && !live->top)
+		return -1;
 
 	/* What can be refused without the module is reported first. */
 	if (options->cgroup && cgroup_open(&live->cgroup, options->cgroup, err))
@@ -149,7 +166,8 @@ static int prepare(struct live *live, struct error *err)
 	}
 
 	/* Progress would be mixed with a command's output, or with profiles as they appear. */
-	live->wants_progress = !options->quiet && !options->command && !options->outputs.once &&
+	live->wants_progress = !options->quiet && !options->top && !options->command &&
+			       !options->outputs.once &&
 			       !(options->outputs.every_ns && outputs_use_stdout(live->outputs));
 	live->description = target_describe(options);
 	gethostname(live->host, sizeof(live->host) - 1);
@@ -201,6 +219,23 @@ static int follow_chains(struct live *live, struct pipeline_options *stages, str
 	return 0;
 }
 
+/* Of a single service or command, titles would only add to what a shared profile gives away. */
+static struct titles_options choose_titles(struct live *live)
+{
+	const struct options *options = live->options;
+	bool wanted = outputs_needs(live->outputs).processes &&
+		      (options->all || options->cgroup || options->top ||
+		       filter_has(options->outputs.view.filter, FILTER_TITLE));
+
+	return (struct titles_options){
+		.wants_cgroups = wanted && titles_can_read_cgroups(),
+		.read_memory = wanted && !options->outputs.no_titles ? read_memory : NULL,
+		.context = &live->device,
+		.own_pids = { getpid(), file_helper_pid() },
+		.frequency = options->frequency,
+	};
+}
+
 static int start(struct live *live, struct error *err)
 {
 	const struct options *options = live->options;
@@ -227,6 +262,7 @@ static int start(struct live *live, struct error *err)
 	if (features & WTS_FEATURE_RECIPES && !options->command &&
 	    (!options->all || options->outputs.once))
 		request->flags |= WTS_START_HOLD;
+	stages.titles = choose_titles(live);
 	if (features & WTS_FEATURE_GAPS)
 		request->flags |= WTS_START_GAPS;
 	if (features & WTS_FEATURE_LINKS)
@@ -261,6 +297,9 @@ static int start(struct live *live, struct error *err)
 	live->session.start_ns = request->start_ns + clock_offset_ns();
 	outputs_follow_clock(live->outputs, clock_offset_ns);
 	feed_begin(outputs_feed(live->outputs), &live->session);
+	if (live->top && top_start(live->top, outputs_feed(live->outputs), &options->outputs.view,
+				   quit, live, err))
+		return -1;
 	pipeline_set_stats(live->pipeline, &live->stats);
 	if (options->command)
 		launch_release(&live->launch, outputs_use_stdout(live->outputs));
@@ -389,6 +428,7 @@ static int sample(struct live *live, struct error *err)
 
 static void end_capture(struct live *live)
 {
+	top_end(live->top);
 	if (live->device.fd >= 0)
 		file_helper_end_handles();
 	ring_unmap(&live->ring);
@@ -438,6 +478,16 @@ static int sample_and_write(struct live *live, struct error *err)
 	return 0;
 }
 
+static void drop_top(struct live *live)
+{
+	struct top *top = live->top;
+
+	pthread_mutex_lock(&live->device_lock);
+	live->top = NULL;
+	pthread_mutex_unlock(&live->device_lock);
+	top_destroy(top);
+}
+
 int live_run(const struct options *options)
 {
 	struct live live = {
@@ -456,6 +506,7 @@ int live_run(const struct options *options)
 		say("%s", err.text);
 	end_capture(&live);
 	pipeline_destroy(live.pipeline);
+	drop_top(&live);
 	priority_deinit(&live.priority);
 	file_helper_stop();
 	outputs_destroy(live.outputs);

@@ -7,12 +7,16 @@
 #include "base/memory.h"
 #include "base/values.h"
 #include "cli/say.h"
+#include "cli/top.h"
 #include "wtsample.h"
 
 #define DEFAULT_FREQUENCY 100
 #define DEFAULT_STACK_SIZE (256U << 10)
 #define MIN_STACK_SIZE 256
 #define MAX_BUFFER_SIZE (4ULL << 30)
+/* A bare number is more likely a count of files or megabytes, and would delete them all. */
+#define MIN_KEEP_SIZE (16U << 10)
+#define MAX_KEEP_SIZE (1ULL << 50)
 
 /* Options that have a letter use it as their code. */
 enum {
@@ -34,6 +38,9 @@ enum {
 	OPTION_FORMAT,
 	OPTION_EVERY,
 	OPTION_KEEP,
+	OPTION_KEEP_SIZE,
+	OPTION_NO_TITLES,
+	OPTION_TOP,
 	OPTION_LABEL,
 	OPTION_STATS,
 	OPTION_CHECK_STACKS,
@@ -66,6 +73,7 @@ static const struct option long_options[] = {
 	{ "buffer-size", required_argument, NULL, OPTION_BUFFER_SIZE },
 	{ "state", required_argument, NULL, OPTION_FILTER + FILTER_STATE },
 	{ "thread", required_argument, NULL, OPTION_FILTER + FILTER_THREAD },
+	{ "title", required_argument, NULL, OPTION_FILTER + FILTER_TITLE },
 	{ "syscall", required_argument, NULL, OPTION_FILTER + FILTER_SYSCALL },
 	{ "object", required_argument, NULL, OPTION_FILTER + FILTER_OBJECT },
 	{ "match", required_argument, NULL, OPTION_FILTER + FILTER_MATCH },
@@ -87,6 +95,9 @@ static const struct option long_options[] = {
 	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
 	{ "history", required_argument, NULL, OPTION_HISTORY },
 	{ "keep", required_argument, NULL, OPTION_KEEP },
+	{ "keep-size", required_argument, NULL, OPTION_KEEP_SIZE },
+	{ "no-titles", no_argument, NULL, OPTION_NO_TITLES },
+	{ "top", no_argument, NULL, OPTION_TOP },
 	{ "label", required_argument, NULL, OPTION_LABEL },
 	{ "stats", no_argument, NULL, OPTION_STATS },
 	{ "check-stacks", no_argument, NULL, OPTION_CHECK_STACKS },
@@ -290,6 +301,9 @@ static int take_value(struct parser *parser, int code, const char *text, struct 
 		return parse_period(text, &options->outputs.every_ns, err);
 	case OPTION_KEEP:
 		return value_parse_number(text, 1, INT32_MAX, &options->outputs.keep, err);
+	case OPTION_KEEP_SIZE:
+		return parse_size(text, MIN_KEEP_SIZE, MAX_KEEP_SIZE, &options->outputs.keep_size,
+				  err);
 	case OPTION_LABEL:
 		return add_label(options, text, err);
 	default:
@@ -306,6 +320,9 @@ static void take_switches(struct options *options, const bool *seen)
 	options->kernel_threads = seen[OPTION_KERNEL_THREADS];
 	options->outputs.once = seen[OPTION_ONCE];
 	options->goroutines = seen[OPTION_GOROUTINES];
+	options->outputs.no_titles = seen[OPTION_NO_TITLES];
+	options->top = seen[OPTION_TOP];
+	options->outputs.watched = options->top ? TOP_NEEDS : 0;
 	options->quiet = seen['q'];
 	options->stats = seen[OPTION_STATS];
 	options->check_stacks = seen[OPTION_CHECK_STACKS];
@@ -399,7 +416,7 @@ static int check_target(const struct options *options, struct error *err)
 			"nothing to profile; give --pid N, --cgroup PATH, --all, --input FILE or -- COMMAND (see wtread --help)");
 	if (options->user && !options->command)
 		return error_set(err, "--user says who runs a command; add -- COMMAND, or drop it");
-	if (options->outputs.keep && options->input)
+	if ((options->outputs.keep || options->outputs.keep_size) && options->input)
 		return error_set(err,
 				 "--keep could delete the recording that --input reads; drop it");
 	if (options->goroutines && !options->outputs.once)
@@ -433,6 +450,39 @@ static int check_replay(const bool *seen, struct error *err)
 	return 0;
 }
 
+static int check_top(const struct options *options, struct error *err)
+{
+	if (options->input || options->outputs.once)
+		return error_set(err, "--top watches a target as it runs; drop it or --%s",
+				 options->input ? "input" : "once");
+	if (options->command)
+		return error_set(
+			err,
+			"--top and the command would share one terminal; start it elsewhere, then use --pid N --follow");
+	vec_for_each(request, &options->requests)
+		if (!output_request_path(request) || !strcmp(request->path, "/dev/stdout"))
+			return error_set(err,
+					 "--top needs standard output for itself; add -o FILE");
+	return 0;
+}
+
+/* With --input, a cgroup is no target but a filter. */
+static int finish_filters(struct parser *parser, struct error *err)
+{
+	struct options *options = parser->options;
+	const char *cgroup = options->cgroup;
+	struct error cause;
+
+	if (options->outputs.no_titles && parser->seen[OPTION_FILTER + FILTER_TITLE])
+		return error_set(err, "--title needs the titles; drop it or --no-titles");
+	if (!cgroup || !options->inputs.count)
+		return 0;
+	options->cgroup = NULL;
+	if (filter_add(&options->outputs.view.filter, FILTER_CGROUP, cgroup, &cause))
+		return error_set(err, "--cgroup: %s", cause.text);
+	return 0;
+}
+
 /* A --format that no -o follows is for the only output. */
 static int finish_outputs(struct parser *parser, struct error *err)
 {
@@ -448,6 +498,8 @@ static int finish_outputs(struct parser *parser, struct error *err)
 				parser->format->name);
 		options->requests.items[0].format = parser->format;
 	}
+	if (options->top && check_top(options, err))
+		return -1;
 	options->outputs.say = say;
 	options->outputs.requests = options->requests.items;
 	options->outputs.request_count = options->requests.count;
@@ -465,6 +517,8 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	if (options->action != ACTION_PROFILE)
 		return 0;
 	take_switches(options, parser.seen);
+	if (finish_filters(&parser, err))
+		return -1;
 	if (options_finish_time(options, err) || check_target(options, err) ||
 	    (options->input && check_replay(parser.seen, err)))
 		return -1;

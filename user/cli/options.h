@@ -42,6 +42,7 @@ struct options {
 	struct outputs_options outputs; /* its requests are the ones below */
 	VEC(struct output_request) requests;
 	VEC(struct label) labels;
+	bool top;
 	bool quiet;
 	bool stats;
 	bool wakers;

@@ -21,7 +21,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* covers what follows */
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static bool has_thread;
+static bool has_thread, is_held;
 
 /* Others only append, so the writing thread reads the start without the lock. */
 static char unwritten[256 << 10];
@@ -50,7 +50,7 @@ static void *write_for_ever(void *unused)
 	for (;;) {
 		size_t size;
 
-		while (!unwritten_size)
+		while (!unwritten_size || is_held)
 			pthread_cond_wait(&changed, &lock);
 		size = unwritten_size;
 		pthread_mutex_unlock(&lock);
@@ -72,6 +72,15 @@ int say_start_thread(void)
 	has_thread = !error;
 	pthread_mutex_unlock(&lock);
 	return error ?: pthread_detach(thread);
+}
+
+void say_hold(bool held)
+{
+	held = held && isatty(STDERR_FILENO);
+	pthread_mutex_lock(&lock);
+	is_held = held;
+	pthread_cond_broadcast(&changed);
+	pthread_mutex_unlock(&lock);
 }
 
 void say_wait(unsigned int ms)

@@ -24,6 +24,9 @@ void say_erase_progress(void);
  */
 int say_start_thread(void);
 
+/* While @held, nothing is written to a terminal, where it would spoil the screen of --top. */
+void say_hold(bool held);
+
 /* Waits until everything is written, for at most @ms, and not long past the deadline. */
 void say_wait(unsigned int ms);
 

@@ -179,12 +179,14 @@ static void firefox_write_threads(struct firefox *firefox)
 	struct lanes lanes;
 
 	lanes_init(&lanes, firefox->view);
-	/* A process goes by its main thread's name or, if that is not in view, by another's. */
+	/* A process goes by its title, or by its main thread's name or, if that is not in view, by
+	 * another's. */
 	vec_for_each(lane, &lanes.lanes) {
 		struct map_entry *name = map_insert(&firefox->process_names, lane->thread->pid);
 
 		if (!name->pointer || lane->thread->pid == lane->thread->tid)
-			name->pointer = (void *)lane->thread->name;
+			name->pointer = (void *)(*lane->thread->title ? lane->thread->title :
+									lane->thread->name);
 	}
 	fputs(",\n\"threads\":[", firefox->out);
 	for (size_t i = 0; i < lanes.lanes.count && !ferror(firefox->out); i++) {

@@ -80,6 +80,7 @@ struct page {
 	FILE *out;
 	struct intern samples; /* of struct page_sample */
 	struct intern names; /* of threads */
+	struct intern texts; /* titles and cgroups */
 	struct intern waits; /* system call and object */
 };
 
@@ -100,6 +101,8 @@ static void page_write_session(const struct page *page)
 		fprintf(out, ",\"grain\":%" PRIu64 ",\"phase\":%" PRIu64, view->grain,
 			view->first_tick % view->grain);
 	}
+	if (view->left_ours_out)
+		json_string(out, ",\"ours\":", prose_ours(view).text);
 	if (view->gap_ticks) {
 		json_string(out, ",\"rate\":", prose_rate(view).text);
 		fprintf(out, ",\"longestGap\":%" PRIu64, view->longest_gap);
@@ -168,6 +171,8 @@ static void page_write_lane(struct page *page, const struct lane *lane, uint32_t
 
 	json_string(out, index ? ",\n{\"name\":" : "{\"name\":",
 		    view->grain && !lane->thread->tid ? "[merged]" : lane->thread->name);
+	fprintf(out, ",\"title\":%" PRIu32, intern_string(&page->texts, lane->thread->title));
+	fprintf(out, ",\"cgroup\":%" PRIu32, intern_string(&page->texts, lane->thread->cgroup));
 	fprintf(out, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"idle\":%d,\"spans\":[",
 		lane->thread->pid, lane->thread->tid, lane->thread->idle);
 	for (size_t i = 0; i < lane->span_count; i++) {
@@ -221,6 +226,7 @@ static void page_write_threads(struct page *page)
 	for (uint32_t i = 0; i < lanes.lanes.count && !ferror(page->out); i++)
 		page_write_lane(page, &lanes.lanes.items[i], i);
 	json_strings(page->out, "],\n\"names\":", &page->names);
+	json_strings(page->out, ",\n\"texts\":", &page->texts);
 	json_strings(page->out, ",\n\"waits\":", &page->waits);
 	lanes_deinit(&lanes);
 }
@@ -320,6 +326,7 @@ static void page_write(const struct view *view, const struct change *change, FIL
 
 	intern_free(&page.samples);
 	intern_free(&page.names);
+	intern_free(&page.texts);
 	intern_free(&page.waits);
 }
 

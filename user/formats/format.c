@@ -9,6 +9,8 @@
 
 #define GZIP_ENDING ".gz"
 
+#define FOR_PEOPLE (VIEW_PROCESSES | VIEW_NOT_OURS)
+
 /* The first is the default. */
 static const struct format formats[] = {
 	{ "folded",
@@ -19,26 +21,26 @@ static const struct format formats[] = {
 	{ "report",
 	  { ".txt" },
 	  report_write,
-	  .needs = VIEW_IDLE | VIEW_PLACES | VIEW_SCRIPT,
+	  .needs = FOR_PEOPLE | VIEW_IDLE | VIEW_PLACES | VIEW_SCRIPT,
 	  .write_change = report_write_change,
 	  .repeatable = true },
 	{ "flamegraph",
 	  { ".html" },
 	  flamegraph_write,
 	  .write_change = flamegraph_write_change,
-	  .needs = VIEW_TIMELINE | VIEW_BUDGET | VIEW_SOURCE | VIEW_MODULES | VIEW_IDLE |
-		   VIEW_HOPS_IF_BLAME | VIEW_INTERPRETER },
+	  .needs = FOR_PEOPLE | VIEW_TIMELINE | VIEW_BUDGET | VIEW_SOURCE | VIEW_MODULES |
+		   VIEW_IDLE | VIEW_HOPS_IF_BLAME | VIEW_INTERPRETER },
 	{ "pprof",
 	  { ".pb.gz", ".pprof" },
 	  pprof_write,
 	  .write_change = pprof_write_change,
-	  .needs = VIEW_THREADS | VIEW_SOURCE | VIEW_MODULES,
+	  .needs = VIEW_PROCESSES | VIEW_THREADS | VIEW_SOURCE | VIEW_MODULES,
 	  .gzip = true,
 	  .binary = true },
 	{ "firefox",
 	  { ".firefox.json" },
 	  firefox_write,
-	  .needs = VIEW_TIMELINE | VIEW_SOURCE | VIEW_MODULES },
+	  .needs = VIEW_PROCESSES | VIEW_TIMELINE | VIEW_SOURCE | VIEW_MODULES },
 	{ "script",
 	  { ".perf" },
 	  script_write,
@@ -47,17 +49,17 @@ static const struct format formats[] = {
 	{ "waits",
 	  { ".waits" },
 	  waits_write,
-	  .needs = VIEW_WAITS | VIEW_SCRIPT,
+	  .needs = FOR_PEOPLE | VIEW_WAITS | VIEW_SCRIPT,
 	  .repeatable = true },
 	{ "causes",
 	  { ".causes" },
 	  causes_write,
-	  .needs = VIEW_HOPS | VIEW_THREADS | VIEW_MODULES | VIEW_SCRIPT,
+	  .needs = VIEW_NOT_OURS | VIEW_HOPS | VIEW_THREADS | VIEW_MODULES | VIEW_SCRIPT,
 	  .repeatable = true },
 	{ "once",
 	  { ".once" },
 	  once_write,
-	  .needs = VIEW_LAST_TICK | VIEW_SCRIPT,
+	  .needs = FOR_PEOPLE | VIEW_LAST_TICK | VIEW_SCRIPT,
 	  .repeatable = true },
 	{ "recording", { ".wt" }, .binary = true },
 };

@@ -6,6 +6,7 @@
 #include "base/vec.h"
 #include "formats/format.h"
 #include "formats/goroutines.h"
+#include "formats/processes.h"
 #include "formats/prose.h"
 
 /* The groups of stacks name every link all the same. */
@@ -356,6 +357,7 @@ static void write_threads(const struct view *view, FILE *out)
 	print_groups(view, entries, inside, false, out);
 	if (view->outsider_count)
 		print_groups(view, entries + inside, view->outsider_count, true, out);
+	processes_table(view, SIZE_MAX, out);
 }
 
 void once_write(const struct view *view, FILE *out)

@@ -291,6 +291,8 @@ static void pprof_put_labels(struct pprof *pprof, message *to, const struct view
 	pprof_put_own_label(pprof, to, "thread", thread->name, 0);
 	pprof_put_own_label(pprof, to, "pid", "", thread->pid);
 	pprof_put_own_label(pprof, to, "tid", "", thread->tid);
+	/* No title: these files are merged and uploaded, and a title can hold a secret. */
+	pprof_put_own_label(pprof, to, "cgroup", thread->cgroup, 0);
 	pprof_put_own_label(pprof, to, "host", session->host, 0);
 	for (size_t i = 0; i < session->label_count; i++)
 		pprof_put_label(pprof, to, session->labels[i].key, session->labels[i].value, 0);

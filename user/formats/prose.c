@@ -81,6 +81,17 @@ void prose_title(const struct view *view, FILE *out)
 			session->frequency);
 }
 
+struct prose_rate prose_ours(const struct view *view)
+{
+	struct prose_rate ours = { "wtread itself is left out" };
+
+	if (!view->session->once)
+		snprintf(ours.text, sizeof(ours.text),
+			 "wtread itself is left out; it ran for %.2f s",
+			 prose_seconds(view, view->ours_running));
+	return ours;
+}
+
 void prose_heading(const struct view *view, FILE *out)
 {
 	const struct session *session = view->session;
@@ -94,6 +105,8 @@ void prose_heading(const struct view *view, FILE *out)
 	for (size_t i = 0; i < session->label_count; i++)
 		fprintf(out, "%s%s=%s%s", i ? ", " : "Labels: ", session->labels[i].key,
 			session->labels[i].value, i + 1 == session->label_count ? "\n" : "");
+	if (view->left_ours_out)
+		fprintf(out, "%s\n", prose_ours(view).text);
 	if (*view->filter)
 		fprintf(out, "Filters: %s\n", view->filter);
 	fputc('\n', out);

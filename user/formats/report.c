@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "formats/format.h"
+#include "formats/processes.h"
 #include "formats/prose.h"
 #include "formats/report_gil.h"
 #include "formats/report_idle.h"
@@ -16,6 +17,7 @@
 /* Busy threads come first, and past these counts the rest is summed up in one line. */
 #define MAX_ROWS 100
 #define MAX_TREES 30
+#define MAX_PROCESSES 40
 
 /* More threads than this, as in a pool or a build, are easier to read by pool. */
 #define MAX_ROWS_BY_ID 16
@@ -254,6 +256,7 @@ void report_write(const struct view *view, FILE *out)
 			fputs("Threads of one name are added up; --per-thread keeps them apart.\n",
 			      out);
 	}
+	processes_table(view, MAX_PROCESSES, out);
 	report_places(view, out);
 	report_gil(view, out);
 	print_trees(view, &by_label, out);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/values.h"
 #include "formats/format.h"
+#include "formats/processes.h"
 #include "formats/prose.h"
 #include "profile/filter.h"
 
@@ -161,6 +162,7 @@ static void print_wait(const struct view *view, const struct view_wait *wait, FI
 	print_start(view, wait, out);
 	fprintf(out, "%s%s\n", wait->began_earlier ? " or earlier" : "",
 		wait->unfinished ? ", still waiting when last seen" : "");
+	processes_line(&view->threads[wait->thread], out);
 	prose_stack(view, wait->stack, out);
 }
 

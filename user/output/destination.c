@@ -32,7 +32,7 @@ struct destination {
 	char *label; /* for messages */
 	const struct format *format;
 	bool in_series; /* .path is a pattern */
-	uint64_t keep;
+	uint64_t keep, keep_size; /* both 0, or neither */
 	bool reader_may_leave; /* "| head" is no failure where the same text can be had again */
 	bool is_attended; /* a person may be reading it in a pager, and can end the wait */
 	struct spool *spool;
@@ -99,7 +99,7 @@ static int open_file(struct destination *destination, time_t now, struct error *
 static void prune(const struct destination *destination, const char *newest)
 {
 	if (destination->keep)
-		series_prune(destination->path, destination->keep, newest);
+		series_prune(destination->path, destination->keep, destination->keep_size, newest);
 }
 
 static void open_job(void *context, const void *data, size_t size)
@@ -269,7 +269,10 @@ struct destination *destination_open(const char *path, const struct format *form
 	destination->label = text_clean(path ? path : "standard output");
 	destination->format = format;
 	destination->in_series = outputs_are_series(options) && !output_path_is_direct(path);
-	destination->keep = destination->in_series ? options->keep : 0;
+	if (destination->in_series && (options->keep || options->keep_size)) {
+		destination->keep = options->keep ?: UINT64_MAX;
+		destination->keep_size = options->keep_size ?: UINT64_MAX;
+	}
 	destination->reader_may_leave = (options->replayed || options->once) && !format->binary;
 	destination->is_attended = options->replayed || isatty(STDERR_FILENO);
 	destination->is_last = options->request_count <= 1;

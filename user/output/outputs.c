@@ -110,7 +110,9 @@ struct outputs *outputs_open(const struct outputs_options *options, struct error
 	outputs = xcalloc(1, sizeof(*outputs));
 	outputs->run.options = options;
 	outputs->run.feed = feed_create(on_alarm, outputs, options->view.blame);
-	for (size_t i = 0; i < MAX(options->request_count, 1); i++) {
+	outputs->run.feed->drops_titles = options->no_titles;
+	outputs->run.needs = options->watched;
+	for (size_t i = 0; i < (options->request_count ?: !options->watched); i++) {
 		const struct output_request *request =
 			options->request_count ? &options->requests[i] : &standard_output;
 		struct output output = { .path = output_request_path(request),
@@ -158,11 +160,14 @@ struct outputs_needs outputs_needs(const struct outputs *outputs)
 		.objects = filter_has(view->filter, FILTER_OBJECT) ||
 			   (needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK | VIEW_PLACES |
 				     VIEW_HOPS)),
-		.lengths = filter_shortest_wait_ns(view->filter) ||
+		/* A process can change its title and go back to sleep in the same place. */
+		.lengths = filter_has(view->filter, FILTER_TITLE) ||
+			   filter_shortest_wait_ns(view->filter) ||
 			   filter_has(view->filter, FILTER_ACTIVE) ||
 			   (needs & (VIEW_TIMELINE | VIEW_WAITS | VIEW_LAST_TICK | VIEW_IDLE)),
 		.holders = chains || (needs & (VIEW_WAITS | VIEW_LAST_TICK)),
 		.chains = chains,
+		.processes = (needs & VIEW_PROCESSES) || filter_has(view->filter, FILTER_TITLE),
 		.limits = chains || (needs & VIEW_PLACES),
 	};
 }

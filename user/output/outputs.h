@@ -48,6 +48,7 @@ struct outputs_needs {
 	bool addresses, lines, inlines, kernel; /* of frames */
 	bool objects, holders, lengths; /* of waits */
 	bool chains; /* all that --blame follows */
+	bool processes; /* for feed_process() */
 	bool limits; /* for feed_limits() */
 };
 

@@ -53,7 +53,8 @@ static int validate_request(const struct outputs_options *options,
 	if (!outputs_are_series(options))
 		return 0;
 	if (!output_path_is_direct(path))
-		return series_validate(path, options->every_ns > 0, options->keep > 0, err);
+		return series_validate(path, options->every_ns > 0,
+				       options->keep || options->keep_size, err);
 	if (!format->repeatable)
 		return error_set(
 			err,
@@ -82,11 +83,13 @@ static int validate_distinct(const struct output_request *requests, size_t count
 
 int outputs_validate(const struct outputs_options *options, struct error *err)
 {
+	const char *keep = options->keep ? "--keep" : "--keep-size";
+	bool prunes = options->keep || options->keep_size;
 	bool has_files = false, has_views = !options->request_count;
 
-	if (options->keep && !outputs_are_series(options))
+	if (prunes && !outputs_are_series(options))
 		return error_set(
-			err, "--keep counts the files of --every or --trigger; add --every TIME");
+			err, "%s counts the files of --every or --trigger; add --every TIME", keep);
 	if (options->every_ns && options->every_ns < SHORTEST_INTERVAL_NS)
 		return error_set(err, "--every is too short; give at least %s",
 				 value_show_time(SHORTEST_INTERVAL_NS).text);
@@ -95,16 +98,17 @@ int outputs_validate(const struct outputs_options *options, struct error *err)
 		    validate_distinct(options->requests, i + 1, err) < 0)
 			return -1;
 		has_views |= output_request_format(&options->requests[i], false)->write != NULL;
-		has_files |= options->keep &&
+		has_files |= prunes &&
 			     !output_path_is_direct(output_request_path(&options->requests[i]));
 	}
 	if (options->compares && !has_views)
 		return error_set(
 			err, "a recording cannot show a change; add another -o, or drop --base");
-	if (options->keep && !has_files)
+	if (prunes && !has_files)
 		return error_set(
 			err,
-			"--keep has no files to count; add one, like -o 'wall-%%Y%%m%%d-%%H%%M%%S.pb.gz'");
+			"%s has no files to count; add one, like -o 'wall-%%Y%%m%%d-%%H%%M%%S.pb.gz'",
+			keep);
 	return 0;
 }
 

@@ -24,6 +24,10 @@ struct outputs_options {
 	struct view_options view;
 	uint64_t every_ns; /* 0 for one file */
 	uint64_t keep; /* 0 keeps all */
+	uint64_t keep_size; /* the most bytes in the files of one request; 0 for no limit */
+	/* The VIEW_ flags of a listener of the caller's. With one, there need be no output. */
+	unsigned int watched;
+	bool no_titles;
 	uint64_t trigger_ns, history_ns; /* 0 without --trigger */
 	bool compares; /* with .base, which may be set after the options are validated */
 	const struct view *base;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,6 +26,7 @@
 struct member {
 	const char *path;
 	struct timespec modified;
+	uint64_t bytes;
 	bool redated;
 };
 
@@ -214,18 +216,25 @@ static void redate(struct member *members, size_t count, const char *newest)
 	}
 }
 
-void series_prune(const char *pattern, uint64_t keep, const char *newest)
+/* Whole blocks, unless the file system compresses, or has not given the file any yet. */
+static uint64_t bytes_on_disk(const struct stat *status)
+{
+	return MAX(status->st_size, status->st_blocks * S_BLKSIZE);
+}
+
+void series_prune(const char *pattern, uint64_t keep, uint64_t size, const char *newest)
 {
 	AUTO_FREE char *wildcards = to_glob(pattern);
 	VEC(struct member) older = {};
 	uid_t owner = output_owner();
 	glob_t found = {};
 	size_t removed = 0;
+	struct stat status;
+	uint64_t bytes = newest && !lstat(newest, &status) ? bytes_on_disk(&status) : 0;
 
 	glob(wildcards, GLOB_NOSORT | GLOB_PERIOD, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *path = found.gl_pathv[i];
-		struct stat status;
 
 		if ((newest && strcmp(path, newest) == 0) || lstat(path, &status) < 0 ||
 		    !S_ISREG(status.st_mode) ||
@@ -233,15 +242,20 @@ void series_prune(const char *pattern, uint64_t keep, const char *newest)
 			continue;
 		/* An empty FILE.part does not count, or a crash loop would push profiles out. */
 		if (is_member(pattern, path) || (status.st_size && is_left_over(pattern, path)))
-			vec_push(&older,
-				 (struct member){ .path = path, .modified = status.st_mtim });
+			vec_push(&older, (struct member){ .path = path,
+							  .modified = status.st_mtim,
+							  .bytes = bytes_on_disk(&status) });
 		else if (is_left_over(pattern, path))
 			remove_member(pattern, path);
 	}
 	if (older.count) {
 		vec_sort(&older, oldest_first);
-		while (older.count - removed > keep - !!newest)
+		vec_for_each(member, &older)
+			bytes += member->bytes;
+		while (older.count - removed > (bytes > size ? 0 : keep - !!newest)) {
+			bytes -= older.items[removed].bytes;
 			remove_member(pattern, older.items[removed++].path);
+		}
 		redate(older.items + removed, older.count - removed, newest);
 	}
 	vec_free(&older);

@@ -23,7 +23,8 @@ char *series_next_name(const char *pattern, time_t time);
  * one. @newest, unless NULL, has just been written. The series is the regular files of our owner
  * whose whole name the pattern gives for some time, and the FILE.part of runs that died. Files that
  * a clock set back has left in the future get earlier modification times. @keep is at least 1.
+ * Then the oldest go until the rest take at most @size bytes on disk, but @newest always stays.
  */
-void series_prune(const char *pattern, uint64_t keep, const char *newest);
+void series_prune(const char *pattern, uint64_t keep, uint64_t size, const char *newest);
 
 #endif

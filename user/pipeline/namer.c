@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/syscalls.h"
 #include "pipeline/tasks.h"
+#include "pipeline/titles.h"
 
 #define PREFETCH_AHEAD 4 /* events */
 
@@ -228,6 +229,7 @@ static void take_event(struct namer *namer, const struct tick_event *event)
 		take_link(namer, thread, event);
 		break;
 	case EVENT_WAKE:
+	case EVENT_PROCESS:
 	case EVENT_GAP:
 		break;
 	}
@@ -271,6 +273,8 @@ void namer_batch(struct namer *namer, struct batch *batch)
 		if (batch->events[i].kind == EVENT_GAP)
 			feed_gap(namer->names.feed, batch->events[i].tick,
 				 batch->events[i].next_look);
+		else if (batch->events[i].kind == EVENT_PROCESS)
+			titles_feed(namer->names.feed, &batch->events[i], &namer->names.look_up_ns);
 		else if (batch->events[i].kind != EVENT_WAKE)
 			take_event(namer, &batch->events[i]);
 		if (!LIST_EMPTY(&namer->sides.open) &&

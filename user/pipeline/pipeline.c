@@ -23,6 +23,7 @@
 
 struct pipeline {
 	struct drain drain; /* the caller's thread's */
+	struct titles titles;
 	struct health health;
 	uint64_t earlier_ns; /* that thread's CPU time before the pipeline */
 	bool finished;
@@ -124,6 +125,7 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 	if (options->features & WTS_FEATURE_READ)
 		pipeline->drain.code = (struct code_pages){ .request = options->request,
 							    .context = options->context };
+	pipeline->titles.options = options->titles;
 	pipeline->earlier_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	namer_init(&pipeline->namer, outputs);
 	pipeline->outputs = outputs;
@@ -152,6 +154,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	pipeline_finish(pipeline);
 	namer_deinit(&pipeline->namer);
 	drain_deinit(&pipeline->drain);
+	titles_deinit(&pipeline->titles);
 	pthread_cond_destroy(&pipeline->changed);
 	pthread_mutex_destroy(&pipeline->lock);
 	free(pipeline);
@@ -166,6 +169,8 @@ void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 		     const struct record *record)
 {
 	drain_record(&pipeline->drain, verdict, record);
+	if (verdict == RECORD_VALID)
+		titles_record(&pipeline->titles, record, &pipeline->drain.order);
 	if (pipeline->drain.order.pending.count >= EAGER_FLUSH_EVENTS)
 		pipeline_flush(pipeline);
 }

@@ -15,6 +15,7 @@
 #include "output/outputs.h"
 #include "pipeline/drain.h"
 #include "pipeline/namer.h"
+#include "pipeline/titles.h"
 
 struct pipeline;
 
@@ -28,6 +29,7 @@ struct pipeline_options {
 	size_t task_stack_limit; /* for a capture of one tick; 0 leaves out the runtimes' tasks */
 	bool wants_holders;
 	uint64_t hold_ticks; /* with wakers: how far back into a wait its waker is shown */
+	struct titles_options titles;
 };
 
 /*

@@ -29,6 +29,8 @@ struct batch *tick_order_take(struct tick_order *order, uint64_t settled)
 	for (; count < order->pending.count && events[count].tick < settled; count++) {
 		if (events[count].kind == EVENT_SAMPLE && events[count].sample.wait_object)
 			text_bytes += strlen(events[count].sample.wait_object) + 1;
+		else if (events[count].kind == EVENT_PROCESS && events[count].process.title)
+			text_bytes += strlen(events[count].process.title) + 1;
 	}
 
 	batch = xmalloc(sizeof(*batch) + count * sizeof(*events));
@@ -52,6 +54,8 @@ void tick_order_free(struct tick_order *order)
 			free(event->link);
 		else if (event->kind == EVENT_WAKE)
 			free(event->wake);
+		else if (event->kind == EVENT_PROCESS)
+			free(event->process.title);
 	}
 	vec_free(&order->pending);
 }

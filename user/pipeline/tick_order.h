@@ -20,6 +20,7 @@ enum event_kind {
 	EVENT_EXIT,
 	EVENT_LINK,
 	EVENT_WAKE, /* about an earlier sample, whatever its tick */
+	EVENT_PROCESS, /* of no thread */
 	EVENT_GAP, /* of all threads */
 };
 
@@ -39,6 +40,13 @@ struct event_wake {
 	uint64_t waker;
 	uint32_t source;
 	char name[WTS_COMM_SIZE + 1];
+};
+
+struct event_process {
+	uint32_t pid;
+	bool with_cgroup; /* it is time to look that up */
+	bool is_ours;
+	char *title; /* owned; NULL if it could not be read */
 };
 
 /* EVENT_STATE uses only holder and state, and EVENT_HOLDER only holder and switches. */
@@ -67,6 +75,7 @@ struct tick_event {
 	uint32_t sequence; /* keeps the sort stable */
 	union {
 		struct event_thread thread;
+		struct event_process process;
 		struct event_sample sample;
 		struct wts_link *link; /* owned */
 		struct event_wake *wake; /* owned */

@@ -170,6 +170,7 @@ static void copy_thread(struct rebuild *rebuild, uint32_t id)
 								 thread->pid, thread->tid, false) :
 					       tables_merge_thread(rebuild->new, thread->name);
 	rebuild->new->threads.items[rebuild->thread_of[id]].idle = thread->idle;
+	tables_describe_thread(rebuild->new, rebuild->thread_of[id], thread->title, thread->cgroup);
 }
 
 /* The threads that were awake longest stay apart. The rest go by name, while names are few. */

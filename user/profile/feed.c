@@ -65,7 +65,10 @@ static void thread_free(struct thread *thread)
 void feed_destroy(struct feed *feed)
 {
 	map_for_each(entry, &feed->threads)
+		process_leave(feed, entry->pointer);
+	map_for_each(entry, &feed->threads)
 		thread_free(entry->pointer);
+	map_free(&feed->processes);
 	map_free(&feed->threads);
 	map_free(&feed->out_of_sight);
 	vec_free(&feed->hole_list);
@@ -126,6 +129,7 @@ void feed_advance(struct feed *feed, uint64_t tick)
 	if (tick >= feed->alarm)
 		feed->alarm = feed->on_alarm(feed->context, tick);
 	feed->tick = tick;
+	tell_listeners(feed, advanced);
 }
 
 /*
@@ -182,6 +186,11 @@ static inline void report_before_change(struct feed *feed, struct thread *thread
 		report_ticks(feed, thread, false);
 	if (feed->has_chain_followers)
 		report_with_waiters(feed, thread, true);
+}
+
+void feed_report(struct feed *feed, struct thread *thread)
+{
+	report_before_change(feed, thread, false);
 }
 
 void feed_report_all(struct feed *feed, uint64_t tick)
@@ -340,6 +349,7 @@ void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, u
 		delist(feed, thread);
 	thread->pid = pid;
 	thread->tid = tid;
+	process_join(feed, thread);
 	if (moves || !thread->live)
 		enlist(feed, thread, outside);
 	free(thread->name);
@@ -455,6 +465,7 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 	set_holder(feed, thread, 0);
 	thread_clear(thread);
 	thread->live = thread->outside = false;
+	process_leave(feed, thread);
 	thread_drop_if_unused(feed, thread);
 }
 

@@ -67,6 +67,16 @@ void feed_set_outside(struct feed *feed, uint64_t key, bool outside);
 void feed_limits(struct feed *feed, uint64_t tick, uint64_t key, const char *cpus,
 		 const char *cgroup);
 
+/* A text that is NULL stays as it was. */
+struct feed_process {
+	const char *title; /* its arguments, or what it has put in their place */
+	const char *cgroup; /* the path within cgroup v2 */
+	bool is_ours; /* the wtread that takes the profile, or its helper */
+};
+
+/* Describes the process of the live threads with that @pid, for as long as there are any. */
+void feed_process(struct feed *feed, uint64_t tick, uint32_t pid, const struct feed_process *facts);
+
 /* This and feed_exit() ignore a key that is not live. */
 void feed_change(struct feed *feed, uint64_t tick, uint64_t key, const struct feed_change *change);
 

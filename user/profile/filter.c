@@ -2,7 +2,6 @@
 #include "profile/filter.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <regex.h>
 #include <stdio.h>
 
@@ -13,18 +12,16 @@
 #include "base/values.h"
 #include "base/vec.h"
 #include "profile/place.h"
+#include "profile/selectors.h"
 
 #define BIT(n) (1u << (n))
 
-/* The kernel cuts a thread's name to this length. */
-#define COMM_LENGTH 15
+typedef VEC(char *) word_list;
 
 struct filter {
 	unsigned int states;
-	VEC(char *) threads;
+	word_list threads, titles, cgroups, syscalls, objects;
 	VEC(uint32_t) pids;
-	VEC(char *) syscalls;
-	VEC(char *) objects;
 	VEC(regex_t *) expressions[2]; /* FILTER_MATCH, FILTER_EXCLUDE */
 	uint64_t shortest_wait_ns;
 	char *text;
@@ -69,6 +66,20 @@ static int add_object(struct filter *filter, const char *pattern, struct error *
 {
 	(void)err;
 	vec_push(&filter->objects, xstrdup(pattern));
+	return 0;
+}
+
+/* Not a list: both can hold commas. Blanks and a line end around it are no part of it. */
+static int add_text(word_list *list, const char *text, struct error *err)
+{
+	size_t length;
+
+	text += strspn(text, " \t\r\n");
+	for (length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+		length--;
+	if (!length)
+		return error_set(err, "the value is empty; give one that a report lists");
+	vec_push(list, xstrndup(text, length));
 	return 0;
 }
 
@@ -211,6 +222,10 @@ static int add_value(struct filter *filter, enum filter_kind kind, const char *v
 		return add_list(filter, value, add_object, err);
 	case FILTER_PID:
 		return add_list(filter, value, add_pid, err);
+	case FILTER_TITLE:
+		return add_text(&filter->titles, value, err);
+	case FILTER_CGROUP:
+		return add_text(&filter->cgroups, value, err);
 	case FILTER_ACTIVE:
 		return 0;
 	case FILTER_SLOWER_THAN:
@@ -223,8 +238,8 @@ static int add_value(struct filter *filter, enum filter_kind kind, const char *v
 static void append_option(char **text, enum filter_kind kind, const char *value)
 {
 	static const char *const options[FILTER_KINDS] = {
-		"state",   "thread",	  "syscall", "object", "match",
-		"exclude", "slower-than", "pid",     "active",
+		"state",       "thread", "syscall", "object", "match",	"exclude",
+		"slower-than", "pid",	 "active",  "title",  "cgroup",
 	};
 	char *old = *text;
 
@@ -245,20 +260,23 @@ int filter_add(struct filter **filter, enum filter_kind kind, const char *value,
 	return 0;
 }
 
+static void free_words(word_list *list)
+{
+	vec_for_each(word, list)
+		free(*word);
+	vec_free(list);
+}
+
 void filter_destroy(struct filter *filter)
 {
 	if (!filter)
 		return;
-	vec_for_each(glob, &filter->threads)
-		free(*glob);
-	vec_free(&filter->threads);
+	free_words(&filter->threads);
+	free_words(&filter->titles);
+	free_words(&filter->cgroups);
+	free_words(&filter->syscalls);
 	vec_free(&filter->pids);
-	vec_for_each(name, &filter->syscalls)
-		free(*name);
-	vec_free(&filter->syscalls);
-	vec_for_each(pattern, &filter->objects)
-		free(*pattern);
-	vec_free(&filter->objects);
+	free_words(&filter->objects);
 	for (size_t i = 0; i < ARRAY_SIZE(filter->expressions); i++) {
 		vec_for_each(regex, &filter->expressions[i]) {
 			regfree(*regex);
@@ -280,20 +298,33 @@ bool filter_keeps_state(const struct filter *filter, enum thread_state state)
 	return !filter_has(filter, FILTER_STATE) || (filter->states & BIT(state));
 }
 
-bool filter_keeps_thread(const struct filter *filter, const char *name, uint32_t tid)
+bool filter_keeps_thread(const struct filter *filter, const char *name, uint32_t pid, uint32_t tid)
 {
-	char id[16];
-
 	if (!filter_has(filter, FILTER_THREAD))
 		return true;
-	snprintf(id, sizeof(id), "%u", tid);
-	vec_for_each(glob, &filter->threads) {
-		/* Taken literally too: a name may hold brackets, or be typed in its uncut form. */
-		if (strcmp(*glob, id) == 0 || fnmatch(*glob, name, FNM_CASEFOLD) == 0 ||
-		    strncasecmp(*glob, name, COMM_LENGTH) == 0)
+	vec_for_each(value, &filter->threads)
+		if (selects_thread(*value, name, pid, tid))
 			return true;
-	}
 	return false;
+}
+
+static bool any_selects(const word_list *values, bool (*selects)(const char *, const char *),
+			const char *text)
+{
+	vec_for_each(value, values)
+		if (selects(*value, text))
+			return true;
+	return !values->count;
+}
+
+bool filter_keeps_title(const struct filter *filter, const char *title)
+{
+	return !filter || any_selects(&filter->titles, selects_title, title);
+}
+
+bool filter_keeps_cgroup(const struct filter *filter, const char *cgroup)
+{
+	return !filter || any_selects(&filter->cgroups, selects_cgroup, cgroup);
 }
 
 bool filter_keeps_process(const struct filter *filter, uint32_t pid)

@@ -9,8 +9,10 @@
 bool filter_has(const struct filter *filter, enum filter_kind kind);
 
 bool filter_keeps_state(const struct filter *filter, enum thread_state state);
-bool filter_keeps_thread(const struct filter *filter, const char *name, uint32_t tid);
+bool filter_keeps_thread(const struct filter *filter, const char *name, uint32_t pid, uint32_t tid);
 bool filter_keeps_process(const struct filter *filter, uint32_t pid);
+bool filter_keeps_title(const struct filter *filter, const char *title);
+bool filter_keeps_cgroup(const struct filter *filter, const char *cgroup);
 bool filter_keeps_syscall(const struct filter *filter, const char *name);
 bool filter_keeps_object(const struct filter *filter, const char *object, const char *syscall);
 

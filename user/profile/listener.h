@@ -14,6 +14,7 @@
 #include "profile/census.h"
 #include "profile/gaps.h"
 #include "profile/health.h"
+#include "profile/process.h"
 #include "profile/late_names.h"
 
 /* A feed_change as the feed keeps it: its strings copied, its holder looked up. */
@@ -37,7 +38,9 @@ struct thread {
 	bool outside; /* of the target */
 	uint32_t pid, tid;
 	char *name;
-	uint64_t identity; /* not 0; new for each thread, and for each change of name or ids */
+	uint64_t identity; /* not 0; new for each thread, and each change of name, ids or process */
+	struct process *process; /* NULL unless it is live */
+	LIST_ENTRY(thread) process_link;
 	uint64_t since; /* earlier ticks have been reported */
 	uint64_t chain_since; /* the same for listeners that follow chains */
 	struct activity now;
@@ -82,6 +85,9 @@ struct feed_listener {
 	void (*exiting)(void *context, uint64_t tick, const struct thread *thread);
 	/* The thread's .cpus or .cpu_limit is new. */
 	void (*limited)(void *context, uint64_t tick, const struct thread *thread);
+	void (*described)(void *context, uint64_t tick, const struct process *process);
+	/* The feed's tick has moved on. Nothing has happened at the new one yet. */
+	void (*advanced)(void *context);
 	/* The feed's latest gap is new, or has a new end. */
 	void (*gapped)(void *context);
 	/* The same for its latest hole. */
@@ -108,6 +114,9 @@ struct feed {
 	VEC(struct gap) hole_list; /* the first FEED_MAX_HOLES that are not empty */
 	uint64_t tick;
 	struct thread_list live, outside; /* in the target, and not; oldest first */
+	struct map processes; /* by pid */
+	size_t process_bytes; /* of their texts */
+	bool drops_titles; /* its owner may set this before the first event */
 	uint64_t threads_seen;
 	uint64_t mark_ticks[MARK_COUNT]; /* of the ticks that have been reported */
 
@@ -136,6 +145,9 @@ void feed_follow_chains(struct feed *feed, struct feed_listener *listener);
 
 /* Moves time on to @tick, with no alarm, and reports every thread's ticks before it. */
 void feed_report_all(struct feed *feed, uint64_t tick);
+
+/* Reports the ticks of @thread so far. */
+void feed_report(struct feed *feed, struct thread *thread);
 
 /* Of every thread so far. */
 struct census feed_census(const struct feed *feed);

@@ -19,6 +19,8 @@ enum filter_kind {
 	FILTER_SLOWER_THAN, /* --slower-than TIME */
 	FILTER_PID, /* --pid N, with --input */
 	FILTER_ACTIVE, /* --active; its value is "" */
+	FILTER_TITLE, /* --title TEXT */
+	FILTER_CGROUP, /* --cgroup PATH, with --input */
 	FILTER_KINDS,
 };
 

@@ -33,6 +33,7 @@ enum stack_mark {
 /* Longer strings are cut. Deeper stacks lose their outer frames to a "[truncated]" frame. */
 #define FEED_MAX_STRING 16384
 #define FEED_MAX_NAME 255 /* of a thread */
+#define FEED_MAX_TITLE 4096 /* of a process, and the path of its cgroup */
 #define FEED_MAX_DEPTH 65536
 
 struct label {

@@ -106,8 +106,10 @@ static void judge(struct stalls *stalls, struct watch *watch, uint64_t tick)
 	uint32_t stack;
 
 	watch->stage = STAGE_IGNORED;
-	if (!filter_keeps_process(stalls->filter, thread->pid) ||
-	    !filter_keeps_thread(stalls->filter, thread->name, thread->tid))
+	if (!filter_keeps_process(stalls->filter, thread->pid) || thread->process->is_ours ||
+	    !filter_keeps_title(stalls->filter, thread->process->title) ||
+	    !filter_keeps_cgroup(stalls->filter, thread->process->cgroup) ||
+	    !filter_keeps_thread(stalls->filter, thread->name, thread->pid, thread->tid))
 		return;
 	if (stalls->tables.stacks.count > MAX_STACKS)
 		forget_stacks(stalls);

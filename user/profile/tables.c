@@ -150,6 +150,7 @@ uint32_t tables_add_thread(struct tables *tables, const char *name, uint32_t pid
 	struct view_thread *thread = vec_extend(&tables->threads, 1);
 
 	thread->name = thread->label = tables_string(tables, tables_thread_name(name));
+	thread->title = thread->cgroup = "";
 	thread->pid = pid;
 	thread->tid = tid;
 	thread->members = 1;
@@ -160,6 +161,17 @@ uint32_t tables_add_thread(struct tables *tables, const char *name, uint32_t pid
 	}
 	(void)vec_extend(&tables->timelines, 1);
 	return tables->threads.count - 1;
+}
+
+void tables_describe_thread(struct tables *tables, uint32_t id, const char *title,
+			    const char *cgroup)
+{
+	struct view_thread *thread = &tables->threads.items[id];
+
+	if (!thread->tid)
+		return;
+	thread->title = tables_string(tables, title);
+	thread->cgroup = tables_string(tables, cgroup);
 }
 
 uint32_t tables_merge_thread(struct tables *tables, const char *name)

@@ -39,6 +39,8 @@ uint32_t tables_import_stack(struct tables *tables, const struct tables *from, u
 
 uint32_t tables_add_thread(struct tables *tables, const char *name, uint32_t pid, uint32_t tid,
 			   bool per_thread);
+void tables_describe_thread(struct tables *tables, uint32_t id, const char *title,
+			    const char *cgroup);
 /* Adds a member to the entry that stands for all threads called @name, and returns its id. */
 uint32_t tables_merge_thread(struct tables *tables, const char *name);
 

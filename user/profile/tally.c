@@ -24,7 +24,8 @@ static void start_interval(struct tally *tally)
 	tally->earlier_hole_ticks = gaps_total(&tally->feed->holes, tally->first_tick);
 	tally->earlier_gap_ticks = gaps_total(&tally->feed->gaps, tally->first_tick);
 	tally->earlier_looks = tally->first_tick - tally->earlier_gap_ticks;
-	tally->longest_gap = 0;
+	tally->longest_gap = tally->ours_running = 0;
+	tally->hid_ours = false;
 	tally_gapped(tally);
 }
 
@@ -51,6 +52,9 @@ struct tally *tally_create(const struct feed *feed, const struct view_options *o
 	tally->shortest_wait =
 		session_ns_to_ticks(session, filter_shortest_wait_ns(options->filter));
 	tally->tells_waits_apart = tally->shortest_wait || (needs & (VIEW_WAITS | VIEW_LAST_TICK));
+	tally->hides_ours = (needs & VIEW_NOT_OURS) &&
+			    !filter_has(options->filter, FILTER_THREAD) &&
+			    !filter_has(options->filter, FILTER_PID);
 	tally->only_active = filter_has(options->filter, FILTER_ACTIVE);
 	tally->watches_waking = tally->only_active || (needs & VIEW_IDLE);
 	start_interval(tally);
@@ -107,18 +111,48 @@ static void extend_stretch(struct tally *tally, struct track *track, const struc
 	}
 }
 
-static bool keeps_thread(struct tally *tally, struct track *track, const struct thread *thread)
+static bool passes_filters(struct tally *tally, const struct thread *thread)
+{
+	const struct filter *filter = tally->options->filter;
+	const struct process *process = thread->process;
+
+	tally->saw_described |= *process->title || *process->cgroup;
+	if (!filter_keeps_process(filter, thread->pid))
+		return false;
+	tally->saw_process = true;
+	if (!filter_keeps_cgroup(filter, process->cgroup))
+		return false;
+	tally->saw_cgroup = true;
+	if (!filter_keeps_title(filter, process->title))
+		return false;
+	tally->saw_title = true;
+	return filter_keeps_thread(filter, thread->name, thread->pid, thread->tid);
+}
+
+static bool keeps_thread(struct tally *tally, struct track *track, const struct thread *thread,
+			 uint64_t ticks)
 {
 	if (track->filtered_identity != thread->identity) {
 		track->filtered_identity = thread->identity;
 		track->key = thread->slot + 1ULL;
 		track->ids = thread_ids(thread);
-		track->kept = filter_keeps_process(tally->options->filter, thread->pid);
-		tally->saw_process |= track->kept;
-		track->kept &=
-			filter_keeps_thread(tally->options->filter, thread->name, thread->tid);
+		track->kept = passes_filters(tally, thread);
+		track->is_ours = track->kept && tally->hides_ours && thread->process->is_ours;
+		track->kept &= !track->is_ours;
+	}
+	if (!track->kept && track->is_ours) {
+		tally->hid_ours = true;
+		tally->ours_running += thread->now.state == STATE_RUNNING ? ticks : 0;
 	}
 	return track->kept;
+}
+
+static struct track *track_of(struct tally *tally, const struct thread *thread)
+{
+	struct track *track = vec_at(&tally->tracks, thread->slot);
+
+	track->process = thread->process;
+	return track;
 }
 
 static void hold_back(struct tally *tally, struct track *track, const struct part *part)
@@ -207,13 +241,13 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 		end_hole(tally);
 	if ((tally->needs & VIEW_BUDGET) && budget_is_exceeded(&tally->budget, &tally->tables))
 		keep_to_budget(tally);
-	track = vec_at(&tally->tracks, thread->slot);
+	track = track_of(tally, thread);
 	tally->saw_ticks = true;
 	if (tally->watches_waking)
 		track_watch_waking(tally, track, &thread->now, start, ticks);
 	if (tally->tells_waits_apart)
 		extend_stretch(tally, track, &thread->now, start, ticks);
-	if (!keeps_thread(tally, track, thread))
+	if (!keeps_thread(tally, track, thread, ticks))
 		return;
 	part.span.stack = compose_stack(&tally->composer, thread);
 	if (part.span.stack == COMPOSE_REJECTED)
@@ -234,7 +268,7 @@ void tally_elapsed(struct tally *tally, const struct thread *thread, uint64_t st
 /* A new thread may have been waiting since early in the gap before its first tick. */
 void tally_named(struct tally *tally, const struct thread *thread)
 {
-	struct track *track = vec_at(&tally->tracks, thread->slot);
+	struct track *track = track_of(tally, thread);
 
 	track->gap_after = gaps_just_before(&tally->feed->gaps, tally->feed->tick);
 	track->wake.ran |= track->wake.life; /* to rename itself */
@@ -243,7 +277,7 @@ void tally_named(struct tally *tally, const struct thread *thread)
 
 void tally_exiting(struct tally *tally, const struct thread *thread)
 {
-	struct track *track = vec_at(&tally->tracks, thread->slot);
+	struct track *track = track_of(tally, thread);
 
 	if (!feed_is_in_hole(tally->feed) || !track->filtered_identity) {
 		wakefulness_note_exit(&track->wake, tally->session.frequency);
@@ -300,6 +334,8 @@ const struct view *tally_close(struct tally *tally)
 		.looks = tally->feed->tick - gap_ticks - tally->earlier_looks,
 		.gap_ticks = gap_ticks - tally->earlier_gap_ticks,
 		.longest_gap = tally->longest_gap,
+		.left_ours_out = tally->hid_ours,
+		.ours_running = tally->ours_running,
 	};
 	publish_holes(tally, view);
 	late_names_settle(&tally->feed->late, &tally->tables, tally->needs & VIEW_MODULES,
@@ -374,6 +410,12 @@ static void explain(const struct tally *tally, FILE *out)
 		fputs("no wait was for such an object (--format report lists them)", out);
 	} else if (!tally->saw_process) {
 		fputs("no process has such an id (for a thread's id, use --thread)", out);
+	} else if (!tally->saw_title && !tally->saw_described) {
+		fputs("no title or cgroup is known; they are recorded with --all and --cgroup",
+		      out);
+	} else if (!tally->saw_title) {
+		fprintf(out, "no process has such a %s (--format report lists them)",
+			tally->saw_cgroup ? "title" : "cgroup");
 	} else {
 		fputs("no thread has such a name or id (--format report lists them)", out);
 	}
@@ -385,7 +427,7 @@ char *tally_explain_empty(const struct tally *tally)
 	size_t size;
 	FILE *out;
 
-	if (!tally->saw_ticks || tally->counted_ticks)
+	if (!tally->saw_ticks || tally->counted_ticks || !tally->options->filter)
 		return NULL;
 	out = open_memstream(&text, &size);
 	if (!out)

@@ -90,6 +90,9 @@ static uint32_t list_thread(struct tally *tally, struct track *track, const stru
 	track->listed = entry ? entry->value - 1 : add_thread(tally, track, part);
 	track->listed_key = key;
 	track->listed_identity = part->identity;
+	if (tally->needs & VIEW_PROCESSES)
+		tables_describe_thread(&tally->tables, track->listed, track->process->title,
+				       track->process->cgroup);
 	return track->listed;
 }
 

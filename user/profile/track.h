@@ -31,7 +31,8 @@ struct share {
 /* What is kept for a live thread. All zeros at first. For identities, see struct thread. */
 struct track {
 	uint64_t filtered_identity; /* the identity that .kept was decided for */
-	bool kept;
+	bool kept, is_ours; /* the second if that is why it is not kept */
+	const struct process *process; /* good only during an event of its thread */
 	uint64_t key, ids; /* as in struct view_wait, and from thread_ids() */
 
 	struct wakefulness wake;
@@ -61,6 +62,8 @@ struct tally {
 	uint64_t shortest_wait; /* in ticks; 0 without --slower-than */
 	bool tells_waits_apart; /* else tracks have no stretches */
 	bool only_active, watches_waking;
+	bool hides_ours, hid_ours; /* the second, and the next, are of this interval */
+	uint64_t ours_running;
 	struct session session; /* with clean strings */
 	uint64_t interval_start, first_tick; /* ticks that are carried over move only the second */
 	uint64_t earlier_looks, earlier_gap_ticks, earlier_hole_ticks; /* before this interval */
@@ -79,6 +82,8 @@ struct tally {
 	bool saw_ticks, counted_ticks;
 	uint64_t longest_wait_too_short;
 	bool saw_too_short, saw_dormant, saw_process;
+	bool saw_cgroup, saw_title; /* that passed its filter, and those before it */
+	bool saw_described;
 };
 
 /* With strings of its own, which the track that it is put in frees. */

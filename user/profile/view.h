@@ -32,6 +32,8 @@
 #define VIEW_HOPS_IF_BLAME 0x800u /* the same, but only with --blame */
 #define VIEW_SCRIPT 0x1000u /* --frames script is the default */
 #define VIEW_INTERPRETER 0x2000u /* view_frame.interpreter */
+#define VIEW_PROCESSES 0x4000u /* view_thread.title and .cgroup */
+#define VIEW_NOT_OURS 0x8000u /* without wtread itself, unless a filter asks for it */
 
 /* Without VIEW_THREADS or --per-thread, threads after this many are merged by name. */
 #define VIEW_THREADS_APART 32
@@ -112,6 +114,7 @@ struct view_span {
 struct view_thread {
 	const char *name; /* never empty */
 	const char *label; /* the first frame: the name, or "name-pid/tid" with --per-thread */
+	const char *title, *cgroup; /* of its process, at its last tick; "" when merged */
 	uint32_t pid, tid; /* 0 when merged */
 	uint64_t members; /* 1 unless merged */
 	uint64_t ticks; /* never 0 */
@@ -179,6 +182,8 @@ struct view {
 	/* Of the interval's ticks, those at which threads were looked at, and those in gaps. */
 	uint64_t looks, gap_ticks;
 	uint64_t longest_gap; /* in ticks */
+	bool left_ours_out; /* for VIEW_NOT_OURS */
+	uint64_t ours_running; /* the ticks that those threads ran for */
 	/* Ticks with no data at all, as between two recordings. The list may reach past the view.
 	 */
 	uint64_t hole_ticks;

@@ -323,6 +323,17 @@ static void read_limits(struct replay *replay, struct cursor *records)
 	feed_limits(replay->feed, replay->tick, number + 1, cpus, cgroup);
 }
 
+static void read_process(struct replay *replay, struct cursor *records)
+{
+	uint32_t pid = take_number(replay, records, UINT32_MAX);
+	struct feed_process process = { .is_ours = cursor_uleb(records) & PROCESS_OURS };
+
+	process.title = take_text(replay, records, FEED_MAX_STRING);
+	process.cgroup = take_text(replay, records, FEED_MAX_STRING);
+	if (is_sound(replay, records))
+		feed_process(replay->feed, replay->tick, pid, &process);
+}
+
 static void take_state(struct replay *replay, struct cursor *records, struct feed_change *change)
 {
 	uint8_t byte = cursor_u8(records);
@@ -414,6 +425,8 @@ static void read_record(struct replay *replay, uint8_t type, struct cursor *reco
 		replay->next_is_outside = true;
 		return;
 	}
+	if (type == RECORD_PROCESS && replay->version >= 2)
+		return read_process(replay, records);
 	switch (type) {
 	case RECORD_STRING:
 		return read_string(replay, records);
@@ -461,7 +474,8 @@ int replay_records(struct replay *replay, struct cursor *records)
 
 		if (is_sound(replay, fields))
 			read_record(replay, type, fields);
-		if (replay->table_memory + replay->thread_memory > RECORDING_MAX_MEMORY)
+		if (replay->table_memory + replay->thread_memory + replay->feed->process_bytes >
+		    RECORDING_MAX_MEMORY)
 			exceed(replay, "512 MiB of names, stacks and threads at once");
 	}
 	return replay->flaw ? -1 : 0;

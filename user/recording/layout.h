@@ -54,6 +54,7 @@ enum record_type {
 	RECORD_LIMITS,
 	RECORD_LATE_NAME,
 	RECORD_OUTSIDE,
+	RECORD_PROCESS,
 	RECORD_CHANGE = 0x80, /* with CHANGED_ bits */
 };
 
@@ -66,6 +67,8 @@ static inline bool record_has_size(uint32_t version, uint8_t type)
 #define SESSION_ONCE 0x1u
 #define SESSION_BLAME 0x2u
 #define SESSION_WAKERS 0x4u
+
+#define PROCESS_OURS 0x1u
 
 static inline uint32_t recording_crc(const void *data, size_t size)
 {

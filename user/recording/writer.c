@@ -239,6 +239,18 @@ static void on_named(void *context, uint64_t tick, const struct thread *thread)
 	put_text(writer, thread->name);
 }
 
+static void on_described(void *context, uint64_t tick, const struct process *process)
+{
+	struct recording_writer *writer = context;
+
+	move_to(writer, tick);
+	start_record(writer, RECORD_PROCESS);
+	put_number(writer, process->pid);
+	put_number(writer, process->is_ours ? PROCESS_OURS : 0);
+	put_text(writer, process->title);
+	put_text(writer, process->cgroup);
+}
+
 static void on_limited(void *context, uint64_t tick, const struct thread *thread)
 {
 	struct recording_writer *writer = context;
@@ -353,6 +365,9 @@ static void describe_threads(struct recording_writer *writer, bool announce)
 			continue;
 		}
 		on_named(writer, tick, thread);
+		if (thread == LIST_FIRST(&thread->process->threads) &&
+		    process_is_described(thread->process))
+			on_described(writer, tick, thread->process);
 		if (thread->cpus || thread->cpu_limit)
 			on_limited(writer, tick, thread);
 		on_changed(writer, tick, thread, CHANGED_ALL & ~(has_link ? 0 : CHANGED_LINK));
@@ -437,6 +452,7 @@ struct recording_writer *recording_writer_create(FILE *out, struct feed *feed)
 						   .sees_outside = true,
 						   .named = on_named,
 						   .limited = on_limited,
+						   .described = on_described,
 						   .changed = on_changed,
 						   .exiting = on_exiting,
 						   .gapped = on_gapped,

@@ -97,6 +97,16 @@ static void play_thread(struct player *player, uint64_t tick, uint64_t key)
 	feed_thread(player->feed, tick, key, pid, tid, text(player));
 }
 
+static void play_process(struct player *player, uint64_t tick, uint32_t pid)
+{
+	struct feed_process process = {};
+
+	process.title = text(player);
+	process.cgroup = text(player);
+	process.is_ours = number(player);
+	feed_process(player->feed, tick, pid, &process);
+}
+
 static void play_change(struct player *player, uint64_t tick, uint64_t key)
 {
 	struct feed_change change = { .switches = tick };
@@ -129,6 +139,8 @@ static void play_timed(struct player *player, const char *event)
 		feed_gap(player->feed, tick, number(player));
 	else if (!strcmp(event, "thread"))
 		play_thread(player, tick, number(player));
+	else if (!strcmp(event, "process"))
+		play_process(player, tick, number(player));
 	else if (!strcmp(event, "change"))
 		play_change(player, tick, number(player));
 	else if (!strcmp(event, "limits"))

@@ -30,11 +30,15 @@ def inlined(name, file, line):
 class Thread:
     def __init__(self, scene, tid, name, start, outside=False):
         self.scene, self.tid, self.tick, self.outside = scene, tid, start, outside
+        self.pid = scene.pid
         self.rename(name)
 
     def rename(self, name):
-        self.scene.events.append(("thread", self.tick, self.tid, self.scene.pid, self.tid,
+        self.scene.events.append(("thread", self.tick, self.tid, self.pid, self.tid,
                                   int(self.outside), name))
+
+    def describe(self, title, cgroup, ours=False):
+        self.scene.events.append(("process", self.tick, self.pid, title, cgroup, int(ours)))
 
     def limit(self, cpus, cgroup):
         self.scene.events.append(("limits", self.tick, self.tid, cpus, cgroup))
@@ -51,7 +55,7 @@ class Thread:
 
 
 class Scene:
-    """One process. Each thread exits when it has spent its last tick."""
+    """One process, unless process() adds more. Each thread exits when it has spent its last tick."""
 
     def __init__(self, command, host="alpha", labels=(), frequency=100, pid=100):
         self.frequency, self.pid = frequency, pid
@@ -67,6 +71,14 @@ class Scene:
     def thread(self, name, start=0, outside=False):
         self.threads.append(Thread(self, self.pid + len(self.threads), name, start, outside))
         return self.threads[-1]
+
+    def process(self, name, *description, **more):
+        """The one thread of a further process."""
+        thread = self.thread(name)
+        thread.pid = thread.tid
+        thread.rename(name)
+        thread.describe(*description, **more)
+        return thread
 
     def look_at(self, ticks):
         """Leaves gaps between those ticks. Every other gap is told before its look's changes."""

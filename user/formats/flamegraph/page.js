@@ -43,7 +43,7 @@ class Page {
 	}
 
 	describeSession() {
-		const { title, host, filter, start, ticks, frequency, labels, rate, merged } = this.profile.session;
+		const { title, host, filter, start, ticks, frequency, labels, rate, merged, ours } = this.profile.session;
 		document.title = `${title} · wtsample`;
 		byId("title").textContent = byId("title").title = title;
 		byId("facts").textContent = byId("facts").title = [
@@ -52,6 +52,7 @@ class Page {
 			host,
 			`${formatDate(start, 0)} UTC`,
 			...labels.map(([key, value]) => `${key}=${value}`),
+			ours,
 		].filter(Boolean).join("  ·  ");
 		Object.assign(byId("rate"), { hidden: !rate, textContent: `${rate ?? ""}.` });
 		Object.assign(byId("merged"), { hidden: !merged, textContent: `Note: ${merged ?? ""}.` });

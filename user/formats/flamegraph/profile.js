@@ -20,7 +20,7 @@ class Profile {
 		this.change = data.change ? new Change(data.change, data.session.frequency) : null;
 		this.names = data.names;
 		this.pools = data.pools; // by name
-		this.threads = data.threads.map(thread => Profile.unpackThread(thread));
+		this.threads = data.threads.map(thread => Profile.unpackThread(thread, data.texts));
 		this.unpackNodes(data.nodes);
 		this.unpackSamples(data.samples);
 		this.makeGroups();
@@ -30,10 +30,12 @@ class Profile {
 
 	// Only a page that was merged to meet its budget has weights. Its time passes in steps of several
 	// ticks. A span then says how many ticks a sample had within some steps, and spans overlap.
-	static unpackThread({ name, pid, tid, idle, title = "", cgroup = "", spans, weights }) {
+	static unpackThread({ name, pid, tid, idle, title, cgroup, spans, weights }, texts) {
 		const count = spans.length / 4;
 		const thread = {
-			name, pid, tid, idle, title, cgroup, count,
+			name, pid, tid, idle, count,
+			title: texts[title],
+			cgroup: texts[cgroup],
 			weight: weights ? Float64Array.from(weights) : null,
 			start: new Float64Array(count),
 			end: new Float64Array(count),
