@@ -59,6 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	drain_init(&drain, UNWIND_LIBDW, open_seed, NULL);
 	drain.patterns.teach = teach;
+	drain.takes_wakes = true;
 	take(&drain, aligned, size);
 	while (input.left)
 		take_framed(&drain, &input);

@@ -47,7 +47,7 @@ def test_a_calm_machine_changes_nothing(guest):
 def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
     """Against 100 others, a quarter of the CPU takes 16 steps. Each easy beat gives one back."""
     run = play(guest, PRIORITIES + f"""
-        $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --pid 1 &
+        $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --all &
         reader=$!
         until grep -q /dev/wtsample /proc/$reader/maps; do kill -0 $reader; sleep 0.1; done
         crowded 100
@@ -66,7 +66,7 @@ def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
 @reader_only
 def test_real_time_comes_and_goes_with_the_overload(guest):
     run = play(guest, PRIORITIES + f"""
-        nice -n 20 wtread {QUICK} --pid 1 &
+        nice -n 20 wtread {QUICK} --all &
         reader=$!
         sleep 0.5
         crowded 100
