@@ -95,6 +95,9 @@ unsigned long wts_arch_goroutine_slot(const struct wts_snapshot *snapshot);
 unsigned long wts_arch_interrupted_sp(const void *bytes, unsigned long base, u32 size,
 				      unsigned long low);
 
+/* For any number: is it a kernel address of ordinary memory, not a device's? Takes no lock. */
+bool wts_arch_is_kernel_memory(unsigned long address);
+
 bool wts_arch_is_vdso(const struct vm_area_struct *vma);
 enum wts_call_kind wts_arch_call_kind(const struct wts_snapshot *snapshot);
 

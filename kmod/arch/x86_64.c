@@ -259,6 +259,25 @@ unsigned long wts_arch_interrupted_sp(const void *bytes, unsigned long base, u32
 	return 0;
 }
 
+/* Not vmalloc_to_page(), which on older kernels warns of an address that is not mapped. */
+bool wts_arch_is_kernel_memory(unsigned long address)
+{
+	unsigned int level;
+	unsigned long pfn;
+	pte_t *entry = address >= PAGE_OFFSET ? lookup_address(address, &level) : NULL;
+	pteval_t value = entry ? READ_ONCE(entry->pte) : 0;
+	unsigned long size;
+
+	if (!(value & _PAGE_PRESENT) || level > PG_LEVEL_1G)
+		return false;
+	/* Of the reserved pages, only those of the kernel's own image are surely memory. */
+	if (address >= __START_KERNEL_map && address < MODULES_VADDR)
+		return true;
+	size = page_level_size(level);
+	pfn = PHYS_PFN((value & PTE_PFN_MASK & ~(size - 1)) | (address & (size - 1)));
+	return pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn));
+}
+
 bool wts_arch_is_vdso(const struct vm_area_struct *vma)
 {
 	return !vma->vm_file && vma->vm_start == (__force unsigned long)vma->vm_mm->context.vdso;

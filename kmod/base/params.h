@@ -4,6 +4,7 @@
 #define WTS_PARAMS_H
 
 #include <linux/gfp.h>
+#include <linux/sched.h>
 
 extern unsigned int wts_cpu_percent;
 extern unsigned int wts_max_captures;
@@ -15,5 +16,11 @@ extern const char wts_version[];
 #define WTS_GFP (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
 /* While the worker holds the target's memory, whose release reclaim would delay. Retry later. */
 #define WTS_GFP_NOWAIT (GFP_NOWAIT | __GFP_NOWARN)
+
+/* Whichever of the two fits, in code that runs both ways. */
+static inline gfp_t wts_gfp(void)
+{
+	return (current->flags & PF_KTHREAD) && current->mm ? WTS_GFP_NOWAIT : WTS_GFP;
+}
 
 #endif

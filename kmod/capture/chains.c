@@ -49,6 +49,9 @@ static void find_child(struct wts_wait *wait, struct task_struct *task, pid_t nu
 {
 	struct pid_namespace *ns;
 
+	/* A debugger waits for its tracees too. */
+	if (number <= 0 && !list_empty(&task->ptraced))
+		return;
 	rcu_read_lock();
 	ns = task_active_pid_ns(task);
 	wait->number = number > 0 && ns ? pid_nr(find_pid_ns(number, ns)) : 0;

@@ -445,5 +445,7 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 		if (cut && current->mm == mm)
 			copy_deeper(capture, &draft);
 	}
-	return publish(capture, &draft);
+	/* Writing it has changed the slot, which therefore cannot be kept for another try. */
+	outcome = publish(capture, &draft);
+	return outcome == WTS_BLOCKED ? WTS_TORN : outcome;
 }

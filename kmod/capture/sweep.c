@@ -123,8 +123,12 @@ static bool is_covered(struct wts_capture *capture, struct wts_tracked_thread *t
 	if (now->state != thread->told.state && capture->unswept != capture->tick) {
 		if (now->state != WTS_RUNNABLE || !wts_task_queued_ns(thread->task, &queued_ns))
 			return false;
-		tick = clamp(wts_ticker_tick_at(&capture->ticker, ktime_get_ns() - queued_ns) + 1,
-			     capture->unswept, capture->tick);
+		/* The balancer also sets that time, when it moves a sleeper that lingers. */
+		queued_ns = ktime_get_ns() - queued_ns;
+		if (queued_ns < capture->previous_tick_ns)
+			return false;
+		tick = clamp(wts_ticker_tick_at(&capture->ticker, queued_ns) + 1, capture->unswept,
+			     capture->tick);
 	}
 	if (thread->mutex && now->state == WTS_SLEEPING)
 		holder = wts_mutex_holder(&capture->mutexes, capture->round, &capture->target,

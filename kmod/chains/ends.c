@@ -141,7 +141,7 @@ static struct end *find_or_add(struct wts_ends *ends, struct wts_end_key key)
 		ends->stale = true; /* a scan also makes room */
 		return NULL;
 	}
-	end = kzalloc(sizeof(*end), WTS_GFP);
+	end = kzalloc(sizeof(*end), wts_gfp());
 	if (!end)
 		return NULL;
 	end->key = key;

@@ -91,9 +91,9 @@ static int list_obstacles(struct obstacles *found, struct wts_answer *answer,
 		if (!conflicts(lock, wait, owner))
 			continue;
 		*obstacle = (struct obstacle){ WTS_LOCK_FIELD(lock, pid) };
-		/* The kernel removes a file's locks, under this lock, before it frees the file. */
 		if (holder && WTS_LOCK_FIELD(lock, owner) == holder)
-			obstacle->file = wts_end_of(holder);
+			obstacle->file =
+				(struct wts_end_key){ (unsigned long)holder, WTS_OPEN_FILE };
 		else if (lock->fl_lmops || obstacle->pid <= 0)
 			answer->flags |= WTS_LINK_MORE; /* a file server's, for another host */
 		found->count += obstacle->file.detail || (!lock->fl_lmops && obstacle->pid > 0);

@@ -7,7 +7,7 @@
 #include "sample/mutex.h"
 #include "sample/umem.h"
 
-#define MAX_THREADS 16384 /* searched for the one that is joined */
+#define MAX_THREADS 32 /* searched for the one that is joined */
 
 #define WRITE_HELD 3 /* in readers: the write phase, and a writer has the lock */
 #define BUSY_WITH_WAITERS 3 /* in either futex word */
@@ -21,20 +21,34 @@ struct glibc_rwlock {
 	u32 shared;
 };
 
-/* A join waits on the word that the kernel clears when the thread exits. */
-static pid_t find_joined(struct task_struct *task, unsigned long address)
+static bool exit_clears(const struct task_struct *thread, unsigned long address)
+{
+	return (__force unsigned long)READ_ONCE(thread->clear_child_tid) == address;
+}
+
+/*
+ * A join waits on the word that the kernel clears when the thread exits. Up to glibc 2.42 the word
+ * holds that thread's number.
+ */
+static pid_t find_joined(struct task_struct *task, unsigned long address, pid_t word)
 {
 	struct task_struct *thread;
+	struct pid_namespace *ns;
 	unsigned int steps = 0;
 	pid_t pid = 0;
 
 	rcu_read_lock();
-	if (pid_alive(task)) {
+	ns = task_active_pid_ns(task);
+	thread = ns && word > 0 ? pid_task(find_pid_ns(word, ns), PIDTYPE_PID) : NULL;
+	if (thread && same_thread_group(thread, task) && exit_clears(thread, address) &&
+	    !exit_clears(task, address)) {
+		pid = thread->pid;
+	} else if (ns && get_nr_threads(task) <= MAX_THREADS) {
 		for_each_thread(task, thread)
 		{
-			if ((__force unsigned long)READ_ONCE(thread->clear_child_tid) == address)
+			if (exit_clears(thread, address))
 				pid = pid ? -1 : thread->pid; /* musl has one word for all */
-			if (pid < 0 || ++steps == MAX_THREADS)
+			if (++steps > MAX_THREADS)
 				break;
 		}
 	}
@@ -50,7 +64,9 @@ void wts_futex_find(struct wts_wait *wait, const struct wts_snapshot *snapshot,
 
 	if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
 		return;
-	wait->number = operation & FUTEX_PRIVATE_FLAG ? 0 : find_joined(task, address);
+	wait->number = operation & FUTEX_PRIVATE_FLAG ?
+			       0 :
+			       find_joined(task, address, snapshot->arguments[2]);
 	if (wait->number > 0) {
 		wait->kind = WTS_WAIT_TASK;
 		wait->link = WTS_LINK_JOIN;

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "chains/kernel_lock.h"
 
-#include <linux/ioport.h>
-#include <linux/vmalloc.h>
-
 #include "arch.h"
 
 #define SEARCHED_BYTES SZ_1K /* of the innermost frames */
@@ -19,21 +16,8 @@
 /* 0 unless the word lies in ordinary memory: a read of a device's could have an effect. */
 static unsigned long peek(unsigned long address)
 {
-	void *pointer = (void *)address;
-	struct page *page = NULL;
-
-	if (address < TASK_SIZE_MAX || !IS_ALIGNED(address, sizeof(long)) ||
-	    wts_in_confidential_guest())
-		return 0;
-	if (is_vmalloc_addr(pointer) || (address >= MODULES_VADDR && address < MODULES_END))
-		page = vmalloc_to_page(pointer);
-	else if (virt_addr_valid(pointer))
-		page = virt_to_page(pointer);
-	if (!page || !pfn_valid(page_to_pfn(page)))
-		return 0;
-	/* Of the reserved pages, only the kernel's own image and what it took at boot are memory.
-	 */
-	if (PageReserved(page) && !page_is_ram(page_to_pfn(page)))
+	if (!IS_ALIGNED(address, sizeof(long)) || wts_in_confidential_guest() ||
+	    !wts_arch_is_kernel_memory(address))
 		return 0;
 	return wts_arch_read_word(address, 0);
 }

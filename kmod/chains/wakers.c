@@ -42,7 +42,7 @@ static noinline void fill(struct wts_wake_slot *slot, struct task_struct *task)
 	if (cmpxchg(&slot->state, ARMED, FILLING) != ARMED)
 		return;
 	/* The sleep that was sampled may have ended just before it was armed. */
-	if (wts_task_switches(task) != slot->switches) {
+	if (!wts_task_unmoved(task, slot->switches)) {
 		smp_store_release(&slot->state, EMPTY); /* as below */
 		return;
 	}
@@ -100,11 +100,13 @@ void wts_wakers_deinit(struct wts_wakers *wakers)
 
 /*
  * In an interrupt, current is a bystander. The exception is a packet to this same host: its sender
- * delivers it, in a softirq, before the system call returns.
+ * delivers it, in a softirq, before the system call returns. A network card's packets can be
+ * delivered at that same point, but not from the CPU's backlog.
  */
 static enum wts_wake_source source_of(const struct wts_wake_slot *slot)
 {
 	enum wts_wake_source source = slot->in_interrupt ? WTS_WAKE_INTERRUPT : WTS_WAKE_THREAD;
+	bool is_local = false;
 	unsigned int i;
 
 	for (i = 0; i < slot->nr_frames; i++) {
@@ -113,8 +115,11 @@ static enum wts_wake_source source_of(const struct wts_wake_slot *slot)
 		if (landmark == WTS_LANDMARK_INTERRUPT)
 			break;
 		if (source == WTS_WAKE_NETWORK) {
-			if (landmark == WTS_LANDMARK_TRANSMIT && !slot->in_kernel_thread)
+			if (landmark == WTS_LANDMARK_TRANSMIT && is_local &&
+			    !slot->in_kernel_thread)
 				return WTS_WAKE_THREAD;
+		} else if (landmark == WTS_LANDMARK_BACKLOG) {
+			is_local = true;
 		} else if (landmark == WTS_LANDMARK_NETWORK) {
 			source = WTS_WAKE_NETWORK;
 		} else if (landmark == WTS_LANDMARK_TIMER || landmark == WTS_LANDMARK_DISK) {
@@ -168,7 +173,7 @@ void wts_wakers_arm(struct wts_wakers *wakers, struct wts_tracked_thread *thread
 
 	wts_assert_worker();
 	if (!slot) {
-		slot = thread->wake_slot = kzalloc(sizeof(*slot), WTS_GFP);
+		slot = thread->wake_slot = kzalloc(sizeof(*slot), wts_gfp());
 		if (!slot)
 			return;
 		slot->task = thread->task;

@@ -20,6 +20,7 @@ static const struct {
 	{ "blk_", WTS_LANDMARK_DISK },
 	{ "bio_endio", WTS_LANDMARK_DISK },
 	{ "net_rx_action", WTS_LANDMARK_NETWORK },
+	{ "process_backlog", WTS_LANDMARK_BACKLOG },
 	{ "__dev_queue_xmit", WTS_LANDMARK_TRANSMIT },
 	{ "asm_", WTS_LANDMARK_INTERRUPT },
 };

@@ -10,6 +10,7 @@ enum wts_landmark {
 	WTS_LANDMARK_TIMER,
 	WTS_LANDMARK_DISK,
 	WTS_LANDMARK_NETWORK,
+	WTS_LANDMARK_BACKLOG, /* delivers what the loopback device, or a veth, has queued */
 	WTS_LANDMARK_TRANSMIT, /* sends a packet */
 	WTS_LANDMARK_INTERRUPT, /* the frames beyond it are the interrupted thread's */
 };

@@ -73,7 +73,7 @@ struct wts_tracked_thread *wts_threads_add(struct wts_threads *threads, struct t
 
 	if (threads->count >= READ_ONCE(wts_max_threads))
 		return NULL;
-	thread = kzalloc(sizeof(*thread), WTS_GFP);
+	thread = kzalloc(sizeof(*thread), wts_gfp());
 	if (!thread)
 		return NULL;
 	thread->task = get_task_struct(task);
