@@ -19,10 +19,11 @@ BUSY_FROM, BUSY_MINUTES = 840, 5
 
 
 def day():
-    """Outside the window the threads sleep: what a file that is not decoded holds is of no matter."""
+    """Outside the window the threads sleep: those files are not decoded anyway."""
     scene = Scene("server")
     chance = random.Random(1)
-    stacks = [[f"f{depth}_{number >> (9 - depth // 3)}" for depth in range(30)] for number in range(512)]
+    stacks = [[f"f{depth}_{number >> (9 - depth // 3)}" for depth in range(30)]
+              for number in range(512)]
     for _ in range(THREADS):
         thread = scene.thread("worker")
         thread.spend(BUSY_FROM * MINUTE, "sleeping", stacks[0])

@@ -22,7 +22,8 @@ def test_three_workers_are_not_drowned_by_the_idle_ones(guest):
     assert "worker-* (3 threads)" in working and "query_database" in working
     assert "worker-* (60 threads), sleeping in pause" in idle and "await_request" in idle
     active = Profile.parse(guest.read("active.folded"))
-    assert active.total == 300 and [active.count(thread=f"worker-{i}") for i in (1, 2, 3)] == [100] * 3
+    assert active.total == 300
+    assert [active.count(thread=f"worker-{i}") for i in (1, 2, 3)] == [100] * 3
 
 
 def test_a_stall_is_found_in_a_folder_and_against_a_base(guest):

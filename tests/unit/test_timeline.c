@@ -44,7 +44,7 @@ static void assert_same_text(const char *path, const char *other)
 	assert_string_equal(text, expected);
 }
 
-/* Of a thread that comes or goes just where two copies meet, it is not known that it did so there. */
+/* A thread that comes or goes just where two copies meet is not known to have done so there. */
 static void drop_doubts(const char *path)
 {
 	static const char *const doubts[] = { " or earlier", ", still waiting when last seen" };
@@ -199,7 +199,7 @@ TEST(a_time_that_is_shown_reads_back_and_any_text_is_safe)
 		moment_candidates(&moment, 0, 0, &times);
 		assert_true(times.count == 1 && times.items[0] == ns);
 		for (uint32_t left = story_random(&seed, 8); left; left--)
-			strcat(text, pieces[story_random(&seed, ARRAY_SIZE(pieces))]);
+			strncat(text, pieces[story_random(&seed, ARRAY_SIZE(pieces))], 15);
 		if (moment_parse(text, &moment, &err) == 0)
 			moment_candidates(&moment, ns, ns, &times);
 		vec_free(&times);

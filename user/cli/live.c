@@ -166,9 +166,9 @@ static int prepare(struct live *live, struct error *err)
 	}
 
 	/* Progress would be mixed with a command's output, or with profiles as they appear. */
-	live->wants_progress = !options->quiet && !options->top && !options->command &&
-			       !options->outputs.once &&
-			       !(options->outputs.every_ns && outputs_use_stdout(live->outputs));
+	live->wants_progress =
+		!options->quiet && !options->top && !options->command && !options->outputs.once &&
+		!(outputs_are_series(&options->outputs) && outputs_use_stdout(live->outputs));
 	live->description = target_describe(options);
 	gethostname(live->host, sizeof(live->host) - 1);
 	live->session = (struct session){
@@ -368,18 +368,19 @@ static int read_stats(struct live *live, struct error *err)
 
 static void beat(struct live *live)
 {
+	/* A run that writes a series of files may never reach its summary. */
+	uint64_t review_ns = live->options->outputs.every_ns ?: live->options->outputs.history_ns;
 	struct error ignored;
 
 	priority_review(&live->priority, false);
 	read_stats(live, &ignored);
 	pipeline_flush(live->pipeline);
 	follow_cgroup(live);
-	if (live->options->outputs.every_ns && !live->warned_of_threads)
+	if (review_ns && !live->warned_of_threads)
 		live->warned_of_threads =
 			summary_warn_of_missing_threads(pipeline_health(live->pipeline));
-	if (live->options->outputs.every_ns)
-		shortfall_watch_rate(&live->rate_watch, &live->session,
-				     live->options->outputs.every_ns,
+	if (review_ns)
+		shortfall_watch_rate(&live->rate_watch, &live->session, review_ns,
 				     pipeline_health(live->pipeline));
 	show_progress(live);
 	if (pipeline_has_failed(live->pipeline))

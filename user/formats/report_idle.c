@@ -100,7 +100,7 @@ static void find_places(const struct view *view, const bool *folded, place_list 
 						 .stack = &view->stacks[commonest[i].stack] });
 			entry->value = places->count;
 		}
-		place = &places->items[entry->value - 1];
+		place = vec_at(places, entry->value - 1);
 		pools_add(&place->names, thread->name);
 		place->members++;
 		if (thread->tid < place->first->tid)

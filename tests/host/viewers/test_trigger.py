@@ -35,7 +35,8 @@ def watch(scene, folder, *options, name="%M%S.wt"):
     for path in sorted((folder / "out").iterdir()):
         start, length = re.search(r", (\S+ \S+) UTC, ([\d.]+) s",
                                   wtread("-i", path, "--format=report")[0]).groups()
-        first = round((datetime.fromisoformat(start) - datetime(2026, 12, 29, 14)).total_seconds() * 100)
+        offset = datetime.fromisoformat(start) - datetime(2026, 12, 29, 14)
+        first = round(offset.total_seconds() * 100)
         windows.append((first, first + round(float(length) * 100)))
         assert wtread("-i", path, "--per-thread") == \
             wtread("-i", source, "--per-thread", "--from", f"{first}0ms", "-d", length)
@@ -57,7 +58,8 @@ def watch(scene, folder, *options, name="%M%S.wt"):
 def test_each_stall_gets_a_file_of_every_thread(stalls, expected, tmp_path):
     windows, messages = watch(service(*stalls), tmp_path, "--match=handle")
     assert windows == expected
-    assert messages.count("triggered") == len(expected) and messages.count("\n") == (len(expected) or 1)
+    assert messages.count("triggered") == len(expected)
+    assert messages.count("\n") == (len(expected) or 1)
 
 
 def test_one_line_says_what_fired(tmp_path):

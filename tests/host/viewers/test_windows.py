@@ -63,7 +63,8 @@ def test_the_files_of_a_run_are_that_run_in_any_order(rotated, name):
     "13:03 UTC", "13:03Z", "08:03-05:00", "2026-12-29T14:03:00+01:00", "2026-12-29t13:03:00z",
     "2026-12-29T14:03:00,000000000+01:00", "2026-12-29T14:03:00+0100", "2026-12-29 14:03",
     "2026-12-29 13:03:00.000 UTC", "Dec 29 14:03:00", "dec 29 14:03:00.000000",
-    "Tue 2026-12-29 14:03:00 CET", "Tue Dec 29 14:03:00 CET 2026", "Tue Dec 29 02:03:00 PM CET 2026",
+    "Tue 2026-12-29 14:03:00 CET", "Tue Dec 29 14:03:00 CET 2026",
+    "Tue Dec 29 02:03:00 PM CET 2026",
     "Tue 29 Dec 2026 02:03:00 PM CET", "Tue, 29 Dec 2026 14:03:00 +0100", "2026/12/29 14:03:00",
     "[29/Dec/2026:14:03:00 +0100]", "@1798549380", "1798549380.000000", "20261229-140300",
     "20261229T140300", "202612291403", "2026-12-29-1403", "2026-12-29_14-03-00", "1403.wt",
@@ -95,7 +96,8 @@ def test_what_is_no_time_is_refused(rotated, text):
 def test_windows_of_a_folder_a_file_and_a_pipe(rotated, options, expected):
     whole = rotated.parent / "whole.wt"
     for path in rotated, whole, "-":
-        assert steps("-i", path, *options.split(), zone=BERLIN, input=whole.read_bytes()) == expected
+        found = steps("-i", path, *options.split(), zone=BERLIN, input=whole.read_bytes())
+        assert found == expected
 
 
 @pytest.mark.parametrize("options, words", [
@@ -164,9 +166,10 @@ def test_a_gap_is_a_gap_also_when_saved(folder, tmp_path):
     for source in window, ("-i", tmp_path / "saved.wt"):
         assert steps(*source, warning=warning) == minutes(2, 4, 5)
         waits = wtread(*source, "--format=waits")[0]
-        assert "13:02:00.000 UTC, 240.00 s at 100 Hz\nNo data for 60.00 s of it: 13:03:00 to" in waits
-        assert "120.000 s  sleeper-100/101  sleeping in read\n    from +120.000 s (13:04:00.000) or " \
-            "earlier" in waits
+        assert "13:02:00.000 UTC, 240.00 s at 100 Hz\n" in waits
+        assert "\nNo data for 60.00 s of it: 13:03:00 to 13:04:00\n" in waits
+        assert "120.000 s  sleeper-100/101  sleeping in read\n" \
+            "    from +120.000 s (13:04:00.000) or earlier" in waits
         assert "from +0.000 s (13:02:00.000) or earlier, still waiting" in waits
         report, messages = wtread(*source, "--format=report", "--stats")
         assert "threads)" not in report
@@ -210,7 +213,8 @@ def test_a_damaged_file_costs_its_own_minute(folder, harm):
 
 
 def test_other_files_and_copies_change_nothing(folder):
-    wtread("-i", folder, "--from=90s", "--to=150s", "-o", folder / "cut.wt", "-o", folder / "a.pb.gz")
+    wtread("-i", folder, "--from=90s", "--to=150s",
+           "-o", folder / "cut.wt", "-o", folder / "a.pb.gz")
     (folder / "notes").write_text("mine\n")
     (folder / "1410.wt.part").touch()
     (folder / "loop").symlink_to(folder)
