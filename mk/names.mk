@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-# Seeds for the fuzzers of names.
+# Names: the long tests, and seeds for the fuzzers.
+
+.PHONY: test-names
+test-names: TEST_SETUP = guest-6.12
+test-names: test-setup ## perf maps of real runtimes, and more linkers and compilers; needs micromamba
+	@scripts/install-packages tests/packages/long/names.txt
+	/usr/bin/python3 -m pytest --kernels 6.12 -m long tests/host/test_names_*.py \
+		tests/guest/test_unusual_files.py tests/guest/test_perf_maps.py
 
 NAMES_CORPUS = build/fuzz/fuzz_names.corpus
 NAMES_SEED = -O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro,--build-id $<

@@ -67,7 +67,7 @@ struct object {
 	/* OBJECT_JIT */
 	uint32_t pid; /* in the process's own pid namespace */
 	uint32_t uid; /* of its owner */
-	_Atomic(const char *) map_advice; /* see space/generator.h; may be set later */
+	const char *_Atomic map_advice; /* see space/generator.h; may be set later */
 
 	struct file *root; /* the root directory of a process that maps the object, or NULL */
 	struct cache_entry unwind, symbols; /* what each stage has parsed, for its own thread */

@@ -8,7 +8,7 @@
 #define NODE "JIT code has no names; run node --perf-basic-prof --interpreted-frames-native-stack"
 
 /*
- * tests/runtimes/test_perf_maps.py tries each of these. Python is not here: the code that its perf
+ * tests/guest/test_perf_maps.py tries each of these. Python is not here: the code that its perf
  * map lists is only generated along with the map.
  */
 static const struct {

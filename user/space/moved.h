@@ -6,7 +6,7 @@
 #ifndef SPACE_MOVED_H
 #define SPACE_MOVED_H
 
-#include "space/space.h"
+#include "space/mapping.h"
 
 /* Whether @copy, which adjoins @original and has no file of code, lies in the same segment. */
 bool moved_continues(const struct mapping *copy, const struct mapping *original);

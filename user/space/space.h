@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #include "elf/file.h"
-#include "elf/object.h"
+#include "space/mapping.h"
 
 struct spaces;
 struct space;
@@ -41,19 +41,6 @@ struct map_info {
 	const char *path; /* copied */
 	uint64_t handle;
 };
-
-struct mapping {
-	uint64_t start;
-	uint64_t end;
-	uint64_t bias; /* an address in the process, less this, is an address in the object */
-	struct object *object;
-	uint64_t handle; /* of the file, or 0 */
-};
-
-static inline bool mapping_holds(const struct mapping *mapping, uint64_t address)
-{
-	return address - mapping->start < mapping->end - mapping->start;
-}
 
 struct spaces *spaces_create(file_open_fn open_file, void *context);
 

@@ -295,7 +295,7 @@ struct perfmap *perfmap_create(uint32_t pid, uint32_t uid)
 {
 	struct perfmap *map = xcalloc(1, sizeof(*map));
 
-	(void)snprintf(map->path, sizeof(map->path), "/tmp/perf-%u.map", pid);
+	(void)snprintf(map->path, sizeof(map->path), PERFMAP_PREFIX "%u.map", pid);
 	map->uid = uid;
 	return map;
 }

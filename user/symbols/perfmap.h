@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 
+#define PERFMAP_PREFIX "/tmp/perf-"
 #define PERFMAP_MAX_FILE (256 << 20)
 
 struct file;

@@ -281,11 +281,19 @@ size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t 
 	return symbols->options.inlines ? chain->count : 1;
 }
 
+/* That is the program's own code, and a runtime's many stripped files must not crowd it out. */
+static bool is_perf_map(const struct symbols_gap *gap)
+{
+	return !strncmp(gap->path, PERFMAP_PREFIX, strlen(PERFMAP_PREFIX));
+}
+
 static int compare_gaps(const void *left, const void *right)
 {
 	const struct symbols_gap *a = left, *b = right;
 
-	return COMPARE(b->addresses, a->addresses) ?: strcmp(a->path, b->path);
+	return COMPARE(is_perf_map(b), is_perf_map(a))	   ?:
+		       COMPARE(b->addresses, a->addresses) ?:
+							     strcmp(a->path, b->path);
 }
 
 size_t symbols_gaps(struct symbols *symbols, const struct symbols_gap **gaps)

@@ -48,8 +48,8 @@ struct symbols_gap {
 };
 
 /*
- * For the closing summary: the gaps so far, most unnamed addresses first, at most 64. They last
- * until the next call of any function here.
+ * For the closing summary: the gaps so far, at most 64: perf maps first, then by most unnamed
+ * addresses. They last until the next call of any function here.
  */
 size_t symbols_gaps(struct symbols *symbols, const struct symbols_gap **gaps);
 
