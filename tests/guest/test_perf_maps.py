@@ -122,9 +122,10 @@ def test_erlang(guest, tmp_path):
 
 
 def test_java(tmp_path):
-    """On the host, against the JVM's list of its code: in a profile, HotSpot's tables come first."""
+    """On the host, by the JVM's list of its code: in a profile, HotSpot's tables come first."""
     (tmp_path / "Busy.java").write_text(JAVA)
-    with subprocess.Popen(["java", "-Xbatch", tmp_path / "Busy.java"], stdout=subprocess.PIPE) as java:
+    with subprocess.Popen(["java", "-Xbatch", "Busy.java"], cwd=tmp_path,
+                          stdout=subprocess.PIPE) as java:
         try:
             java.stdout.readline()
             listing = run("jcmd", java.pid, "Compiler.codelist").stdout

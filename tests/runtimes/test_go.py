@@ -54,7 +54,8 @@ def test_the_table_agrees_with_the_versions_own_dwarf(minor, tmp_path):
     for part, field, offset in fixed:
         assert g[part.lower()] + inner[part.lower()][field.lower()] == int(offset)
 
-    ours = {name.lower(): int(value, 0) for name, value in re.findall(r"GO_G([A-Z]+) = (\w+)", TABLE)}
+    ours = {name.lower(): int(value, 0)
+            for name, value in re.findall(r"GO_G([A-Z]+) = (\w+)", TABLE)}
     text = run("llvm-dwarfdump", "--regex", "--name", r"^runtime\._G[a-z]+$", program).stdout
     theirs = {name: int(value, 0) for name, value in re.findall(
         r'"runtime\._G(\w+)"\)\n.*\n\s+DW_AT_const_value\s+\((\w+)\)', text)
@@ -81,7 +82,8 @@ def parse_listing(text):
 
 def parse_dump(text):
     found = {}
-    for number, reason, body in re.findall(r"^goroutine (\d+) \[([^],]*).*\n((?:.+\n)*)", text, re.M):
+    for number, reason, body in re.findall(
+            r"^goroutine (\d+) \[([^],]*).*\n((?:.+\n)*)", text, re.M):
         frames = []
         for call, path, line in re.findall(r"^(.*)\n\t(\S+):(\d+)", body, re.M):
             name = re.sub(r"\([^()]*\)$| in goroutine \d+$", "", call)

@@ -16,8 +16,8 @@ struct split_files {
 	VEC(struct debugfile *) objects;
 };
 
-/* A split_file_fn. */
-struct sections *split_files_next(void *files, const char *directory, const char *name,
+/* A split_file_fn, whose @context is a struct split_files. */
+struct sections *split_files_next(void *context, const char *directory, const char *name,
 				  unsigned int *attempt);
 
 /* Closes them all, as debugfile_close() does. Says whether a limit has cut any of them short. */
