@@ -8,6 +8,7 @@
 #define HURRIED_WINDOW_NS (100 * NSEC_PER_MSEC) /* while the burst is nearly spent */
 #define MOST_CHANGE 4 /* times, in one window */
 #define LOSSY_SHARE 200 /* one tick lost for this many samples */
+#define SUDDEN_LOSS 128 /* thread-ticks, between two looks */
 #define LEAST_RATE_FOR_LOSSES 100 /* Hz: below it, a lower rate would cure nothing */
 
 /* The mean gap that would have kept the last window within the cap. */
@@ -66,15 +67,33 @@ static void review(struct wts_capture *capture)
 	rate->spent_ns = budget->spent_ns;
 }
 
+/*
+ * A crowd that is new to the reader can be more than a tick has time or room for, and would lose
+ * much before the next review. These losses are the previous look's, so they may decide this gap.
+ */
+static void heed_sudden_loss(struct wts_capture *capture)
+{
+	struct wts_rate *rate = &capture->rate;
+	u64 lost = capture->stats.lost_budget + capture->stats.lost_ring;
+
+	if (lost - rate->lost_by_look > SUDDEN_LOSS ||
+	    (rate->extra && wts_ring_unread(&capture->ring) > capture->ring.size / 2))
+		rate->extra = max_t(u64, rate->extra,
+				    ONE * 2 * HURRIED_WINDOW_NS / capture->ticker.period_ns);
+	rate->lost_by_look = lost;
+}
+
 void wts_rate_plan(struct wts_capture *capture)
 {
 	struct wts_ticker *ticker = &capture->ticker;
 	struct wts_gap gap = { .tick = capture->tick };
-	/* From before this look, so that its own cost has no say in how long it stands. */
-	u64 extra = capture->rate.extra;
+	u64 extra;
 
 	if (!(capture->flags & WTS_START_GAPS) || !capture->threads.nr_live)
 		return;
+	heed_sudden_loss(capture);
+	/* From before the review, so that this look's own cost has no say in how long it stands. */
+	extra = capture->rate.extra;
 	review(capture);
 	ticker->patience_ns = ticker->period_ns * (1 + extra / ONE);
 	capture->pace.is_leisurely = extra >= ONE / 2 && wts_budget_earned_ns(100) <= 15;

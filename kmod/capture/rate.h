@@ -18,6 +18,7 @@ struct wts_rate {
 	u32 extra; /* the mean gap less one tick, in 1/16 ticks */
 	u32 least_extra; /* that was needed to stop losses */
 	unsigned int lossy_windows; /* in a row */
+	u64 lost_by_look; /* the last one */
 	/* When this window began. */
 	u64 began_ns, spent_ns, samples, lost;
 };

@@ -132,6 +132,22 @@ static bool find_place(const struct wts_patterns *patterns, struct wts_pattern *
 	return true;
 }
 
+static void find_plain_run(struct wts_pattern *pattern)
+{
+	u32 n, from = 0;
+
+	pattern->plain_from = pattern->plain_to = 0;
+	for (n = 0; n < pattern->nr_words; n++) {
+		if (pattern->words[n].relative ||
+		    register_of(&pattern->words[n]) < WTS_MAX_REGISTERS) {
+			from = n + 1;
+		} else if (n + 1 - from > pattern->plain_to - pattern->plain_from) {
+			pattern->plain_from = from;
+			pattern->plain_to = n + 1;
+		}
+	}
+}
+
 void wts_patterns_add(struct wts_patterns *patterns, struct wts_pattern *pattern)
 {
 	struct wts_pattern **head = NULL, *other = NULL;
@@ -147,13 +163,7 @@ void wts_patterns_add(struct wts_patterns *patterns, struct wts_pattern *pattern
 		destroy(patterns, pattern);
 		return;
 	}
-	for (pattern->nr_plain = 0; pattern->nr_plain < pattern->nr_words; pattern->nr_plain++) {
-		const struct wts_word *word =
-			&pattern->words[pattern->nr_words - pattern->nr_plain - 1];
-
-		if (word->relative || register_of(word) < WTS_MAX_REGISTERS)
-			break;
-	}
+	find_plain_run(pattern);
 	patterns->count++;
 	pattern->next = *head;
 	smp_store_release(head, pattern); /* pairs with look_up() */
@@ -220,14 +230,13 @@ void wts_patterns_accept(struct wts_patterns *patterns)
 	}
 }
 
-/* The first word from here on that differs, with what stands in its place; or the end. */
-static __always_inline const struct wts_word *compare(const struct wts_pattern *pattern,
-						      const struct wts_word *word, unsigned long sp,
-						      const u64 *registers, u64 *found)
+/* Both give the first word that differs, with what stands in its place; or the end. */
+static __always_inline const struct wts_word *compare_any(const struct wts_word *word,
+							  const struct wts_word *end,
+							  unsigned long sp, const u64 *registers,
+							  u64 *found)
 {
-	const struct wts_word *end = pattern->words + pattern->nr_words;
-
-	for (; word < end - pattern->nr_plain; word++) {
+	for (; word < end; word++) {
 		u32 reg = register_of(word);
 
 		if (registers && reg < WTS_MAX_REGISTERS)
@@ -236,10 +245,22 @@ static __always_inline const struct wts_word *compare(const struct wts_pattern *
 			*found = wts_arch_read_word(sp, word->offset);
 		*found -= sp & word->relative;
 		if (*found != word->value)
-			return word;
+			break;
 	}
+	return word;
+}
+
+static __always_inline const struct wts_word *compare(const struct wts_pattern *pattern,
+						      const struct wts_word *word, unsigned long sp,
+						      const u64 *registers, u64 *found)
+{
+	const struct wts_word *end = pattern->words + pattern->plain_from;
+
+	word = compare_any(word, end, sp, registers, found);
+	if (word < end)
+		return word;
 	/* Most of what a recognised sample costs. */
-	for (; word + 4 <= end; word += 4) {
+	for (end = pattern->words + pattern->plain_to; word + 4 <= end; word += 4) {
 		if (wts_arch_read_word(sp, word[0].offset) != word[0].value ||
 		    wts_arch_read_word(sp, word[1].offset) != word[1].value ||
 		    wts_arch_read_word(sp, word[2].offset) != word[2].value ||
@@ -249,9 +270,9 @@ static __always_inline const struct wts_word *compare(const struct wts_pattern *
 	for (; word < end; word++) {
 		*found = wts_arch_read_word(sp, word->offset);
 		if (*found != word->value)
-			break;
+			return word;
 	}
-	return word;
+	return compare_any(word, pattern->words + pattern->nr_words, sp, registers, found);
 }
 
 /* A pattern whose id is above most_id is not read. */

@@ -30,7 +30,8 @@ struct wts_pattern {
 	u64 id; /* the owner's to use, as are any bytes after the words */
 	u32 size; /* of the allocation */
 	u32 nr_words;
-	u32 nr_plain; /* words at the end that are neither relative nor registers */
+	u16 plain_from,
+		plain_to; /* the longest run of words that are neither relative nor registers */
 	struct wts_word words[];
 };
 

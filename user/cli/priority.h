@@ -24,6 +24,7 @@ struct priority {
 	int steps; /* of nice, that the load calls for */
 	uint64_t waited_ns, ran_ns; /* by the last review; the first is 0 if it found few rivals */
 	bool real_time;
+	int calm_reviews; /* to skip, since the last found few rivals */
 
 	bool has_governor;
 	pthread_t governor;

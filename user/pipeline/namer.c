@@ -14,6 +14,7 @@ struct thread {
 	bool announced; /* to the feed, which happens at its first sample */
 	struct event_sample sample; /* its stack is NULL while the thread is lost */
 	uint64_t since; /* the sample's tick */
+	int64_t told_call; /* stands for the system call that the feed has; 0 while lost */
 	struct limits_due limits_due;
 };
 
@@ -25,7 +26,8 @@ static const enum thread_state states[] = {
 
 void namer_init(struct namer *namer, struct outputs *outputs)
 {
-	*namer = (struct namer){ .wants_limits = outputs_needs(outputs).limits };
+	*namer = (struct namer){ .wants_limits = outputs_needs(outputs).limits,
+				 .weighs_threads = outputs_needs(outputs).chains };
 	stack_names_init(&namer->names, outputs);
 }
 
@@ -81,8 +83,7 @@ static uint64_t holder_of(struct namer *namer, const struct event_sample *sample
 {
 	if (sample->holder_is_sure || sample->inherits)
 		return sample->holder;
-	if (!sample->holder ||
-	    !mutex_wait_has_holder(stack_names_futex_use(&namer->names, sample->stack),
+	if (!mutex_wait_has_holder(stack_names_futex_use(&namer->names, sample->stack),
 				   sample->plain_wait))
 		return 0;
 	return sample->holder;
@@ -114,8 +115,9 @@ static void add_link(struct namer *namer, struct party *party, struct feed_chang
 
 static void send_change(struct namer *namer, struct thread *thread, const struct tick_event *event)
 {
-	struct feed_change change = { .state = STATE_LOST, .mark = MARK_LOST, .cpu = CPU_UNKNOWN };
 	const struct event_sample *sample = &thread->sample;
+	int64_t call = sample->stack ? 4LL * sample->syscall + 2LL * sample->is_32bit + 1 : 0;
+	struct feed_change change;
 	struct syscall_text spare;
 
 	if (!thread->announced)
@@ -126,14 +128,21 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 			.state = states[sample->state],
 			.mark = mark_of(sample->end),
 			.cpu = sample->cpu,
-			.syscall = syscall_name(sample->syscall, sample->is_32bit, &spare),
+			.same_syscall = call && call == thread->told_call,
 			.object = sample->wait_object,
-			.holder = holder_of(namer, sample),
+			.holder = sample->holder ? holder_of(namer, sample) : 0,
 			.switches = sample->switches,
 		};
+		if (!change.same_syscall)
+			change.syscall = syscall_name(sample->syscall, sample->is_32bit, &spare);
 		if (thread->party.link || thread->party.wake)
 			add_link(namer, &thread->party, &change);
+	} else {
+		change = (struct feed_change){ .state = STATE_LOST,
+					       .mark = MARK_LOST,
+					       .cpu = CPU_UNKNOWN };
 	}
+	thread->told_call = call;
 	if (namer->wants_limits && !(event->key & TASK_KEY) &&
 	    limits_are_due(&thread->limits_due, change.state, event->tick))
 		limits_look_up(&namer->limits, &thread->limits_due, namer->names.feed, event->tick,
@@ -184,11 +193,14 @@ static void take_event(struct namer *namer, const struct tick_event *event)
 	struct map_entry *entry = map_insert(&namer->threads, event->key);
 	struct thread *thread;
 
-	if (!entry->pointer)
-		entry->pointer = xcalloc(1, sizeof(*thread));
 	thread = entry->pointer;
-	thread->party.key = event->key;
-	if (event->kind == EVENT_SAMPLE || event->kind == EVENT_STATE || event->kind == EVENT_LOST)
+	if (!thread) {
+		thread = entry->pointer = xcalloc(1, sizeof(*thread));
+		thread->party.key = event->key;
+	}
+	if ((namer->weighs_threads || thread->party.link) &&
+	    (event->kind == EVENT_SAMPLE || event->kind == EVENT_STATE ||
+	     event->kind == EVENT_LOST))
 		other_sides_change(&namer->sides, &thread->party, event->tick,
 				   event->kind == EVENT_SAMPLE ? &event->sample : NULL);
 

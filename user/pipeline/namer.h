@@ -32,6 +32,7 @@ struct namer {
 	struct limits limits;
 	struct map threads; /* by key */
 	struct other_sides sides;
+	bool weighs_threads; /* else no link is to an end, and there are no wakers */
 	struct stack_ends ends; /* complete after namer_finish() */
 	uint64_t settled; /* the first tick that has not been fed */
 };

@@ -169,7 +169,8 @@ void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 		     const struct record *record)
 {
 	drain_record(&pipeline->drain, verdict, record);
-	if (verdict == RECORD_VALID)
+	if (verdict == RECORD_VALID &&
+	    (record->head->type != WTS_RECORD_SAMPLE || pipeline->titles.threads.count))
 		titles_record(&pipeline->titles, record, &pipeline->drain.order);
 	if (pipeline->drain.order.pending.count >= EAGER_FLUSH_EVENTS)
 		pipeline_flush(pipeline);

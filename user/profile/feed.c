@@ -380,14 +380,14 @@ void feed_limits(struct feed *feed, uint64_t tick, uint64_t key, const char *cpu
 static unsigned int differences(const struct feed *feed, const struct activity *now,
 				const struct feed_change *change)
 {
-	const char *syscall = catalog_string(&feed->catalog, now->syscall);
 	unsigned int changes = 0;
 
 	if (now->stack != change->stack)
 		changes |= CHANGED_STACK;
 	if (now->state != change->state || now->mark != change->mark)
 		changes |= CHANGED_STATE;
-	if (!same_text(syscall, change->syscall, FEED_MAX_STRING))
+	if (!change->same_syscall && !same_text(catalog_string(&feed->catalog, now->syscall),
+						change->syscall, FEED_MAX_STRING))
 		changes |= CHANGED_SYSCALL;
 	if (!same_text(now->object, change->object, FEED_MAX_STRING))
 		changes |= CHANGED_OBJECT;

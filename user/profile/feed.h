@@ -22,6 +22,7 @@ struct feed_change {
 	enum stack_mark mark; /* with MARK_LOST every other field is ignored */
 	int32_t cpu; /* or CPU_UNKNOWN */
 	const char *syscall; /* from syscall_name() */
+	bool same_syscall; /* as in its last change, so .syscall is not looked at */
 	const char *object; /* what it waits for: "/var/db/log", "pipe:[123]", "futex 0x7f00" */
 	uint64_t holder; /* the key of the thread at the other side of the wait, or 0 */
 	/* Context switches so far. A change with the same count and state continues one wait. */
