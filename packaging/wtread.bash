@@ -99,7 +99,7 @@ _wtread()
 			--syscall --object --match --exclude --slower-than --per-thread --lines --no-inline
 			--no-kernel --no-demangle --frames --unwinder --blame --output --format --every --keep
 			--from --to --active --base --trigger --history
-			--keep-size --title --no-titles --top
+			--wakers --keep-size --title --no-titles --top
 			--label --stats --check-stacks --quiet --help --version'
 }
 

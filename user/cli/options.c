@@ -35,6 +35,7 @@ enum {
 	OPTION_FRAMES,
 	OPTION_UNWINDER,
 	OPTION_BLAME,
+	OPTION_WAKERS,
 	OPTION_FORMAT,
 	OPTION_EVERY,
 	OPTION_KEEP,
@@ -88,6 +89,7 @@ static const struct option long_options[] = {
 	{ "frames", required_argument, NULL, OPTION_FRAMES },
 	{ "unwinder", required_argument, NULL, OPTION_UNWINDER },
 	{ "blame", no_argument, NULL, OPTION_BLAME },
+	{ "wakers", no_argument, NULL, OPTION_WAKERS },
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "every", required_argument, NULL, OPTION_EVERY },
@@ -331,7 +333,8 @@ static void take_switches(struct options *options, const bool *seen)
 	view->no_inline = seen[OPTION_NO_INLINE];
 	view->no_kernel = seen[OPTION_NO_KERNEL];
 	view->no_demangle = seen[OPTION_NO_DEMANGLE];
-	view->blame = seen[OPTION_BLAME];
+	options->wakers = seen[OPTION_WAKERS];
+	view->blame = seen[OPTION_BLAME] || options->wakers;
 }
 
 static int refuse_option(int code, const char *word, struct error *err)
