@@ -125,7 +125,9 @@ static void *append(void *at, const void *data, size_t size)
 	return at + ALIGN(size, 8);
 }
 
-static void *append_stack(struct wts_sample *record, void *at, const struct draft *draft)
+/* Inlined, or the draft would have to be in memory for recognised samples too. */
+static __always_inline void *append_stack(struct wts_sample *record, void *at,
+					  const struct draft *draft)
 {
 	struct wts_ustack *stack = draft->stack;
 	u32 planned = ALIGN(stack->size, 8);
@@ -362,6 +364,15 @@ enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture, struct wts_tra
 	return outcome ?: publish(capture, &draft);
 }
 
+/* The size of its wait object, or -1 if it has to be sampled in the ordinary way. */
+static noinline int describe_recalled(struct wts_capture *capture,
+				      struct wts_tracked_thread *thread)
+{
+	struct draft draft = { .thread = thread, .snapshot = &capture->recalled };
+
+	return describe_wait(capture, &draft) || draft.mutex ? -1 : (int)draft.object_size;
+}
+
 bool wts_publish_recalled(struct wts_capture *capture, struct wts_tracked_thread *thread,
 			  const struct wts_kernel_frames *kernel, struct wts_glance now)
 {
@@ -375,11 +386,11 @@ bool wts_publish_recalled(struct wts_capture *capture, struct wts_tracked_thread
 	thread->needed_tick = capture->tick;
 	thread->same_wait = false;
 	if (capture->flags & (WTS_START_OBJECTS | WTS_START_LOCKS)) {
-		struct draft described = draft;
+		int size = describe_recalled(capture, thread);
 
-		if (describe_wait(capture, &described) || described.mutex)
+		if (size < 0)
 			return false;
-		draft.object_size = described.object_size;
+		draft.object_size = size;
 	}
 	if (!list_empty(&capture->spaces.end_records) || write_sample(capture, &draft, kernel))
 		return false;
