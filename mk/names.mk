@@ -31,7 +31,7 @@ $(NAMES_CORPUS)/seed-gcc5: tests/host/names/sample.c
 	clang -O2 -fPIC -gdwarf-5 -gsplit-dwarf -c $< -o $(@D)/seed-split.o
 	gcc -shared -nostdlib -Wl,-z,noseparate-code $(@D)/seed-split.o -o $(@D)/seed-split
 	llvm-dwp $(@D)/seed-split.dwo -o $(@D)/seed-split.dwp
-	for part in info abbrev str str_offsets rnglists; do \
+	for part in info abbrev str str_offsets; do \
 		llvm-objcopy --dump-section .debug_$$part.dwo=$(@D)/part $(@D)/seed-split.dwp /dev/null; \
 		objcopy --add-section .debug_$$part.dwo=$(@D)/part $(@D)/seed-split; done
 	llvm-objcopy --dump-section .debug_cu_index=$(@D)/part $(@D)/seed-split.dwp /dev/null

@@ -49,12 +49,16 @@ static bool take(void *context, const struct runtime_task *task)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
+	static struct world_heap sound;
 	static struct world world;
 	uint64_t targets[4];
 
-	if (!world.spaces)
+	if (!world.spaces) {
 		world_init(&world, open(WORLD_PROGRAM, O_RDONLY));
-	world_reset(&world);
+		sound = world.heap;
+	}
+	world.heap = sound;
+	world.absent_pages = 0;
 	changes = cursor_over(data, size);
 	for (int early = cursor_u8(&changes); early; early--)
 		change(&world);

@@ -79,7 +79,7 @@ static inline uint64_t world_function(const struct world *world, const char *nam
 }
 
 /* Goroutines 11, 12 and so on wait for a channel at the start of main.compute. */
-static inline void world_reset(struct world *world)
+static inline void world_fill(struct world *world)
 {
 	const struct go_version *version = world->program.version;
 	uint64_t start = world_function(world, "main.compute");
@@ -87,7 +87,6 @@ static inline void world_reset(struct world *world)
 
 	world->heap = (struct world_heap){ .slice = { WORLD_ADDRESS(world, list), WORLD_GOROUTINES,
 						      100 } };
-	world->absent_pages = 0;
 	for (int i = 0; i < WORLD_GOROUTINES; i++) {
 		world->heap.list[i] = WORLD_ADDRESS(world, goroutines[i].g);
 		world->heap.goroutines[i].stack[508] = end;
@@ -109,13 +108,6 @@ static inline struct runtime_process *world_process(struct world *world)
 	return runtimes_find(&world->runtimes, 1);
 }
 
-/* Detects the runtime anew. */
-static inline void world_start(struct world *world)
-{
-	runtimes_clear(&world->runtimes);
-	runtimes_map(&world->runtimes, 1, spaces_find(world->spaces, 1), 0x401000);
-}
-
 /* @fd is of WORLD_PROGRAM. */
 static inline void world_init(struct world *world, int fd)
 {
@@ -133,18 +125,17 @@ static inline void world_init(struct world *world, int fd)
 	};
 	space = spaces_add(world->spaces, 1, &(struct space_info){ .root_handle = -1 });
 	space_map(space, &code);
-	world_start(world);
+	runtimes_map(&world->runtimes, 1, space, code.start);
 	if (!go_program_init(&world->program, world_process(world),
 			     space_find(space, code.start)) ||
 	    !go_program_study(&world->program))
 		errx(1, "%s is not of a known Go", WORLD_PROGRAM);
-	world_reset(world);
+	world_fill(world);
 }
 
 static inline void world_list(struct world *world,
 			      bool (*take)(void *, const struct runtime_task *))
 {
-	world_start(world);
 	world_process(world)->type->list_tasks(
 		world_process(world)->state,
 		&(struct runtime_lister){ world->unwinder, world->runtimes.task_stack_limit, take,

@@ -133,6 +133,8 @@ bool go_program_study(struct go_program *program)
 {
 	AUTO_FREE char *version = read_version(program->file);
 
+	if (program->allgs)
+		return true;
 	program->version = go_version_named(version);
 	if (!program->version) {
 		runtime_give_up(
