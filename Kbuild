@@ -5,7 +5,7 @@ wtsample-y += $(addprefix kmod/base/, ring.o pace.o)
 wtsample-y += $(addprefix kmod/space/, handles.o space.o maps.o loans.o)
 wtsample-y += $(addprefix kmod/threads/, threads.o idle.o events.o target.o outside.o)
 wtsample-y += $(addprefix kmod/sample/, snapshot.o umem.o ustack.o oncpu.o ksym.o \
-	patterns.o kernel_stacks.o wait_object.o mutex.o landmark.o links.o uprobes.o ranges.o copier.o)
+	patterns.o kernel_stacks.o wait_object.o mutex.o landmark.o sequel.o uprobes.o ranges.o copier.o)
 wtsample-y += $(addprefix kmod/chains/, ends.o end_keys.o file_lock.o futex.o kernel_lock.o wakers.o)
 wtsample-y += $(addprefix kmod/capture/, capture.o worker.o sweep.o collect.o ledger.o publish.o \
 	ticker.o budget.o rate.o recall.o recipes.o placement.o chains.o)

@@ -44,8 +44,8 @@
 #define WTS_FEATURE_READ (1ULL << 6)
 /* WTS_IOC_RECIPE, WTS_START_HOLD and WTS_IOC_BEGIN. */
 #define WTS_FEATURE_RECIPES (1ULL << 7)
-/* WTS_START_LINKS. */
-#define WTS_FEATURE_LINKS (1ULL << 8)
+/* WTS_START_SEQUEL. */
+#define WTS_FEATURE_SEQUEL (1ULL << 8)
 /* WTS_START_MOVED_CODE. */
 #define WTS_FEATURE_MOVED_CODE (1ULL << 9)
 
@@ -80,7 +80,7 @@ struct wts_info {
 #define WTS_START_OUTSIDE (1U << 14) /* needs CHAINS: search, and sample any process found */
 #define WTS_START_WAKERS (1U << 15) /* needs CHAINS: WAKE records; every wake-up pays a little */
 #define WTS_START_HOLD (1U << 16) /* send spaces and mappings, then wait: see struct wts_begin */
-#define WTS_START_LINKS (1U << 18) /* follow a stack that goes on elsewhere: struct wts_links */
+#define WTS_START_SEQUEL (1U << 18) /* follow a stack that goes on elsewhere: struct wts_sequel */
 #define WTS_START_MOVED_CODE (1U << 19) /* MAP records may have WTS_MAP_BEFORE_FILE */
 
 /* With WTS_START_OUTSIDE. Such a process is sampled until about 9 s after the last wait for it. */
@@ -437,10 +437,10 @@ struct wts_object {
 #define WTS_SAMPLE_SAME_WAIT (1U << 8) /* a better sample of a thread that has not run since */
 #define WTS_SAMPLE_PATTERN (1U << 9) /* recognised: stack_size is 0, unless WTS_START_CHECK */
 #define WTS_SAMPLE_COPIED (1U << 12) /* has the words of its space's recipe */
-#define WTS_SAMPLE_LINKS (1U << 14) /* has a struct wts_links */
+#define WTS_SAMPLE_SEQUEL (1U << 14) /* has a struct wts_sequel */
 
 #define WTS_MAX_RETURNS 64
-#define WTS_MAX_LINKED_STACKS 2
+#define WTS_MAX_SEQUEL_STACKS 2
 
 /* What Go's runtime has noted of a thread's two stacks. */
 struct wts_go_thread {
@@ -467,7 +467,7 @@ struct wts_stack {
  * one, and the other of a Go thread's two stacks. All of a sample's stacks together are within the
  * capture's stack_size. Followed by the struct wts_return, innermost first, and then the stacks.
  */
-struct wts_links {
+struct wts_sequel {
 	__u32 size; /* with all that follows */
 	__u16 nr_returns;
 	__u16 nr_stacks;
@@ -485,7 +485,7 @@ struct wts_links {
  *	__u8 stack[stack_size]    user memory from stack_base on
  *	__u64 holes[]             with WTS_SAMPLE_HOLES: bit n is set if the nth page, counted from
  *	                          the one that holds stack_base, was absent (and reads as zeros)
- *	struct wts_links          with WTS_SAMPLE_LINKS
+ *	struct wts_sequel          with WTS_SAMPLE_SEQUEL
  */
 struct wts_sample {
 	struct wts_record head;

@@ -16,7 +16,7 @@
 #include "sample/ranges.h"
 
 #define KNOWN_FLAGS \
-	((WTS_START_WAKERS * 2 - 1) | WTS_START_LINKS | WTS_START_HOLD | WTS_START_MOVED_CODE)
+	((WTS_START_WAKERS * 2 - 1) | WTS_START_SEQUEL | WTS_START_HOLD | WTS_START_MOVED_CODE)
 
 /* No mutex: mmap would take it under mmap_lock, and a request would fault under it. */
 struct client {
@@ -74,7 +74,7 @@ static long info(void __user *user)
 		.features = (wts_events_available() ? WTS_FEATURE_EVENTS : 0) |
 			    (wts_in_confidential_guest() ? 0 : WTS_FEATURE_PATTERNS) |
 			    WTS_FEATURE_GAPS | WTS_FEATURE_CHAINS | WTS_FEATURE_READ |
-			    WTS_FEATURE_RECIPES | WTS_FEATURE_LINKS | WTS_FEATURE_MOVED_CODE,
+			    WTS_FEATURE_RECIPES | WTS_FEATURE_SEQUEL | WTS_FEATURE_MOVED_CODE,
 		.max_ring_size = (u64)READ_ONCE(wts_max_ring_mb) << 20,
 		.max_captures = READ_ONCE(wts_max_captures),
 		.max_threads = READ_ONCE(wts_max_threads),

@@ -79,7 +79,7 @@ struct wts_capture {
 	struct wts_snapshot recalled; /* the registers that wts_recall() does not read stay 0 */
 	struct wts_ustack ustack;
 	struct wts_copier *copier; /* NULL until a recipe is set */
-	struct wts_links_plan links;
+	struct wts_sequel_plan sequel;
 	struct wts_wait_object wait_object;
 };
 

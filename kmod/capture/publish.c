@@ -15,8 +15,9 @@ struct draft {
 	struct wts_tracked_thread *thread;
 	struct wts_snapshot *snapshot;
 	struct wts_ustack *stack; /* NULL if no bytes are sent */
-	struct wts_links_plan *links; /* with stack */
+	struct wts_sequel_plan *sequel; /* with stack */
 	const u8 *bytes; /* NULL to copy from the thread, which must not have run since unmoved */
+	const void *sequel_bytes; /* with bytes */
 	const struct wts_copier *copier; /* or NULL */
 	u64 unmoved;
 	size_t object_size;
@@ -130,7 +131,6 @@ static __always_inline void *append_stack(struct wts_sample *record, void *at,
 					  const struct draft *draft)
 {
 	struct wts_ustack *stack = draft->stack;
-	u32 planned = ALIGN(stack->size, 8);
 	void *end;
 
 	if (draft->bytes)
@@ -140,15 +140,17 @@ static __always_inline void *append_stack(struct wts_sample *record, void *at,
 	wts_ustack_mend(stack, draft->snapshot->mm, at);
 	record->stack_base = stack->base;
 	record->stack_size = stack->size;
+	/* An interrupt's sample can come here again, and then be copied anew. */
+	draft->snapshot->flags &= ~(WTS_SAMPLE_TOP | WTS_SAMPLE_HOLES | WTS_SAMPLE_SEQUEL);
 	draft->snapshot->flags |= wts_ustack_flags(stack);
 	end = wts_ustack_finish(stack, at);
-	if (!draft->links->size)
+	if (!draft->sequel->size)
 		return end;
-	draft->snapshot->flags |= WTS_SAMPLE_LINKS;
+	draft->snapshot->flags |= WTS_SAMPLE_SEQUEL;
 	if (draft->bytes)
-		return append(end, draft->bytes + planned, draft->links->size);
-	return end + wts_links_copy(end, draft->links, stack, at, draft->snapshot,
-				    draft->thread->task, NULL);
+		return append(end, draft->sequel_bytes, draft->sequel->size);
+	return end + wts_sequel_copy(end, draft->sequel, stack, at, draft->snapshot,
+				     draft->thread->task, NULL);
 }
 
 static __always_inline void write_head(struct wts_sample *record, const struct draft *draft,
@@ -190,7 +192,7 @@ static __always_inline enum wts_outcome write_sample(struct wts_capture *capture
 	       ALIGN(draft->object_size, 8) + sizeof(snapshot->pattern);
 	if (draft->stack)
 		most += ALIGN(draft->stack->size, 8) + wts_ustack_bitmap_size(draft->stack) +
-			draft->links->size;
+			draft->sequel->size;
 	if (draft->copier)
 		most += wts_copier_size(draft->copier);
 	record = wts_ring_reserve(&capture->ring, most);
@@ -265,11 +267,11 @@ static bool needs_bytes(const struct wts_capture *capture, const struct wts_snap
 static void plan_copy(struct wts_capture *capture, struct draft *draft)
 {
 	draft->stack = &capture->ustack;
-	draft->links = &capture->links;
+	draft->sequel = &capture->sequel;
 	wts_ustack_plan(draft->stack, draft->snapshot, capture->stack_size, NULL);
-	if (capture->flags & WTS_START_LINKS)
-		wts_links_plan(draft->links, draft->stack, draft->snapshot, draft->thread->task,
-			       capture->stack_size, NULL);
+	if (capture->flags & WTS_START_SEQUEL)
+		wts_sequel_plan(draft->sequel, draft->stack, draft->snapshot, draft->thread->task,
+				capture->stack_size, NULL);
 }
 
 /* Puts the thread in the space of snapshot->mm, which then keeps that alive, and borrows it. */
@@ -450,7 +452,8 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 			   capture->oncpu.limit < capture->stack_size;
 
 		draft.stack = &slot->stack;
-		draft.links = &slot->links;
+		draft.sequel = &slot->sequel;
+		draft.sequel_bytes = slot->sequel_bytes;
 		if (cut || slot->stack.has_holes)
 			wts_umem_borrow(thread);
 		if (cut && current->mm == mm)

@@ -33,15 +33,15 @@ static void fill(struct wts_slot *slot)
 	if (snapshot->pattern && !(oncpu->flags & WTS_START_CHECK))
 		return;
 	wts_ustack_plan(&slot->stack, snapshot, oncpu->limit, &slot->refs);
-	slot->links.size = 0;
-	if (oncpu->flags & WTS_START_LINKS)
-		wts_links_plan(&slot->links, &slot->stack, snapshot, current, oncpu->limit,
-			       &slot->refs);
+	slot->sequel.size = 0;
+	if (oncpu->flags & WTS_START_SEQUEL)
+		wts_sequel_plan(&slot->sequel, &slot->stack, snapshot, current, oncpu->limit,
+				&slot->refs);
 	wts_ustack_copy(&slot->stack, slot->bytes, &slot->refs);
-	if (slot->links.size)
-		slot->links.size =
-			wts_links_copy(slot->bytes + ALIGN(slot->stack.size, 8), &slot->links,
-				       &slot->stack, slot->bytes, snapshot, current, &slot->refs);
+	slot->sequel_bytes = slot->bytes + ALIGN(slot->stack.size, 8);
+	if (slot->sequel.size)
+		slot->sequel.size = wts_sequel_copy(slot->sequel_bytes, &slot->sequel, &slot->stack,
+						    slot->bytes, snapshot, current, &slot->refs);
 }
 
 static void answer(void *data)
@@ -126,7 +126,7 @@ void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu)
 	add_copier(oncpu, oncpu->slots[cpu]);
 	if (oncpu->slots[cpu])
 		return;
-	slot = __vmalloc(struct_size(slot, bytes, oncpu->limit + WTS_LINKS_OVERHEAD), WTS_GFP);
+	slot = __vmalloc(struct_size(slot, bytes, oncpu->limit + WTS_SEQUEL_OVERHEAD), WTS_GFP);
 	if (!slot)
 		return;
 	memset(slot, 0, sizeof(*slot));

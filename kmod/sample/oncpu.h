@@ -10,7 +10,7 @@
 #include <linux/smp.h>
 
 #include "sample/copier.h"
-#include "sample/links.h"
+#include "sample/sequel.h"
 #include "space/space.h"
 
 struct wts_slot {
@@ -30,9 +30,10 @@ struct wts_slot {
 	u64 interrupt_ns; /* of a call from another CPU */
 	struct wts_snapshot snapshot;
 	struct wts_ustack stack;
-	struct wts_links_plan links; /* its size is then that of what was written */
+	struct wts_sequel_plan sequel; /* its size is then that of what was written */
+	void *sequel_bytes;
 	struct wts_page_refs refs;
-	u8 bytes[] __aligned(8); /* the stack's, and from the next multiple of 8 the links */
+	u8 bytes[] __aligned(8); /* the stack's, then the sequel's */
 };
 
 struct wts_oncpu {

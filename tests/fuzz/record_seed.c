@@ -80,19 +80,21 @@ static void put_sequel(__u64 tick)
 {
 	struct {
 		struct wts_sample sample;
-		struct wts_links links;
+		struct wts_sequel sequel;
 		struct wts_return probed;
 		struct wts_stack stack;
 		__u64 words[3];
 	} record = {
-		.sample = { .thread = 1, .tick = tick, .space = 1,
+		.sample = { .thread = 1,
+			    .tick = tick,
+			    .space = 1,
 			    .registers = { [REGISTER_SP] = STACK, [REGISTER_IP] = CODE + 0x8000 } },
-		.links = { sizeof(record) - sizeof(record.sample), 1, 1, { .system_sp = STACK } },
+		.sequel = { sizeof(record) - sizeof(record.sample), 1, 1, { .system_sp = STACK } },
 		.probed = { STACK - 8, CODE + 0x20 },
 		.stack = { STACK, 16, WTS_SAMPLE_HOLES },
 	};
 
-	put(WTS_RECORD_SAMPLE, WTS_SAMPLE_USER | WTS_SAMPLE_LINKS, &record, sizeof(record));
+	put(WTS_RECORD_SAMPLE, WTS_SAMPLE_USER | WTS_SAMPLE_SEQUEL, &record, sizeof(record));
 }
 
 /* Maps the page of this program's entry point, and returns the address that that has there. */

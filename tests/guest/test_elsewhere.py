@@ -103,3 +103,15 @@ def test_a_thread_that_keeps_hitting_return_probes_is_right_or_marked(guest):
     assert chains == {"main", "main;outer", "main;outer;inner"}
     assert not whole.where("[jit]*", "outer") and not whole.where("[jit]*", "inner")
     assert whole.total > 0.8 * captured(run.profile).total
+
+
+@pytest.mark.shape("smp2")
+def test_nonsense_in_place_of_gos_descriptors_does_no_harm(guest):
+    run = play(guest, f"""
+        forgive_stalls; start not_go
+        wtcheck watch pid=$pid hz=1000 ticks=500 stack=8 >&2
+        wtread {QUICK} --pid $pid -F 250 -d 0.5
+    """)
+    profile = captured(run.profile, 20)
+    assert_all(profile.where(mark="complete"), *MAIN)
+    assert profile.where(*MAIN, "pretends")

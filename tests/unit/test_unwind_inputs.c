@@ -64,26 +64,27 @@ TEST(a_sample_whose_further_stacks_do_not_fit_is_malformed)
 {
 	struct whole {
 		struct wts_sample sample;
-		struct wts_links links;
+		struct wts_sequel sequel;
 		struct wts_return probed;
 		struct wts_stack stack;
 		uint64_t words[2], holes;
 	} whole = {
-		.sample = { .head = { sizeof(whole), WTS_RECORD_SAMPLE, WTS_SAMPLE_LINKS },
+		.sample = { .head = { sizeof(whole), WTS_RECORD_SAMPLE, WTS_SAMPLE_SEQUEL },
 			    .thread = 1 },
-		.links = { .size = sizeof(whole) - sizeof(whole.sample), 1, 1 },
+		.sequel = { .size = sizeof(whole) - sizeof(whole.sample), 1, 1 },
 		.stack = { 0x1000, 9, WTS_SAMPLE_HOLES },
 	};
 	struct whole broken[] = { whole, whole, whole, whole, whole };
 	struct record record;
 
 	assert_int_equal(record_decode(&whole, sizeof(whole), &record), RECORD_VALID);
-	assert_ptr_equal(links_stack_holes(links_next_stack(record.links, NULL)), &whole.holes);
-	broken[0].links.size += 8;
-	broken[1].links.nr_returns = WTS_MAX_RETURNS;
-	broken[2].links.nr_stacks = 2;
+	assert_ptr_equal(sequel_stack_holes(sequel_next_stack(record.sequel, NULL)), &whole.holes);
+	broken[0].sequel.size += 8;
+	broken[1].sequel.nr_returns = WTS_MAX_RETURNS;
+	broken[2].sequel.nr_stacks = 2;
 	broken[3].stack.size = 17;
 	broken[4].stack.base = UINT64_MAX - 4;
 	for (size_t i = 0; i < ARRAY_SIZE(broken); i++)
-		assert_int_equal(record_decode(&broken[i], sizeof(whole), &record), RECORD_MALFORMED);
+		assert_int_equal(record_decode(&broken[i], sizeof(whole), &record),
+				 RECORD_MALFORMED);
 }

@@ -265,8 +265,8 @@ static int start(struct live *live, struct error *err)
 	stages.titles = choose_titles(live);
 	if (features & WTS_FEATURE_GAPS)
 		request->flags |= WTS_START_GAPS;
-	if (features & WTS_FEATURE_LINKS)
-		request->flags |= WTS_START_LINKS;
+	if (features & WTS_FEATURE_SEQUEL)
+		request->flags |= WTS_START_SEQUEL;
 	if (features & WTS_FEATURE_PATTERNS && !options->outputs.once) {
 		request->flags |= options->check_stacks ? WTS_START_CHECK : 0;
 		request->flags |= needs.lengths || needs.chains ? 0 : WTS_START_MERGE;

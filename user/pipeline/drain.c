@@ -75,22 +75,22 @@ static void push_walk(struct drain *drain, const struct walk *walk)
 		frame[i] = raw_frame_of(&walk->frames[i]);
 }
 
-static void link_stacks(struct snapshot *snapshot, const struct wts_links *links,
-			struct snapshot others[WTS_MAX_LINKED_STACKS])
+static void add_sequel(struct snapshot *snapshot, const struct wts_sequel *sequel,
+		       struct snapshot others[WTS_MAX_SEQUEL_STACKS])
 {
 	const struct wts_stack *stack = NULL;
 
-	snapshot->go = links->go;
-	snapshot->returns = links_returns(links);
-	snapshot->return_count = links->nr_returns;
+	snapshot->go = sequel->go;
+	snapshot->returns = sequel_returns(sequel);
+	snapshot->return_count = sequel->nr_returns;
 	snapshot->others = others;
-	snapshot->other_count = links->nr_stacks;
-	for (size_t i = 0; i < links->nr_stacks; i++) {
-		stack = links_next_stack(links, stack);
+	snapshot->other_count = sequel->nr_stacks;
+	for (size_t i = 0; i < sequel->nr_stacks; i++) {
+		stack = sequel_next_stack(sequel, stack);
 		others[i] = (struct snapshot){ .stack_base = stack->base,
 					       .stack = (const uint8_t *)(stack + 1),
 					       .stack_size = stack->size,
-					       .absent = (const uint8_t *)links_stack_holes(stack),
+					       .absent = (const uint8_t *)sequel_stack_holes(stack),
 					       .reached_top = stack->flags & WTS_SAMPLE_TOP };
 	}
 }
@@ -107,12 +107,12 @@ static void push_user_frames(struct drain *drain, const struct record *record, s
 		.is_32bit = sample->head.flags & WTS_SAMPLE_32BIT,
 		.memory = code_pages_of(&drain->code, sample->space),
 	};
-	struct snapshot others[WTS_MAX_LINKED_STACKS];
+	struct snapshot others[WTS_MAX_SEQUEL_STACKS];
 	struct space *space = spaces_find(drain->spaces, sample->space);
 
 	memcpy(snapshot.regs, sample->registers, sizeof(snapshot.regs));
-	if (record->links)
-		link_stacks(&snapshot, record->links, others);
+	if (record->sequel)
+		add_sequel(&snapshot, record->sequel, others);
 	if (drain->described.process)
 		described_walk(&drain->described, record, drain->unwinder, &snapshot, walk);
 	else

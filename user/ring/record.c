@@ -54,31 +54,31 @@ static size_t stack_body_size(const struct wts_stack *stack)
 	return padded(stack->size) + holes * sizeof(uint64_t);
 }
 
-const struct wts_stack *links_next_stack(const struct wts_links *links,
-					 const struct wts_stack *previous)
+const struct wts_stack *sequel_next_stack(const struct wts_sequel *sequel,
+					  const struct wts_stack *previous)
 {
 	if (!previous)
-		return (const struct wts_stack *)(links_returns(links) + links->nr_returns);
+		return (const struct wts_stack *)(sequel_returns(sequel) + sequel->nr_returns);
 	return (const void *)((const char *)(previous + 1) + stack_body_size(previous));
 }
 
-const uint64_t *links_stack_holes(const struct wts_stack *stack)
+const uint64_t *sequel_stack_holes(const struct wts_stack *stack)
 {
 	const void *holes = (const char *)(stack + 1) + padded(stack->size);
 
 	return stack->flags & WTS_SAMPLE_HOLES ? holes : NULL;
 }
 
-static bool links_are_valid(const struct wts_links *links, size_t available)
+static bool sequel_is_valid(const struct wts_sequel *sequel, size_t available)
 {
 	struct cursor in;
 
-	if (available < sizeof(*links) || links->size > available || links->size % 8 ||
-	    links->nr_returns > WTS_MAX_RETURNS || links->nr_stacks > WTS_MAX_LINKED_STACKS)
+	if (available < sizeof(*sequel) || sequel->size > available || sequel->size % 8 ||
+	    sequel->nr_returns > WTS_MAX_RETURNS || sequel->nr_stacks > WTS_MAX_SEQUEL_STACKS)
 		return false;
-	in = cursor_over(links, links->size);
-	cursor_take(&in, sizeof(*links) + links->nr_returns * sizeof(struct wts_return));
-	for (size_t i = 0; i < links->nr_stacks; i++) {
+	in = cursor_over(sequel, sequel->size);
+	cursor_take(&in, sizeof(*sequel) + sequel->nr_returns * sizeof(struct wts_return));
+	for (size_t i = 0; i < sequel->nr_stacks; i++) {
 		const struct wts_stack *stack = (const void *)cursor_take(&in, sizeof(*stack));
 
 		if (!stack || stack->size > UINT64_MAX - stack->base)
@@ -131,9 +131,9 @@ static bool decode_sample(struct record *record)
 		memcpy(&record->pattern, kernel + pattern, sizeof(record->pattern));
 	if (sample->head.flags & WTS_SAMPLE_HOLES)
 		record->holes = (const uint64_t *)(kernel + holes);
-	if (sample->head.flags & WTS_SAMPLE_LINKS) {
-		record->links = (const struct wts_links *)(kernel + end);
-		if (!links_are_valid(record->links, sample->head.size - sizeof(*sample) - end))
+	if (sample->head.flags & WTS_SAMPLE_SEQUEL) {
+		record->sequel = (const struct wts_sequel *)(kernel + end);
+		if (!sequel_is_valid(record->sequel, sample->head.size - sizeof(*sample) - end))
 			return false;
 	}
 	for (size_t at = 0; at < object; at += sizeof(pair)) {

@@ -45,23 +45,23 @@ struct record {
 	size_t copied_count;
 	const uint8_t *stack;
 	const uint64_t *holes; /* or NULL */
-	const struct wts_links *links; /* or NULL; its counts are within their limits */
+	const struct wts_sequel *sequel; /* or NULL; its counts are within their limits */
 };
 
 /* Decodes the first record in the available bytes at data, which is 8-byte aligned. */
 enum record_verdict record_decode(const void *data, size_t available, struct record *record);
 
-static inline const struct wts_return *links_returns(const struct wts_links *links)
+static inline const struct wts_return *sequel_returns(const struct wts_sequel *sequel)
 {
-	return (const struct wts_return *)(links + 1);
+	return (const struct wts_return *)(sequel + 1);
 }
 
 /* The stack after @previous, or with NULL the first. Its bytes follow it. */
-const struct wts_stack *links_next_stack(const struct wts_links *links,
-					 const struct wts_stack *previous);
+const struct wts_stack *sequel_next_stack(const struct wts_sequel *sequel,
+					  const struct wts_stack *previous);
 
 /* NULL if it has none. */
-const uint64_t *links_stack_holes(const struct wts_stack *stack);
+const uint64_t *sequel_stack_holes(const struct wts_stack *stack);
 
 /* The size of a sample's bitmap of absent pages, in 64-bit words. */
 size_t record_hole_words(uint64_t stack_base, uint32_t stack_size);

@@ -7,14 +7,14 @@
 #define MAX_FRAME_SIZE (1 << 30)
 
 /* Where the frame of a function that has switched stacks lies. */
-enum go_link {
-	LINK_NONE,
-	LINK_LEFT_SP, /* systemstack: at the sp that the goroutine was left with */
-	LINK_LEFT_CALLER, /* morestack: that is its caller's sp, beside its caller's pc */
-	LINK_SAVED_DEPTH, /* asmcgocall: so far below the top of a stack that may have moved */
-	LINK_SAVED_SP, /* asmcgocall, when it began on the system stack */
-	LINK_SYSTEM, /* cgocallback: on the system stack, below the C frames */
-	LINK_LOST,
+enum go_crossing {
+	CROSS_NONE,
+	CROSS_LEFT_SP, /* systemstack: at the sp that the goroutine was left with */
+	CROSS_LEFT_CALLER, /* morestack: that is its caller's sp, beside its caller's pc */
+	CROSS_SAVED_DEPTH, /* asmcgocall: so far below the top of a stack that may have moved */
+	CROSS_SAVED_SP, /* asmcgocall, when it began on the system stack */
+	CROSS_SYSTEM, /* cgocallback: on the system stack, below the C frames */
+	CROSS_LOST,
 };
 
 /* The table names a function that is written in assembly with or without this ending. */
@@ -40,43 +40,43 @@ static bool is_outermost(const struct go_function *function, const char *name)
 }
 
 /* asmcgocall makes one call on the way if it leaves a goroutine: the one that saves its sp. */
-static enum go_link link_from_c(const struct code_site *site, bool left_goroutine,
-				int32_t *saved_at)
+static enum go_crossing crossing_from_c(const struct code_site *site, bool left_goroutine,
+					int32_t *saved_at)
 {
 	if (site->interrupted)
-		return left_goroutine ? LINK_LEFT_SP : LINK_LOST;
+		return left_goroutine ? CROSS_LEFT_SP : CROSS_LOST;
 	if (!arch_first_stack_load(site, saved_at))
-		return LINK_LOST;
+		return CROSS_LOST;
 	/* It loads the goroutine first. The depth is the word below. */
 	*saved_at -= left_goroutine ? WORD_SIZE : 0;
-	return left_goroutine ? LINK_SAVED_DEPTH : LINK_SAVED_SP;
+	return left_goroutine ? CROSS_SAVED_DEPTH : CROSS_SAVED_SP;
 }
 
-static enum go_link find_link(const struct code_site *site, const char *name, unsigned int calls,
-			      int32_t *saved_at)
+static enum go_crossing find_crossing(const struct code_site *site, const char *name,
+				      unsigned int calls, int32_t *saved_at)
 {
 	if (is_named(name, "runtime.systemstack"))
-		return LINK_LEFT_SP;
+		return CROSS_LEFT_SP;
 	if (is_named(name, "runtime.morestack"))
-		return LINK_LEFT_CALLER;
+		return CROSS_LEFT_CALLER;
 	if (is_named(name, "runtime.cgocallback"))
-		return LINK_SYSTEM;
+		return CROSS_SYSTEM;
 	if (is_named(name, "runtime.asmcgocall") || is_named(name, "runtime.asmcgocall_no_g"))
-		return link_from_c(site, calls, saved_at);
-	return LINK_NONE;
+		return crossing_from_c(site, calls, saved_at);
+	return CROSS_NONE;
 }
 
 /*
  * These functions load sp, so the table describes them only up to there. Their instructions may
- * still lead to the caller: on to a return, or from the entry. The rest is a link or, for mcall,
- * gogo and clone, which leave their callers for good, the base of a stack.
+ * still lead to the caller: on to a return, or from the entry. The rest is a crossing or, for
+ * mcall, gogo and clone, which leave their callers for good, the base of a stack.
  */
 static void switch_rule(const struct code_site *site, const struct go_function *function,
 			const char *name, int32_t size, struct rule *rule)
 {
 	unsigned int calls = 0;
 	int32_t saved_at = 0;
-	enum go_link link;
+	enum go_crossing crossing;
 
 	/* Only cgocallback makes a call after it has switched back. */
 	if (arch_rule_from_returns(site, function->entry, function->end, rule) &&
@@ -91,10 +91,10 @@ static void switch_rule(const struct code_site *site, const struct go_function *
 		*rule = arch_go_rule(size, site->interrupted);
 		return;
 	}
-	link = find_link(site, name, calls, &saved_at);
-	*rule = (struct rule){ .kind = link ? RULE_GO_LINK : RULE_STACK_SWITCH,
+	crossing = find_crossing(site, name, calls, &saved_at);
+	*rule = (struct rule){ .kind = crossing ? RULE_GO_CROSSING : RULE_STACK_SWITCH,
 			       .cfa_offset = size,
-			       .go = { link, saved_at } };
+			       .go = { crossing, saved_at } };
 }
 
 bool go_table_rule(const struct golang *go, const struct code_site *site, struct rule *rule)
@@ -146,19 +146,19 @@ static bool find_frame(struct frame_state *state, const struct rule *rule,
 	const struct wts_go_thread *go = &state->sample->go;
 	uint64_t saved_at = state->regs[DWARF_SP] + rule->go.saved_at;
 
-	switch (rule->go.link) {
-	case LINK_LEFT_SP:
-	case LINK_LEFT_CALLER:
+	switch (rule->go.crossing) {
+	case CROSS_LEFT_SP:
+	case CROSS_LEFT_CALLER:
 		*sp = go->sp;
 		break;
-	case LINK_SAVED_DEPTH:
+	case CROSS_SAVED_DEPTH:
 		if (!state_read(state, saved_at, WORD_SIZE, sp))
 			return false;
 		*sp = go->top - *sp;
 		break;
-	case LINK_SAVED_SP:
+	case CROSS_SAVED_SP:
 		return state_read(state, saved_at, WORD_SIZE, sp) && *sp > saved_at;
-	case LINK_SYSTEM:
+	case CROSS_SYSTEM:
 		return find_callback(state, walk, sp);
 	default:
 		return false;
@@ -169,7 +169,8 @@ static bool find_frame(struct frame_state *state, const struct rule *rule,
 /* A goroutine that morestack has preempted is no longer this thread's. */
 bool go_is_base(const struct rule *rule, bool in_scheduler)
 {
-	return in_scheduler && rule->kind == RULE_GO_LINK && rule->go.link == LINK_LEFT_CALLER;
+	return in_scheduler && rule->kind == RULE_GO_CROSSING &&
+	       rule->go.crossing == CROSS_LEFT_CALLER;
 }
 
 bool go_step(struct frame_state *state, const struct rule *rule, struct go_walk *walk)
@@ -184,9 +185,9 @@ bool go_step(struct frame_state *state, const struct rule *rule, struct go_walk 
 	if (!find_frame(&moved, rule, walk, &sp) || !step_to_stack(&moved, sp))
 		return state_fail(state, moved.met_absent_page ? WALK_END_ABSENT_PAGE :
 								 WALK_END_OTHER_STACK);
-	if (rule->go.link != LINK_SYSTEM)
+	if (rule->go.crossing != CROSS_SYSTEM)
 		walk->system_left = state->regs[DWARF_SP];
-	if (rule->go.link == LINK_LEFT_CALLER) {
+	if (rule->go.crossing == CROSS_LEFT_CALLER) {
 		moved.regs[DWARF_PC] = go->pc;
 		moved.interrupted = false;
 	} else if (!step_by_rule(&moved, &ordinary)) {

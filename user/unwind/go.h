@@ -22,7 +22,7 @@ bool go_table_rule(const struct golang *go, const struct code_site *site, struct
 /* Whether a walk ends, whole, at @rule, whatever else the sample holds. */
 bool go_is_base(const struct rule *rule, bool in_scheduler);
 
-/* Like the steps of unwind/step.h, for a RULE_GO_LINK. */
+/* Like the steps of unwind/step.h, for a RULE_GO_CROSSING. */
 bool go_step(struct frame_state *state, const struct rule *rule, struct go_walk *walk);
 
 #endif

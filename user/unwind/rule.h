@@ -15,7 +15,7 @@ enum rule_kind {
 	RULE_GENERAL, /* expressions */
 	RULE_OUTERMOST,
 	RULE_STACK_SWITCH,
-	RULE_GO_LINK, /* the frame is on another of Go's stacks: see unwind/go.h */
+	RULE_GO_CROSSING, /* the frame is on another of Go's stacks: see unwind/go.h */
 	RULE_IN_TRANSIT, /* the frame is being left for another, as by longjmp() */
 	RULE_NOT_A_RETURN, /* no call precedes this supposed return address */
 	RULE_LAST_STOP, /* the same, but a coroutine's first function might return to it */
@@ -49,7 +49,7 @@ struct rule {
 		uint8_t slots[DWARF_SAVED_COUNT]; /* in words below the CFA, or SLOT_* */
 		struct general_rule *general; /* owned */
 		struct {
-			uint8_t link;
+			uint8_t crossing;
 			int32_t saved_at;
 		} go;
 	};

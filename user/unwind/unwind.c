@@ -174,7 +174,7 @@ static bool step(struct walker *walker, const struct mapping *mapping, const str
 		return state_fail(state, WALK_END_OUTERMOST);
 	case RULE_STACK_SWITCH:
 		return state_fail(state, WALK_END_STACK_SWITCH);
-	case RULE_GO_LINK:
+	case RULE_GO_CROSSING:
 		return go_step(state, rule, &walker->go);
 	case RULE_IN_TRANSIT:
 		return state_fail(state, WALK_END_IN_TRANSIT);

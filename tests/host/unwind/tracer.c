@@ -9,9 +9,9 @@
  *	tracer burst N PROGRAM...    the same for the main thread, with some hundred steps each time
  *
  * Each walk is a line: the reason it ended, a tab, and the frames, outermost first. With
- * step, tour and burst, the tracer keeps its own record of calls and returns, which owes nothing to unwind
- * information. A frame that is not in that record, or on which the engines differ, adds a line
- * that begins with WRONG.
+ * step, tour and burst, the tracer keeps its own record of calls and returns, which owes nothing to
+ *unwind information. A frame that is not in that record, or on which the engines differ, adds a
+ *line that begins with WRONG.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -154,8 +154,8 @@ static struct wts_go_thread find_go_thread(const struct thread *thread)
 }
 
 /* Copies every stack that the module might. */
-static void link_stacks(const struct thread *thread, struct snapshot *snapshot,
-			struct snapshot others[OTHER_STACKS])
+static void add_sequel(const struct thread *thread, struct snapshot *snapshot,
+		       struct snapshot others[OTHER_STACKS])
 {
 	uint64_t starts[OTHER_STACKS] = {};
 
@@ -188,7 +188,7 @@ static struct walk unwind(const struct thread *thread)
 
 	memory.age++;
 	snapshot.memory = &memory;
-	link_stacks(thread, &snapshot, others);
+	add_sequel(thread, &snapshot, others);
 	process_copy_stack(&process, &snapshot, STACK_LIMIT);
 	unwinder_walk(engines[UNWIND_LIBDW], process.space, &snapshot, &walk);
 	unwinder_walk(engines[UNWIND_LIBUNWIND], process.space, &snapshot, &other);

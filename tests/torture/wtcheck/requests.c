@@ -65,7 +65,7 @@ static void check_info(int fd)
 	EQUAL(info->abi, WTS_ABI);
 	EQUAL(info->features & ~WTS_FEATURE_EVENTS,
 	      WTS_FEATURE_PATTERNS | WTS_FEATURE_GAPS | WTS_FEATURE_CHAINS | WTS_FEATURE_READ |
-		      WTS_FEATURE_RECIPES | WTS_FEATURE_LINKS | WTS_FEATURE_MOVED_CODE);
+		      WTS_FEATURE_RECIPES | WTS_FEATURE_SEQUEL | WTS_FEATURE_MOVED_CODE);
 	EQUAL(info->reserved, 0);
 	EQUAL(excess[8], -1);
 	CHECK(info->version[0]);
@@ -95,8 +95,8 @@ static void check_start_values(int fd)
 {
 	for (uint32_t flag = WTS_START_MERGE * 2; flag; flag *= 2)
 		/* The flags that need another are invalid alone. */
-		if (!(flag &
-		      (WTS_START_STATES | WTS_START_LINKS | WTS_START_HOLD | WTS_START_MOVED_CODE)))
+		if (!(flag & (WTS_START_STATES | WTS_START_SEQUEL | WTS_START_HOLD |
+			      WTS_START_MOVED_CODE)))
 			INVALID(fd, request.flags = flag);
 	INVALID(fd, request.frequency = 0);
 	INVALID(fd, request.frequency = WTS_MAX_FREQUENCY + 1);

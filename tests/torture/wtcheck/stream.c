@@ -232,24 +232,54 @@ static const char *check_pattern(struct stream *stream, const struct wts_sample 
 	return end;
 }
 
-static const char *check_stack(const struct wts_sample *sample, const char *bytes)
+static const char *check_stack(const struct wts_sample *sample, const struct wts_stack *stack,
+			       const char *bytes)
 {
-	const char *bitmap = skip_padded(&sample->head, bytes, sample->stack_size), *end;
-	size_t skew = sample->stack_base % WTS_PAGE_SIZE;
-	size_t pages = (skew + sample->stack_size + WTS_PAGE_SIZE - 1) / WTS_PAGE_SIZE;
+	const char *bitmap = skip_padded(&sample->head, bytes, stack->size), *end;
+	size_t skew = stack->base % WTS_PAGE_SIZE;
+	size_t pages = (skew + stack->size + WTS_PAGE_SIZE - 1) / WTS_PAGE_SIZE;
 
-	REQUIRE(sample, !sample->stack_size || sample->stack_base < USER_END);
-	if (!(sample->head.flags & WTS_SAMPLE_HOLES))
+	REQUIRE(sample, !stack->size || stack->base < USER_END);
+	if (!(stack->flags & WTS_SAMPLE_HOLES))
 		return bitmap;
 	end = skip_padded(&sample->head, bitmap, PADDED((pages + 7) / 8));
 	for (size_t page = 0; page < pages; page++) {
 		size_t from = page ? page * WTS_PAGE_SIZE - skew : 0;
-		size_t to = MIN((page + 1) * WTS_PAGE_SIZE - skew, sample->stack_size);
+		size_t to = MIN((page + 1) * WTS_PAGE_SIZE - skew, stack->size);
 
 		if (bitmap[page / 8] & 1 << page % 8)
 			REQUIRE(sample, all_zero(bytes + from, bytes + to));
 	}
 	return end;
+}
+
+static const char *check_sequel(const struct stream *stream, const struct wts_sample *sample,
+				const char *at)
+{
+	const struct wts_sequel *sequel = (const void *)at;
+	uint64_t total = sample->stack_size;
+
+	if (!(sample->head.flags & WTS_SAMPLE_SEQUEL))
+		return at;
+	at = skip_padded(&sample->head, at, sizeof(*sequel));
+	REQUIRE(sample, stream->start.flags & WTS_START_SEQUEL);
+	REQUIRE(sample, sequel->nr_returns <= WTS_MAX_RETURNS &&
+				sequel->nr_stacks <= WTS_MAX_SEQUEL_STACKS);
+	for (size_t i = 0; i < sequel->nr_returns; i++) {
+		const struct wts_return *probed = (const void *)at;
+
+		at = skip_padded(&sample->head, at, sizeof(*probed));
+		REQUIRE(sample, probed->slot < USER_END && probed->address < USER_END);
+	}
+	for (size_t i = 0; i < sequel->nr_stacks; i++) {
+		const struct wts_stack *stack = (const void *)at;
+
+		at = check_stack(sample, stack, skip_padded(&sample->head, at, sizeof(*stack)));
+		total += stack->size;
+	}
+	REQUIRE(sample,
+		total <= stream->start.stack_size && at == (const char *)sequel + sequel->size);
+	return at;
 }
 
 static const char *check_copied(struct stream *stream, const struct wts_sample *sample,
@@ -273,13 +303,14 @@ static const char *check_copied(struct stream *stream, const struct wts_sample *
 static void check_sample(struct stream *stream, const void *record)
 {
 	const struct wts_sample *sample = record;
+	struct wts_stack own = { sample->stack_base, sample->stack_size, sample->head.flags };
 	struct stream_thread *thread = visit_thread(stream, record);
 
 	stream->stack = check_pattern(
 		stream, sample, check_objects(stream, sample, check_kernel_frames(stream, sample)));
 	stream->stack = check_copied(stream, sample, stream->stack);
-	REQUIRE(sample,
-		check_stack(sample, stream->stack) == (const char *)record + sample->head.size);
+	REQUIRE(sample, check_sequel(stream, sample, check_stack(sample, &own, stream->stack)) ==
+				(const char *)record + sample->head.size);
 	REQUIRE(sample, sample->state <= WTS_STOPPED && sample->syscall >= -1);
 	REQUIRE(sample, sample->stack_size <= stream->start.stack_size);
 	REQUIRE(sample, !sample->object_size || (stream->start.flags & WTS_START_OBJECTS));
@@ -446,7 +477,9 @@ static const struct {
 	[WTS_RECORD_THREAD] = { check_thread, sizeof(struct wts_thread),
 				WTS_THREAD_KERNEL | WTS_THREAD_OUTSIDE, false },
 	[WTS_RECORD_SAMPLE] = { check_sample, sizeof(struct wts_sample),
-				(2 * WTS_SAMPLE_PATTERN - 1) | WTS_SAMPLE_COPIED, true },
+				(2 * WTS_SAMPLE_PATTERN - 1) | WTS_SAMPLE_COPIED |
+					WTS_SAMPLE_SEQUEL,
+				true },
 	[WTS_RECORD_STATE] = { check_state, sizeof(struct wts_state), 0, false },
 	[WTS_RECORD_LOST] = { check_mark, sizeof(struct wts_mark), 0, false },
 	[WTS_RECORD_EXIT] = { check_mark, sizeof(struct wts_mark), 0, false },

@@ -47,7 +47,7 @@ static struct wts_start parse_request(char **arguments, pid_t *pid)
 	*pid = number_of(arguments, "pid", 0);
 	request.pids = (uintptr_t)pid;
 	request.nr_pids = !!*pid;
-	request.flags |= number_of(arguments, "all", 0) * WTS_START_ALL |
+	request.flags |= WTS_START_SEQUEL | number_of(arguments, "all", 0) * WTS_START_ALL |
 			 number_of(arguments, "follow", 0) * WTS_START_FOLLOW |
 			 number_of(arguments, "kthreads", 0) * WTS_START_KERNEL_THREADS |
 			 number_of(arguments, "once", 0) * WTS_START_ONCE |

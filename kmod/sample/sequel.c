@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "sample/links.h"
+#include "sample/sequel.h"
 
 #include "arch.h"
 #include "sample/uprobes.h"
@@ -26,7 +26,7 @@ static bool read_g(struct go_g *g, unsigned long address, struct wts_page_refs *
 }
 
 /* Any program may have something at the slot, so the descriptors must point to each other. */
-static void find_go_thread(struct wts_links_plan *plan, const struct wts_snapshot *snapshot,
+static void find_go_thread(struct wts_sequel_plan *plan, const struct wts_snapshot *snapshot,
 			   struct wts_page_refs *refs)
 {
 	unsigned long running = 0;
@@ -68,14 +68,14 @@ static void bound(struct wts_ustack *stack, unsigned long sp, unsigned long low,
 	}
 }
 
-static void bound_by_go(const struct wts_links_plan *plan, struct wts_ustack *stack,
+static void bound_by_go(const struct wts_sequel_plan *plan, struct wts_ustack *stack,
 			unsigned long sp)
 {
 	bound(stack, sp, plan->go.low, plan->go.top);
 	bound(stack, sp, plan->system_low, plan->system_top);
 }
 
-static void add_stack(struct wts_links_plan *plan, const struct wts_snapshot *snapshot,
+static void add_stack(struct wts_sequel_plan *plan, const struct wts_snapshot *snapshot,
 		      unsigned long sp)
 {
 	struct wts_ustack *stack = &plan->stacks[plan->nr_stacks];
@@ -87,7 +87,7 @@ static void add_stack(struct wts_links_plan *plan, const struct wts_snapshot *sn
 }
 
 /* Adds the one of a Go thread's two stacks that sp is not in. */
-static void add_go_stack(struct wts_links_plan *plan, const struct wts_snapshot *snapshot,
+static void add_go_stack(struct wts_sequel_plan *plan, const struct wts_snapshot *snapshot,
 			 unsigned long sp)
 {
 	const struct wts_go_thread *go = &plan->go;
@@ -105,13 +105,13 @@ static void add_go_stack(struct wts_links_plan *plan, const struct wts_snapshot 
 	}
 }
 
-void wts_links_plan(struct wts_links_plan *plan, struct wts_ustack *stack,
-		    const struct wts_snapshot *snapshot, struct task_struct *task, u32 limit,
-		    struct wts_page_refs *refs)
+void wts_sequel_plan(struct wts_sequel_plan *plan, struct wts_ustack *stack,
+		     const struct wts_snapshot *snapshot, struct task_struct *task, u32 limit,
+		     struct wts_page_refs *refs)
 {
 	unsigned long low = READ_ONCE(task->sas_ss_sp), top = low + READ_ONCE(task->sas_ss_size);
 
-	memset(plan, 0, offsetof(struct wts_links_plan, stacks));
+	memset(plan, 0, offsetof(struct wts_sequel_plan, stacks));
 	if (!stack->size || snapshot->flags & WTS_SAMPLE_32BIT)
 		return;
 	find_go_thread(plan, snapshot, refs);
@@ -121,10 +121,10 @@ void wts_links_plan(struct wts_links_plan *plan, struct wts_ustack *stack,
 	/* What the signal interrupted is known only once its frame has been copied. */
 	if (within(snapshot->sp, low, top)) {
 		plan->alternate = low;
-		plan->size = WTS_LINKS_OVERHEAD + plan->room;
+		plan->size = WTS_SEQUEL_OVERHEAD + plan->room;
 	} else if (plan->go.system_sp || wts_uprobes_first_return(task)) {
 		add_go_stack(plan, snapshot, snapshot->sp);
-		plan->size = WTS_LINKS_OVERHEAD + limit - stack->size - plan->room;
+		plan->size = WTS_SEQUEL_OVERHEAD + limit - stack->size - plan->room;
 	}
 }
 
@@ -139,12 +139,12 @@ static void *copy_stack(void *to, struct wts_ustack *stack, const struct wts_sna
 	return wts_ustack_finish(stack, head + 1);
 }
 
-u32 wts_links_copy(void *to, struct wts_links_plan *plan, const struct wts_ustack *stack,
-		   const void *bytes, const struct wts_snapshot *snapshot, struct task_struct *task,
-		   struct wts_page_refs *refs)
+u32 wts_sequel_copy(void *to, struct wts_sequel_plan *plan, const struct wts_ustack *stack,
+		    const void *bytes, const struct wts_snapshot *snapshot,
+		    struct task_struct *task, struct wts_page_refs *refs)
 {
-	struct wts_links *links = to;
-	struct wts_return *returns = (struct wts_return *)(links + 1);
+	struct wts_sequel *sequel = to;
+	struct wts_return *returns = (struct wts_return *)(sequel + 1);
 	unsigned long sp = 0;
 	unsigned int i;
 	void *at;
@@ -155,11 +155,11 @@ u32 wts_links_copy(void *to, struct wts_links_plan *plan, const struct wts_ustac
 		add_stack(plan, snapshot, sp);
 		add_go_stack(plan, snapshot, sp);
 	}
-	links->go = plan->go;
-	links->nr_stacks = plan->nr_stacks;
-	links->nr_returns = wts_uprobes_copy_returns(task, returns);
-	at = returns + links->nr_returns;
+	sequel->go = plan->go;
+	sequel->nr_stacks = plan->nr_stacks;
+	sequel->nr_returns = wts_uprobes_copy_returns(task, returns);
+	at = returns + sequel->nr_returns;
 	for (i = 0; i < plan->nr_stacks; i++)
 		at = copy_stack(at, &plan->stacks[i], snapshot, refs);
-	return links->size = at - to;
+	return sequel->size = at - to;
 }
