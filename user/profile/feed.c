@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "profile/listener.h"
+#include "profile/elapsed.h"
 
 /* How far the catalog may grow past what the live threads need. */
 #define CATALOG_ALLOWANCE (8u << 20)
@@ -37,11 +37,6 @@ struct feed *feed_create(feed_alarm_fn *on_alarm, void *context, bool follow_hol
 	TAILQ_INIT(&feed->outside);
 	TAILQ_INIT(&feed->listeners);
 	return feed;
-}
-
-void feed_follow_chains(struct feed *feed, struct feed_listener *listener)
-{
-	feed->has_chain_followers = listener->follows_chains = true;
 }
 
 /* Its holder must have been let go of, unless that is freed too. */
@@ -130,80 +125,6 @@ void feed_advance(struct feed *feed, uint64_t tick)
 		feed->alarm = feed->on_alarm(feed->context, tick);
 	feed->tick = tick;
 	tell_listeners(feed, advanced);
-}
-
-/*
- * Reports @thread's ticks up to now, to the listeners that follow @chains or else to the others.
- * Returns whether there were any.
- */
-static inline bool report_ticks(struct feed *feed, struct thread *thread, bool chains)
-{
-	uint64_t *since = chains ? &thread->chain_since : &thread->since;
-	uint64_t start = *since, ticks = feed->tick - start;
-	const struct feed_listener *each;
-
-	if (!ticks)
-		return false;
-	*since = feed->tick;
-	if (!thread->live || thread->outside)
-		return true;
-	if (!chains)
-		feed->mark_ticks[thread->now.mark] += ticks;
-	TAILQ_FOREACH(each, &feed->listeners, link)
-		if (each->elapsed && each->follows_chains == chains)
-			each->elapsed(each->context, thread, start, ticks);
-	return true;
-}
-
-/*
- * A waiter's ticks show its holders too, so they must be reported before any holder along the
- * chain changes. Where whole chains are followed, a thread that is up to date has no waiter that is
- * behind, so the walk stops at such a thread. That also ends it in a cycle.
- */
-static void report_with_waiters(struct feed *feed, struct thread *holder, bool chains)
-{
-	bool whole = chains || feed->follow_holders;
-	struct thread *waiter;
-
-	if (!report_ticks(feed, holder, chains) && whole)
-		return;
-	for (;;) {
-		LIST_FOREACH(waiter, &holder->waiters, waiter_link)
-			if (report_ticks(feed, waiter, chains) && whole)
-				vec_push(&feed->to_visit, waiter);
-		if (!feed->to_visit.count)
-			return;
-		holder = feed->to_visit.items[--feed->to_visit.count];
-	}
-}
-
-/* Every listener shows a waiter with the @identity of its holder. */
-static inline void report_before_change(struct feed *feed, struct thread *thread, bool identity)
-{
-	if (identity || feed->follow_holders)
-		report_with_waiters(feed, thread, false);
-	else
-		report_ticks(feed, thread, false);
-	if (feed->has_chain_followers)
-		report_with_waiters(feed, thread, true);
-}
-
-void feed_report(struct feed *feed, struct thread *thread)
-{
-	report_before_change(feed, thread, false);
-}
-
-void feed_report_all(struct feed *feed, uint64_t tick)
-{
-	struct thread *thread;
-
-	if (tick > feed->tick)
-		feed->tick = tick;
-	TAILQ_FOREACH(thread, &feed->live, live_link) {
-		report_ticks(feed, thread, false);
-		if (feed->has_chain_followers)
-			report_ticks(feed, thread, true);
-	}
 }
 
 static struct thread *thread_get(struct feed *feed, uint64_t key)
@@ -342,7 +263,7 @@ void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, u
 	if (thread->live && !moves && thread->pid == pid && thread->tid == tid &&
 	    same_text(thread->name, name, FEED_MAX_NAME))
 		return;
-	report_before_change(feed, thread, true);
+	elapsed_report(feed, thread, true);
 	if (moves && outside)
 		leave_target(feed, thread);
 	if (moves)
@@ -369,7 +290,7 @@ void feed_limits(struct feed *feed, uint64_t tick, uint64_t key, const char *cpu
 	if (!thread || ((!cpus || same_text(thread->cpus, cpus, FEED_MAX_STRING)) &&
 			(!cgroup || same_text(thread->cpu_limit, cgroup, FEED_MAX_STRING))))
 		return;
-	report_before_change(feed, thread, false);
+	elapsed_report(feed, thread, false);
 	if (cpus)
 		replace_text(&thread->cpus, cpus, FEED_MAX_STRING);
 	if (cgroup)
@@ -446,7 +367,7 @@ void feed_change(struct feed *feed, uint64_t tick, uint64_t key, const struct fe
 	changes = differences(feed, &thread->now, change);
 	if (!changes)
 		return;
-	report_before_change(feed, thread, false);
+	elapsed_report(feed, thread, false);
 	apply(feed, thread, change, changes);
 	tell_of_thread(feed, changed, thread, changes);
 }
@@ -458,7 +379,7 @@ void feed_exit(struct feed *feed, uint64_t tick, uint64_t key)
 	feed_advance(feed, tick);
 	if (!thread)
 		return;
-	report_before_change(feed, thread, true);
+	elapsed_report(feed, thread, true);
 	tell_of_thread(feed, exiting, thread);
 	delist(feed, thread);
 	/* While it is still live, since it may be its own holder. */
