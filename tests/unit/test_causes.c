@@ -213,6 +213,29 @@ TEST(disks_cpus_and_peers_are_causes_of_their_own)
 		ALONE(SLEEPS("read", BACKEND, LINK_WAITING, .other = "several threads of db")));
 }
 
+TEST(a_waker_that_was_not_sampled_is_still_a_cause)
+{
+	assert_first(ALL_FROM("1.00", "culprit"),
+		     ALONE(SLEEPS("epoll_wait", NULL, LINK_WOKEN, .other = "culprit")));
+	assert_first(IDLE, ALONE(SLEEPS("epoll_wait", NULL, LINK_WOKEN, .other = "network")));
+}
+
+TEST(causes_alone_implies_blame)
+{
+	struct output_request requests[] = { { .path = "b.causes" }, { .path = "b.folded" } };
+	struct outputs_options options = { requests, 2, .view = {} };
+	struct outputs *outputs = open_checked(&options);
+	AUTO_FREE char *folded = NULL;
+
+	assert_true(outputs_needs(outputs).chains && outputs_needs(outputs).objects);
+	feed_begin(outputs_feed(outputs), &story_session);
+	for (const struct act *act = backup; act->tid; act++)
+		perform(outputs_feed(outputs), act);
+	finish_checked(outputs);
+	folded = story_read("b.folded", NULL);
+	assert_says(folded, "flock;[sleeping] 75\n");
+}
+
 /* As in PostgreSQL, with a session that is idle in its transaction. */
 TEST(an_idle_thread_that_holds_a_lock_is_a_cause)
 {
@@ -233,6 +256,9 @@ TEST(what_would_help_depends_on_what_was_followed)
 	assert_says(play(".causes", ALONE(SLEEPS("read", "pipe:[1]", LINK_WAITING,
 						 .other = "several processes"))),
 		    "(100.0%) could not be attributed");
+	assert_says(
+		play(".causes", ALONE(SLEEPS("read", "pipe:[1]", LINK_WAITING, .other = "itself"))),
+		"100.0%  1.00 s  a thread that holds the other end itself");
 	assert_string_equal(play(".causes", ALONE(.state = STATE_RUNNING)), "No waits.\n");
 }
 

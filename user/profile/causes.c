@@ -26,7 +26,7 @@ struct judge {
 	const struct view *view;
 	struct chain *chains; /* by stack */
 	struct intern site_keys;
-	VEC(struct site) sites;
+	struct site *sites; /* by id of key; a chain adds two at most */
 	struct map first_tids; /* by site and pool, plus 1 */
 };
 
@@ -43,11 +43,8 @@ const char *causes_name(struct causes *causes, const char *name)
 static uint32_t site_of(struct judge *judge, const struct view_stack *stack,
 			const struct view_hop *hop)
 {
-	uint32_t id = intern_add(&judge->site_keys, stack->frames + hop->first,
-				 (hop->end - hop->first) * sizeof(*stack->frames), NULL);
-
-	(void)vec_at(&judge->sites, id);
-	return id;
+	return intern_add(&judge->site_keys, stack->frames + hop->first,
+			  (hop->end - hop->first) * sizeof(*stack->frames), NULL);
 }
 
 static bool is_woken_by(const struct view_hop *hop, const char *source)
@@ -123,7 +120,7 @@ static bool is_held_up(const struct view *view, const struct chain *chain)
 static void visit_site(struct judge *judge, const struct view_sample *sample)
 {
 	const struct chain *chain = &judge->chains[sample->stack];
-	struct site *site = &judge->sites.items[chain->first_site];
+	struct site *site = &judge->sites[chain->first_site];
 	const struct view_thread *thread = &judge->view->threads[sample->thread];
 	uint32_t pool = pools_add(&judge->causes->pools, thread->name);
 	struct map_entry *first =
@@ -137,10 +134,19 @@ static void visit_site(struct judge *judge, const struct view_sample *sample)
 
 static bool is_idle_pool(const struct judge *judge, enum wait_kind kind, uint32_t id)
 {
-	const struct site *site = &judge->sites.items[id];
+	const struct site *site = &judge->sites[id];
 
 	return (kind == WAIT_EVENT || kind == WAIT_POLL) && site->has_pool &&
 	       2 * site->held_up_ticks < site->ticks;
+}
+
+/* A thread that was not sampled, as opposed to a source of interrupts. */
+static bool has_named_waker(const struct chain *chain)
+{
+	const struct view_hop *beyond = chain->beyond;
+
+	return beyond && beyond->kind == HOP_NAME && !is_woken_by(beyond, "timer") &&
+	       !is_woken_by(beyond, "network") && !is_woken_by(beyond, "interrupt");
 }
 
 static bool waits_for_work(const struct judge *judge, const struct chain *chain)
@@ -148,9 +154,11 @@ static bool waits_for_work(const struct judge *judge, const struct chain *chain)
 	const struct view_hop *first = chain->stack->hops;
 	bool has_link = chain->last != first || chain->beyond;
 	bool has_other_end = has_link && first[1].link != LINK_WOKEN;
-	bool last_is_idle = (!chain->beyond || chain->beyond->link == LINK_WOKEN) &&
-			    (chain->last_kind == WAIT_WORK || chain->last_kind == WAIT_POLL ||
-			     is_idle_pool(judge, chain->last_kind, chain->last_site));
+	bool has_no_owner = !chain->beyond || chain->beyond->link == LINK_WOKEN;
+	bool last_is_idle =
+		has_no_owner && (chain->last_kind == WAIT_WORK ||
+				 (chain->last_kind == WAIT_POLL && !has_named_waker(chain)) ||
+				 is_idle_pool(judge, chain->last_kind, chain->last_site));
 
 	if (chain->beyond && chain->beyond->kind == HOP_DEADLOCK)
 		return false;
@@ -183,10 +191,10 @@ static const char *what_would_help(const struct session *session, const struct c
 	enum wait_kind kind = chain->first_kind;
 	bool has_other_side = kind == WAIT_LOCK || kind == WAIT_STREAM;
 
-	if (chain->beyond && chain->beyond->kind == HOP_NAME && !session->wakers)
+	if (chain->beyond && !strcmp(chain->beyond->name, "several processes") && !session->wakers)
 		return "several processes could be the other side; --wakers tells which one ends the wait";
 	if (chain->beyond)
-		return "no one thread is the other side";
+		return "no single other thread is the other side; --format waits names the objects";
 	if (has_other_side && !session->blame)
 		return "the other side was not followed; record with --blame";
 	if (session->wakers)
@@ -204,6 +212,9 @@ static uint32_t find_resource(struct causes *causes, const struct chain *chain)
 
 	if (chain->beyond && chain->beyond->kind == HOP_DEADLOCK) {
 		title = "a deadlock";
+	} else if (chain->beyond && chain->beyond->kind == HOP_NAME &&
+		   !strcmp(chain->beyond->name, "itself")) {
+		title = "a thread that holds the other end itself, as after a missing close()";
 	} else if (chain->last_kind == WAIT_CPU) {
 		title = "waiting for a CPU";
 	} else if (chain->last_kind == WAIT_THROTTLED) {
@@ -280,7 +291,8 @@ static void gather(struct judge *judge, const struct view_sample *sample)
 void causes_init(struct causes *causes, const struct view *view)
 {
 	AUTO_FREE struct chain *chains = xcalloc(view->stack_count, sizeof(*chains));
-	struct judge judge = { .causes = causes, .view = view, .chains = chains };
+	AUTO_FREE struct site *sites = xcalloc(2 * view->stack_count, sizeof(*sites));
+	struct judge judge = { .sites = sites, .causes = causes, .view = view, .chains = chains };
 
 	*causes = (struct causes){ .view = view,
 				   .verdicts =
@@ -306,7 +318,6 @@ void causes_init(struct causes *causes, const struct view *view)
 		causes->ticks[causes->list.items[id].group] += view->samples[i].ticks;
 	}
 	intern_free(&judge.site_keys);
-	vec_free(&judge.sites);
 	map_free(&judge.first_tids);
 }
 

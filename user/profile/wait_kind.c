@@ -86,7 +86,7 @@ static bool is_kernel_thread(const struct view *view, const struct view_stack *s
 			     const struct view_hop *hop)
 {
 	for (uint32_t i = hop->first; i < hop->end; i++)
-		if (strcmp(view->frames[stack->frames[i]].name, "kthread") == 0)
+		if (STARTS_WITH(view->frames[stack->frames[i]].name, "kthread"))
 			return view->frames[stack->frames[i]].kind == VIEW_FRAME_KERNEL;
 	return false;
 }
