@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The benchmark. docs/performance.md has the method and the results.
 
-BENCH_PROGRAMS = $(addprefix build/bench/bin/,job go-job capture replay)
+BENCH_PROGRAMS = $(addprefix build/bench/bin/,job go-job java-job capture replay)
 
 .PHONY: bench
 bench: ## cost beside perf, offcputime and eu-stack (BENCH='--help' for rows and options)

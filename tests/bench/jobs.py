@@ -18,6 +18,7 @@ COMMANDS = {
     "idle-1k": "job -i 1000",
     "idle-10k": "job -i 10000",
     "go": "go-job",
+    "java": "java-job",
     "busy-4": "job -b 4",
     "deep": "job -k 240",
 }

@@ -91,6 +91,11 @@ def go(machine, report, wanted):
     slowdowns(machine, report, wanted, "go", 0.005)
 
 
+def java(machine, report, wanted):
+    """A busy Java thread, 45 frames deep, in a JVM with default flags"""
+    slowdowns(machine, report, {"nothing", *WTREAD} & set(wanted), "java", 0.01)
+
+
 def deep(machine, report, wanted):
     """One busy thread with 240 KiB of stack: nearly the most that an interrupt copies"""
     slowdowns(machine, report, {"folded"} & set(wanted), "deep", None)
