@@ -48,11 +48,16 @@ static bool cpu_over_cap(const struct wts_capture *capture, const struct wts_tra
 
 void wts_collect_ask(struct wts_capture *capture, struct wts_tracked_thread *thread)
 {
+	const struct wts_tracked_space *space = thread->space;
+
 	if (thread->slot || cpu_over_cap(capture, thread))
 		return;
+	/* A first sample needs its space's recipe too. wts_publish_slot() checks this guess. */
+	if (!space)
+		space = wts_spaces_find(&capture->spaces, READ_ONCE(thread->task->mm));
 	if (in_task())
 		wts_oncpu_prepare(&capture->oncpu, task_cpu(thread->task));
-	thread->slot = wts_oncpu_ask(&capture->oncpu, thread->task, capture->tick, thread->space);
+	thread->slot = wts_oncpu_ask(&capture->oncpu, thread->task, capture->tick, space);
 }
 
 static enum wts_outcome note(struct wts_tracked_thread *thread, enum wts_outcome outcome)

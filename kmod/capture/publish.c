@@ -149,8 +149,7 @@ static __always_inline void *append_stack(struct wts_sample *record, void *at,
 	draft->snapshot->flags |= WTS_SAMPLE_SEQUEL;
 	if (draft->bytes)
 		return append(end, draft->sequel_bytes, draft->sequel->size);
-	return end + wts_sequel_copy(end, draft->sequel, stack, at, draft->snapshot,
-				     draft->thread->task, NULL);
+	return end + wts_sequel_copy(end, draft->sequel, stack, at, draft->snapshot, NULL);
 }
 
 static __always_inline void write_head(struct wts_sample *record, const struct draft *draft,
@@ -188,6 +187,10 @@ static __always_inline enum wts_outcome write_sample(struct wts_capture *capture
 	u64 *at, *words = NULL;
 	u32 i;
 
+	/* The reader can see a record before it is committed. */
+	if (draft->stack && draft->sequel->size && draft->sequel->nr_returns && !draft->bytes &&
+	    !wts_task_unmoved(thread->task, draft->unmoved))
+		return WTS_TORN;
 	most = sizeof(*record) + ALIGN(kernel->count, 2) * sizeof(u32) +
 	       ALIGN(draft->object_size, 8) + sizeof(snapshot->pattern);
 	if (draft->stack)

@@ -44,10 +44,12 @@ static void redo_all(struct wts_threads *threads, const struct wts_tracked_space
 
 void wts_recipes_accept(struct wts_capture *capture)
 {
+	/* One batch only: a reader that goes on sending recipes must not keep us from the tick. */
+	struct llist_node *changed = llist_del_all(&capture->spaces.loans.changed);
 	struct wts_loan *loan;
 
 	wts_assert_worker();
-	while ((loan = wts_loans_take_changed(&capture->spaces.loans))) {
+	while ((loan = wts_loans_take_changed(&changed))) {
 		const struct wts_tracked_space *space = wts_spaces_find(&capture->spaces, loan->mm);
 
 		if (!capture->copier) {

@@ -10,6 +10,9 @@
 #include "base/params.h"
 #include "sample/umem.h"
 
+/* The target chooses its addresses, and could make them all collide while interrupts are off. */
+#define MAX_PROBES 32
+
 static_assert(WTS_MAX_COPIED_PAGES < 1 << WTS_COPIER_INDEX_BITS);
 
 /* By WTS_BASE_*, which wts_loans_set_recipe() has checked. */
@@ -51,11 +54,13 @@ bool wts_copier_load(struct wts_copier *copier, const struct wts_loan *loan)
  */
 static struct page *find_page(struct wts_copier *copier, unsigned long address)
 {
-	unsigned int slot = hash_long(address, WTS_COPIER_INDEX_BITS), place;
+	unsigned int slot = hash_long(address, WTS_COPIER_INDEX_BITS), place, probes = 0;
 
 	for (; (place = copier->index[slot]); slot = (slot + 1) % ARRAY_SIZE(copier->index)) {
 		if (copier->pages[place - 1].address == address)
 			return copier->pages[place - 1].page;
+		if (++probes == MAX_PROBES)
+			return NULL;
 	}
 	if (copier->nr_pages == WTS_MAX_COPIED_PAGES)
 		return NULL;

@@ -41,7 +41,7 @@ static void fill(struct wts_slot *slot)
 	slot->sequel_bytes = slot->bytes + ALIGN(slot->stack.size, 8);
 	if (slot->sequel.size)
 		slot->sequel.size = wts_sequel_copy(slot->sequel_bytes, &slot->sequel, &slot->stack,
-						    slot->bytes, snapshot, current, &slot->refs);
+						    slot->bytes, snapshot, &slot->refs);
 }
 
 static void answer(void *data)

@@ -115,6 +115,7 @@ void wts_sequel_plan(struct wts_sequel_plan *plan, struct wts_ustack *stack,
 	if (!stack->size || snapshot->flags & WTS_SAMPLE_32BIT)
 		return;
 	find_go_thread(plan, snapshot, refs);
+	plan->nr_returns = wts_uprobes_copy_returns(task, plan->returns);
 	bound_by_go(plan, stack, snapshot->sp);
 	bound(stack, snapshot->sp, low, top);
 	plan->room = limit - stack->size;
@@ -122,7 +123,7 @@ void wts_sequel_plan(struct wts_sequel_plan *plan, struct wts_ustack *stack,
 	if (within(snapshot->sp, low, top)) {
 		plan->alternate = low;
 		plan->size = WTS_SEQUEL_OVERHEAD + plan->room;
-	} else if (plan->go.system_sp || wts_uprobes_first_return(task)) {
+	} else if (plan->go.system_sp || plan->nr_returns) {
 		add_go_stack(plan, snapshot, snapshot->sp);
 		plan->size = WTS_SEQUEL_OVERHEAD + limit - stack->size - plan->room;
 	}
@@ -141,7 +142,7 @@ static void *copy_stack(void *to, struct wts_ustack *stack, const struct wts_sna
 
 u32 wts_sequel_copy(void *to, struct wts_sequel_plan *plan, const struct wts_ustack *stack,
 		    const void *bytes, const struct wts_snapshot *snapshot,
-		    struct task_struct *task, struct wts_page_refs *refs)
+		    struct wts_page_refs *refs)
 {
 	struct wts_sequel *sequel = to;
 	struct wts_return *returns = (struct wts_return *)(sequel + 1);
@@ -157,7 +158,8 @@ u32 wts_sequel_copy(void *to, struct wts_sequel_plan *plan, const struct wts_ust
 	}
 	sequel->go = plan->go;
 	sequel->nr_stacks = plan->nr_stacks;
-	sequel->nr_returns = wts_uprobes_copy_returns(task, returns);
+	sequel->nr_returns = plan->nr_returns;
+	memcpy(returns, plan->returns, plan->nr_returns * sizeof(*returns));
 	at = returns + sequel->nr_returns;
 	for (i = 0; i < plan->nr_stacks; i++)
 		at = copy_stack(at, &plan->stacks[i], snapshot, refs);

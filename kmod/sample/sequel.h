@@ -15,6 +15,8 @@
 
 struct wts_sequel_plan {
 	u32 size; /* the most that wts_sequel_copy() writes; 0 if there is nothing to write */
+	/* If the task has run since its snapshot, these may be from freed kernel memory. */
+	unsigned int nr_returns;
 
 	/* The rest is private. */
 	u32 room; /* for the bytes of further stacks */
@@ -24,6 +26,7 @@ struct wts_sequel_plan {
 	bool may_call_c, runs_goroutine;
 	unsigned int nr_stacks;
 	struct wts_ustack stacks[WTS_MAX_SEQUEL_STACKS];
+	struct wts_return returns[WTS_MAX_RETURNS];
 };
 
 /* After wts_ustack_plan(), whose size it may lower. All stacks together stay within limit. */
@@ -31,11 +34,9 @@ void wts_sequel_plan(struct wts_sequel_plan *plan, struct wts_ustack *stack,
 		     const struct wts_snapshot *snapshot, struct task_struct *task, u32 limit,
 		     struct wts_page_refs *refs);
 
-/* After wts_ustack_copy() into bytes. Returns the size of the struct wts_sequel, with all its
- * parts.
- */
+/* After wts_ustack_copy() into bytes. Returns the size of the struct wts_sequel and its parts. */
 u32 wts_sequel_copy(void *to, struct wts_sequel_plan *plan, const struct wts_ustack *stack,
 		    const void *bytes, const struct wts_snapshot *snapshot,
-		    struct task_struct *task, struct wts_page_refs *refs);
+		    struct wts_page_refs *refs);
 
 #endif

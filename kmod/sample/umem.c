@@ -128,7 +128,7 @@ void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned lo
 	unsigned int n;
 
 	assert_may_borrow();
-	if (!can_be_hidden())
+	if (!can_be_hidden() || from >= TASK_SIZE_MAX) /* such a range could wrap round */
 		return;
 	for_each_set_bit(n, holes, wts_pages_spanned(from, size)) {
 		struct page *page = get_hidden((from & PAGE_MASK) + n * PAGE_SIZE);

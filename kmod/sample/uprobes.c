@@ -18,14 +18,17 @@ static unsigned long read_word(unsigned long object, size_t offset)
 
 #define FIELD(object, type, name) read_word(object, offsetof(struct type, name))
 
-unsigned long wts_uprobes_first_return(const struct task_struct *task)
+/* An exit or an exec frees the notes before it forgets them. */
+static unsigned long notes_of(const struct task_struct *task)
 {
-	return FIELD((unsigned long)READ_ONCE(task->utask), uprobe_task, return_instances);
+	unsigned long notes = (unsigned long)READ_ONCE(task->utask);
+
+	return notes && !data_race(task->flags & PF_EXITING || task->in_execve) ? notes : 0;
 }
 
 unsigned int wts_uprobes_copy_returns(const struct task_struct *task, struct wts_return *returns)
 {
-	unsigned long instance = wts_uprobes_first_return(task);
+	unsigned long instance = FIELD(notes_of(task), uprobe_task, return_instances);
 	unsigned int count = 0;
 
 	for (; instance && count < WTS_MAX_RETURNS; count++) {
@@ -42,7 +45,7 @@ unsigned int wts_uprobes_copy_returns(const struct task_struct *task, struct wts
 
 unsigned long wts_uprobes_true_ip(const struct task_struct *task, unsigned long ip)
 {
-	unsigned long notes = (unsigned long)READ_ONCE(task->utask), offset, original;
+	unsigned long notes = notes_of(task), offset, original;
 
 	if (!FIELD(notes, uprobe_task, active_uprobe))
 		return ip;
@@ -52,11 +55,6 @@ unsigned long wts_uprobes_true_ip(const struct task_struct *task, unsigned long 
 }
 
 #else
-
-unsigned long wts_uprobes_first_return(const struct task_struct *task)
-{
-	return 0;
-}
 
 unsigned int wts_uprobes_copy_returns(const struct task_struct *task, struct wts_return *returns)
 {

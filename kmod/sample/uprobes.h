@@ -10,14 +10,10 @@
 
 #include "wtsample.h"
 
-/* Not 0 if the thread may have a return address replaced. */
-unsigned long wts_uprobes_first_return(const struct task_struct *task);
-
 /* Writes at most WTS_MAX_RETURNS, and returns how many. */
 unsigned int wts_uprobes_copy_returns(const struct task_struct *task, struct wts_return *returns);
 
-/* A probed instruction runs as a copy, on a page of the kernel's. Returns the original's address.
- */
+/* A probed instruction runs as a copy on a page of the kernel's. Returns the original's address. */
 unsigned long wts_uprobes_true_ip(const struct task_struct *task, unsigned long ip);
 
 #endif

@@ -30,11 +30,12 @@ void wts_loan_end(struct wts_loan *loan)
 
 void wts_loans_deinit(struct wts_loans *loans)
 {
+	struct llist_node *changed = llist_del_all(&loans->changed);
 	struct hlist_node *next;
 	struct wts_loan *loan;
 	unsigned int bucket;
 
-	while ((loan = wts_loans_take_changed(loans)))
+	while ((loan = wts_loans_take_changed(&changed)))
 		wts_loan_put(loan);
 	hash_for_each_safe(loans->by_space, bucket, next, loan, hash)
 	{
@@ -59,7 +60,8 @@ struct wts_loan *wts_loans_get(struct wts_loans *loans, u64 space)
 
 static void replace_recipe(struct wts_loan *loan, struct wts_kept_recipe *recipe)
 {
-	struct wts_kept_recipe *old = unrcu_pointer(xchg(&loan->recipe, RCU_INITIALIZER(recipe)));
+	struct wts_kept_recipe *old =
+		xchg((struct wts_kept_recipe __force **)&loan->recipe, recipe);
 
 	if (old)
 		kfree_rcu(old, rcu);
@@ -121,15 +123,15 @@ int wts_loans_set_recipe(struct wts_loans *loans, const struct wts_recipe *recip
 	return 0;
 }
 
-struct wts_loan *wts_loans_take_changed(struct wts_loans *loans)
+struct wts_loan *wts_loans_take_changed(struct llist_node **batch)
 {
-	struct llist_node *node = llist_del_first(&loans->changed);
 	struct wts_loan *loan;
 
-	if (!node)
+	if (!*batch)
 		return NULL;
-	loan = llist_entry(node, struct wts_loan, changed);
-	xchg(&loan->is_changed,
-	     false); /* pairs with the above: whoever saw it set has no more to do */
+	loan = llist_entry(*batch, struct wts_loan, changed);
+	*batch = llist_next(*batch);
+	/* Pairs with the xchg() above: whoever saw it set has no more to do. */
+	xchg(&loan->is_changed, false);
 	return loan;
 }

@@ -49,8 +49,7 @@ void wts_loan_put(struct wts_loan *loan);
 
 /* In the caller of WTS_IOC_RECIPE: checks the request, and makes it its loan's recipe. */
 int wts_loans_set_recipe(struct wts_loans *loans, const struct wts_recipe *recipe);
-/* For the owner: a reference to a loan whose recipe has been set since it was last taken, or NULL.
- */
-struct wts_loan *wts_loans_take_changed(struct wts_loans *loans);
+/* Takes a loan off a batch from llist_del_all(&loans->changed), with its reference; or NULL. */
+struct wts_loan *wts_loans_take_changed(struct llist_node **batch);
 
 #endif
