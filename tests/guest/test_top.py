@@ -91,8 +91,9 @@ def test_top_lists_processes_and_leaves_the_terminal_clean_however_it_ends(guest
         tmux send-keys 'C-\' C-c
         await '^interrupted 0'
         state
+        sleep 1000 | cat & pid=$!
         enter "wtread --top -p $pid --no-inline; echo gone \$?"
-        await 'q quit'
+        await 'waiting for sleep'
         kill "$pid"
         await '^gone 0'
         state

@@ -146,11 +146,9 @@ struct outputs_needs outputs_needs(const struct outputs *outputs)
 	unsigned int needs = outputs->run.has_recording ? ~0U : outputs->run.needs;
 	bool matches =
 		filter_has(view->filter, FILTER_MATCH) || filter_has(view->filter, FILTER_EXCLUDE);
-	bool chains = view->blame || outputs->run.options->once;
+	bool chains = view->blame || outputs->run.options->once || (outputs->run.needs & VIEW_HOPS);
 	bool lines = view->lines || (needs & VIEW_SOURCE);
 
-	vec_for_each(output, &outputs->run.outputs)
-		chains |= !!(output->format->needs & VIEW_HOPS);
 	return (struct outputs_needs){
 		.addresses = needs & VIEW_ADDRESSES,
 		.lines = lines,
