@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """--blame follows a wait to its other side, in any process, and never to a bystander."""
 
+import json
 import re
 from collections import Counter
 
@@ -40,7 +41,12 @@ def assert_chain(profile, scene, expected, share=0.9, into="slow_step", at_first
 
 def test_owners(guest):
     profile = play(guest, SCENES.format("owners") + f"""
+        wtread {QUICK} -p $scenes -d 0.1 -o plain.wt
+        wtread {QUICK} -i plain.wt --blame -o plain.folded
+        wtread {QUICK} -p $scenes -d 1 -o run.causes
         wtread {QUICK} --blame -p $scenes -d 1""").profile
+    assert "held by culprit (outside the target)" in guest.read("run.causes").decode()
+    assert_chain(Profile.parse(guest.read("plain.folded")), "rwlock_writer", HELD)
     for scene in ("flocked", "flock_heir", "posix", "ofd", "shared", "inherit", "ceiling",
                   "rwlock_reader", "rwlock_writer"):
         assert_chain(profile, scene, HELD)
@@ -73,6 +79,7 @@ def test_other_ends(guest):
         assert_chain(profile, scene, WAITING)
     assert_chain(profile, "two_writers", SEVERAL)
     assert_chain(profile, "children", SEVERAL)
+    assert_chain(profile, "unclosed", ("[waiting for itself]",))
     assert_chain(profile, "two_threads", ("[waiting for several threads of pair]",))
     assert_chain(profile, "one_writes", WAITING, 0.8,
                  at_first=("[waiting for several threads of trio]",))
@@ -89,10 +96,12 @@ def test_other_ends(guest):
 
 def test_wakers(guest):
     job = succeed(guest, SCENES.format("other_ends wakers") + f"""
-        wtread {QUICK} --wakers -p $scenes -d 3 -o - -o run.waits
+        wtread {QUICK} --wakers -p $scenes -d 3 -o - -o run.waits -o run.wt
+        wtread {QUICK} -i run.wt --object '*eventfd*' -o chosen.folded
         cat run.waits >&2""")
+    assert Profile.parse(guest.read("chosen.folded")).by_thread().keys() == {"event"}
     profile = Profile.parse(job.stdout)
-    for scene in ("queue", "event", "loopback"):
+    for scene in ("queue", "condition", "event", "loopback"):
         # The culprit's own sleep is ended by a timer.
         assert_chain(profile, scene, (*WOKEN, "[woken by timer]"), 0.85)
     assert_chain(profile, "timer", ("[woken by timer]",))
@@ -109,15 +118,19 @@ def test_a_disk_is_named_as_the_waker(guest):
         >= 0.7 * profile.total > 0, profile
 
 
-def test_an_outside_process_is_let_go(guest):
-    stats = succeed(guest, f"""
-        mkfifo fifo
-        sleep 1000 >fifo &
-        sh -c 'trap "exec sleep 1000 <&-" USR1; read -r _' <fifo & pid=$!
-        attach {QUICK} --blame -p $pid -d 12 -F 20 -o run.wt --stats 2>err
-        sleep 1; cue; wait $reader
-        tail -n 1 err""").stdout
-    assert '"threads": 1,' in stats and '"samples": 240,' in stats
+def test_an_outside_process_is_sampled_only_while_it_is_waited_for(guest):
+    def stats(then):
+        return json.loads(succeed(guest, f"""
+            rm -f fifo; mkfifo fifo
+            sleep 1000 >fifo &
+            sh -c 'trap "exec sleep 1000 <&-" USR1; read -r _' <fifo & pid=$!
+            attach {QUICK} --blame -p $pid -d 12 -F 20 -o run.wt --stats 2>err
+            sleep 1; {then}; wait $reader
+            tail -n 1 err""").stdout)
+
+    waiting, done = stats("true"), stats("cue")
+    assert (waiting["module_threads"], done["module_threads"]) == (2, 1)
+    assert (done["threads"], done["samples"]) == (waiting["threads"], waiting["samples"]) == (1, 240)
 
 
 @pytest.mark.shape("icount3")

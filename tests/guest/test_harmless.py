@@ -135,7 +135,7 @@ def test_few_frozen_among_many_sleepers_by_the_old_freezer(guest):
         sleep 0.5; echo THAWED >freezer/group/freezer.state
         wait $reader""").profile.where(thread="restarted")
     assert frozen.total == 150
-    assert frozen.count(*MAIN, state="stopped") == approx(50, abs=2), frozen
+    assert frozen.count(*MAIN, state="frozen") == approx(50, abs=2), frozen
 
 
 @counted

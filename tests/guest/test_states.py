@@ -13,11 +13,11 @@ def test_parent_in_vfork_is_not_stopped(guest):
     assert_all(profile, "kernel_clone_[k]", state="uninterruptible")
 
 
-@pytest.mark.parametrize("halt, resume", [
-    ("kill -STOP $pid", "kill -CONT $pid"),
-    ("echo 1 >$group/cgroup.freeze", "echo 0 >$group/cgroup.freeze"),
+@pytest.mark.parametrize("halt, resume, state", [
+    ("kill -STOP $pid", "kill -CONT $pid", "stopped"),
+    ("echo 1 >$group/cgroup.freeze", "echo 0 >$group/cgroup.freeze", "frozen"),
 ], ids=["signal", "freezer"])
-def test_long_sleepers_are_stopped_and_resumed(guest, halt, resume):
+def test_long_sleepers_are_stopped_and_resumed(guest, halt, resume, state):
     threads = play(guest, f"""
         group=/sys/fs/cgroup/halted; mkdir $group
         start crowd 0 100 0; echo $pid >$group/cgroup.procs; asleep
@@ -28,7 +28,7 @@ def test_long_sleepers_are_stopped_and_resumed(guest, halt, resume):
     assert len(threads) == 100
     for thread in threads.values():
         assert thread.total == 200
-        assert thread.count(*THREAD, "sleeper", state="stopped") == approx(100, abs=2), thread
+        assert thread.count(*THREAD, "sleeper", state=state) == approx(100, abs=2), thread
 
 
 @pytest.mark.shape("icount3-smp2")

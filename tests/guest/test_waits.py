@@ -13,7 +13,8 @@ pytestmark = pytest.mark.shape("icount")
 
 WAIT = re.compile(
     r"(?P<length>[0-9.]+) s  (?P<thread>.+)-\d+/(?P<tid>\d+)  (?P<state>\w+)(?: in (?P<call>\w+))?"
-    r"(?: on (?P<object>.+?))?(?:, held by (?P<holder>.+) \(\d+\))?\n"
+    r"(?: on (?P<object>.+?))?"
+    r"(?:, (?:held by|waiting for) (?P<holder>.+) \(\d+\))?\n"
     r"    from \+(?P<start>[0-9.]+) s .*(?P<frames>(?:\n      .*)*)\n?")
 ENDINGS = ("folded", "txt", "html", "pb.gz", "firefox.json.gz", "perf", "waits", "once")
 
@@ -77,7 +78,8 @@ def test_each_kind_of_object_and_no_false_holder(guest):
     assert {name: (waits[name].call, waits[name].object) for name in expected} == expected
     for name in ("foreign", "condition", "semaphore", "rwlock", "join"):
         assert waits[name].call == "futex" and waits[name].object.startswith("futex 0x"), text
-    assert "held by" not in text
+    assert {name: wait.holder for name, wait in waits.items() if wait.holder} == \
+        dict.fromkeys(("file", "rwlock", "join"), "awaits"), text
 
 
 def test_descriptor_closed_and_reused(guest):

@@ -97,9 +97,9 @@ def test_coverage(guest, program, record_property):
     })
     assert stats["stacks_differed"] == stats["kernel_stacks_differed"] == 0, run.summary[-2000:]
     assert profile.where(program.frame), running
-    # Idle threads alone could make up the share, so the running ones must reach it too.
-    for samples in (profile, running):
-        assert samples.percent(mark="complete") >= 99.5, \
+    # Idle threads alone could make up the share, so the running ones have a floor of their own.
+    for samples, floor in ((profile, 99.9), (running, 99.5)):
+        assert samples.percent(mark="complete") >= floor, \
             f"{samples.without(mark='complete')}\n{run.summary[-1000:]}"
     assert theirs and ours.keys() == theirs.keys()
     assert not differences, "\n\n".join(differences)

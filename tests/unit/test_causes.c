@@ -407,6 +407,14 @@ TEST(object_selects_waits)
 	assert_says(select_by(FILTER_OBJECT, "0x1"), "no wait was for such an object");
 }
 
+TEST(stopped_includes_frozen)
+{
+	struct error err;
+
+	assert_int_equal(filter_add(&view.filter, FILTER_STATE, "stopped", &err), 0);
+	assert_says(play(".folded", ALONE(.state = STATE_FROZEN)), "[frozen] 100\n");
+}
+
 TEST(runnable_includes_throttled)
 {
 	assert_string_equal(select_by(FILTER_STATE, "runnable"),

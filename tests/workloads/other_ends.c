@@ -90,6 +90,13 @@ static void polled(void)
 	poll(&(struct pollfd){ .fd = ends[0], .events = POLLIN }, 1, -1);
 }
 
+/* The write end was never closed. */
+static void unclosed(void)
+{
+	CHECK(!pipe(ends));
+	consume();
+}
+
 static void shell(void)
 {
 	if (split_pipe("shell")) {
@@ -336,6 +343,29 @@ static void queue(void)
 		;
 }
 
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+static void *announce(void *unused)
+{
+	name_thread("culprit");
+	for (;;) {
+		slow_step();
+		pthread_cond_signal(&changed);
+	}
+	return unused;
+}
+
+static void condition(void)
+{
+	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+	start_thread(tick, NULL);
+	start_thread(announce, NULL);
+	pthread_mutex_lock(&mutex);
+	while (!pthread_cond_wait(&changed, &mutex))
+		;
+}
+
 static void event(void)
 {
 	int set = epoll_create1(0), counter = eventfd(0, 0);
@@ -391,9 +421,10 @@ int main(int argc, char **argv)
 		SCENE(tcp),	    SCENE(tcp6),	SCENE(tcp_queued), SCENE(unix_queued),
 		SCENE(requests),    SCENE(one_child),	SCENE(any_child),  SCENE(children),
 		SCENE(vforked),	    SCENE(joined),	SCENE(mixed),	   SCENE(deadlock),
+		SCENE(unclosed),
 	};
-	static const struct scene woken[] = { SCENE(queue), SCENE(event), SCENE(loopback),
-					      SCENE(timer) };
+	static const struct scene woken[] = { SCENE(queue), SCENE(condition), SCENE(event),
+					      SCENE(loopback), SCENE(timer) };
 
 	return argc > 1 && !strcmp(argv[1], "wakers") ?
 		       play_scenes(woken, sizeof(woken) / sizeof(*woken)) :

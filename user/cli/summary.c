@@ -144,7 +144,7 @@ static const char *incomplete_advice(unsigned int end)
 	case WALK_END_IN_TRANSIT:
 		return "threads were between two frames, in longjmp, an exception or a switch of coroutines; there they have no callers";
 	case WALK_END_NO_MAPPING:
-		return "addresses lie in no known code; a JIT needs frame pointers (java -XX:+PreserveFramePointer)";
+		return "addresses lie in no known code; if the target has a JIT, have it keep frame pointers";
 	case STACK_END_UNVERIFIED:
 		return "the target's mappings were locked or changing; if it is stalled, start profiling before that";
 	default:

@@ -244,7 +244,7 @@ static void print_summary(const struct ranking *ranking)
 			decimals, prose_seconds(view, ticks[CAUSE_IDLE]), decimals,
 			prose_seconds(view, ticks[CAUSE_ASLEEP]));
 	if (!view->session->blame)
-		fputs("The capture was made without --blame, so chains follow only mutexes within the target.\n",
+		fputs("The capture was made without --blame, so chains follow only locks, joins and named children within the target.\n",
 		      ranking->out);
 	for (size_t i = 0; i < view->thread_count; i++)
 		lost += view->threads[i].state_ticks[STATE_LOST];

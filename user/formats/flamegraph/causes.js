@@ -64,7 +64,7 @@ class CausesPanel {
 			`Threads were held up for ${this.time(this.heldUp)}, of which ${this.time(unknown)} ` +
 				`(${formatPercent(unknown, this.heldUp)}) could not be attributed.`,
 			undrawn && `${this.time(undrawn)} in the shortest chains are not drawn.`,
-			!this.profile.causes.followed && "The capture was made without --blame, so chains follow only mutexes within the target.",
+			!this.profile.causes.followed && "The capture was made without --blame, so chains follow only locks, joins and named children within the target.",
 		].filter(Boolean).join(" ");
 		const listed = causes.filter(cause => cause.ticks && cause.group !== CauseGroup.EXPLAINED)
 			.sort((a, b) => a.group - b.group || b.ticks - a.ticks);
