@@ -224,7 +224,7 @@ TEST(what_is_not_known_is_marked)
 	put_sample(&run, 1, 6, 0, WTS_RUNNING, WTS_SAMPLE_USER); /* in no known space */
 	put_sample(&run, 1, 10, 0, WTS_RUNNING, WTS_SAMPLE_EXITING);
 	put_sample(&run, 1, 15, 0, WTS_STOPPED + 1, 0); /* malformed */
-	put(&run, &(struct wts_record){}, WTS_RECORD_GAP + 1, sizeof(struct wts_record));
+	put(&run, &(struct wts_record){}, UINT8_MAX, sizeof(struct wts_record));
 	assert_int_equal(pipeline_drain(run.pipeline)->counts.malformed_records, 1);
 	assert_int_equal(pipeline_drain(run.pipeline)->counts.unknown_records, 1);
 	finish(&run, 21);
