@@ -23,7 +23,9 @@ static bool evaluate(struct example example, uint64_t *result)
 	const struct snapshot snapshot = { .stack_base = SP,
 					   .stack = (const uint8_t *)stack,
 					   .stack_size = sizeof(stack) };
-	struct frame_state state = { &snapshot, .regs[DWARF_SP] = SP, .known = 1 << DWARF_SP };
+	struct frame_state state = { .snapshot = &snapshot,
+				     .regs[DWARF_SP] = SP,
+				     .known = 1 << DWARF_SP };
 	size_t count = 0;
 
 	/* As if each took three bytes, as a branch does. */
