@@ -15,6 +15,7 @@ build/java/libcallback.so: tests/runtimes/java/callback.c
 	$(CC) $(WORKLOAD_FLAGS) $(JNI_FLAGS) -shared -fPIC -o $@ $<
 
 JNI_FLAGS = -isystem $(JAVA_HOME_17)/include -isystem $(JAVA_HOME_17)/include/linux
+build/lint/tests/runtimes/java/%.tidy: READER_FLAGS += $(JNI_FLAGS)
 
 FUZZED_hotspot = user/runtimes/hotspot
 run-fuzz_hotspot: build/fuzz/hotspot-AtRest.saved build/fuzz/hotspot-Busy.saved

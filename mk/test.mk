@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # The test suites. docs/testing.md describes them.
 
-TEST_KERNELS = 6.1,6.12
+TEST_KERNELS = 6.12
 ALL_KERNELS = 5.10,6.1,6.12,6.12-rt,backports
 # One worker for each core, up to four, and each with at most one guest.
 PYTEST_PARALLEL = -n $(shell nproc) --maxprocesses 4 --dist loadgroup
 OWN_TARGET_SUITES = tests/real tests/bench tests/packaging
 
-.PHONY: test test-programs test-kernels test-soak test-setup
+.PHONY: test test-slow test-programs test-kernels test-soak test-setup
 test-programs: wtread workloads build/vm/control
 
 # dpkg uses one core, so QEMU and the kernels are fetched meanwhile. Their first use reports a
@@ -21,14 +21,20 @@ test-setup:
 
 test: TEST_SETUP = $(UNIT_TESTS) guest-6.1 guest-6.12
 test: test-setup ## lint, unit, host and guest tests; installs what they need
-	@scripts/run-tests $(PYTEST_PARALLEL) --kernels $(TEST_KERNELS) -m 'not long' \
+	@scripts/run-tests $(PYTEST_PARALLEL) --kernels $(TEST_KERNELS) --older 6.1 \
+		-m 'not long and not slow' $(OWN_TARGET_SUITES:%=--ignore=%) tests
+
+test-slow: TEST_SETUP = build/tsan/wtread guest-6.1 guest-6.12
+test-slow: test-setup ## the tests for which "make test" has no time, ThreadSanitizer among them
+	/usr/bin/python3 -m pytest $(PYTEST_PARALLEL) --kernels $(TEST_KERNELS) -m 'slow and not long' \
 		$(OWN_TARGET_SUITES:%=--ignore=%) tests
 
 test-kernels: TEST_SETUP = $(addprefix guest-,$(shell echo $(ALL_KERNELS) | tr , ' '))
 test-kernels: test-setup ## the guest tests on every supported kernel
-	/usr/bin/python3 -m pytest $(PYTEST_PARALLEL) --kernels $(ALL_KERNELS) -m 'not long' \
-		tests/vm tests/guest
+	/usr/bin/python3 -m pytest $(PYTEST_PARALLEL) --kernels $(ALL_KERNELS) \
+		-m 'not long and not slow' tests/vm tests/guest
 
 test-soak: TEST_SETUP = guest-6.12
 test-soak: test-setup ## rotating files over thousands of processes: memory and descriptors
-	/usr/bin/python3 -m pytest --kernels 6.12 -m long -s tests/guest/test_rotation.py
+	/usr/bin/python3 -m pytest --kernels 6.12 -m long -s tests/guest/test_rotation.py \
+		tests/guest/test_waits.py

@@ -11,6 +11,4 @@ build/tsan/wtread: $(READER_SOURCES:%.c=build/obj-tsan/%.o)
 	@mkdir -p $(@D)
 	$(CC) $(TSAN) -static-libtsan -o $@ $^ $(READER_LIBS)
 
-test-programs: build/tsan/wtread
-
 -include $(shell find build/obj-tsan -name '*.d' 2>/dev/null)

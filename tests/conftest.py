@@ -10,11 +10,14 @@ from guest import SHAPES, Guest
 def pytest_addoption(parser):
     parser.addoption("--kernels", default="6.1,6.12",
                      help="guest kernels, from 5.10,6.1,6.12,6.12-rt,backports,debug")
+    parser.addoption("--older", help="one more kernel, for the tests marked older_too")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group(name): also known without pytest-xdist")
-    config.addinivalue_line("markers", "long: left out of make test")
+    config.addinivalue_line("markers", "long: only for the make target of its own suite")
+    config.addinivalue_line("markers", "slow: in make test-slow, and not in make test")
+    config.addinivalue_line("markers", "older_too: also on the kernel of --older, as icount")
     config.addinivalue_line("markers", "shape(*shapes): names in guest.SHAPES, Shape objects, "
                             "or functions that choose one for a kernel")
     config.addinivalue_line("markers", "ends_guest: runs last, since its guest is discarded")
@@ -41,7 +44,10 @@ def pytest_generate_tests(metafunc):
     kernels = marked(metafunc.definition, "kernels", metafunc.config.option.kernels.split(","))
     kernels = [k for k in kernels if k not in marked(metafunc.definition, "not_on", [])]
     shapes = marked(metafunc.definition, "shape", ["smp2"])
-    metafunc.parametrize("machine", [machine_parameter(k, s) for k in kernels for s in shapes])
+    machines = [(kernel, shape) for kernel in kernels for shape in shapes]
+    if metafunc.config.option.older and metafunc.definition.get_closest_marker("older_too"):
+        machines.append((metafunc.config.option.older, "icount"))
+    metafunc.parametrize("machine", [machine_parameter(*machine) for machine in machines])
 
 
 def machine_of(item):

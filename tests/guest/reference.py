@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 EU_STACK = "eu-stack --raw --module --build-id -n 0 --pid"
-WTREAD_OPTIONS = "--per-thread --no-inline --no-demangle"
+WTREAD_OPTIONS = "--per-thread --no-inline --no-demangle --frames native"
 
 FRAME = re.compile(r"#\d+ +0x([0-9a-f]+) (?:(\S+) )?- (.*)\n"
                    r"(?: +\[([0-9a-f]+)\]@0x([0-9a-f]+)\+0x([0-9a-f]+)\n)?")

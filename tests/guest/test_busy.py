@@ -23,6 +23,7 @@ def test_two_waits_that_differ_in_one_return_address(guest):
     assert run.stats["recognised"] + run.stats["samples_merged"] > 5 * run.stats["snapshots"]
 
 
+@pytest.mark.older_too
 def test_recognised_stacks_are_the_full_ones(guest):
     stats = play(guest, f"""
         start loads mutex 20; mutex=$pid
@@ -44,6 +45,7 @@ def test_recording_has_every_wait_of_recognised_threads(guest):
     assert_all(run.profile, "long_wait")
 
 
+@pytest.mark.slow
 def test_past_the_cap_every_thread_is_looked_at_less_often(guest):
     run = play(guest, f"""
         start waking 800; sleep 0.2

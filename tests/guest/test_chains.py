@@ -39,6 +39,7 @@ def assert_chain(profile, scene, expected, share=0.9, into="slow_step", at_first
         assert reached >= 0.95 * share * found.total(), f"{scene}: {own}"
 
 
+@pytest.mark.older_too
 def test_owners(guest):
     profile = play(guest, SCENES.format("owners") + f"""
         wtread {QUICK} -p $scenes -d 0.1 -o plain.wt
@@ -67,6 +68,7 @@ def test_the_owner_of_mmap_lock(guest):
     assert_chain(waiting, "mmap_lock", HELD, share=0.5, into=None)
 
 
+@pytest.mark.older_too
 def test_other_ends(guest):
     job = succeed(guest, SCENES.format("other_ends") + f"""
         wtread {QUICK} --blame -p $scenes -d 3 -o run.wt -o live.folded
@@ -94,6 +96,7 @@ def test_other_ends(guest):
     assert re.search(r"Deadlock: 2 threads.*\n.*\n.*partner", job.stderr), job.stderr
 
 
+@pytest.mark.older_too
 def test_wakers(guest):
     job = succeed(guest, SCENES.format("other_ends wakers") + f"""
         wtread {QUICK} --wakers -p $scenes -d 3 -o - -o run.waits -o run.wt
@@ -130,7 +133,7 @@ def test_an_outside_process_is_sampled_only_while_it_is_waited_for(guest):
 
     waiting, done = stats("true"), stats("cue")
     assert (waiting["module_threads"], done["module_threads"]) == (2, 1)
-    assert (done["threads"], done["samples"]) == (waiting["threads"], waiting["samples"]) == (1, 240)
+    assert {(run["threads"], run["samples"]) for run in (waiting, done)} == {(1, 240)}
 
 
 @pytest.mark.shape("icount3")

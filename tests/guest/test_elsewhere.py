@@ -43,7 +43,8 @@ def test_pythons_trampolines_give_a_whole_stack(guest):
 def test_go_and_c_call_each_other(guest, go, tmp_path):
     program = "crossing"
     if go != "Debian":
-        subprocess.run([conda.prefix(f"go={go}", alone=True) / "bin/go", "build", "-o", tmp_path / "built",
+        compiler = conda.prefix(f"go={go}", alone=True) / "bin/go"
+        subprocess.run([compiler, "build", "-o", tmp_path / "built",
                         ROOT / "tests/workloads/crossing.go"], check=True, timeout=900,
                        env={**os.environ, "CGO_ENABLED": "1", "CC": "gcc"})
         program = "/tmp/built"
@@ -86,6 +87,7 @@ def with_return_probes(guest, mode, options):
     """)
 
 
+@pytest.mark.older_too
 def test_return_probes_leave_a_sleepers_stack_as_it_was(guest):
     run = with_return_probes(guest, "sleep", "-d 0.1")
     assert run.facts["probed"] == "1"

@@ -141,6 +141,7 @@ FULL_DISK = """
 
 @pytest.mark.parametrize("name, limit", [("out.folded", "-d 1"), ("out.wt", "")])
 @reader_only
+@pytest.mark.slow
 def test_full_disk(guest, name, limit):
     """A recording is written as it goes, so its failure ends a run that has no other end."""
     job = attempt(guest, FULL_DISK.format(name=name, limit=limit))

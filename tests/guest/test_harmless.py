@@ -33,6 +33,7 @@ def assert_whole_or_marked_under(guest, tracer):
 
 @counted
 @pytest.mark.parametrize("tracer", ["kretprobe", "graph"])
+@pytest.mark.older_too
 def test_tracer_has_replaced_return_addresses(guest, tracer):
     assert_whole_or_marked_under(guest, tracer)
 

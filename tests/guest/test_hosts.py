@@ -78,7 +78,7 @@ def unit_command(**settings):
 @reader_only
 @pytest.mark.parametrize("settings, endings", [
     ({}, ["pb.gz", "wt"]), ({"ENDING": "wt"}, ["wt"]),
-    pytest.param({"RECORD": "no"}, ["pb.gz"], marks=pytest.mark.long)])
+    pytest.param({"RECORD": "no"}, ["pb.gz"], marks=pytest.mark.slow)])
 def test_the_unit_keeps_recordings_within_its_bound(guest, settings, endings):
     command = unit_command(EVERY="1s", KEEP_SIZE="16K", OPTIONS=f"{QUICK} -d 7", **settings)
     names = succeed(guest, TENANTS + f"{command}; ls wtread/db").stdout.split()

@@ -27,6 +27,7 @@ def test_files_replaced_on_disk_keep_their_names(guest, replace, attach):
 
 
 @pytest.mark.parametrize("rounds, ms", [(1, 1000), (600, 5)], ids=["once", "often"])
+@pytest.mark.older_too
 def test_libraries_at_the_same_address_are_told_apart(guest, rounds, ms):
     # The workload fails unless the addresses are the same. At 5 ms, both fit between two ticks.
     profile = play(guest, f"""
@@ -78,6 +79,7 @@ def test_target_and_its_file_are_gone_before_the_reader_looks(guest):
     assert profile.count(*MAIN, "store", mark="complete") == approx(25, abs=2), profile
 
 
+@pytest.mark.slow
 def test_short_lived_children_have_whole_stacks(guest):
     profile = play(guest, f"""
         wtread {QUICK} --per-thread -- sh -c '
@@ -114,6 +116,7 @@ def test_container_is_named_from_inside_with_its_own_pids(guest):
     assert_all(play(guest, CONTAINER + script).profile, *PARKED, thread="app-1/1", mark="complete")
 
 
+@pytest.mark.slow
 def test_sixty_thousand_mappings_are_not_rescanned(guest):
     run = play(guest, f"start many_maps; wtread {QUICK} --stats --pid $pid -d 5")
     assert run.profile.total == 500

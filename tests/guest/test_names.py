@@ -31,6 +31,7 @@ def firefox_total(path):
 
 
 @pytest.mark.shape("icount")
+@pytest.mark.slow
 def test_odd_and_changing_thread_names_break_no_output(guest, tmp_path):
     profile = play(guest, f"""
         start odd_names; asleep

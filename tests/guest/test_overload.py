@@ -24,6 +24,7 @@ def test_one_second_beside_300_spinners(guest):
     assert run.profile.count(*THREAD, "spinner", mark="complete") >= 0.99 * 300 * 100
 
 
+@pytest.mark.slow
 def test_a_large_output_takes_a_bounded_share(guest):
     facts = play(guest, """
         swamp 300 wtread -d 2 -o - --format script -o /dev/null --format script -o big.gz --pid

@@ -4,7 +4,7 @@
 import pytest
 from invoke import counters, reader_only, succeed
 
-pytestmark = [pytest.mark.shape("icount"), reader_only]
+pytestmark = [pytest.mark.shape("icount"), reader_only, pytest.mark.slow]
 
 
 def sanitized(guest, script):

@@ -42,10 +42,11 @@ def test_a_lowered_rate_is_told_and_recorded(guest):
 
 
 @pytest.mark.shape("icount3")
+@pytest.mark.slow
 def test_rotation_warns_as_it_goes(guest):
     job = succeed(guest, OVER_THE_CAP + f"""
         attach {QUICK} -q --pid $pid --pid 1 --every 2 -o %s.folded 2>messages
-        sleep 7; kill $pid; sleep 8
+        sleep 7; kill $pid; echo 10 >{CAP}; sleep 8
         cat messages; detach
     """)
     *warnings, last = job.stdout.splitlines()

@@ -124,6 +124,7 @@ def churn(guest, rounds, processes, options):
     return totals, *zip(*(map(int, line.split()) for line in job.stdout.splitlines()))
 
 
+@pytest.mark.slow
 def test_nothing_stays_open_for_processes_that_are_gone(guest):
     """Ticks inside an exec or mmap are rightly marked, so the share needs thousands of samples."""
     _, descriptors, _, _ = churn(guest, 3, 20, "-F 1000 -o out/%s.folded")

@@ -60,6 +60,7 @@ def test_every_instruction_of_stubs_resolver_prologues_and_vdso(guest):
     assert profile.where("tour", "clock_gettime", "clock_gettime"), profile
 
 
+@pytest.mark.older_too
 def test_stacks_pass_through_signal_handlers(guest):
     threads = blocked(guest, "handlers").profile.by_thread()
     asleep = ("raise", "sleeping_handler", "pause")

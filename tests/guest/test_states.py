@@ -17,6 +17,7 @@ def test_parent_in_vfork_is_not_stopped(guest):
     ("kill -STOP $pid", "kill -CONT $pid", "stopped"),
     ("echo 1 >$group/cgroup.freeze", "echo 0 >$group/cgroup.freeze", "frozen"),
 ], ids=["signal", "freezer"])
+@pytest.mark.older_too
 def test_long_sleepers_are_stopped_and_resumed(guest, halt, resume, state):
     threads = play(guest, f"""
         group=/sys/fs/cgroup/halted; mkdir $group

@@ -39,6 +39,7 @@ def test_two_kinds_of_sleep_get_their_shares(guest):
 
 
 @pytest.mark.parametrize("phase_ms", [0, 3, 7])
+@pytest.mark.slow
 def test_work_in_step_with_the_sampler_gets_its_share(guest, phase_ms):
     # 2,000 ticks at random offsets: five points are five standard deviations.
     run = play(guest, f"""
@@ -101,6 +102,7 @@ def test_last_sleep_keeps_its_time(guest, seconds, ending):
     assert profile.count(*MAIN, "b") == approx(200, abs=2), profile
 
 
+@pytest.mark.slow
 def test_ten_thousand_sleepers_lose_no_tick(guest):
     script = f"start crowd 1 10000 0; sleep 1; wtread {QUICK} --per-thread --pid $pid -d 3"
     profile = play(guest, script, timeout=600).profile
@@ -121,12 +123,12 @@ def assert_losses_are_told(run, ran):
 def test_ticks_lost_to_a_stopped_reader_are_counted(guest):
     run = play(guest, f"""
         start recurse 12 spin
-        attach {QUICK} --pid $pid -d 5 --buffer-size 256K
+        attach {QUICK} --pid $pid -d 5 --buffer-size 256K --check-stacks
         sleep 1; kill -STOP $reader; sleep 2; kill -CONT $reader
         wait $reader
     """)
     assert run.profile.total == 500
-    # The ring takes the first of the gap's samples, at most 21 of this size.
+    # The ring takes the first of the gap's samples, at most 21 when each has its stack's bytes.
     assert 175 <= run.profile.count(mark="lost") <= 202, run.profile
     assert_all(captured(run.profile), *MAIN, "bottom", mark="complete")
     assert_losses_are_told(run, run.profile)

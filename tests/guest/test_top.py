@@ -81,7 +81,7 @@ def test_top_shows_pools_causes_and_stacks_while_it_records(guest):
 
 
 @reader_only
-@pytest.mark.long
+@pytest.mark.slow
 def test_top_lists_processes_and_leaves_the_terminal_clean_however_it_ends(guest):
     job = succeed(guest, TERMINAL + r"""
         start tenants alice bob

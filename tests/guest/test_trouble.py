@@ -69,6 +69,7 @@ LIMITED = """
 """
 
 
+@pytest.mark.slow
 def test_an_output_is_given_up_before_the_oom_killer_comes(guest, tmp_path):
     subprocess.run([TOP / "build/host/long_recording", tmp_path / "in.wt", "12000"], check=True)
     guest.write("/tmp/in.wt", (tmp_path / "in.wt").read_bytes())

@@ -19,6 +19,7 @@ def send(guest, folder):
 
 @pytest.mark.parametrize("build_id", ["sha1", pytest.param("none", marks=pytest.mark.long)])
 @reader_only
+@pytest.mark.slow
 def test_files_that_agree_in_inode_size_and_time(guest, tmp_path, build_id):
     files = tmp_path / "files"
     files.mkdir()

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.shape("icount")
 WAIT = re.compile(
     r"(?P<length>[0-9.]+) s  (?P<thread>.+)-\d+/(?P<tid>\d+)  (?P<state>\w+)(?: in (?P<call>\w+))?"
     r"(?: on (?P<object>.+?))?"
-    r"(?:, (?:held by|waiting for) (?P<holder>.+) \(\d+\))?\n"
+    r"(?:, (?:held by|waiting for) (?P<holder>.+?)(?: \(\d+\))?)?\n"
     r"    from \+(?P<start>[0-9.]+) s .*(?P<frames>(?:\n      .*)*)\n?")
 ENDINGS = ("folded", "txt", "html", "pb.gz", "firefox.json.gz", "perf", "waits", "once")
 
@@ -54,6 +54,7 @@ def parse_waits(text):
 
 
 @pytest.mark.shape("icount", "smp2")
+@pytest.mark.older_too
 def test_each_kind_of_object_and_no_false_holder(guest):
     text, facts = run(guest, f"""
         start awaits; asleep; cue; read -r _ <&3; asleep
@@ -78,8 +79,8 @@ def test_each_kind_of_object_and_no_false_holder(guest):
     assert {name: (waits[name].call, waits[name].object) for name in expected} == expected
     for name in ("foreign", "condition", "semaphore", "rwlock", "join"):
         assert waits[name].call == "futex" and waits[name].object.startswith("futex 0x"), text
-    assert {name: wait.holder for name, wait in waits.items() if wait.holder} == \
-        dict.fromkeys(("file", "rwlock", "join"), "awaits"), text
+    assert {name: wait.holder for name, wait in waits.items() if wait.holder} == {
+        "file": "several threads of awaits", "rwlock": "awaits", "join": "awaits"}, text
 
 
 def test_descriptor_closed_and_reused(guest):
@@ -186,7 +187,8 @@ def test_blame_follows_chains_and_stops_at_cycles(guest, prefix):
 @pytest.mark.shape("icount", "smp2")
 def test_once_names_the_deadlock_first_and_groups_threads(guest):
     text, facts = run(guest, f"start tangle 20; asleep; wtread {QUICK} -p $pid --once")
-    deadlock, _, count, *groups = text.split("\n\n")
+    deadlock, chain, _, count, *groups = text.split("\n\n")
+    assert re.match(r"Chain.*tail-.*middle-.*head-", chain, re.S), text
     assert deadlock.startswith("Deadlock: 2 threads wait for each other\n"), text
     cycle = re.findall(r"(\w+)-\d+/\d+ waits for futex 0x\w+, held by (\w+)-", deadlock)
     assert sorted(cycle) == [("left", "right"), ("right", "left")]

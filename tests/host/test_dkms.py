@@ -27,6 +27,7 @@ def dkms_build(tmp_path):
     return build
 
 
+@pytest.mark.slow
 def test_builds_for_a_kernel_that_is_not_running(dkms_build, tmp_path):
     release = (kernel_directory("6.1") / "release").read_text().strip()
     result = dkms_build(release, "x86_64")

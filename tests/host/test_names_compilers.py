@@ -119,6 +119,7 @@ def test_glibc_has_its_public_names(flags):
     *(pytest.param([f"-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld={linker}",
                     "-buildmode=pie"], marks=pytest.mark.long) for linker in ("bfd", "mold")),
 ], ids=["stripped", "pie", "external-pie", "lld-pie", "bfd-pie", "mold-pie"])
+@pytest.mark.slow
 def test_go_agrees_with_its_runtime(flags, tmp_path):
     program, full = tmp_path / "sample", tmp_path / "full"
     run("go", "build", *flags, "-o", program, SOURCES / "sample.go")

@@ -158,6 +158,7 @@ def section_header(path, name):
 
 @pytest.mark.parametrize("section", [".symtab", ".strtab", ".debug_info", ".debug_abbrev",
                                      ".debug_line", ".debug_aranges", ".rela.plt"])
+@pytest.mark.slow
 def test_a_section_of_gigabytes(target, section):
     header = section_header(target.program, section)
     with open(target.program, "r+b") as file:

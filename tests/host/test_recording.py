@@ -164,6 +164,8 @@ def test_every_format_keeps_its_bytes(name, digest, converted):
     for path in SAMPLE, converted:
         data = subprocess.check_output([TOP / "wtread", "-qi", path, "--blame", "--format", name])
         data = gzip.decompress(data) if name == "pprof" else data
+        if name == "flamegraph":  # the profile, without the code that draws it
+            data = data.split(b"type=application/json>")[1].split(b"</script>")[0]
         assert hashlib.sha256(data).hexdigest()[:16] == digest
 
 

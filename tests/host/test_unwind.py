@@ -66,6 +66,7 @@ def assert_whole_tour(walks):
     assert any(walk.place.startswith("[vdso]") for walk in through(walks, "main", "reads_clock"))
 
 
+@pytest.mark.slow
 def test_stacks_are_whole_at_every_instruction_from_the_loaders_first(tmp_path):
     walks = trace("step", build(tmp_path), "frames,libc,thread,vfork")
     assert_whole_tour(walks)
@@ -171,6 +172,7 @@ def test_leaving_a_frame_gives_a_true_chain_or_a_mark(jumps, way):
 
 
 @pytest.mark.parametrize("kind", ["pie", "static"])
+@pytest.mark.slow
 def test_musl_is_unwound_from_its_instructions(tmp_path, kind):
     program = build(tmp_path, *KINDS[kind], compiler="musl-gcc")
     walks = trace("step", program, "frames,libc,thread,vfork")

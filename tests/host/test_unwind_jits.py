@@ -101,7 +101,8 @@ def test_dotnet(tmp_path):
     version = next((home / "shared/Microsoft.NETCore.App").iterdir()).name
     libraries = next(home.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*"))
     run(home / "dotnet", next(home.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo", "-optimize",
-        *(f"-r:{libraries}/System.{name}.dll" for name in "Runtime Console Linq Collections".split()),
+        *(f"-r:{libraries}/System.{name}.dll"
+          for name in "Runtime Console Linq Collections".split()),
         f"-out:{tmp_path}/Busy.dll", SOURCES / "Busy.cs",
         env={**os.environ, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
     (tmp_path / "Busy.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {

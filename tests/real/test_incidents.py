@@ -55,7 +55,7 @@ def test_two_postgresql_sessions_on_one_row(guest):
         {POSTGRESQL.prepare} >&2
         {POSTGRESQL.server} >&2 & server=$!
         sql() {{ psql -q -h /tmp -U bench postgres "$@"; }}
-        until sql -c 'create table t as select 1 as n' 2>/dev/null; do kill -0 $server; sleep 1; done
+        until sql -c 'create table t as select 1 n' 2>/dev/null; do kill -0 $server; sleep 1; done
         echo 'begin; update t set n = n + 1; select pg_sleep(1); commit;' >slow.sql
         pgbench -n -h /tmp -U bench -c 2 -T 3600 -f slow.sql postgres >&2 &
         until sql -Atc 'select n from t' | grep -qv '^[12]$'; do sleep 1; done

@@ -124,7 +124,7 @@ def test_wait_chains(guest):
 
 def test_chains_that_stay(guest):
     """Every kind of lock and end, while captures come and go and the waiters are killed."""
-    *_, last = torture(guest, f"""
+    *_, last = torture(guest, """
         start owners; read -r owners <&3
         start other_ends; read -r ends <&3
         sleep 1

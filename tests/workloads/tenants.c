@@ -26,7 +26,7 @@ int main(int argc, char **argv, char **environment)
 	CHECK(!pipe(started));
 	for (int i = 1; i < argc; i++) {
 		if (!fork())
-			serve(argv[0], end - argv[0], strdup(argv[i]), started[1]);
+			serve(argv[0], end - argv[0], strdupa(argv[i]), started[1]);
 	}
 	close(started[1]);
 	CHECK(read(started[0], &argc, 1) == 0);

@@ -23,7 +23,7 @@
 #define STEP_WEIGHT 1.25
 
 #define OVERLOAD_RIVALS 8
-#define CALM_REVIEWS 3
+#define CALM_NS (900 * NS_PER_MS) /* without a review, after one that found few rivals */
 #define STARVED_NS (100 * NS_PER_MS) /* of waiting between two reviews */
 
 /* We can hold up others, the module's worker among them, for a check and a burst at most. */
@@ -194,18 +194,17 @@ static bool is_starved(struct priority *priority, double rivals)
 
 void priority_review(struct priority *priority, bool is_last)
 {
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	double rivals;
 	int nice;
 
 	/* Reading the load costs a tenth of all that a quiet profile does. */
-	if (priority->calm_reviews && !is_last) {
-		priority->calm_reviews--;
+	if (now_ns < priority->calm_until_ns && !is_last)
 		return;
-	}
 	nice = getpriority(PRIO_PROCESS, 0);
 	rivals = load_rivals();
 	if (rivals <= OTHERS_SHARE && !priority->real_time)
-		priority->calm_reviews = CALM_REVIEWS;
+		priority->calm_until_ns = now_ns + CALM_NS;
 	if (nice != priority->set)
 		priority->given = priority->set = nice;
 	if (priority->has_governor && (!priority->governing || priority->given > 0))

@@ -24,7 +24,7 @@ struct priority {
 	int steps; /* of nice, that the load calls for */
 	uint64_t waited_ns, ran_ns; /* by the last review; the first is 0 if it found few rivals */
 	bool real_time;
-	int calm_reviews; /* to skip, since the last found few rivals */
+	uint64_t calm_until_ns; /* no review is due before then */
 
 	bool has_governor;
 	pthread_t governor;

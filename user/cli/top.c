@@ -25,7 +25,7 @@ struct top {
 	struct tally *tally;
 	uint64_t counted; /* earlier ticks are in tables already */
 
-	_Atomic(struct top_table *) latest; /* until the terminal's thread takes it */
+	struct top_table *_Atomic latest; /* until the terminal's thread takes it */
 	atomic_bool ending;
 	int wake_fd;
 	void (*quit)(void *context);

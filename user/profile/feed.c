@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "profile/elapsed.h"
+#include "profile/process.h"
 
 /* How far the catalog may grow past what the live threads need. */
 #define CATALOG_ALLOWANCE (8u << 20)
@@ -279,6 +280,16 @@ void feed_thread(struct feed *feed, uint64_t tick, uint64_t key, uint32_t pid, u
 	tell_of_thread(feed, named, thread);
 	if (moves && !outside)
 		enter_target(feed, thread);
+}
+
+void feed_process(struct feed *feed, uint64_t tick, uint32_t pid, const struct feed_process *facts)
+{
+	AUTO_FREE char *title =
+		facts->title && !feed->drops_titles ? xstrndup(facts->title, FEED_MAX_TITLE) : NULL;
+	AUTO_FREE char *cgroup = facts->cgroup ? xstrndup(facts->cgroup, FEED_MAX_TITLE) : NULL;
+
+	feed_advance(feed, tick);
+	process_describe(feed, pid, title, cgroup, facts->is_ours);
 }
 
 void feed_limits(struct feed *feed, uint64_t tick, uint64_t key, const char *cpus,

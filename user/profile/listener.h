@@ -14,8 +14,19 @@
 #include "profile/census.h"
 #include "profile/gaps.h"
 #include "profile/health.h"
-#include "profile/process.h"
 #include "profile/late_names.h"
+
+struct process {
+	uint32_t pid;
+	char *title, *cgroup; /* "" if not known */
+	bool is_ours; /* the wtread that took the profile, or its helper */
+	LIST_HEAD(, thread) threads;
+};
+
+static inline bool process_is_described(const struct process *process)
+{
+	return *process->title || *process->cgroup || process->is_ours;
+}
 
 /* A feed_change as the feed keeps it: its strings copied, its holder looked up. */
 struct activity {

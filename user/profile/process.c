@@ -2,8 +2,6 @@
 #include "profile/process.h"
 
 #include "base/memory.h"
-#include "profile/feed.h"
-#include "profile/listener.h"
 
 void process_leave(struct feed *feed, struct thread *thread)
 {
@@ -41,7 +39,7 @@ void process_join(struct feed *feed, struct thread *thread)
 
 static bool is_news(const char *kept, const char *given)
 {
-	return given && strncmp(kept, given, FEED_MAX_TITLE) != 0;
+	return given && strcmp(kept, given) != 0;
 }
 
 static void replace(struct feed *feed, char **kept, const char *given)
@@ -50,29 +48,27 @@ static void replace(struct feed *feed, char **kept, const char *given)
 		return;
 	feed->process_bytes -= strlen(*kept);
 	free(*kept);
-	*kept = xstrndup(given, FEED_MAX_TITLE);
+	*kept = xstrdup(given);
 	feed->process_bytes += strlen(*kept);
 }
 
-void feed_process(struct feed *feed, uint64_t tick, uint32_t pid, const struct feed_process *facts)
+void process_describe(struct feed *feed, uint32_t pid, const char *title, const char *cgroup,
+		      bool is_ours)
 {
 	struct process *process = map_pointer(&feed->processes, pid);
-	const char *title = feed->drops_titles ? NULL : facts->title;
 	struct feed_listener *listener;
 	struct thread *thread;
 
-	feed_advance(feed, tick);
-	if (!process ||
-	    !(is_news(process->title, title) || is_news(process->cgroup, facts->cgroup) ||
-	      facts->is_ours != process->is_ours))
+	if (!process || !(is_news(process->title, title) || is_news(process->cgroup, cgroup) ||
+			  is_ours != process->is_ours))
 		return;
 	LIST_FOREACH(thread, &process->threads, process_link) {
 		feed_report(feed, thread);
 		thread->identity = ++feed->identities;
 	}
 	replace(feed, &process->title, title);
-	replace(feed, &process->cgroup, facts->cgroup);
-	process->is_ours = facts->is_ours;
+	replace(feed, &process->cgroup, cgroup);
+	process->is_ours = is_ours;
 	TAILQ_FOREACH(listener, &feed->listeners, link)
 		if (listener->described)
 			listener->described(listener->context, feed->tick, process);

@@ -81,7 +81,7 @@ size_t exports_find(const struct object *object, uint64_t bias, struct exported 
 
 		wanted->address = wanted->size = 0;
 		if (gnu ? find_by_gnu_hash(gnu, table, wanted->name, &symbol) :
-			  find_by_old_hash(old, table, wanted->name, &symbol)) {
+			  old && find_by_old_hash(old, table, wanted->name, &symbol)) {
 			wanted->address = symbol.address + bias;
 			wanted->size = symbol.size;
 			found++;

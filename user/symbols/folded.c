@@ -85,6 +85,10 @@ char *folded_name(const struct symtab *symtab, uint64_t address, bool linker_fol
 	struct function functions[MAX_SHOWN + 1];
 	char *text;
 
+	/* A C library gives its functions reserved names too, and hides some of the others. */
+	for (size_t i = 0; i < count && !linker_folds; i++)
+		if (!strncmp(aliases[i].name, "__", 2))
+			return NULL;
 	for (size_t i = 0; count > 1 && i < count && found <= MAX_SHOWN; i++) {
 		struct function function;
 		size_t known = 0;

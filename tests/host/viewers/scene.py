@@ -55,7 +55,7 @@ class Thread:
 
 
 class Scene:
-    """One process, unless process() adds more. Each thread exits when it has spent its last tick."""
+    """One process, unless process() adds more. Each thread exits after its last tick."""
 
     def __init__(self, command, host="alpha", labels=(), frequency=100, pid=100):
         self.frequency, self.pid = frequency, pid

@@ -225,6 +225,7 @@ def test_a_served_page_is_one_request(page, server):
     assert asked == ["/wall.html"]
 
 
+@pytest.mark.slow
 def test_100000_stacks_cost_only_what_is_visible(page, large):
     page.open(large.view(".html"))
     assert page.evaluate("page.profile.sampleCount") == page.total() == 100_000

@@ -71,6 +71,7 @@ def test_what_is_merged_is_said_and_the_rest_is_exact(tmp_path, shape, options, 
     assert summed(page_ticks(tmp_path), kept) == summed(true_ticks(tmp_path, *options), kept)
 
 
+@pytest.mark.slow
 def test_a_merged_page_says_so_and_weighs_a_range_exactly(tmp_path, page):
     said = make_page(tmp_path, "1400000 500 4 0 0")
     page.open(tmp_path / "run.html")

@@ -79,7 +79,8 @@ def test_text_formats_give_titles_and_leave_wtread_out(host):
 def test_titles_survive_rotation_and_can_be_taken_out(host, tmp_path):
     subprocess.run([ROOT / "wtread", "-qi", host.path, "--every", "0.1", "-o", tmp_path / "%s.wt"],
                    check=True)
-    later = subprocess.run([ROOT / "wtread", "-qi", tmp_path / "1700000000.1.wt", "--format=report"],
+    later = subprocess.run([ROOT / "wtread", "-qi", tmp_path / "1700000000.1.wt",
+                            "--format=report"],
                            capture_output=True, text=True, check=True).stdout
     assert "[a;b?fifteen-long]  (/)" in later and "wtread itself is left out" in later
     clean = subprocess.run([ROOT / "wtread", "-qi", host.view(".wt", "--no-titles"),

@@ -7,6 +7,7 @@
 #define TESTS_JAVA_SAVED_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/param.h>
 

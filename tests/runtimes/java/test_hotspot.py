@@ -9,7 +9,8 @@ from jvm import VERSIONS, command, follows_chain, is_marked, java_frames, parse_
 LONG = pytest.mark.long
 # Compiling in the foreground makes it certain which frames are compiled.
 AT_REST = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,demo.AtRest::wide"]
-HOLDERS = {f"want-{kind}": f"hold-{kind}" for kind in ("plain", "inflated", "class", "lock", "write")}
+HOLDERS = {f"want-{kind}": f"hold-{kind}"
+           for kind in ("plain", "inflated", "class", "lock", "write")}
 HOLDERS |= {"left": "right", "right": "left"}
 NEWER_FLAGS = {"-XX:LockingMode=1": 25, "-XX:+UseCompactObjectHeaders": 25,
                "-XX:+UnlockExperimentalVMOptions -XX:LockingMode=2": 21}

@@ -207,7 +207,8 @@ def check_gil(guest, python, recording, interval=0.005):
     play(guest, SETUP + f"""
         mkdir /sys/fs/cgroup/box
         start sh -c 'echo 0 >/sys/fs/cgroup/box/cgroup.procs
-            exec /usr/bin/unshare --pid --fork --mount-proc {python} {HERE}/busy.py turns {interval}'
+            exec /usr/bin/unshare --pid --fork --mount-proc \\
+                {python} {HERE}/busy.py turns {interval}'
         wtread --cgroup /sys/fs/cgroup/box -d 1 -o turns.wt
         wtread -i turns.wt
     """)

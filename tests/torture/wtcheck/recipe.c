@@ -63,13 +63,15 @@ static pid_t start_child(struct node *nodes, bool loops, bool spins)
 	nodes[2] = (struct node){ loops ? (uintptr_t)nodes : 0, 0, absent };
 	first = (uintptr_t)nodes;
 	child = fork_child();
-	while (!child) {
+	if (child) {
+		CHECK(!munmap(absent, PAGE));
+		return child;
+	}
+	for (;;) {
 		if (!spins)
 			pause();
 		__asm__ volatile("");
 	}
-	CHECK(!munmap(absent, PAGE));
-	return child;
 }
 
 static void check_words(const struct client *client, const struct node *nodes)

@@ -56,6 +56,8 @@ const struct codelet *interpreter_find(struct interpreter *interpreter, struct v
 			interpreter_clear(interpreter);
 		interpreter->tried_pass = vm->reader.pass;
 	}
+	if (!interpreter->bytes)
+		return NULL;
 	after = vec_first_above(&interpreter->codelets, 0, interpreter->codelets.count, start, pc);
 	if (!after)
 		return NULL;

@@ -15,7 +15,7 @@
 
 /* What a sample shows. */
 struct claims {
-	bool waits;
+	bool waits, enters_monitor;
 	uint64_t switches;
 	uint64_t wanted;
 	size_t held_count;
@@ -104,6 +104,7 @@ void locks_sample(struct locks *locks, const struct runtime_sample *sample,
 	if (thread->has_left)
 		return;
 	claims->waits = evidence->is_entering || evidence->acquirer;
+	claims->enters_monitor = evidence->is_entering;
 	claims->switches = sample->switches;
 	claims->wanted = evidence->wanted;
 	claims->held_count = evidence->held.count;
@@ -319,6 +320,13 @@ static void list_holders(struct locks *locks, struct map *holders)
 	locks->involved.count = kept;
 }
 
+/* Memory is read after the samples, and so can name a thread that has only just got the lock. */
+static bool is_in_line_too(const struct claims *named, const struct claims *waiter)
+{
+	return named->waits && ((waiter->enters_monitor && !named->held_count) ||
+				(waiter->wanted && waiter->wanted == named->wanted));
+}
+
 /* An object's old address can be given to another, so memory wins unless its holder has no lock. */
 static uint64_t choose_holder(const struct locks *locks, const struct map *holders,
 			      const struct lock_thread *waiter)
@@ -329,7 +337,7 @@ static uint64_t choose_holder(const struct locks *locks, const struct map *holde
 	if (sampled && sampled->value && sampled->value != waiter->key &&
 	    !(read && read->claims.held_count))
 		return sampled->value;
-	return read ? read->key : 0;
+	return read && !is_in_line_too(&read->claims, &waiter->claims) ? read->key : 0;
 }
 
 static void tell_holders(struct locks *locks, struct runtime_process *process, uint64_t tick)

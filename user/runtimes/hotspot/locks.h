@@ -32,7 +32,7 @@ void locks_deinit(struct locks *locks);
 /* Each thread's come in the order of their ticks. */
 void locks_sample(struct locks *locks, const struct runtime_sample *sample,
 		  const struct lock_evidence *evidence);
-void locks_exit(struct locks *locks, uint64_t thread, uint64_t tick);
+void locks_exit(struct locks *locks, uint64_t key, uint64_t tick);
 
 /* No more will come before @settled. Calls runtime_set_holder() for the ticks up to there. */
 void locks_settle(struct locks *locks, struct vm *vm, uint64_t settled);

@@ -25,7 +25,7 @@ static uint32_t by_ranges(struct cursor *table, uint32_t line, uint32_t offset)
 {
 	for (uint64_t end = 0; table->left >= 2;) {
 		uint8_t length = cursor_u8(table);
-		int step = (int8_t)cursor_u8(table);
+		int step = (cursor_u8(table) ^ 0x80) - 0x80; /* signed */
 
 		line += step == NO_LINE ? 0 : step;
 		end += length;

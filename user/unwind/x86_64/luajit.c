@@ -78,7 +78,7 @@ bool luajit_trace_rule(const struct code_site *site, struct rule *rule)
 		if (insn.kind > INSN_BRANCH || insn.kind == INSN_PUSH || sp.kind != VALUE_SUM ||
 		    sp.reg != DWARF_RSP)
 			return false;
-		/* Only a trace that the interpreter enters has a loop, so its room is all there is. */
+		/* Only a trace that the interpreter enters loops, so its room is all there is. */
 		loops = insn.kind >= INSN_JUMP && path.pc - insn.target < TRACE_REACH &&
 			find_mark(&site->code, path.pc, &mark, &room) && insn.target > mark;
 		if (loops || insn.kind == INSN_JUMP) {
