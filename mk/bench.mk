@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # The benchmark. docs/performance.md has the method and the results.
 
-BENCH_PROGRAMS = $(addprefix build/bench/bin/,job go-job java-job capture replay)
+BENCH_PROGRAMS = $(addprefix build/bench/bin/,job go-job java-job python-job capture replay)
+# Debian has no py-spy. Without conda-forge's, the Python row has no peer.
+BENCH_PROGRAMS += $(if $(shell command -v micromamba),build/bench/bin/py-spy)
 
 .PHONY: bench
 bench: ## cost beside perf, offcputime and eu-stack (BENCH='--help' for rows and options)
@@ -18,3 +20,11 @@ build/bench/bin/job: tests/bench/job.c tests/workloads/workload.h
 build/bench/bin/go-job: tests/bench/job.go
 	@mkdir -p $(@D)
 	CGO_ENABLED=0 $(GO) build -o $@ $<
+
+build/bench/bin/python-job: tests/bench/job.py
+	install -D $< $@
+
+build/bench/bin/py-spy:
+	prefix=$$(PYTHONPATH=tests/vm:tests/runtimes /usr/bin/python3 -B -c \
+		'import conda; print(conda.prefix("py-spy", alone=True))') && \
+		install -D "$$prefix/bin/py-spy" $@

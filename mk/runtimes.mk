@@ -22,3 +22,13 @@ build/workloads/python-future: tests/runtimes/python/future.c $(WORKLOAD_HEADERS
 	$(CC) $(WORKLOAD_FLAGS) -rdynamic -Wl,--hash-style=sysv -o $@ $<
 
 build/lint/tests/runtimes/python/%.tidy: READER_FLAGS += -isystem $(PYTHON_HEADERS)
+
+FUZZED_python = user/runtimes/python user/runtimes/exports.c
+run-fuzz_python: build/fuzz/python-gnu.seed build/fuzz/python-sysv.seed
+
+# One for each kind of hash table. The fuzzer's made-up process maps the first.
+build/fuzz/python-%.seed: tests/runtimes/python/future.c $(WORKLOAD_HEADERS)
+	@mkdir -p $(@D)/fuzz_python.corpus
+	$(CC) $(WORKLOAD_FLAGS) -DHEX_VERSION=0x030b00f0 -shared -fPIC -s -nostdlib \
+		-Wl,--hash-style=$*,-z,noseparate-code,-z,norelro -o $@ $<
+	cp $@ $(@D)/fuzz_python.corpus/

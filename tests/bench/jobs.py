@@ -19,6 +19,7 @@ COMMANDS = {
     "idle-10k": "job -i 10000",
     "go": "go-job",
     "java": "java-job",
+    "python": "python-job",
     "busy-4": "job -b 4",
     "deep": "job -k 240",
 }
@@ -45,7 +46,7 @@ class Job(contextlib.ExitStack):
 
 
 class Counting(Job):
-    """job.c or job.go."""
+    """job.c, job.go, job.py or Job.java."""
 
     def __init__(self, command):
         super().__init__()

@@ -4,7 +4,8 @@ import os
 import re
 import subprocess
 
-from meter import ONCE, PEERS, WTREAD
+from jobs import PROGRAMS
+from meter import ONCE, PEERS, PY_SPY, WTREAD
 from report import megabytes, milliseconds, percent
 
 LABELS = {
@@ -44,8 +45,8 @@ def print_counters(report, stats):
     report.figure("wtread's peak memory", megabytes(stats["reader_peak_bytes"]))
 
 
-def slowdowns(machine, report, wanted, job, limit):
-    tools = [tool for tool in ["nothing", *WTREAD, *PEERS] if tool in wanted]
+def slowdowns(machine, report, wanted, job, limit, peers=PEERS):
+    tools = [tool for tool in ["nothing", *WTREAD, *peers] if tool in wanted]
     costs = machine.measure(job, tools)
     noise = abs(costs["nothing"]["slowdown"]) if "nothing" in costs else 0
     for tool, cost in costs.items():
@@ -93,7 +94,15 @@ def go(machine, report, wanted):
 
 def java(machine, report, wanted):
     """A busy Java thread, 45 frames deep, in a JVM with default flags"""
-    slowdowns(machine, report, {"nothing", *WTREAD} & set(wanted), "java", 0.01)
+    slowdowns(machine, report, wanted, "java", 0.01, peers=())
+
+
+def python(machine, report, wanted):
+    """A busy Python thread, 44 frames deep"""
+    has_peer = (PROGRAMS / "py-spy").exists()
+    slowdowns(machine, report, wanted, "python", 0.01, peers=PY_SPY if has_peer else ())
+    if not has_peer:
+        report.figure("py-spy", "", "not measured: make bench needs micromamba to fetch it")
 
 
 def deep(machine, report, wanted):

@@ -10,6 +10,7 @@ import contextlib
 import gc
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -39,6 +40,10 @@ PEERS = {
     "offcputime": "offcputime -p {pid}",
     "eu-stack": "sh -c 'while :; do eu-stack -q -p {pid}; sleep 0.01; done'",
 }
+# Only --native has the C frames too, and only --nonblocking leaves the target running.
+PY_SPY = {"py-spy": "", "py-spy-native": "--native", "py-spy-nonblocking": "--nonblocking"}
+# A profile without these would be cheap for the wrong reason.
+OWN_FRAMES = {"java": "Job.even;Job.odd;Job.even", "python": "even;odd;even"}
 ONCE = {
     "once": "wtread --once -p {pid}",
     "once-no-inline": "wtread --once --no-inline -p {pid}",
@@ -191,6 +196,20 @@ class Meter:
             os.unlink("perf.data")
         return result
 
+    def py_spy(self, options):
+        with Tool(f"{jobs.PROGRAMS}/py-spy record --rate 100 --idle --format raw -o out.folded "
+                  f"{options} --pid {self.job.pid}") as tool:
+            jobs.wait_until(lambda: "Sampling" in Path("stdout").read_text(), "it to attach",
+                            tool.process)
+            start = time.monotonic()
+            time.sleep(STEP)
+            tool.set_nice(0)
+            first, last = self.window(self.seconds)
+            tool.interrupt()
+            tool.finish()
+        samples = int(re.search(r"Samples: (\d+)", Path("stdout").read_text())[1])
+        return {"slowdown": self.slowdown(first, last), "hz": samples / (last.time - start)}
+
     def once(self, command):
         start = self.mark()
         with Tool(command.format(pid=self.job.pid)) as tool:
@@ -205,6 +224,8 @@ class Meter:
             return self.wtread(WTREAD[name], self.seconds * (STEP if name == "1khz" else 1))
         if name in PEERS:
             return self.peer(name)
+        if name in PY_SPY:
+            return self.py_spy(PY_SPY[name])
         if name in ONCE:
             return self.once(ONCE[name])
         return self.unloaded() if name == "unloaded" else self.nothing()
@@ -218,12 +239,23 @@ def warm_up():
                 tool.finish()
 
 
+def check_frames(frames):
+    """The job's thread never sleeps, and is the only one that is busy."""
+    ticks = collections.Counter()
+    for line in Path("out.folded").read_text().splitlines():
+        if "[sleeping]" not in line:
+            ticks[frames in line and "[incomplete]" not in line] += int(line.rpartition(" ")[2])
+    if ticks[True] <= 3 * ticks[False]:
+        raise RuntimeError(f"{frames} is whole in {ticks[True]} of {ticks.total()} busy samples")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=1, help="of each steady window")
     parser.add_argument("--cpus", type=int, default=1)
     parser.add_argument("job")
-    parser.add_argument("tools", nargs="+", choices=["nothing", "unloaded", *WTREAD, *PEERS, *ONCE])
+    parser.add_argument("tools", nargs="+",
+                        choices=["nothing", "unloaded", *WTREAD, *PEERS, *PY_SPY, *ONCE])
     options = parser.parse_args()
 
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.cpus:])
@@ -237,6 +269,8 @@ def main():
             meter = Meter(job, options.seconds)
             for tool in options.tools:
                 print(json.dumps({tool: meter.measure(tool)}), flush=True)
+                if tool == "folded" and options.job in OWN_FRAMES:
+                    check_frames(OWN_FRAMES[options.job])
 
 
 if __name__ == "__main__":

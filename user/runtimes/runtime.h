@@ -30,6 +30,7 @@ struct runtime_process {
 	uint64_t start;
 	size_t name_bytes;
 	bool gave_up;
+	bool has_second; /* another runtime, which has had its warning */
 };
 
 struct runtime_sample {
@@ -92,7 +93,8 @@ struct runtime_type {
 	/*
 	 * Asked of each mapped ELF file until one runtime accepts. Returns its state, or NULL,
 	 * which also holds for that file in every other process. The program may not have started
-	 * yet.
+	 * yet. In a process that has a runtime already, no memory can be read, and the state is
+	 * destroyed at once.
 	 */
 	void *(*detect)(struct runtime_process *process, const struct mapping *mapping);
 	void (*destroy)(void *state);

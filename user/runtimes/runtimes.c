@@ -38,32 +38,71 @@ static void destroy(struct runtime_process *process)
 	free(process);
 }
 
+/* Takes the runtimes, the space and its id from @process, and fills in the rest. */
+static bool detect(struct runtime_process *process, const struct mapping *mapping)
+{
+	process->object_id = mapping->object->id;
+	process->start = mapping->start;
+	for (const struct runtime_type *const *type = types; *type; type++) {
+		process->type = *type;
+		process->state = (*type)->detect(process, mapping);
+		if (process->state)
+			return true;
+	}
+	return false;
+}
+
+/* Says whether @mapping has a runtime. One of another kind than @first gets a warning. */
+static bool refuse_second(struct runtime_process *first, const struct mapping *mapping)
+{
+	/* Cut off from the module, so that the second cannot replace the first's recipe. */
+	struct runtimes apart = { .task_stack_limit = first->runtimes->task_stack_limit };
+	struct runtime_process second = { .runtimes = &apart, .space = first->space };
+	bool is_found = detect(&second, mapping);
+
+	if (is_found)
+		second.type->destroy(second.state);
+	runtimes_deinit(&apart);
+	if (is_found && second.type != first->type && !first->has_second) {
+		first->has_second = true;
+		runtime_give_up(
+			&(struct runtime_process){ .runtimes = first->runtimes,
+						   .type = second.type },
+			"only one runtime is read in a process, and its %s frames were found first; no option shows both",
+			first->type->name);
+	}
+	return is_found;
+}
+
+static bool add(struct runtimes *runtimes, uint64_t space_id, struct space *space,
+		const struct mapping *mapping)
+{
+	struct runtime_process *process = xmalloc(sizeof(*process));
+
+	*process = (struct runtime_process){ .runtimes = runtimes,
+					     .space_id = space_id,
+					     .space = space };
+	if (!detect(process, mapping)) {
+		free(process);
+		return false;
+	}
+	map_insert(&runtimes->processes, space_id)->pointer = process;
+	if (runtimes->wants_holders && process->type->settle)
+		vec_push(&runtimes->settling, process);
+	return true;
+}
+
 void runtimes_map(struct runtimes *runtimes, uint64_t space_id, struct space *space, uint64_t start)
 {
 	const struct mapping *mapping = space_find(space, start);
-	struct runtime_process *process;
+	struct runtime_process *first = runtimes_find(runtimes, space_id);
 
 	if (!mapping || mapping->object->kind != OBJECT_ELF || mapping->object->is_32bit ||
 	    map_find(&runtimes->plain_objects, mapping->object->id) ||
-	    runtimes_find(runtimes, space_id))
+	    (first && first->object_id == mapping->object->id))
 		return;
-	process = xmalloc(sizeof(*process));
-	for (const struct runtime_type *const *type = types; *type; type++) {
-		*process = (struct runtime_process){ .runtimes = runtimes,
-						     .space_id = space_id,
-						     .space = space,
-						     .type = *type,
-						     .object_id = mapping->object->id,
-						     .start = start };
-		process->state = (*type)->detect(process, mapping);
-		if (process->state) {
-			map_insert(&runtimes->processes, space_id)->pointer = process;
-			if (runtimes->wants_holders && (*type)->settle)
-				vec_push(&runtimes->settling, process);
-			return;
-		}
-	}
-	free(process);
+	if (first ? refuse_second(first, mapping) : add(runtimes, space_id, space, mapping))
+		return;
 	if (runtimes->plain_objects.count > MAX_PLAIN_OBJECTS)
 		map_free(&runtimes->plain_objects);
 	map_insert(&runtimes->plain_objects, mapping->object->id);

@@ -2,6 +2,8 @@
 """Real JVMs on the host, under sampler.c: stacks against jcmd and planted chains, and holders."""
 
 import re
+import subprocess
+from itertools import permutations
 
 import pytest
 from jvm import VERSIONS, command, follows_chain, is_marked, java_frames, parse_thread_dump, sample
@@ -142,6 +144,38 @@ def test_unknown_version(flags):
     assert not any(java_frames(stack.frames) for stack in run.profile)
     handler = run.profile.where(thread="Reference Handl").heaviest
     assert handler.has("JVM_WaitForReferencePendingList") and is_marked(handler) == (not flags)
+
+
+@pytest.fixture
+def stub(tmp_path):
+    """An empty libjvm.so, too large for the gaps between the libraries loaded before it."""
+    subprocess.run(["cc", "-shared", "-o", tmp_path / "libjvm.so", "-xc", "-"],
+                   input=b"char padding[1 << 24];", check=True)
+    return tmp_path / "libjvm.so"
+
+
+def notes_with(*libraries):
+    preload = ":".join(map(str, libraries))
+    run = sample(2, "", ["env", f"LD_PRELOAD={preload}", "sh", "-c", "echo; read a; read b"])
+    assert run.profile.heaviest.mark == "complete"
+    return run.notes.splitlines()
+
+
+def test_another_jvm(stub):
+    assert notes_with(stub) == \
+        ["sampler: Java: its JVM is not HotSpot, or libjvm.so is unreadable (1)"]
+
+
+def test_a_second_runtime_gets_one_line(stub):
+    """The order of loading decides which is found first. The first has a line of its own here."""
+    seen = set()
+    for libraries in permutations([stub, "libpython3.11.so.1"]):
+        first, second = notes_with(*libraries)
+        found = re.fullmatch(r"sampler: (\w+): only one runtime .* its (\w+) frames .* \(1\)",
+                             second)
+        assert found and first.startswith(f"sampler: {found[2]}: ")
+        seen.add(found.groups())
+    assert seen == {("Java", "Python"), ("Python", "Java")}
 
 
 @pytest.mark.parametrize("version, flags", cases())

@@ -4,11 +4,12 @@
 import dataclasses
 import re
 import shlex
+from collections import Counter
 
 import conda
 import pytest
 from folded import Profile
-from jvm import BUILD, DEBIAN_SETTINGS, VERSIONS, command, follows_chain, is_marked
+from jvm import BUILD, DEBIAN_SETTINGS, VERSIONS, command, follows_chain, is_marked, java_frames
 from scenario import QUICK, assert_all, captured, play
 
 SHAPE = dataclasses.replace(conda.SHAPE, shares=(*conda.SHAPE.shares, DEBIAN_SETTINGS))
@@ -65,3 +66,37 @@ def test_busy_from_its_start(guest, version):
     wrong = Profile(stack for stack in busy if not follows_chain(stack) and not is_marked(stack))
     assert whole.where("demo.Busy$Chain.step7") and whole.total >= 0.98 * busy.total, busy
     assert not wrong and run.stats["stacks_differed"] == 0
+
+
+@pytest.mark.long
+@pytest.mark.shape(SHAPE)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_compiled_frames_with_each_kind_of_frames(guest, version):
+    """Only compiled code has inlined methods, so the JIT has run once the chain shows one."""
+    run = play(guest, f"""
+        forgive_stalls
+        start {java(version, "Busy")}
+        until wtread -q --pid $pid -d 3 -o busy.wt && wtread -q -i busy.wt --format once >once &&
+            grep -q 'Chain.step. (inlined)' once; do
+            kill -0 $pid
+        done
+        kill -KILL $pid
+        for kind in script native; do wtread -q -i busy.wt --frames $kind >$kind; done
+        wtread -i busy.wt --frames all
+    """)
+    script, native = (captured(Profile.parse(guest.read(kind))).where(thread="busy")
+                      for kind in ("script", "native"))
+    busy = captured(run.profile).where(thread="busy")
+    whole = Profile(stack for stack in busy if follows_chain(stack))
+    assert whole.where("demo.Busy$Chain.step7") and whole.total >= 0.98 * busy.total, busy
+    assert all(follows_chain(stack) or is_marked(stack) for stack in busy), busy
+
+    def methods(profile):
+        return Counter(tuple(java_frames(stack.frames))
+                       for stack in profile for _ in range(stack.count))
+
+    assert methods(script) == methods(busy) and methods(native) == {(): busy.total}
+    assert_all(whole, "JavaCalls::call_helper*", "call_stub", "java.lang.Thread.run")
+    assert not script.where("call_stub", "demo.*") and not script.where("JavaCalls::*", "demo.*")
+    for profile in (script, native):
+        assert profile.count("call_back") == busy.count("call_back")

@@ -30,6 +30,7 @@ struct hotspot {
 
 static void *detect(struct runtime_process *process, const struct mapping *mapping)
 {
+	struct exported tables = { .name = "gHotSpotVMStructs" };
 	struct hotspot *jvm;
 
 	if (strcmp(mapping->object->name, "libjvm.so") != 0)
@@ -41,6 +42,10 @@ static void *detect(struct runtime_process *process, const struct mapping *mappi
 	jvm->frames = (struct frames){ .stepper.step = frames_step,
 				       .vm = &jvm->vm,
 				       .wants_locks = runtime_wants_holders(process) };
+	if (!exports_find(mapping->object, mapping->bias, &tables, 1)) {
+		runtime_give_up(process, "its JVM is not HotSpot, or libjvm.so is unreadable");
+		jvm->stage = STAGE_REFUSED;
+	}
 	return jvm;
 }
 
@@ -63,13 +68,7 @@ static enum stage read_layout(struct hotspot *jvm)
 {
 	struct reader *reader = &jvm->vm.reader;
 	struct layout *layout = &jvm->vm.layout;
-	struct exported tables = { .name = "gHotSpotVMStructs" };
 
-	if (!exports_find(reader->library, reader->bias, &tables, 1)) {
-		runtime_give_up(reader->process,
-				"its JVM is not HotSpot, or libjvm.so is unreadable");
-		return STAGE_REFUSED;
-	}
 	if (!runtime_can_read(reader->process))
 		return STAGE_REFUSED;
 	if (!layout_read(layout, reader)) {
