@@ -46,7 +46,7 @@ def test_a_calm_machine_changes_nothing(guest):
 @reader_only
 @pytest.mark.parametrize("nice, lowest, highest", [(0, -16, -12), (5, -11, -7), (-18, -18, -18)])
 def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
-    """Against 100 others, a quarter of the CPU takes 16 steps. Each easy beat gives one back."""
+    """Against 100 others, a quarter of the CPU takes 16 steps. Each easy second gives one back."""
     run = play(guest, PRIORITIES + f"""
         $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --all &
         reader=$!

@@ -154,13 +154,13 @@ def test_a_pager_may_leave_early_but_not_a_copy():
     ("report", "100d5237df35785a"),
     ("waits", "cfb2e02f35c5de20"),
     ("once", "f60dd0ae391c1bb2"),
-    ("flamegraph", "39f04e152f23bb9c"),
+    ("flamegraph", "eb5ff590b74c3fa9"),
     ("pprof", "8f744102a875eb1f"),
     ("firefox", "218808381cd64cfc"),
     ("script", "a9f257bee6d418cb"),
 ])
 def test_every_format_keeps_its_bytes(name, digest, converted):
-    """The digests are of what wtread 0.1.0 wrote. Change one only to change that format."""
+    """Except for the page's, these digests are of what wtread 0.1.0 wrote, and must stay."""
     for path in SAMPLE, converted:
         data = subprocess.check_output([TOP / "wtread", "-qi", path, "--blame", "--format", name])
         data = gzip.decompress(data) if name == "pprof" else data

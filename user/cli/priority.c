@@ -24,6 +24,7 @@
 
 #define OVERLOAD_RIVALS 8
 #define CALM_NS (900 * NS_PER_MS) /* without a review, after one that found few rivals */
+#define EASE_NS NS_PER_SECOND /* between two steps that we give back while the queue stays long */
 #define STARVED_NS (100 * NS_PER_MS) /* of waiting between two reviews */
 
 /* We can hold up others, the module's worker among them, for a check and a burst at most. */
@@ -135,12 +136,15 @@ static void leave_real_time(struct priority *priority)
 
 static void renice(struct priority *priority, double rivals, bool may_rise)
 {
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	int now = priority->set, needed = 0, wanted;
 
 	for (; rivals > OTHERS_SHARE && needed < -PRIO_MIN; needed++)
 		rivals /= STEP_WEIGHT;
 	if (!may_rise)
-		needed = MIN(needed, MAX(priority->steps - 1, 0));
+		needed = MIN(needed, MAX(priority->steps - (now_ns >= priority->ease_ns), 0));
+	if (needed != priority->steps)
+		priority->ease_ns = now_ns + EASE_NS;
 	priority->steps = priority->real_time ? 0 : needed;
 	wanted = priority->given > 0 ? priority->given - priority->steps :
 				       MIN(priority->given, -priority->steps);

@@ -22,6 +22,7 @@ struct priority {
 	int given; /* the nice value that the user chose, at the start or with renice */
 	int set; /* the main thread's, as we left it */
 	int steps; /* of nice, that the load calls for */
+	uint64_t ease_ns; /* when we try with one step fewer */
 	uint64_t waited_ns, ran_ns; /* by the last review; the first is 0 if it found few rivals */
 	bool real_time;
 	uint64_t calm_until_ns; /* no review is due before then */
