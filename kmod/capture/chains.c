@@ -136,12 +136,12 @@ static int answer_stream(struct wts_answer *answer, struct wts_tracked_thread *t
 			 struct wts_ends *ends)
 {
 	struct wts_wait *wait = &thread->wait;
-	int error = wts_files_trylock(thread->task);
 	struct wts_peer peer = {};
 	struct file *file;
+	int error = 0;
 
-	if (error)
-		return error;
+	if (!wts_files_trylock(thread->task))
+		return wts_files_refusal(thread->task);
 	file = wts_files_in_use(thread->task, wait->number);
 	if (file)
 		error = wts_peer_of(&peer, answer, file, wait, thread->told.switches);

@@ -115,13 +115,12 @@ static int check(struct wts_answer *answer, pid_t pid, int fd, struct wts_end_ke
 {
 	struct task_struct *task = live_thread(find_pid_ns(pid, &init_pid_ns));
 	struct file *file;
-	int error;
+	int error = 0;
 
 	if (!task || fd < 0)
 		return task && same_key(role_of(task, fd), key) ? 0 : -ENOENT;
-	error = wts_files_trylock(task);
-	if (error)
-		return error;
+	if (!wts_files_trylock(task))
+		return wts_files_refusal(task);
 	file = wts_files_at(task, fd);
 	if (file && same_key(wts_end_of(file), key))
 		answer->end = file_inode(file)->i_ino;
@@ -205,14 +204,17 @@ static void note_holder(struct wts_ends *ends, struct wts_end_key key, pid_t pid
 /* Under RCU. Goes on from ends->fd, and says whether the process is done. */
 static bool scan_process(struct wts_ends *ends, struct task_struct *task)
 {
-	int error, limit, last;
+	int limit, last;
 
 	for (; ends->fd < 0; ends->fd++)
 		note_holder(ends, role_of(task, ends->fd), task->tgid, ends->fd);
-	error = ends->reads_files ? wts_files_trylock(task) : -ENOENT;
-	ends->refusals = error == -EBUSY ? ends->refusals + 1 : 0;
-	if (error)
-		return error != -EBUSY;
+	if (!ends->reads_files || !wts_files_trylock(task)) {
+		bool is_busy = ends->reads_files && wts_files_refusal(task) == -EBUSY;
+
+		ends->refusals = is_busy ? ends->refusals + 1 : 0;
+		return !is_busy;
+	}
+	ends->refusals = 0;
 	limit = wts_files_limit(task);
 	for (last = ends->fd + min(BATCH, limit - ends->fd); ends->fd < last; ends->fd++) {
 		struct file *file = wts_files_at(task, ends->fd);

@@ -25,7 +25,7 @@ static bool find_range(struct wts_wait *wait, const struct flock *request, struc
 	u64 start = request->l_start, length = request->l_len;
 
 	if (request->l_whence != SEEK_SET) {
-		if (request->l_whence != SEEK_CUR || wts_files_trylock(task))
+		if (request->l_whence != SEEK_CUR || !wts_files_trylock(task))
 			return false;
 		file = wts_files_at(task, wait->number);
 		start += file ? data_race(file->f_pos) : 0;
@@ -107,18 +107,18 @@ static int list_obstacles(struct obstacles *found, struct wts_answer *answer,
 static int check_taker(const struct obstacle *obstacle)
 {
 	struct task_struct *task;
+	int error = -ENOENT;
 	unsigned int fd;
-	int error;
 
 	rcu_read_lock();
 	task = obstacle->pid > 0 ? wts_task_by_pid(obstacle->pid) : NULL;
-	error = task ? wts_files_trylock(task) : -ENOENT;
-	if (!error) {
-		error = -ENOENT;
+	if (task && wts_files_trylock(task)) {
 		for (fd = 0; fd < min_t(u32, wts_files_limit(task), MAX_TAKER_FDS) && error; fd++)
 			if ((unsigned long)wts_files_at(task, fd) == obstacle->file.what)
 				error = 0;
 		wts_files_unlock(task);
+	} else if (task) {
+		error = wts_files_refusal(task);
 	}
 	rcu_read_unlock();
 	return error;
@@ -130,10 +130,10 @@ int wts_file_lock_answer(struct wts_answer *answer, const struct wts_wait *wait,
 	struct obstacles found = {};
 	struct obstacle *obstacle;
 	struct file *file;
-	int error = wts_files_trylock(task);
+	int error = 0;
 
-	if (error)
-		return error;
+	if (!wts_files_trylock(task))
+		return wts_files_refusal(task);
 	file = wts_files_in_use(task, wait->number);
 	if (file)
 		error = list_obstacles(&found, answer, wait, task, file);

@@ -12,18 +12,21 @@
 #include "arch.h"
 #include "base/task.h"
 
-/* Pins the task too. -EBUSY rather than wait; -ENOENT if it has no table. */
-static inline int wts_files_trylock(struct task_struct *task)
+/* Pins the task too. Fails rather than waits, or if the task has no table. */
+static inline bool wts_files_trylock(struct task_struct *task)
 {
-	int error;
-
 	if (!wts_task_pin(task))
-		return -EBUSY;
+		return false;
 	if (task->files && spin_trylock(&task->files->file_lock))
-		return 0;
-	error = task->files ? -EBUSY : -ENOENT;
+		return true;
 	wts_task_unpin(task);
-	return error;
+	return false;
+}
+
+/* Why that failed: -EBUSY is worth another try, but a task never gets its table back. */
+static inline int wts_files_refusal(struct task_struct *task)
+{
+	return READ_ONCE(task->files) ? -EBUSY : -ENOENT;
 }
 
 static inline void wts_files_unlock(struct task_struct *task)

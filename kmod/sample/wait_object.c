@@ -179,12 +179,11 @@ static int add_descriptors(struct search *search, const struct pollfd *polled, u
 			   bool is_epoll)
 {
 	struct task_struct *task = search->thread->task;
-	int error = wts_files_trylock(task);
 	struct file *file = NULL;
 	unsigned int i;
 
-	if (error)
-		return error == -EBUSY ? error : 0;
+	if (!wts_files_trylock(task))
+		return wts_files_refusal(task) == -EBUSY ? -EBUSY : 0;
 	for (i = 0; i < count; i++) {
 		file = wts_files_in_use(task, polled[i].fd);
 		add_file(search, file, polled[i].fd);
@@ -216,7 +215,7 @@ int wts_wait_object_find(struct wts_wait_object *found, const struct wts_snapsho
 	enum wts_call_kind call = wts_arch_call_kind(snapshot);
 	const unsigned long *arguments = snapshot->arguments;
 	struct wts_object *object = begin_object(&search);
-	struct pollfd polled[WTS_MAX_POLLED];
+	struct pollfd polled[WTS_MAX_POLLED] = {};
 	u32 count = arguments[1];
 
 	wts_assert_worker();

@@ -46,9 +46,11 @@ def test_a_calm_machine_changes_nothing(guest):
 @reader_only
 @pytest.mark.parametrize("nice, lowest, highest", [(0, -16, -12), (5, -11, -7), (-18, -18, -18)])
 def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
-    """Against 100 others, a quarter of the CPU takes 16 steps. Each easy second gives one back."""
+    """Against 100 others, a quarter of the CPU takes 16 steps. Each easy second gives one back.
+
+    At this rate the reader needs more than its hundredth, so it is sure to be starved at first."""
     run = play(guest, PRIORITIES + f"""
-        $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --all &
+        $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --all -F 1000 &
         reader=$!
         until grep -q /dev/wtsample /proc/$reader/maps; do kill -0 $reader; sleep 0.1; done
         crowded 100

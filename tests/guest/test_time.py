@@ -123,13 +123,17 @@ def assert_losses_are_told(run, ran):
 def test_ticks_lost_to_a_stopped_reader_are_counted(guest):
     run = play(guest, f"""
         start recurse 12 spin
-        attach {QUICK} --pid $pid -d 5 --buffer-size 256K --check-stacks
+        attach {QUICK} --pid $pid -d 5 --buffer-size 256K --check-stacks --stats -o - -o run.wt
         sleep 1; kill -STOP $reader; sleep 2; kill -CONT $reader
         wait $reader
+        fact gap "$(wtread -q -i run.wt --format report 2>&1 | grep -om1 'at most .* ms apart')"
     """)
     assert run.profile.total == 500
-    # The ring takes the first of the gap's samples, at most 21 when each has its stack's bytes.
-    assert 175 <= run.profile.count(mark="lost") <= 202, run.profile
+    # The ring takes the first samples after the stop, at most 21 when each has its stack's bytes.
+    # A filling ring lowers the rate, and then a look stands for a gap, whether kept or lost.
+    gap = int(run.facts["gap"].split()[2]) // 10 if run.facts["gap"] else 1
+    lost = run.profile.count(mark="lost")
+    assert lost + run.stats["ticks_in_gaps"] >= 175 and 0 < run.stats["lost_ring"] <= lost <= 201 + gap
     assert_all(captured(run.profile), *MAIN, "bottom", mark="complete")
     assert_losses_are_told(run, run.profile)
 

@@ -8,6 +8,7 @@ deadlock  one thread has the GIL and wants a mutex, whose holder wants the GIL
 """
 
 import _thread
+import os
 import sys
 import time
 
@@ -80,6 +81,9 @@ MODES = {"chains": [chains, chains], "churn": [churn], "turns": [count_up, count
          "deadlock": [take_mutex_first]}
 if len(sys.argv) > 2:
     sys.setswitchinterval(float(sys.argv[2]))
+if sys.argv[1] == "turns":
+    # Else the thread that gives up the GIL loses the CPU to the one it wakes, before it can wait.
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 planted = {"native": native}
 exec(compile(source_of("f_"), "chains.py", "exec"), planted)
 for work in MODES[sys.argv[1]]:

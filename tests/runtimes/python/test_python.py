@@ -209,7 +209,7 @@ def check_gil(guest, python, recording, interval=0.005):
         start sh -c 'echo 0 >/sys/fs/cgroup/box/cgroup.procs
             exec /usr/bin/unshare --pid --fork --mount-proc \\
                 {python} {HERE}/busy.py turns {interval}'
-        wtread --cgroup /sys/fs/cgroup/box -d 1 -o turns.wt
+        wtread {QUICK} --cgroup /sys/fs/cgroup/box -d 1 -o turns.wt
         wtread -i turns.wt
     """)
     profile = captured(replay(guest.fetch("turns.wt", recording), "--blame"))

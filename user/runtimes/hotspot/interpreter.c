@@ -52,9 +52,13 @@ const struct codelet *interpreter_find(struct interpreter *interpreter, struct v
 	size_t after;
 
 	if (!interpreter->bytes && interpreter->tried_pass != vm->reader.pass) {
-		if (!read_codelets(interpreter, vm))
+		bool is_read = read_codelets(interpreter, vm);
+
+		if (!is_read)
 			interpreter_clear(interpreter);
 		interpreter->tried_pass = vm->reader.pass;
+		if (!is_read)
+			return NULL;
 	}
 	if (!interpreter->bytes)
 		return NULL;
