@@ -6,10 +6,17 @@
 #define ONE 16 /* tick */
 #define WINDOW_NS (500 * NSEC_PER_MSEC)
 #define HURRIED_WINDOW_NS (100 * NSEC_PER_MSEC) /* while the burst is nearly spent */
+#define RELIEF_NS (200ULL * NSEC_PER_MSEC)
 #define MOST_CHANGE 4 /* times, in one window */
 #define LOSSY_SHARE 200 /* one tick lost for this many samples */
 #define SUDDEN_LOSS 128 /* thread-ticks, between two looks */
 #define LEAST_RATE_FOR_LOSSES 100 /* Hz: below it, a lower rate would cure nothing */
+
+/* The mean gap that lets a late reader catch up. A longer one would outlast its delay. */
+static u64 relief(const struct wts_capture *capture)
+{
+	return ONE * RELIEF_NS / capture->ticker.period_ns;
+}
 
 /* The mean gap that would have kept the last window within the cap. */
 static u64 affordable(const struct wts_capture *capture, u64 elapsed_ns)
@@ -22,11 +29,11 @@ static u64 affordable(const struct wts_capture *capture, u64 elapsed_ns)
 	s64 allowed = max(earned + spare * (s64)elapsed_ns / (2 * NSEC_PER_SEC), earned / 2) + 1;
 	u64 gap = ONE + rate->extra, wanted = gap * (budget->spent_ns - rate->spent_ns) / allowed;
 
-	if (wts_ring_unread(&capture->ring) > capture->ring.size / 4 * 3)
-		return 2 * gap; /* the reader cannot keep up */
 	/* The burst is there to be used, as the first sample of every thread does. */
 	if (spare > -wts_budget_reserve_ns() / 2)
 		wanted = min(wanted, gap);
+	if (wts_ring_unread(&capture->ring) > capture->ring.size / 4 * 3)
+		wanted = max3(wanted, gap, min(2 * gap, relief(capture)));
 	return clamp(wanted, gap / MOST_CHANGE, gap * MOST_CHANGE);
 }
 
@@ -78,8 +85,7 @@ static void heed_sudden_loss(struct wts_capture *capture)
 
 	if (lost - rate->lost_by_look > SUDDEN_LOSS ||
 	    (rate->extra && wts_ring_unread(&capture->ring) > capture->ring.size / 2))
-		rate->extra = max_t(u64, rate->extra,
-				    ONE * 2 * HURRIED_WINDOW_NS / capture->ticker.period_ns);
+		rate->extra = max_t(u64, rate->extra, relief(capture));
 	rate->lost_by_look = lost;
 }
 
