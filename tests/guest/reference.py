@@ -55,8 +55,10 @@ class Frame:
                 int(found[2], 16) in self.places
         if ours == self.name:
             return True
+        # A folded function has several names, and each must be that address's.
         addresses = addresses_by_name(self.module, self.build_id)
-        return bool(addresses[ours] & addresses[self.name])
+        return all(addresses[name] & addresses[self.name]
+                   for name in ours.removesuffix(" or others").split(" or "))
 
 
 def parse_eu_stack(text):

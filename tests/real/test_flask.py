@@ -112,15 +112,15 @@ def post_worker_init(_):
     sys.setprofile(note)
 
 
-def worker_exit(*_):
+def worker_exit(server, worker):
     sys.setprofile(None)
     save("calls", list(calls.copy().values()))
 
 
-when_ready, on_exit = lambda _: sys.setprofile(note), worker_exit
+when_ready, on_exit = lambda _: sys.setprofile(note), lambda server: worker_exit(server, None)
 
 
-def post_fork(*_):
+def post_fork(server, worker):
     sys.setprofile(None)
 '''
 SERVER = f"/usr/bin/env PYTHONPATH={SERVERS}/usr/lib/python3/dist-packages " \
@@ -148,6 +148,7 @@ def witnessed_stacks(folder):
                             f"http://127.0.0.1:{listener.getsockname()[1]}{PAGE}"], check=True)
         finally:
             server.send_signal(signal.SIGTERM)
+    assert server.returncode == 0
     return {(*callers, f"{function}:{line})") for path in folder.glob("calls-*")
             for callers, function, lines in json.loads(path.read_text()) for line in lines}
 
@@ -158,7 +159,7 @@ def profile_and_dump(guest):
     guest.write("settings.py", SETTINGS)
     return play(guest, SETUP + f"""
         # Emulation makes each tick dear.
-        echo 50 >/sys/module/wtsample/parameters/cpu_percent
+        echo 90 >/sys/module/wtsample/parameters/cpu_percent
         mkdir $group
         (echo 0 >$group/cgroup.procs; exec {SERVER} 127.0.0.1:8080) >&2 &
         server=$!
@@ -196,7 +197,7 @@ def test_flask(guest, record_property, tmp_path):
     theirs = {tid: tuple(frames)
               for line in guest.run("for f in dump-*; do cat $f; echo; done").stdout.splitlines()
               for tid, frames in json.loads(line).items()}
-    ours = {name.rpartition("-")[2]: python_frames(own.heaviest)
+    ours = {name.rpartition("/")[2]: python_frames(own.heaviest)
             for name, own in captured(rest).by_thread().items()}
     differences = [f"{frames}\n{ours.get(tid)}" for tid, frames in theirs.items()
                    if frames != ours.get(tid)]

@@ -28,6 +28,13 @@ class Slow(http.server.BaseHTTPRequestHandler):
         self.end_headers()
 http.server.HTTPServer(("127.0.0.1", 8081), Slow).serve_forever()
 """
+CLIENT = """
+import http.client
+connection = http.client.HTTPConnection("127.0.0.1", 8080)
+while True:
+    connection.request("GET", "/")
+    print(connection.getresponse().read(), flush=True)
+"""
 
 
 def incident(guest, script):
@@ -50,13 +57,15 @@ def assert_mostly(profile, share, *frames):
 
 
 def test_two_postgresql_sessions_on_one_row(guest):
-    """A backend waits for a row on its latch, which the holder sets when it commits."""
+    """A backend waits for a row on its latch, which the holder sets when it commits.
+
+    The hold is short of deadlock_timeout, whose timer would end the wait first."""
     profile = incident(guest, f"""
         {POSTGRESQL.prepare} >&2
         {POSTGRESQL.server} >&2 & server=$!
         sql() {{ psql -q -h /tmp -U bench postgres "$@"; }}
         until sql -c 'create table t as select 1 n' 2>/dev/null; do kill -0 $server; sleep 1; done
-        echo 'begin; update t set n = n + 1; select pg_sleep(1); commit;' >slow.sql
+        echo 'begin; update t set n = n + 1; select pg_sleep(0.4); commit;' >slow.sql
         pgbench -n -h /tmp -U bench -c 2 -T 3600 -f slow.sql postgres >&2 &
         until sql -Atc 'select n from t' | grep -qv '^[12]$'; do sleep 1; done
         wtread {QUICK} --wakers --follow --pid $server -d 10""")
@@ -66,18 +75,19 @@ def test_two_postgresql_sessions_on_one_row(guest):
 
 def test_nginx_in_front_of_a_slow_backend(guest):
     guest.write("/tmp/backend.py", BACKEND.encode())
+    guest.write("/tmp/client.py", CLIENT.encode())
     guest.write("/tmp/nginx.conf", NGINX_CONFIGURATION.encode())
     profile = incident(guest, f"""
         python3 backend.py 2>/dev/null &
         nginx -e /dev/null -c /tmp/nginx.conf & server=$!
         until wget -q -O /dev/null http://127.0.0.1:8080/ 2>/dev/null; do sleep 1; done
-        wrk -t 1 -c 1 -d 1h --timeout 1m http://127.0.0.1:8080/ >/dev/null & client=$!
-        sleep 1
-        wtread {QUICK} --wakers --pid $server,$client -d 12""")
+        ln -s /usr/bin/python3 client
+        start ./client client.py
+        wtread {QUICK} --wakers --pid $server,$pid -d 12""")
     assert_mostly(profile.where(thread="nginx", state="sleeping"), 0.7,
                   "[woken by python3]", "clock_nanosleep")
-    assert_mostly(profile.where("epoll_wait", thread="wrk", state="sleeping"), 0.6,
-                  "[woken by nginx]", "[woken by python3]")
+    assert_mostly(profile.where(thread="client", state="sleeping"), 0.6,
+                  "[waiting for nginx]", "[woken by python3]")
 
 
 def test_a_pipeline_with_one_slow_stage(guest):

@@ -26,7 +26,7 @@ GO_STACK_BASES = {f"runtime.{name}" for name in ("goexit", "mstart", "mcall", "s
                                                  "morestack", "sigtramp", "sigreturn")}
 
 
-def under_load(guest, program):
+def under_load(guest, program, options=QUICK):
     """Leaves the program stopped in the middle of its work."""
     return play(guest, SETUP + f"""
         moving() {{
@@ -34,7 +34,7 @@ def under_load(guest, program):
                 grep -qv ') [TZ] '
         }}
         # Emulation makes each tick dear.
-        echo 50 >/sys/module/wtsample/parameters/cpu_percent
+        echo 90 >/sys/module/wtsample/parameters/cpu_percent
         {{ {program.prepare}; }} >&2
         mkdir $group
         (echo 0 >$group/cgroup.procs; exec {program.server}) >&2 &
@@ -43,7 +43,7 @@ def under_load(guest, program):
         {program.load} >/dev/null &
         client=$!
         sleep 2
-        wtread {QUICK} --per-thread --cgroup $group {SAMPLING}
+        wtread {options} --per-thread --cgroup $group {SAMPLING}
         while moving; do kill -STOP $(cat $group/cgroup.procs) || true; sleep 0.5; done
         kill $client
     """, timeout=1800)

@@ -11,7 +11,7 @@ import pytest
 from folded import Profile
 from jvm import DEBIAN, DEBIAN_SETTINGS, is_marked, java_frames, parse_thread_dump
 from programs import Program
-from scenario import QUICK, captured, play
+from scenario import captured, play
 from test_real import OUTPUT, SERVERS, SETUP, SHAPE, under_load
 
 HOME = SERVERS / "usr/share/tomcat10"
@@ -85,7 +85,7 @@ def at_rest(guest):
         kill -CONT $pid
         sleep 5
         {DEBIAN}/bin/jcmd $pid Thread.print >dump
-        wtread {QUICK} --per-thread --lines --pid $pid -d 3
+        wtread --per-thread --lines --pid $pid -d 3
     """, timeout=1800).profile
     theirs = parse_thread_dump(guest.read("dump").decode(), by_tid=True)
     return theirs, {tid: [java_frames(stack.frames) for stack in ours.where(thread=f"*{tid}")]
@@ -94,7 +94,7 @@ def at_rest(guest):
 
 @pytest.mark.shape(dataclasses.replace(SHAPE, shares=(*SHAPE.shares, DEBIAN_SETTINGS)))
 def test_tomcat(guest, record_property):
-    run = under_load(guest, TOMCAT)
+    run = under_load(guest, TOMCAT, options="")  # with the inlined methods
     profile = captured(run.profile)
     (OUTPUT / "tomcat.folded").write_text("".join(f"{stack.line}\n" for stack in profile))
     good = whole_and_right(profile)
