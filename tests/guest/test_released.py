@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """An upgrade replaces the module and wtread at different times. "make test-released" runs these."""
 
+import re
+
 import pytest
 from pytest import approx
 from scenario import MAIN, QUICK, assert_all, play
@@ -26,7 +28,9 @@ def test_stacks_states_and_holders(guest, mixture):
     assert_all(threads["tangle"], *MAIN, "pause", "schedule_[k]", state="sleeping", mark="complete")
     assert threads["tail"].heaviest.blame[0] == "[held by middle]"
     assert guest.read("once").startswith(b"Deadlock: 2 threads")
-    assert run.stats["module_ticks"] == 100 and "warning" not in run.summary
+    assert run.stats["module_ticks"] == 100
+    warnings = re.findall(r"warning: ([^;\n]*)", run.summary)
+    assert warnings == ["this module follows only glibc mutexes"] * ("insmod" in mixture)
 
 
 @pytest.mark.parametrize("mixture", MIXTURES.values(), ids=MIXTURES)

@@ -59,13 +59,14 @@ def assert_mostly(profile, share, *frames):
 def test_two_postgresql_sessions_on_one_row(guest):
     """A backend waits for a row on its latch, which the holder sets when it commits.
 
-    The hold is short of deadlock_timeout, whose timer would end the wait first."""
+    The timer of deadlock_timeout must not end the wait first."""
     profile = incident(guest, f"""
         {POSTGRESQL.prepare} >&2
         {POSTGRESQL.server} >&2 & server=$!
         sql() {{ psql -q -h /tmp -U bench postgres "$@"; }}
         until sql -c 'create table t as select 1 n' 2>/dev/null; do kill -0 $server; sleep 1; done
-        echo 'begin; update t set n = n + 1; select pg_sleep(0.4); commit;' >slow.sql
+        echo 'begin; update t set n = n + 1; select pg_sleep(1); commit;' >slow.sql
+        export PGOPTIONS='-c deadlock_timeout=1min'
         pgbench -n -h /tmp -U bench -c 2 -T 3600 -f slow.sql postgres >&2 &
         until sql -Atc 'select n from t' | grep -qv '^[12]$'; do sleep 1; done
         wtread {QUICK} --wakers --follow --pid $server -d 10""")
