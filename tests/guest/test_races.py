@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """All of wtread's threads, and its helper's, under ThreadSanitizer."""
 
+import re
+
 import pytest
 from invoke import counters, reader_only, succeed
 
@@ -19,7 +21,8 @@ def sanitized(guest, script):
         {script}
         find races -type f -exec cat {{}} +""")
     assert not job.stdout, job.stdout
-    assert "warning" not in job.stderr, job.stderr
+    # Its first samples can pass even that cap.
+    assert not re.search("warning: (?!every thread was sampled at)", job.stderr), job.stderr
     return job
 
 

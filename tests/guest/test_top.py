@@ -87,7 +87,8 @@ def test_top_lists_processes_and_leaves_the_terminal_clean_however_it_ends(guest
         start tenants alice bob
         state
         enter "wtread --top -a --no-inline --title ten''ants:; echo interrupted \$?"
-        keep host 'tenants: bob'
+        # Split, or the filter would find the word in this shell's own title.
+        keep host 'ten''ants: bob'
         tmux send-keys 'C-\' C-c
         await '^interrupted 0'
         state
