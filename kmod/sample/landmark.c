@@ -22,6 +22,7 @@ static const struct {
 	{ "net_rx_action", WTS_LANDMARK_NETWORK },
 	{ "process_backlog", WTS_LANDMARK_BACKLOG },
 	{ "__dev_queue_xmit", WTS_LANDMARK_TRANSMIT },
+	{ "asm_call_", WTS_LANDMARK_NONE }, /* before 5.12, a mere change of stack */
 	{ "asm_", WTS_LANDMARK_INTERRUPT },
 };
 
@@ -38,9 +39,12 @@ enum wts_landmark wts_landmark_at(unsigned long address)
 		return (u8)entry;
 	entry = address << 8;
 	snprintf(name, sizeof(name), "%ps", (void *)address);
-	for (i = 0; i < ARRAY_SIZE(names) && !(u8)entry; i++)
-		if (str_has_prefix(name, names[i].prefix))
+	for (i = 0; i < ARRAY_SIZE(names); i++) {
+		if (str_has_prefix(name, names[i].prefix)) {
 			entry |= names[i].landmark;
+			break;
+		}
+	}
 	WRITE_ONCE(*slot, entry);
 	return (u8)entry;
 }

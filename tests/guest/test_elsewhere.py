@@ -2,6 +2,7 @@
 """Stacks that go on elsewhere, or through code that no file describes."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -101,7 +102,8 @@ def test_a_thread_that_keeps_hitting_return_probes_is_right_or_marked(guest):
     whole = run.profile.where(mark="complete")
     assert run.facts["probed"] == "1"
     # Once the kernel has put the return address back, its trampoline is a function like another.
-    chains = {";".join(stack.user[stack.user.index("main"):]).split(";[jit]")[0] for stack in whole}
+    chains = {re.split(r";\[(jit|kernel)\]", ";".join(stack.user[stack.user.index("main"):]))[0]
+              for stack in whole}
     assert chains == {"main", "main;outer", "main;outer;inner"}
     assert not whole.where("[jit]*", "outer") and not whole.where("[jit]*", "inner")
     assert whole.total > 0.8 * captured(run.profile).total

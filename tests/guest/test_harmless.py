@@ -16,7 +16,7 @@ def assert_whole_or_marked_under(guest, tracer):
     # Behind the spinner, the napper is often runnable with its return address still replaced.
     profile = play(guest, tracing(tracer) + f"""
         start crowd 1 0 1; crowd=$pid
-        start chrt -b 0 micronaps
+        start micronaps; chrt -i -p 0 $pid >/dev/null
         wtread {QUICK} --pid $pid --pid $crowd -F 1000 -d 0.1
         kill $pid $crowd""").profile.where("clock_nanosleep")
     whole = ("entry_SYSCALL_64*", "hrtimer_nanosleep_[k]", "do_nanosleep_[k]")

@@ -69,7 +69,7 @@ def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
 @reader_only
 def test_real_time_comes_and_goes_with_the_overload(guest):
     run = play(guest, PRIORITIES + f"""
-        nice -n 20 wtread {QUICK} --all &
+        nice -n 20 wtread {QUICK} --all -F 1000 &
         reader=$!
         sleep 0.5
         crowded 100

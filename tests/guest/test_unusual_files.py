@@ -59,10 +59,13 @@ def test_files_that_agree_in_inode_size_and_time(guest, tmp_path, build_id):
 
 
 def test_code_that_was_moved_to_other_memory(guest):
+    mappings = {"middle": "2", "all": "0", "hugetlb": "0", "memfd": "2"}
+    if guest.kernel == "5.10":  # its mremap() refuses reserved huge pages
+        del mappings["hugetlb"]
     result = play(guest, f"""
         trap 'echo 0 >/proc/sys/vm/nr_hugepages' EXIT
         echo 4 >/proc/sys/vm/nr_hugepages
-        for how in middle all hugetlb memfd; do
+        for how in {" ".join(mappings)}; do
             ln -s /opt/bin/moved_code $how
             start ./$how $how; asleep
             fact $how "$(grep -c ' r-x. .*moved_code' /proc/$pid/maps)"
@@ -70,7 +73,7 @@ def test_code_that_was_moved_to_other_memory(guest):
         done
         wtread {QUICK} --pid $pids -d 0.2
     """)
-    assert result.facts == {"middle": "2", "all": "0", "hugetlb": "0", "memfd": "2"}
+    assert result.facts == mappings
     for how in result.facts:
         assert_all(result.profile.by_thread()[how], *MAIN, "hot_outer", "hot_inner", "pause",
                    mark="complete")

@@ -91,7 +91,9 @@ void check_memory(char **arguments)
 	struct client client;
 	pid_t child;
 
-	CHECK(memory != MAP_FAILED && !madvise(memory, PAGES * PAGE, MADV_NOHUGEPAGE));
+	CHECK(memory != MAP_FAILED);
+	/* PREEMPT_RT has no transparent huge pages to refuse. */
+	CHECK(!madvise(memory, PAGES * PAGE, MADV_NOHUGEPAGE) || errno == EINVAL);
 	for (size_t i = 0; i < PAGES * PAGE; i++) {
 		if (i / PAGE != ABSENT)
 			memory[i] = (char)(1 + i % 101);
