@@ -3,7 +3,7 @@
 import json
 
 from machines import TOP
-from meter import PEERS
+from meter import PEERS, WAITING_CALLS
 from report import milliseconds, percent
 
 PRELUDE = (TOP / "tests/guest/scenario.sh").read_text() + """
@@ -13,11 +13,12 @@ PRELUDE = (TOP / "tests/guest/scenario.sh").read_text() + """
     beside() {
         name=$1; shift
         /usr/bin/env --default-signal=INT "$@" >out 2>err & tool=$!
+        until grep -qE "^($waiting) " /proc/$tool/syscall; do kill -0 $tool; sleep 0.05; done
         sleep "$settle"; measure "$name"
         kill -INT $tool; wait $tool || [ "$name" = perf ]
         [ "$name" = perf ] || [ "$name" = offcputime ] || echo "$name-stats $(tail -n 1 err)"
     }
-"""
+""" + f"waiting='{'|'.join(WAITING_CALLS)}'\n"
 SPLIT = """awk '/brief_wait/ { b += $NF } /long_wait/ { l += $NF }
                 END { print "split", 100 * b / (b + l) }' out"""
 TOOLS = {

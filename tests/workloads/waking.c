@@ -120,7 +120,7 @@ int main(int argc, char **argv)
 		worst_ns = 0;
 		rate = work(WORK_NS);
 		printf("{\"free\": %.3f, \"brief\": %.2f, \"late\": %.2f}\n", 100 * rate / alone,
-		       100.0 * (double)brief_ns / (double)(brief_ns + long_ns),
+		       100.0 * (double)brief_ns / (double)(brief_ns + long_ns ?: 1),
 		       (double)worst_ns / MS);
 		fflush(stdout);
 	}
