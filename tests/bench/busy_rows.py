@@ -13,9 +13,12 @@ PRELUDE = (TOP / "tests/guest/scenario.sh").read_text() + """
     beside() {
         name=$1; shift
         /usr/bin/env --default-signal=INT "$@" >out 2>err & tool=$!
-        until grep -qE "^($waiting) " /proc/$tool/syscall; do kill -0 $tool; sleep 0.05; done
+        # A perf that cannot keep up never waits.
+        until grep -qE "^($waiting) " /proc/$tool/syscall ||
+            find . -name perf.data -size +4096k | grep -q .; do kill -0 $tool; sleep 0.05; done
         sleep "$settle"; measure "$name"
         kill -INT $tool; wait $tool || [ "$name" = perf ]
+        rm -f perf.data
         [ "$name" = perf ] || [ "$name" = offcputime ] || echo "$name-stats $(tail -n 1 err)"
     }
 """ + f"waiting='{'|'.join(WAITING_CALLS)}'\n"
