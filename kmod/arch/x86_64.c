@@ -114,7 +114,9 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 		struct pt_regs *entry = unwind_get_entry_regs(&state, NULL);
 		unsigned long address = unwind_get_return_address(&state);
 
-		if (!address && entry && user_mode(entry))
+		/* Not user_mode(): a task that woke meanwhile may have left a poisoned frame there.
+		 */
+		if (!address && entry && WTS_SAVED((unsigned long)entry, cs) & SEGMENT_RPL_MASK)
 			return;
 		if (!address || snapshot->nr_kernel == WTS_MAX_KERNEL_FRAMES)
 			break;
