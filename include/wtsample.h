@@ -202,7 +202,8 @@ struct wts_read {
 	__u64 buffer; /* gets their bytes, one range after another */
 	__u32 flags;
 	__u32 reserved;
-	/* Out, with WTS_READ_ARGUMENTS. Both count from the first argument, and are 0 in an exec.
+	/*
+	 * Out, with WTS_READ_ARGUMENTS. Both count from the first argument, and are 0 in an exec.
 	 */
 	__u32 arguments_size;
 	__u32 environment_end;

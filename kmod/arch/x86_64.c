@@ -114,7 +114,8 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 		struct pt_regs *entry = unwind_get_entry_regs(&state, NULL);
 		unsigned long address = unwind_get_return_address(&state);
 
-		/* Not user_mode(): a task that woke meanwhile may have left a poisoned frame there.
+		/*
+		 * Not user_mode(): a task that woke meanwhile may have left a poisoned frame there.
 		 */
 		if (!address && entry && WTS_SAVED((unsigned long)entry, cs) & SEGMENT_RPL_MASK)
 			return;
@@ -130,7 +131,8 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 	if (unwind_done(&state) && !unwind_error(&state))
 		return;
 	snapshot->flags |= WTS_SAMPLE_KERNEL_CUT;
-	/* An older unwinder ends at a kretprobe's trampoline, which would get its neighbour's name.
+	/*
+	 * An older unwinder ends at a kretprobe's trampoline, which would get its neighbour's name.
 	 */
 	if (!IS_ENABLED(CONFIG_RETHOOK) && snapshot->nr_kernel > 1)
 		snapshot->nr_kernel--;

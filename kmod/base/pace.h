@@ -12,8 +12,8 @@
 
 struct wts_pace {
 	void (*body)(struct wts_pace *pace);
-	bool is_leisurely; /* there is time, so leave most of it to the threads that queue up behind
-			    */
+	/* There is time, so leave most of it to the threads that queue up behind. */
+	bool is_leisurely;
 	u64 checked_ns; /* the time at the last wts_pace() */
 	u64 run_ns; /* when the worker's present run began */
 };

@@ -58,7 +58,8 @@ u64 wts_budget_earned_ns(u64 elapsed_ns)
 void wts_budget_settle(struct wts_budget *budget, u64 now_ns)
 {
 	u64 elapsed_ns = now_ns - budget->filled_ns;
-	/* The scheduler adds this round when the worker next sleeps, so it is charged a round late.
+	/*
+	 * The scheduler adds this round when the worker next sleeps, so it is charged a round late.
 	 */
 	u64 own_ns = READ_ONCE(current->se.sum_exec_runtime) + budget->interrupt_ns;
 	/* The reader's figure is not trusted: it never falls, and is taken up only so fast. */
@@ -70,7 +71,8 @@ void wts_budget_settle(struct wts_budget *budget, u64 now_ns)
 
 	wts_assert_worker();
 	credit -= own_ns - (budget->spent_ns - budget->reader_ns);
-	/* What the reader spends lowers the rate. It must not also make us skip ticks, or end late.
+	/*
+	 * What the reader spends lowers the rate. It must not also make us skip ticks, or end late.
 	 */
 	budget->credit_ns = max_t(s64, credit - (reader_ns - budget->reader_ns),
 				  min_t(s64, credit, -budget->overdraft_ns / 4 / sharers));

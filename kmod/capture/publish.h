@@ -20,7 +20,8 @@ enum wts_outcome wts_publish_off_cpu(struct wts_capture *capture,
 enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracked_thread *thread,
 				  struct wts_slot *slot);
 
-/* For wts_recall(), which has filled capture->recalled. False, with nothing reported, on failure.
+/*
+ * For wts_recall(), which has filled capture->recalled. False, with nothing reported, on failure.
  */
 bool wts_publish_recalled(struct wts_capture *capture, struct wts_tracked_thread *thread,
 			  const struct wts_kernel_frames *kernel, struct wts_glance now);

@@ -94,7 +94,8 @@ static void make_idle_if_quiet(struct wts_capture *capture, struct wts_tracked_t
 		wts_threads_make_idle(&capture->threads, thread, now);
 }
 
-/* Then what the worker saw at its previous look may have begun at any of the ticks skipped since.
+/*
+ * Then what the worker saw at its previous look may have begun at any of the ticks skipped since.
  */
 static bool was_held_up(const struct wts_capture *capture)
 {
@@ -137,7 +138,8 @@ static bool is_covered(struct wts_capture *capture, struct wts_tracked_thread *t
 	return wts_ledger_restate(capture, thread, tick, now->state, holder);
 }
 
-/* A new sleeper loses ticks if it wakes before its first sample. Those not due go by the backlog.
+/*
+ * A new sleeper loses ticks if it wakes before its first sample. Those not due go by the backlog.
  */
 static bool can_afford(const struct wts_capture *capture, u64 newcomers)
 {
@@ -178,7 +180,8 @@ static void observe(struct wts_capture *capture, struct wts_tracked_thread *thre
 		}
 		return;
 	}
-	/* In a crowd, most threads sleep on for many ticks, and only the first few are peeked at.
+	/*
+	 * In a crowd, most threads sleep on for many ticks, and only the first few are peeked at.
 	 */
 	thread->quiet = capture->threads.nr_live > MAX_PEEKS &&
 					thread->changed_tick < capture->previous_look ?

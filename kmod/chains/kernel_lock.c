@@ -76,7 +76,8 @@ void wts_kernel_lock_find(struct wts_wait *wait, struct task_struct *task,
 	for (at = 0; at < min_t(unsigned long, size, SEARCHED_BYTES); at += sizeof(long)) {
 		unsigned long lock = wts_arch_read_word(sp + at, 0);
 
-		/* No lock that others can hold lies on this stack, but the waiter's own link does.
+		/*
+		 * No lock that others can hold lies on this stack, but the waiter's own link does.
 		 */
 		if (lock - sp < size ||
 		    !(peek(lock) & (is_mutex ? MUTEX_HAS_WAITERS : RWSEM_HAS_WAITERS)) ||

@@ -43,7 +43,8 @@ const struct wts_kernel_frames *wts_kernel_stacks_find(const struct wts_kernel_s
 		&stacks->patterns, size ? wts_arch_read_word(sp + size, -8) : 0, sp, size);
 	const struct wts_kernel_frames *frames = pattern ? frames_of(pattern) : NULL;
 
-	/* The same calls can also follow an interrupt or a fault within the kernel, further down.
+	/*
+	 * The same calls can also follow an interrupt or a fault within the kernel, further down.
 	 */
 	return frames && (!frames->depth || frames->depth == size) ? frames : NULL;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Usage: capture PID FREQUENCY TICKS >FILE. Saves the module's records as they are, for replay.c.
+/*
+ * Usage: capture PID FREQUENCY TICKS >FILE. Saves the module's records as they are, for replay.c.
  */
 #include <err.h>
 #include <poll.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a real program cannot be made to do on cue: change during a read, be swapped out or corrupt.
+/*
+ * What a real program cannot be made to do on cue: change during a read, be swapped out or corrupt.
  */
 #include <inttypes.h>
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The drain learns this process's own stacks, and is then sent their ids in place of their bytes.
+/*
+ * The drain learns this process's own stacks, and is then sent their ids in place of their bytes.
  */
 #include "pipeline/drain.h"
 #include "support/process.h"

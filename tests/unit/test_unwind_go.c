@@ -37,7 +37,8 @@ static void assert_sigreturn_leads_on(int fd, bool touch)
 	assert_non_null(found);
 	snapshot.regs[DWARF_PC] = space_find(space, 1ULL << 40)->bias + text->address +
 				  (found - code) + sizeof(SIGRETURN) - 1;
-	/* The signal has interrupted the program's entry point, which only Go's table knows as one.
+	/*
+	 * The signal has interrupted the program's entry point, which only Go's table knows as one.
 	 */
 	stack[SAVED_PC] = space_find(space, 1ULL << 40)->bias + object->entry;
 	stack[SAVED_PC - 1] = sizeof(stack) / 2;

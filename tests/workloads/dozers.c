@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Usage: dozers THREADS MS. Each thread wakes at random, every MS on average, in one of two calls.
+/*
+ * Usage: dozers THREADS MS. Each thread wakes at random, every MS on average, in one of two calls.
  */
 #include <poll.h>
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Threads asleep in a signal handler: a plain one, one inside another, one on an alternate stack.
+/*
+ * Threads asleep in a signal handler: a plain one, one inside another, one on an alternate stack.
  */
 #include "workload.h"
 

@@ -286,7 +286,8 @@ static void add_time(const struct moment_spec *moment, time_t seconds, moment_ti
 		vec_push(times, ns);
 }
 
-/* @naive is the time as if it were UTC. The zone may have had another offset a day before or after.
+/*
+ * @naive is the time as if it were UTC. The zone may have had another offset a day before or after.
  */
 static void add_times(const struct moment_spec *moment, time_t naive, moment_times *times)
 {

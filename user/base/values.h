@@ -47,7 +47,8 @@ struct value_text value_show_time(uint64_t ns);
 /* "12.5%". Never rounds something to nothing. */
 struct value_text value_show_share(uint64_t part, uint64_t whole);
 
-/* @part / @whole of @frequency, rounded down, so that a lower rate never looks like the full one.
+/*
+ * @part / @whole of @frequency, rounded down, so that a lower rate never looks like the full one.
  */
 struct value_text value_show_rate(uint32_t frequency, uint64_t part, uint64_t whole);
 

@@ -63,7 +63,8 @@ void options_free(struct options *options);
 int options_add_path(path_list *paths, const char *text, struct error *err);
 int options_set_moment(struct moment_spec *moment, const char *text, struct error *err);
 
-/* Whether @word, which follows a value of -i or --base, is one more: the shell has expanded *.wt.
+/*
+ * Whether @word, which follows a value of -i or --base, is one more: the shell has expanded *.wt.
  */
 bool options_is_further_path(const char *word);
 

@@ -49,7 +49,8 @@ static int set_real_time(pid_t tid, int level)
 				  &(struct sched_param){ level });
 }
 
-/* Not with opendir(): the governor must not wait for an allocator's lock that a starved thread has.
+/*
+ * Not with opendir(): the governor must not wait for an allocator's lock that a starved thread has.
  */
 static void set_threads_of(pid_t pid, thread_setter *set, int value)
 {
@@ -96,7 +97,8 @@ static void *govern(void *argument)
 		uint64_t now_ns;
 
 		usleep(CHECK_US);
-		/* One short queue shows that threads only wake in waves, or that the load is gone.
+		/*
+		 * One short queue shows that threads only wake in waves, or that the load is gone.
 		 */
 		if (load_rivals() <= OVERLOAD_RIVALS)
 			break;
@@ -156,7 +158,8 @@ static void renice(struct priority *priority, double rivals, bool may_rise)
 	priority->set = wanted;
 }
 
-/* At the start and the end there is no time to learn whether we would starve, so the count decides.
+/*
+ * At the start and the end there is no time to learn whether we would starve, so the count decides.
  */
 static void adjust(struct priority *priority, double rivals, bool may_rise)
 {

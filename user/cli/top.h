@@ -16,7 +16,8 @@
 struct feed;
 struct top;
 
-/* Checks the terminal, and leaves it as it is. The process must have one thread. NULL on failure.
+/*
+ * Checks the terminal, and leaves it as it is. The process must have one thread. NULL on failure.
  */
 struct top *top_create(struct error *err);
 

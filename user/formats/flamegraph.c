@@ -335,7 +335,8 @@ void flamegraph_write(const struct view *view, FILE *out)
 	page_write(view, NULL, out);
 }
 
-/* The page finds its samples on timelines, so each gets one tick of a timeline that is not shown.
+/*
+ * The page finds its samples on timelines, so each gets one tick of a timeline that is not shown.
  */
 void flamegraph_write_change(const struct view *view, FILE *out)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every thread at one tick: deadlocks first, then chains, then threads grouped by identical stack.
+/*
+ * Every thread at one tick: deadlocks first, then chains, then threads grouped by identical stack.
  */
 #include "base/map.h"
 #include "base/memory.h"

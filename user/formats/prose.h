@@ -24,7 +24,8 @@ struct prose_rate prose_rate(const struct view *view);
 /* The same kind of sentence, for a view with .left_ours_out. */
 struct prose_rate prose_ours(const struct view *view);
 
-/* The time of day @since_ns after tick 0, in UTC, to at most 3 @decimals, with the date if asked.
+/*
+ * The time of day @since_ns after tick 0, in UTC, to at most 3 @decimals, with the date if asked.
  */
 void prose_clock(const struct view *view, uint64_t since_ns, int decimals, bool with_date,
 		 FILE *out);

@@ -30,7 +30,8 @@ struct row {
 
 typedef VEC(struct row) row_list;
 
-/* A futex that is no lock is left out: it is where idle threads sleep, and its address says little.
+/*
+ * A futex that is no lock is left out: it is where idle threads sleep, and its address says little.
  */
 static enum list list_of(const struct view *view, const struct view_place *place)
 {

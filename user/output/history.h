@@ -18,7 +18,8 @@ void history_destroy(struct history_store *history);
 /* Call it every few seconds. */
 int history_flush(struct history_store *history, uint64_t tick, struct error *err);
 
-/* The oldest tick that is kept, and whether there would be older ones but for the limit of bytes.
+/*
+ * The oldest tick that is kept, and whether there would be older ones but for the limit of bytes.
  */
 uint64_t history_start(const struct history_store *history, bool *is_short);
 

@@ -7,8 +7,8 @@
 
 struct lock {
 	uint64_t id;
-	uint64_t holder; /* the key of a thread, as of .tick; 0 if there is none, or it is not known
-			  */
+	/* The key of a thread, as of .tick; 0 if there is none, or it is not known. */
+	uint64_t holder;
 	uint64_t tick;
 	struct map keys; /* of the threads that use it, by identity */
 	size_t users;

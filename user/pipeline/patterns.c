@@ -8,7 +8,8 @@
 #define PATTERN_OVERHEAD 256
 #define MAX_SIGHTINGS 65536
 
-/* From here on, copying a running thread's stack costs more than looking at each nearby pc's rule.
+/*
+ * From here on, copying a running thread's stack costs more than looking at each nearby pc's rule.
  */
 #define DEEP_STACK (16U << 10)
 
@@ -141,7 +142,8 @@ void patterns_consider(struct patterns *patterns, struct unwinder *unwinder, uin
 	uint64_t pc = snapshot->regs[DWARF_PC], hash, seen;
 	struct space_patterns *known;
 
-	/* The pc of a running thread seldom comes back, so most of those would be taught in vain.
+	/*
+	 * The pc of a running thread seldom comes back, so most of those would be taught in vain.
 	 */
 	if (!patterns->teach || (is_running && !widen) || walk->has_jit ||
 	    walk_end_mark(walk->end) != WALK_COMPLETE)
@@ -155,7 +157,8 @@ void patterns_consider(struct patterns *patterns, struct unwinder *unwinder, uin
 		map_free(&patterns->sightings);
 	seen = ++map_insert(&patterns->sightings, hash)->value;
 
-	/* At the 2nd sighting; and in case the module did not take it, the 32nd, 512th and so on.
+	/*
+	 * At the 2nd sighting; and in case the module did not take it, the 32nd, 512th and so on.
 	 */
 	if ((seen & (seen - 1)) || __builtin_ctzll(seen) % 4 != 1)
 		return;

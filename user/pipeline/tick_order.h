@@ -14,8 +14,8 @@ enum event_kind {
 	EVENT_THREAD,
 	EVENT_SAMPLE,
 	EVENT_STATE,
-	EVENT_HOLDER, /* a runtime names another, for the sample with these switches if it sleeps on
-		       */
+	/* A runtime names another, for the sample with these switches if it sleeps on. */
+	EVENT_HOLDER,
 	EVENT_LOST,
 	EVENT_EXIT,
 	EVENT_LINK,

@@ -150,7 +150,8 @@ static uint64_t place_of(const struct timeline *timeline, const struct input *in
 	return tick_at(timeline, input_start_ns(input) - MIN(input_start_ns(input), half_tick));
 }
 
-/* Gets @replay ready for a file whose first tick is @start. @last was read before it, or is NULL.
+/*
+ * Gets @replay ready for a file whose first tick is @start. @last was read before it, or is NULL.
  */
 static void move_on(struct timeline *timeline, struct replay *replay, const struct input *last,
 		    const struct input *input, uint64_t start)

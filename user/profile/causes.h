@@ -30,8 +30,8 @@ struct cause {
 struct verdict {
 	uint32_t cause; /* or CAUSE_NONE, if it is no wait */
 	uint32_t length; /* how many of its hops lead to the cause */
-	uint32_t actors; /* the same, without a last one that only closes a cycle or names a source
-			  */
+	/* The same, without a last one that only closes a cycle or names a source. */
+	uint32_t actors;
 };
 
 struct causes {

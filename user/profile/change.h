@@ -20,7 +20,8 @@ struct change {
 	struct tables tables;
 };
 
-/* @view has a base. A pool's threads are joined if their names differ between the two, or @always.
+/*
+ * @view has a base. A pool's threads are joined if their names differ between the two, or @always.
  */
 void change_init(struct change *change, const struct view *view, bool always);
 void change_deinit(struct change *change);

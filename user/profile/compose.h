@@ -13,8 +13,8 @@
 
 struct composed_frame {
 	uint32_t id; /* in the view */
-	uint32_t interpreter_id; /* with VIEW_INTERPRETER: in a stack that has interpreted functions
-				  */
+	/* With VIEW_INTERPRETER: in a stack that has interpreted functions. */
+	uint32_t interpreter_id;
 	bool known, hidden, is_interpreter;
 	bool matched, excluded;
 };

@@ -150,7 +150,8 @@ struct feed {
 struct feed *feed_create(feed_alarm_fn *on_alarm, void *context, bool follow_holders);
 void feed_destroy(struct feed *feed);
 
-/* Before feed_begin(): as follow_holders, for @listener alone. Others get their events unchanged.
+/*
+ * Before feed_begin(): as follow_holders, for @listener alone. Others get their events unchanged.
  */
 void feed_follow_chains(struct feed *feed, struct feed_listener *listener);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A change costs one move in a list. The filters are asked only about waits that are long enough.
+/*
+ * A change costs one move in a list. The filters are asked only about waits that are long enough.
  */
 #include "profile/stalls.h"
 

@@ -21,7 +21,8 @@ void tally_gapped(struct tally *tally);
 void tally_exiting(struct tally *tally, const struct thread *thread);
 void tally_forgot(struct tally *tally);
 
-/* After feed_report_all(): the view up to the feed's tick, valid until the next event. Repeatable.
+/*
+ * After feed_report_all(): the view up to the feed's tick, valid until the next event. Repeatable.
  */
 const struct view *tally_close(struct tally *tally);
 

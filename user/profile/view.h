@@ -184,7 +184,8 @@ struct view {
 	uint64_t longest_gap; /* in ticks */
 	bool left_ours_out; /* for VIEW_NOT_OURS */
 	uint64_t ours_running; /* the ticks that those threads ran for */
-	/* Ticks with no data at all, as between two recordings. The list may reach past the view.
+	/*
+	 * Ticks with no data at all, as between two recordings. The list may reach past the view.
 	 */
 	uint64_t hole_ticks;
 	const struct gap *holes;

@@ -14,7 +14,8 @@ struct replay {
 	uint32_t version;
 	uint64_t tick;
 	uint64_t stop_tick; /* replay no further than this */
-	/* If not NULL, the feed begins with this once its first tick is reached; see feed_begin().
+	/*
+	 * If not NULL, the feed begins with this once its first tick is reached; see feed_begin().
 	 */
 	const struct session *session;
 

@@ -87,7 +87,8 @@ struct runtime_lister {
 
 struct runtime_type {
 	const char *name; /* for messages: "Python" */
-	/* Optional. Whether a file of this name is likely to need a recipe before the first tick.
+	/*
+	 * Optional. Whether a file of this name is likely to need a recipe before the first tick.
 	 */
 	bool (*needs_head_start)(const char *path);
 	/*
@@ -101,7 +102,8 @@ struct runtime_type {
 	/* Optional. Before a walk, to set the snapshot's stepper or wants_offsets. */
 	void (*prepare)(void *state, const struct runtime_sample *sample,
 			struct snapshot *snapshot);
-	/* Optional. After a walk with a stepper. False has it prepared and done again, a few times.
+	/*
+	 * Optional. After a walk with a stepper. False has it prepared and done again, a few times.
 	 */
 	bool (*confirm)(void *state);
 	/* Optional. Pushes all the user frames that the sample is to have, native ones too. */
@@ -140,7 +142,8 @@ void runtime_set_recipe(struct runtime_process *process, struct wts_recipe *reci
 
 /* Whether any output shows who holds a lock. */
 bool runtime_wants_holders(const struct runtime_process *process);
-/* From @tick on, the sleep of @thread that has these @switches is a wait for @holder; 0 for none.
+/*
+ * From @tick on, the sleep of @thread that has these @switches is a wait for @holder; 0 for none.
  */
 void runtime_set_holder(struct runtime_process *process, uint64_t tick, uint64_t thread,
 			uint64_t switches, uint64_t holder);

@@ -14,7 +14,8 @@ enum stub_kind {
 /* Decodes the stub that holds @address, since the order of stubs differs among linkers. */
 enum stub_kind stub_decode(struct section *stubs, uint64_t address, uint64_t *where);
 
-/* Whether a relocation of @type fills a slot with a symbol's address, or with a resolver's choice.
+/*
+ * Whether a relocation of @type fills a slot with a symbol's address, or with a resolver's choice.
  */
 bool stub_binds_symbol(uint32_t type);
 bool stub_calls_resolver(uint32_t type);

@@ -103,7 +103,8 @@ static int threads_with_pid(const struct stream *stream, pid_t pid)
 	return count;
 }
 
-/* A stranger that gets a target's number is no target, and to a wider capture it is a new thread.
+/*
+ * A stranger that gets a target's number is no target, and to a wider capture it is a new thread.
  */
 void check_pid_reuse(char **arguments)
 {

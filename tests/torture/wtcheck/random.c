@@ -171,7 +171,8 @@ static void request_at_random(void)
 		argument.read.ranges = argument.read.ranges == valid.ranges ? valid.ranges : 0;
 		argument.read.buffer = argument.read.buffer == valid.buffer ? valid.buffer : 0;
 	}
-	/* Always of our own type: the kernel would act on some others before the device saw them.
+	/*
+	 * Always of our own type: the kernel would act on some others before the device saw them.
 	 */
 	if (!below(16))
 		command = (odd_number() & ~0xff00U) | WTS_IOC_TYPE << 8;

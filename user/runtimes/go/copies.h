@@ -49,7 +49,8 @@ struct copier {
 	VEC(uint8_t) bytes;
 };
 
-/* Fills in the first of @count, at most GO_BATCH, @copies from their addresses. Returns how many.
+/*
+ * Fills in the first of @count, at most GO_BATCH, @copies from their addresses. Returns how many.
  */
 size_t copier_copy(struct copier *copier, struct goroutine_copy *copies, size_t count);
 void copier_deinit(struct copier *copier);

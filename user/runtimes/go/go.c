@@ -130,7 +130,8 @@ static size_t callback_frame(struct go_program *program, const struct walk *walk
 	return MAX(go_program_place(program, program->bias + last->address).callback_frame, 0);
 }
 
-/* The C frames of a callback are on a thread's stack, but the Go frames that called C go on here.
+/*
+ * The C frames of a callback are on a thread's stack, but the Go frames that called C go on here.
  */
 static enum walk_end push_copied(struct listing *listing, const struct goroutine_copy *copy)
 {

@@ -97,7 +97,8 @@ static uint64_t find_allgs(const struct go_program *program)
 	return 0;
 }
 
-/* A page that the process has never touched, and so never relocated, can only be read in the file.
+/*
+ * A page that the process has never touched, and so never relocated, can only be read in the file.
  */
 static bool read_reason(struct go_program *program, uint64_t array, uint8_t index,
 			char text[MAX_REASON + 1])

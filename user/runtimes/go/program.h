@@ -40,8 +40,8 @@ struct go_place {
 	uint64_t entry; /* of its function; 0 if it is in none of this program */
 	const struct runtime_function *creator; /* "[created by main.main]", or NULL */
 	uint32_t line;
-	int32_t callback_frame; /* the size of the frame if C has called back into Go here, else 0
-				 */
+	/* The size of the frame if C has called back into Go here, else 0. */
+	int32_t callback_frame;
 };
 
 struct go_place go_program_place(struct go_program *program, uint64_t address);

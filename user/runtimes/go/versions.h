@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What differs among the versions of Go. tests/runtimes/test_go.py checks it against their DWARF.
+/*
+ * What differs among the versions of Go. tests/runtimes/test_go.py checks it against their DWARF.
  */
 #ifndef RUNTIMES_GO_VERSIONS_H
 #define RUNTIMES_GO_VERSIONS_H

@@ -179,7 +179,8 @@ static bool is_call_stub(struct frames *frames, uint64_t pc)
 	return pc && pc == frames->call_stub_return;
 }
 
-/* With @is_unsure, a compiled caller's own return address must be good too, which vouches for sp.
+/*
+ * With @is_unsure, a compiled caller's own return address must be good too, which vouches for sp.
  */
 static bool can_return_to(struct frames *frames, const struct frame_state *state,
 			  const struct caller *caller, enum callee callee, bool is_unsure)

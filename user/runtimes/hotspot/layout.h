@@ -148,7 +148,8 @@ static inline bool layout_has(const struct layout *layout, enum item item)
 /* A field, from a copy of its structure; 0 if it is missing or lies beyond @size. */
 uint64_t layout_pick(const struct layout *layout, const void *copy, size_t size, enum item field);
 
-/* A field of the structure at @base, or with 0 a static field. 0 sets reader->failed if it fails.
+/*
+ * A field of the structure at @base, or with 0 a static field. 0 sets reader->failed if it fails.
  */
 uint64_t layout_fetch(const struct layout *layout, struct reader *reader, uint64_t base,
 		      enum item field);

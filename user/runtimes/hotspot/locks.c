@@ -8,7 +8,8 @@
 /* Between where a sample's innermost Java frame ends, and where the JVM says that it does. */
 #define SAME_PLACE_BYTES 32
 
-/* Only memory tells who holds a java.util.concurrent lock, so it is read often while one is busy.
+/*
+ * Only memory tells who holds a java.util.concurrent lock, so it is read often while one is busy.
  */
 #define HURRIED_PASSES 50
 #define MAX_THREADS_TO_HURRY 512

@@ -42,7 +42,8 @@ const struct method *methods_find(struct methods *methods, struct vm *vm, uint64
 /* 0 if it is not known. */
 uint32_t method_line(const struct method *method, uint32_t bci);
 
-/* The text of entry @index of a constant pool, for the caller to free; NULL if it cannot be read.
+/*
+ * The text of entry @index of a constant pool, for the caller to free; NULL if it cannot be read.
  */
 char *pool_text(struct vm *vm, uint64_t pool, uint64_t index);
 

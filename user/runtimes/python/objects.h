@@ -13,7 +13,8 @@ struct python_object {
 	uint64_t address;
 	bool is_bytes;
 
-	/* Owned. UTF-8 with a NUL, or the bytes; NULL if they could not be read, or are too many.
+	/*
+	 * Owned. UTF-8 with a NUL, or the bytes; NULL if they could not be read, or are too many.
 	 */
 	char *data;
 	size_t size;

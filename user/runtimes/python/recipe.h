@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the module is to copy of a Python thread with each sample, and the meaning of those words.
+/*
+ * What the module is to copy of a Python thread with each sample, and the meaning of those words.
  */
 #ifndef RUNTIMES_PYTHON_RECIPE_H
 #define RUNTIMES_PYTHON_RECIPE_H

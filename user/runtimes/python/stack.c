@@ -148,7 +148,8 @@ static void weave(struct weaver *weaver)
 	int64_t spare = count_spare_loops(weaver);
 
 	for (size_t i = 0; i < walk->count; i++) {
-		/* python -X perf calls each loop through a stub that is named after the function.
+		/*
+		 * python -X perf calls each loop through a stub that is named after the function.
 		 */
 		bool is_stub =
 			i && walk->frames[i].object->kind == OBJECT_JIT && is_loop(weaver, i - 1);
