@@ -89,9 +89,12 @@ void wts_publish_large_spaces(struct wts_capture *capture)
 
 static bool can_wait(const struct wts_capture *capture, const struct wts_tracked_thread *thread)
 {
+	/* A look before a gap stands for more, and has more time. Each retry doubles the wait. */
+	unsigned int most = PATIENT_RETRIES + fls64((capture->next_look - capture->tick) / 2);
+
 	if (capture->finishing)
 		return thread->tries < PATIENT_RETRIES;
-	return capture->retries < PATIENT_RETRIES && thread->needed_tick == capture->tick &&
+	return capture->retries < most && thread->needed_tick == capture->tick &&
 	       !thread->same_wait;
 }
 

@@ -84,8 +84,11 @@ def at_rest(guest):
         pid=$(cat $group/cgroup.procs)
         kill -CONT $pid
         sleep 5
+        # Its timers' threads take turns, so the profile must cover the moment of the dump.
+        attach --per-thread --lines --pid $pid
+        sleep 3
         {DEBIAN}/bin/jcmd $pid Thread.print >dump
-        wtread --per-thread --lines --pid $pid -d 3
+        detach
     """, timeout=1800).profile
     theirs = parse_thread_dump(guest.read("dump").decode(), by_tid=True)
     return theirs, {tid: [java_frames(stack.frames) for stack in ours.where(thread=f"*{tid}")]
