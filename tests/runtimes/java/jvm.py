@@ -24,7 +24,7 @@ def home(version):
 
 
 def command(version, program, *flags):
-    quiet = ["--enable-native-access=ALL-UNNAMED"] if version >= 25 else []
+    quiet = ["--enable-native-access=ALL-UNNAMED", "-XX:-PrintWarnings"] if version >= 25 else []
     return [str(home(version) / "bin/java"), *quiet, "-Xmx256m", *flags,
             "-cp", str(BUILD), f"demo.{program}"]
 

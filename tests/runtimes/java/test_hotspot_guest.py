@@ -58,7 +58,7 @@ def test_deadlock_in_a_pid_namespace(guest, version):
 def test_busy_from_its_start(guest, version):
     run = play(guest, f"""
         forgive_stalls
-        wtread {QUICK} --check-stacks --stats -- /usr/bin/timeout 20 {java(version, "Busy")} ||
+        wtread --check-stacks --stats -- /usr/bin/timeout 20 {java(version, "Busy")} ||
             test $? = 124
     """)
     busy = captured(run.profile).where(thread="busy")

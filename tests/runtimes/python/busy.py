@@ -21,7 +21,7 @@ CALLS = {"a": "{}()", "b": "native.call_back({})", "c": "list({}())"}
 
 def source_of(path):
     calls = [CALLS[letter].format(path + letter) for letter in CALLS if len(path) < DEPTH + 2]
-    lines = ["for _ in range(8): pass", *calls, *(["yield"] if path.endswith("c") else [])]
+    lines = ["for _ in range(64): pass", *calls, *(["yield"] if path.endswith("c") else [])]
     own = f"def {path}():\n" + "".join(f" {line}\n" for line in lines)
     return own + "".join(source_of(path + letter) for letter in CALLS if calls)
 

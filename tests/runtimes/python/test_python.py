@@ -164,7 +164,10 @@ def check_chains(guest, python, seconds):
     profile = captured(run.profile)
     whole = profile.where(mark="complete").without("[incomplete]")
     assert not Profile(stack for stack in whole if not is_planted(stack))
-    assert whole.total >= 0.99 * profile.total, profile.where("[incomplete]")
+    # A thread that loses its CPU in the middle of linking a frame stays torn for many ticks.
+    for state in "running", "sleeping":
+        assert whole.count(state=state) >= 0.99 * profile.count(state=state), \
+            profile.where("[incomplete]")
     assert len({stack.frames for stack in whole}) > 50 and whole.where("[GIL]")
     assert run.stats["stacks_differed"] == 0
 
@@ -246,12 +249,12 @@ def test_gil_builds(guest, build, interval, tmp_path):
 def test_once_finds_a_deadlock_through_the_gil_and_a_running_function(guest):
     text = guest.run(SETUP + f"""
         {command("debian")} {HERE}/busy.py deadlock 0.3 >deadlocked & one=$!
-        {command("debian")} {HERE}/busy.py churn >churning & two=$!
-        until [ -s deadlocked ] && [ -s churning ]; do sleep 0.1; done; sleep 3
+        {command("debian")} {HERE}/busy.py turns >counting & two=$!
+        until [ -s deadlocked ] && [ -s counting ]; do sleep 0.1; done; sleep 3
         wtread {QUICK} --pid $one,$two --once
     """).stdout
     assert re.search(r"(?i)deadlock", text) and "[incomplete]" not in text, text
-    assert all(name in text for name in ("[GIL]", "take_mutex_second", "native_lock", "churn"))
+    assert all(name in text for name in ("[GIL]", "take_mutex_second", "native_lock", "count_down"))
 
 
 @LONG

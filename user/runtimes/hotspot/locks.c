@@ -39,7 +39,6 @@ struct lock_thread {
 	/* What that reading gave. */
 	uint64_t seen; /* the holder, or 0 */
 	uint64_t seen_place; /* here_since at the time */
-	uint64_t seen_after; /* the tick of the holder's sample */
 	bool is_named; /* there is a READ change for it */
 
 	/* As of the change being replayed. */
@@ -228,11 +227,13 @@ static void follow_holder(struct locks *locks, struct vm *vm, struct lock_thread
 	waiter->seen_place = waiter->here_since;
 	if (!holder || waiter->is_named)
 		return;
-	if (stays)
-		add_reading(locks, waiter, waiter->seen_after + !!holder->moved_at, holder->key);
+	/* Its sample from before the first reading may show it still in line for the lock. */
+	if (stays && holder->moved_at)
+		add_reading(locks, waiter, holder->moved_at - 1, holder->key);
+	else if (stays && !holder->waits)
+		add_reading(locks, waiter, holder->tick, holder->key);
 	else if (held_it_then(locks, vm, waiter, holder, is_last))
 		add_reading(locks, waiter, holder->tick, holder->key);
-	waiter->seen_after = holder->tick;
 }
 
 #define for_each_thread(thread, locks)         \

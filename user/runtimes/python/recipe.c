@@ -181,8 +181,11 @@ static enum python_chain take_frames(struct python_thread *thread,
 		frame = previous;
 		end_calls_at(thread, &cframes, frame);
 	}
+	if (frame == WTS_ABSENT)
+		return PYTHON_CHAIN_ABSENT;
+	/* 3.11 links a cframe before it fills it in, and its stale link can be circular. */
 	if (frame)
-		return frame == WTS_ABSENT ? PYTHON_CHAIN_ABSENT : PYTHON_CHAIN_CUT;
+		return thread->frames.count ? PYTHON_CHAIN_CUT : PYTHON_CHAIN_TORN;
 	if (cframes.words.left > CFRAME_WORDS * WORD ||
 	    thread->frames.count > (thread->calls.count ? vec_last(&thread->calls)->end : 0))
 		return PYTHON_CHAIN_TORN;
