@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/kasan.h>
 #include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
 
@@ -93,6 +94,17 @@ static void note_return(struct wts_kernel_walk *walk, struct task_struct *task,
 #endif
 }
 
+/*
+ * A task that woke meanwhile may have left poisoned frames on its stack, and the caller then
+ * discards the walk. The unwinder hides its reads from KASAN, but for those of saved registers.
+ */
+static void next_frame(struct unwind_state *state)
+{
+	kasan_disable_current();
+	unwind_next_frame(state);
+	kasan_enable_current();
+}
+
 void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *task,
 			   struct pt_regs *regs, struct wts_kernel_walk *walk)
 {
@@ -109,14 +121,11 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 	}
 	if (regs)
 		snapshot->kernel[snapshot->nr_kernel++] = regs->ip;
-	for (unwind_start(&state, task, regs, NULL); !unwind_done(&state);
-	     unwind_next_frame(&state)) {
+	for (unwind_start(&state, task, regs, NULL); !unwind_done(&state); next_frame(&state)) {
 		struct pt_regs *entry = unwind_get_entry_regs(&state, NULL);
 		unsigned long address = unwind_get_return_address(&state);
 
-		/*
-		 * Not user_mode(): a task that woke meanwhile may have left a poisoned frame there.
-		 */
+		/* Not user_mode(), which KASAN would see. */
 		if (!address && entry && WTS_SAVED((unsigned long)entry, cs) & SEGMENT_RPL_MASK)
 			return;
 		if (!address || snapshot->nr_kernel == WTS_MAX_KERNEL_FRAMES)

@@ -80,8 +80,9 @@ def assert_the_advice_helps(guest, plain, advised, arguments, *frames, wait="asl
 @pytest.mark.shape(conda.SHAPE)
 def test_node(guest):
     guest.write("serve.js", JAVASCRIPT.encode())
-    assert_the_advice_helps(guest, "node", switch("Node.js"), "serve.js", "*hot *", "*~serve *",
-                            "*~awaitForever *")
+    # Else hot() may be compiled just in time to be deoptimised, and such a frame has no name.
+    assert_the_advice_helps(guest, "node", switch("Node.js"), "--no-opt serve.js", "*hot *",
+                            "*~serve *", "*~awaitForever *")
 
 
 @reader_only

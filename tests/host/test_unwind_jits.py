@@ -75,7 +75,8 @@ def test_node():
 
 @pytest.mark.long
 def test_pypy():
-    assert_nearly_whole(trace("burst", 60, "pypy3", "-c", PYPY), "__libc_start_main", 95)
+    """Its traces go on in others by computed jumps, and the last stretch before one is marked."""
+    assert_nearly_whole(trace("burst", 400, "pypy3", "-c", PYPY), "__libc_start_main", 80)
 
 
 @pytest.mark.long

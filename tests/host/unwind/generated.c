@@ -37,7 +37,10 @@ static const struct shape {
 	SHAPE("stub", PASS_ON "\xff\xe0"),
 	/* Pushes an argument for a function that follows it, and which pops that. */
 	SHAPE("pops_argument", "\x50\xe8\x01\0\0\0\xc3" CALL "\xc2\x08\0"),
-#define TOURED 7
+	/* As V8's baseline code: the stub after it pops its own return address to make the frame.
+	 */
+	SHAPE("framed_by_stub", "\xe8\x03\0\0\0\x90\xc9\xc3\x41\x5b" ENTER "\x41\x53\xc3"),
+#define TOURED 8
 	SHAPE("framed_forever", ENTER CALL FOREVER),
 	/* As the two before, but with nothing to say where the function began or how it ends. */
 	SHAPE("opaque_framed", "\x55\x90\x48\x89\xe5" CALL JUMP_AWAY),

@@ -241,7 +241,7 @@ static void note_step(struct thread *thread, const struct user_regs_struct *befo
 		   peek(thread, sp) - before->rip - 1 < MAX_CALL_LENGTH) {
 		vec_push(&thread->callers, (struct caller){ peek(thread, sp), before->rsp, false });
 	} else if (depth && thread->callers.items[depth - 1].pc == pc &&
-		   thread->callers.items[depth - 1].sp <= sp) {
+		   (thread->callers.items[depth - 1].sp <= sp || sp == before->rsp + sizeof(sp))) {
 		thread->callers.count--;
 	} else if (depth && thread->callers.items[0].sp <= sp) {
 		/* musl's loader enters the program by resetting sp, from inside a call. */

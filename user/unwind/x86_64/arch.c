@@ -225,6 +225,8 @@ void arch_infer_rule(const struct code_site *site, struct rule *rule)
 	*rule = (struct rule){ .kind = RULE_NONE };
 	if (in_entry_point(site) || in_clone_child(site))
 		rule->kind = RULE_OUTERMOST;
+	else if (flow_builds_callers_frame(site))
+		rule->kind = RULE_IN_TRANSIT;
 	else if (flow_to_return(site, rule) || flow_from_entry(site, rule))
 		rule->flags = RULE_FROM_CODE;
 }

@@ -196,3 +196,22 @@ bool flow_from_entry(const struct code_site *site, struct rule *rule)
 	rule_clear(rule);
 	return false;
 }
+
+bool flow_builds_callers_frame(const struct code_site *site)
+{
+	SEARCH(search, &site->code, site->pc);
+	struct insn insn;
+
+	if (!site->interrupted)
+		return false;
+	search.max_calls = 0;
+	search_for_each(&insn, &search)
+	{
+		struct value sp = search.path.regs[DWARF_RSP], fp = search.path.regs[DWARF_RBP];
+
+		if (insn.kind == INSN_RETURN && sp.kind == VALUE_SUM && sp.reg == DWARF_RSP &&
+		    (sp.offset < -WORD_SIZE || (fp.kind == VALUE_SUM && fp.reg == DWARF_RSP)))
+			return true;
+	}
+	return false;
+}

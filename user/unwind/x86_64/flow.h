@@ -21,4 +21,10 @@ bool flow_to_return(const struct code_site *site, struct rule *rule);
 /* For functions that never return: finds the entry, and sees what has been pushed since. */
 bool flow_from_entry(const struct code_site *site, struct rule *rule);
 
+/*
+ * Whether the interrupted code is about to return with a new frame left on the stack. V8 has such a
+ * prologue out of line, and until it returns, its caller's frame is not what it seems.
+ */
+bool flow_builds_callers_frame(const struct code_site *site);
+
 #endif

@@ -75,13 +75,15 @@ static bool settles_frame(const struct code_site *site, struct search *search,
 }
 
 /* A computed jump may be a tail call, as in stubs and an interpreter's handlers: that is @guess. */
-static bool look_ahead(const struct code_site *site, struct rule *rule, struct rule *guess)
+static bool look_ahead(const struct code_site *site, struct rule *rule, struct rule *guess,
+		       bool *is_past_call)
 {
 	SEARCH(search, &site->code, site->pc);
 	struct insn insn;
 
 	search_for_each(&insn, &search)
 	{
+		*is_past_call = search.path.calls;
 		if (settles_frame(site, &search, &insn, rule))
 			return true;
 		if (insn.kind == INSN_JUMP_COMPUTED && guess->kind == RULE_NONE &&
@@ -136,19 +138,41 @@ static bool look_behind(const struct code_site *site, struct rule *rule)
 	return false;
 }
 
+/* A call ahead may be what builds the frame. With no rule, the walk checks the stack instead. */
+static void doubt_frame_ahead(const struct code_site *site, struct rule *rule)
+{
+	struct rule behind = { .kind = RULE_NONE };
+
+	if (!site->interrupted || rule->kind != RULE_OFFSETS || rule->cfa_reg != DWARF_RBP)
+		return;
+	if (!look_behind(site, &behind))
+		rule->kind = RULE_NONE;
+	rule_clear(&behind);
+}
+
 void arch_generated_rule(const struct code_site *site, struct rule *rule)
 {
 	struct rule guess = { .kind = RULE_NONE };
+	bool is_past_call = false;
 	uint64_t entry;
 
 	*rule = guess;
 	if (luajit_trace_rule(site, rule))
 		return;
-	if (look_ahead(site, rule, &guess) || look_behind(site, rule))
+	if (flow_builds_callers_frame(site)) {
+		rule->kind = RULE_IN_TRANSIT;
+		return;
+	}
+	if (look_ahead(site, rule, &guess, &is_past_call)) {
 		rule_clear(&guess);
-	else if (guess.kind != RULE_NONE)
+		if (is_past_call)
+			doubt_frame_ahead(site, rule);
+	} else if (look_behind(site, rule)) {
+		rule_clear(&guess);
+	} else if (guess.kind != RULE_NONE) {
 		*rule = guess;
-	else if ((entry = flow_nearest_callee(site)))
+	} else if ((entry = flow_nearest_callee(site))) {
 		arch_rule_from_start(site, entry, UINT64_MAX, rule);
+	}
 	arch_note_switch(site, rule);
 }
