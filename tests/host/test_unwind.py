@@ -203,8 +203,8 @@ def generator(tmp_path_factory):
 
 def test_generated_code_is_whole_at_every_instruction(generator):
     walks = trace("tour", generator, "tour")
-    # Before a call, nothing shows that the callee will pop an argument.
-    assert {walk.place[-3:] for walk in marked(walks)} == {"600", "601"}
+    # Before a call, nothing shows that the callee will pop an argument, or make the frame.
+    assert {walk.place[-3:] for walk in marked(walks)} == {"600", "601", "700", "708", "70a", "70b"}
     assert len(through(walks, "_start", "main", "returns")) >= 36
 
 
