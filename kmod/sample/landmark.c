@@ -22,6 +22,8 @@ static const struct {
 	{ "net_rx_action", WTS_LANDMARK_NETWORK },
 	{ "process_backlog", WTS_LANDMARK_BACKLOG },
 	{ "__dev_queue_xmit", WTS_LANDMARK_TRANSMIT },
+	{ "ip_finish_output", WTS_LANDMARK_TRANSMIT }, /* older kernels deliver only from here */
+	{ "ip6_finish_output", WTS_LANDMARK_TRANSMIT },
 	{ "asm_call_", WTS_LANDMARK_NONE }, /* before 5.12, a mere change of stack */
 	{ "asm_", WTS_LANDMARK_INTERRUPT },
 };
