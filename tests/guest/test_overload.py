@@ -12,6 +12,13 @@ PRIORITIES = """
     priorities() { cut -d ' ' -f 19,41 /proc/$1/task/*/stat | sort -u | xargs; }
     renice -n -20 -p $$ >/dev/null
     crowded() { start nice -n 20 crowd $1 0 0; }
+    # A reader that needs little may get it even in a crowd, and then has no cause to rise.
+    starve() {
+        for _ in 1 2; do
+            sleep 1
+            chrt -f 2 timeout 0.6 chrt -f 1 sh -c 'while :; do :; done' || true
+        done
+    }
     NO_REAL_TIME="/usr/bin/prlimit --rttime=10000000"
 """
 
@@ -46,15 +53,13 @@ def test_a_calm_machine_changes_nothing(guest):
 @reader_only
 @pytest.mark.parametrize("nice, lowest, highest", [(0, -16, -12), (5, -11, -7), (-18, -18, -18)])
 def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
-    """Against 100 others, a quarter of the CPU takes 16 steps. Each easy second gives one back.
-
-    At this rate the reader needs more than its hundredth, so it is sure to be starved at first."""
+    """Against 100 others, a quarter of the CPU takes 16 steps. Each easy second gives one back."""
     run = play(guest, PRIORITIES + f"""
-        $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --all -F 1000 &
+        $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --all &
         reader=$!
         until grep -q /dev/wtsample /proc/$reader/maps; do kill -0 $reader; sleep 0.1; done
         crowded 100
-        sleep 3
+        starve; sleep 2
         fact reader "$(priorities $reader)"; fact helper "$(priorities $(pidof wt-files))"
         kill $pid; sleep 3
         fact after "$(priorities $reader)"
@@ -69,11 +74,11 @@ def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
 @reader_only
 def test_real_time_comes_and_goes_with_the_overload(guest):
     run = play(guest, PRIORITIES + f"""
-        nice -n 20 wtread {QUICK} --all -F 1000 &
+        nice -n 20 wtread {QUICK} --all &
         reader=$!
         sleep 0.5
         crowded 100
-        sleep 2; fact during "$(cat /proc/$reader/task/*/comm | xargs)"
+        starve; sleep 2; fact during "$(cat /proc/$reader/task/*/comm | xargs)"
         kill $pid; sleep 2
         fact after "$(priorities $reader) $(priorities $(pidof wt-files))"
         kill $reader; wait $reader
