@@ -33,7 +33,9 @@ def assert_chain(profile, scene, expected, share=0.9, into="slow_step", at_first
     own = profile.where(thread=scene)
     found = chains(own)
     assert found[expected] >= share * found.total() > 0, f"{scene}: {found}"
-    assert all(chain in (expected[:len(chain)], at_first) for chain in found), f"{scene}: {found}"
+    others = [stack.line for stack in own for chain in chains([stack])
+              if chain not in (expected[:len(chain)], at_first)]
+    assert not others, "\n".join(others)
     if into and expected and "culprit" in expected[-1]:
         reached = sum(stack.count for stack in own if any(into in frame for frame in stack.blame))
         assert reached >= 0.95 * share * found.total(), f"{scene}: {own}"
