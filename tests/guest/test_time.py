@@ -133,7 +133,8 @@ def test_ticks_lost_to_a_stopped_reader_are_counted(guest):
     # A filling ring lowers the rate, and then a look stands for a gap, whether kept or lost.
     gap = int(run.facts["gap"].split()[2]) // 10 if run.facts["gap"] else 1
     lost = run.profile.count(mark="lost")
-    assert lost + run.stats["ticks_in_gaps"] >= 175 and 0 < run.stats["lost_ring"] <= lost <= 201 + gap
+    assert lost + run.stats["ticks_in_gaps"] >= 175
+    assert 0 < run.stats["lost_ring"] <= lost <= 201 + gap
     assert_all(captured(run.profile), *MAIN, "bottom", mark="complete")
     assert_losses_are_told(run, run.profile)
 
