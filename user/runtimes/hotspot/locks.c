@@ -230,9 +230,7 @@ static void follow_holder(struct locks *locks, struct vm *vm, struct lock_thread
 	/* Its sample from before the first reading may show it still in line for the lock. */
 	if (stays && holder->moved_at)
 		add_reading(locks, waiter, holder->moved_at - 1, holder->key);
-	else if (stays && !holder->waits)
-		add_reading(locks, waiter, holder->tick, holder->key);
-	else if (held_it_then(locks, vm, waiter, holder, is_last))
+	else if ((stays && !holder->waits) || held_it_then(locks, vm, waiter, holder, is_last))
 		add_reading(locks, waiter, holder->tick, holder->key);
 }
 
