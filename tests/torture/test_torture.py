@@ -87,12 +87,14 @@ def test_recognised_stacks_are_exact(guest):
     enough = amount(guest, 1000, 50)
     runs = torture(guest, f"""
         start sh -c 'for kind in {" ".join(STORMS)}; do storm $kind & done; wait'
-        checked=0
-        while [ $checked -lt {enough} ]; do
+        count() {{ sed -n 's/.*"'$1'": \\([0-9]*\\).*/\\1/p' summary; }}
+        user=0 kernel=0
+        while [ $user -lt {enough} ] || [ $kernel -lt {enough // 2} ]; do
             wtread --pid $pid --follow -F 200 -d 8 --no-inline --check-stacks --stats \\
                 >/dev/null 2>summary || {{ cat summary >&2; false; }}
             tail -n 1 summary
-            checked=$((checked + $(sed -n 's/.*"stacks_checked": \\([0-9]*\\).*/\\1/p' summary)))
+            user=$((user + $(count stacks_checked)))
+            kernel=$((kernel + $(count kernel_stacks_checked)))
         done""")
     for kind in ("stacks", "kernel_stacks"):
         assert sum(stats[f"{kind}_checked"] for stats in runs) >= enough / 2
