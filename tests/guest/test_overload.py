@@ -13,10 +13,11 @@ PRIORITIES = """
     renice -n -20 -p $$ >/dev/null
     crowded() { start nice -n 20 crowd $1 0 0; }
     # A reader that needs little may get it even in a crowd, and then has no cause to rise.
-    starve() {
-        for _ in 1 2; do
-            sleep 1
+    # One that is starved must first get the CPU to notice, which can take seconds.
+    starve_until() {
+        until eval "$1"; do
             chrt -f 2 timeout 0.6 chrt -f 1 sh -c 'while :; do :; done' || true
+            sleep 1
         done
     }
     NO_REAL_TIME="/usr/bin/prlimit --rttime=10000000"
@@ -59,7 +60,8 @@ def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
         reader=$!
         until grep -q /dev/wtsample /proc/$reader/maps; do kill -0 $reader; sleep 0.1; done
         crowded 100
-        starve; sleep 2
+        starve_until '[ $(cut -d " " -f 19 /proc/$reader/stat) -le {highest} ]'
+        sleep 0.2
         fact reader "$(priorities $reader)"; fact helper "$(priorities $(pidof wt-files))"
         kill $pid; sleep 3
         fact after "$(priorities $reader)"
@@ -78,7 +80,8 @@ def test_real_time_comes_and_goes_with_the_overload(guest):
         reader=$!
         sleep 0.5
         crowded 100
-        starve; sleep 2; fact during "$(cat /proc/$reader/task/*/comm | xargs)"
+        starve_until 'grep -q governor /proc/$reader/task/*/comm'
+        fact during "$(cat /proc/$reader/task/*/comm | xargs)"
         kill $pid; sleep 2
         fact after "$(priorities $reader) $(priorities $(pidof wt-files))"
         kill $reader; wait $reader
