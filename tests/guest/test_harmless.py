@@ -21,9 +21,11 @@ def assert_whole_or_marked_under(guest, tracer):
         kill $pid $crowd""").profile.where("clock_nanosleep")
     whole = ("entry_SYSCALL_64*", "hrtimer_nanosleep_[k]", "do_nanosleep_[k]")
     assert profile.where(thread="micronaps", state="runnable"), profile
-    # PREEMPT_RT can also preempt the probe's own handler, once the function has returned.
-    returned = ("entry_SYSCALL_64*", "rethook_trampoline_handler_[k]")
-    for stack in profile.without(*whole).without(*returned).without(state="running"):
+    for stack in profile.without(*whole).without(state="running"):
+        # It can also lose its CPU on its way into the sleep, or out of it.
+        if stack.state == "runnable" and not stack.has("do_nanosleep_[k]") and \
+                (stack.has("entry_SYSCALL_64*") or stack.has("asm_*")):
+            continue
         assert stack.has("clock_nanosleep", "[kernel]"), stack.line
         assert set(stack.kernel) <= {"hrtimer_nanosleep", "do_nanosleep", "schedule",
                                      "__schedule"}, stack.line

@@ -221,7 +221,8 @@ def check_gil(guest, python, recording, interval=0.005):
     assert 80 <= waits.total <= 105 and not any("[deadlock]" in s.blame for s in profile), profile
     assert waits.count("count_*", "[GIL]", "pthread_cond_*") >= 0.95 * waits.total, waits
     for waiter, holder in (("count_up", "count_down"), ("count_down", "count_up")):
-        asleep = waits.where(thread=waiter, state="sleeping")
+        # In its other waits it is handing the GIL over, and no one may have it.
+        asleep = waits.where("pthread_cond_timedwait", thread=waiter, state="sleeping")
         blamed = sum(stack.count for stack in asleep
                      if stack.blame[:1] == (f"[held by {holder}]",) and holder in stack.blame)
         assert blamed >= 0.9 * asleep.total > 0, asleep
