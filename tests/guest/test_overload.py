@@ -15,6 +15,7 @@ PRIORITIES = """
     # A reader that needs little may get it even in a crowd, and then has no cause to rise.
     # One that is starved must first get the CPU to notice, which can take seconds.
     starve_until() {
+        chrt -f -p 3 $$ >/dev/null # or what follows would be read seconds late
         until eval "$1"; do
             chrt -f 2 timeout 0.6 chrt -f 1 sh -c 'while :; do :; done' || true
             sleep 1
@@ -67,9 +68,11 @@ def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
         fact after "$(priorities $reader)"
         kill $reader; wait $reader
     """)
-    value, policy = map(int, run.facts["reader"].split())
-    assert lowest <= value <= highest and policy == 0
-    assert run.facts["helper"] == run.facts["reader"]
+    # It may give a step back between two readings.
+    for process in "reader", "helper":
+        numbers = [int(word) for word in run.facts[process].split()]
+        assert lowest <= min(numbers[::2]) <= max(numbers[::2]) <= highest, run.facts
+        assert set(numbers[1::2]) == {0}
     assert run.facts["after"] == f"{nice} 0"
 
 
