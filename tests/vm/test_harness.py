@@ -45,6 +45,7 @@ def test_a_kernel_warning_is_a_failure_and_stops_the_guest(guest, monkeypatch):
     assert stops
 
 
+@pytest.mark.slow
 def test_the_kernel_can_patch_code_that_another_cpu_runs(guest):
     """Each write flips a static key in the scheduler. QEMU 7.2 dies of "Oops: int3"."""
     guest.run("""
