@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := wtsample.o
-wtsample-y := kmod/main.o kmod/device.o kmod/arch/x86_64.o
+wtsample-y := kmod/main.o kmod/device.o kmod/arch/common.o
+wtsample-y += kmod/arch/$(if $(CONFIG_ARM64),arm64,x86_64).o
 wtsample-y += $(addprefix kmod/base/, ring.o pace.o)
 wtsample-y += $(addprefix kmod/space/, handles.o space.o maps.o loans.o)
 wtsample-y += $(addprefix kmod/threads/, threads.o idle.o events.o target.o outside.o)

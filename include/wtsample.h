@@ -28,7 +28,7 @@
 #define WTS_MIN_RING_SIZE (64U << 10)
 #define WTS_MAX_KERNEL_FRAMES 96
 #define WTS_COMM_SIZE 16
-#define WTS_PAGE_SIZE 4096
+#define WTS_PAGE_SIZE 4096 /* what "page" means here, whatever the machine's, but for mmap */
 
 /* ---- Requests ---- */
 
@@ -155,7 +155,8 @@ struct wts_charge {
 struct wts_word {
 	__s32 offset; /* from the stack pointer; a multiple of 8, within WTS_MAX_STACK_SIZE */
 	__s32 relative; /* -1 if the stack pointer is to be added to value, else 0 */
-	__u64 value; /* not the offset; nor negative, if relative */
+	__u64 value; /* not the offset; not negative, if relative; else compared with no signature
+		      */
 };
 
 /*
@@ -300,11 +301,11 @@ struct wts_stats {
 /* ---- The ring ---- */
 
 /*
- * Two shared mappings, each made whole:
+ * Two shared mappings, each made whole. Here a page is the machine's own, _SC_PAGESIZE.
  *
- *	offset 0              one page, read-write: struct wts_consumer
- *	offset WTS_PAGE_SIZE  read-only: a page with struct wts_producer, then the data twice over,
- *	                      so that no record wraps (WTS_PAGE_SIZE + 2 * ring_size bytes)
+ *	offset 0       one page, read-write: struct wts_consumer
+ *	offset 1 page  read-only: a page with struct wts_producer, then the data twice over, so
+ *	               that no record wraps (a page + 2 * ring_size bytes)
  *
  * Positions count bytes and only grow; a record is at (position & (ring_size - 1)). Load the
  * producer's with acquire, store the consumer's with release. A consumer's position that makes no
@@ -424,11 +425,19 @@ struct wts_object {
 	char text[]; /* NUL-terminated */
 };
 
+#ifdef __aarch64__
+/*
+ * x0-x30, sp, pc; the length of an SVE vector in 8 bytes, or 0; and the bits of a return address
+ * that hold its signature. In a system call, x0 may already be the result.
+ */
+#define WTS_MAX_REGISTERS 35
+#else
 /* x86-64, in DWARF's order: rax rdx rcx rbx rsi rdi rbp rsp r8-r15 rip. */
 #define WTS_MAX_REGISTERS 17
+#endif
 
 #define WTS_SAMPLE_USER (1U << 0) /* has user registers; a kernel or io_uring thread has none */
-#define WTS_SAMPLE_32BIT (1U << 1) /* and syscall is an i386 number */
+#define WTS_SAMPLE_32BIT (1U << 1) /* and syscall is an i386 or ARM EABI number */
 #define WTS_SAMPLE_TOP (1U << 2) /* the bytes reach the stack's top, not just stack_size */
 #define WTS_SAMPLE_HOLES (1U << 3) /* has a bitmap of absent pages */
 #define WTS_SAMPLE_UNVERIFIED (1U << 4) /* the mappings sent may be out of date: mark the stack */
@@ -447,10 +456,10 @@ struct wts_object {
 struct wts_go_thread {
 	__u64 system_sp; /* where the system stack is entered; 0 if the thread is not Go's */
 	__u64 low, top; /* the stack of the thread's goroutine; both 0 if it has none */
-	__u64 sp, pc; /* where the goroutine was last left */
+	__u64 sp, pc, link; /* where the goroutine was last left, and any link register there */
 };
 
-/* A return address that a uretprobe has taken from the word at slot. It may be out of date. */
+/* A return address that a uretprobe took when sp was slot. It may be out of date. */
 struct wts_return {
 	__u64 slot;
 	__u64 address;

@@ -7,9 +7,16 @@
 #include <linux/mm_types.h>
 #include <linux/sched.h>
 
-#include "arch/x86_64.h"
-
 struct wts_kernel_walk;
+struct wts_page_refs;
+
+#if defined(CONFIG_X86_64)
+#include "arch/x86_64.h"
+#elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
+#include "arch/arm64.h"
+#else
+#error "wtsample supports only x86-64 and little-endian arm64"
+#endif
 
 /* How a system call names what it waits for. */
 enum wts_call_kind {
@@ -44,11 +51,13 @@ void wts_arch_kernel_stack(struct wts_snapshot *snapshot, struct task_struct *ta
 			   struct pt_regs *regs, struct wts_kernel_walk *walk);
 
 /*
- * These two need no pin, and give rubbish if the switched-out task runs meanwhile.
+ * These three need no pin, and give rubbish if the switched-out task runs meanwhile.
  *
  * The kernel stack pointer, and the bytes from there up to the user registers, or 0.
  */
 static inline unsigned long wts_arch_saved_sp(struct task_struct *task, unsigned long *size);
+/* A number that two stacks share if, by the user registers at this address, they begin alike. */
+static inline u64 wts_arch_stack_kind(unsigned long regs);
 /*
  * Sets the system call, its arguments, ip, sp and the frame pointer, from the user registers at
  * this address. False if that takes wts_arch_user_regs().
@@ -65,16 +74,23 @@ void wts_arch_user_regs(struct wts_snapshot *snapshot, struct task_struct *task)
 /* Does a pinned, switched-out task's kernel stack hold this pointer, give or take two tag bits? */
 bool wts_arch_stack_holds(struct task_struct *task, const void *pointer);
 
-/* A count that rises whenever a page of mm that was in use is unmapped. */
+/*
+ * A number that changes when a page of mm that was in use is unmapped. Unless
+ * WTS_ARCH_COUNTS_FLUSHES, it misses a mapping that is replaced by another of the same size.
+ */
 static inline u64 wts_arch_flushes(struct mm_struct *mm);
 
-/*
- * Unseen by KASAN. If the memory is absent or has an error, the result is the offset. User memory
- * needs page faults disabled, and wts_arch_begin_user_reads() up to user_access_end().
- */
+/* Unseen by KASAN. If the memory is absent, or on x86-64 has an error, the result is the offset. */
 static inline u64 wts_arch_read_word(unsigned long base, long offset);
-/* For words within WTS_MAX_STACK_SIZE of sp. */
+/* The same, with page faults disabled and between the next two, within WTS_MAX_STACK_SIZE of sp. */
+static inline u64 wts_arch_read_user_word(unsigned long base, long offset);
 static inline bool wts_arch_begin_user_reads(unsigned long sp);
+static inline void wts_arch_end_user_reads(void);
+
+/* The bits of a return address that are not a signature. */
+static inline u64 wts_arch_address_mask(void);
+/* A user's pointer without the tag that the CPU ignores. */
+static inline unsigned long wts_arch_untagged(unsigned long address);
 
 /*
  * A thread can ask for barriers against speculation whenever its memory is switched to or from. The
@@ -85,8 +101,12 @@ static inline unsigned long wts_arch_barriers(struct task_struct *task);
 bool wts_arch_adopt_barriers(unsigned long barriers);
 void wts_arch_drop_barriers(void);
 
-/* Where a Go thread keeps the pointer to its goroutine. */
-unsigned long wts_arch_goroutine_slot(const struct wts_snapshot *snapshot);
+/*
+ * What would be the thread's goroutine if it were Go's, or 0. guess counts up to
+ * WTS_ARCH_GOROUTINE_GUESSES. It reads as wts_umem_read() does.
+ */
+unsigned long wts_arch_goroutine(const struct wts_snapshot *snapshot, unsigned int guess,
+				 struct wts_page_refs *refs);
 
 /*
  * The sp that the outermost signal on an alternate stack interrupted, or 0. The bytes are a copy of
@@ -100,5 +120,7 @@ bool wts_arch_is_kernel_memory(unsigned long address);
 
 bool wts_arch_is_vdso(const struct vm_area_struct *vma);
 enum wts_call_kind wts_arch_call_kind(const struct wts_snapshot *snapshot);
+/* The call that restart_syscall, with these arguments, goes on with. */
+int wts_arch_restarted_call(const struct task_struct *task, const unsigned long *arguments);
 
 #endif

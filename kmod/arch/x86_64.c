@@ -6,17 +6,13 @@
 #include <asm/fsgsbase.h>
 #include <asm/irq_regs.h>
 #include <asm/ucontext.h>
-#include <asm/unistd.h>
 #include <asm/unwind.h>
 
 #include "arch.h"
 #include "sample/kernel_stacks.h"
 #include "sample/snapshot.h"
+#include "sample/umem.h"
 #include "sample/uprobes.h"
-
-#ifndef CONFIG_X86_64
-#error "wtsample supports only x86-64"
-#endif
 
 #define MAX_HANDLER_FRAMES 32
 #define MAX_SIGNAL_FRAME SZ_32K
@@ -48,18 +44,6 @@ struct pt_regs *wts_arch_interrupted_regs(void)
 	return NULL;
 }
 
-static void note_word(struct wts_kernel_walk *walk, unsigned long sp, unsigned long slot,
-		      bool relative)
-{
-	u64 value = wts_arch_read_word(slot, 0);
-
-	if (walk->nr_words == ARRAY_SIZE(walk->words))
-		walk->is_exact = false;
-	else
-		walk->words[walk->nr_words++] =
-			(struct wts_word){ slot - sp, -relative, relative ? value - sp : value };
-}
-
 /*
  * Notes the return address that the unwinder has just read, from a frame that had this sp and bp.
  * Each one fixes the place of the next, unless its function keeps a frame pointer, which some
@@ -87,8 +71,8 @@ static void note_return(struct wts_kernel_walk *walk, struct task_struct *task,
 	}
 	for (at = low; keeps_bp && at < sp; at += sizeof(long))
 		if (wts_arch_read_word(at, 0) == bp)
-			note_word(walk, low, at, true);
-	note_word(walk, low, slot, false);
+			wts_kernel_walk_note(walk, low, at, true);
+	wts_kernel_walk_note(walk, low, slot, false);
 #else
 	walk->is_exact = false; /* following frame pointers is as cheap as comparing them */
 #endif
@@ -152,25 +136,6 @@ void wts_arch_copy_switch_context(struct task_struct *to, const struct task_stru
 	to->thread.sp = READ_ONCE(from->thread.sp);
 }
 
-/*
- * After a stop, poll() and a timed futex wait go on as restart_syscall, with their arguments still
- * in the registers. The futex code resets the restart function before it waits, and poll does not.
- */
-static int restarted_call(const struct task_struct *task, const unsigned long *arguments)
-{
-	const struct restart_block *block = &task->restart_block;
-	bool is_reset = block->fn == init_task.restart_block.fn;
-
-	if (arguments[0] < PAGE_SIZE)
-		return __NR_restart_syscall; /* a sleep, by its clock's number */
-	if (is_reset && (__force unsigned long)block->futex.uaddr == arguments[0])
-		return __NR_futex;
-	if (!is_reset && (__force unsigned long)block->poll.ufds == arguments[0] &&
-	    block->poll.nfds == (int)arguments[1])
-		return __NR_poll;
-	return __NR_restart_syscall;
-}
-
 /* A task that woke meanwhile may have left poisoned frames here. The caller then discards this. */
 __no_sanitize_address void wts_arch_user_regs(struct wts_snapshot *snapshot,
 					      struct task_struct *task)
@@ -207,21 +172,7 @@ __no_sanitize_address void wts_arch_user_regs(struct wts_snapshot *snapshot,
 	if (regs->orig_ax <= S32_MAX)
 		snapshot->syscall = regs->orig_ax;
 	if (snapshot->syscall == __NR_restart_syscall && !(snapshot->flags & WTS_SAMPLE_32BIT))
-		snapshot->syscall = restarted_call(task, snapshot->arguments);
-}
-
-bool wts_arch_stack_holds(struct task_struct *task, const void *pointer)
-{
-	unsigned long *low = (unsigned long *)READ_ONCE(task->thread.sp);
-	unsigned long *word = (unsigned long *)task_pt_regs(task);
-
-	lockdep_assert_held(&task->alloc_lock);
-	if (low < (unsigned long *)task_stack_page(task))
-		return false;
-	while (--word >= low)
-		if ((READ_ONCE_NOCHECK(*word) & ~3UL) == (unsigned long)pointer)
-			return true;
-	return false;
+		snapshot->syscall = wts_arch_restarted_call(task, snapshot->arguments);
 }
 
 /*
@@ -250,9 +201,14 @@ void wts_arch_drop_barriers(void)
 	clear_thread_flag(TIF_SPEC_IB);
 }
 
-unsigned long wts_arch_goroutine_slot(const struct wts_snapshot *snapshot)
+unsigned long wts_arch_goroutine(const struct wts_snapshot *snapshot, unsigned int guess,
+				 struct wts_page_refs *refs)
 {
-	return snapshot->tls - sizeof(long);
+	unsigned long goroutine = 0;
+
+	if (snapshot->tls)
+		wts_umem_read(&goroutine, snapshot->tls - sizeof(long), sizeof(long), NULL, refs);
+	return goroutine;
 }
 
 /* Above the context lie the extended registers, whose size no module is told. */
@@ -289,97 +245,4 @@ bool wts_arch_is_kernel_memory(unsigned long address)
 	size = page_level_size(level);
 	pfn = PHYS_PFN((value & PTE_PFN_MASK & ~(size - 1)) | (address & (size - 1)));
 	return pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn));
-}
-
-bool wts_arch_is_vdso(const struct vm_area_struct *vma)
-{
-	return !vma->vm_file && vma->vm_start == (__force unsigned long)vma->vm_mm->context.vdso;
-}
-
-enum wts_call_kind wts_arch_call_kind(const struct wts_snapshot *snapshot)
-{
-	if (snapshot->flags & WTS_SAMPLE_32BIT)
-		return WTS_CALL_OTHER;
-
-	switch (snapshot->syscall) {
-	case __NR_read:
-	case __NR_readv:
-	case __NR_preadv2:
-	case __NR_recvfrom:
-	case __NR_recvmsg:
-	case __NR_recvmmsg:
-		return WTS_CALL_READ;
-	case __NR_write:
-	case __NR_writev:
-	case __NR_pwritev2:
-	case __NR_sendto:
-	case __NR_sendmsg:
-	case __NR_sendmmsg:
-		return WTS_CALL_WRITE;
-	case __NR_flock:
-		return WTS_CALL_FLOCK;
-	case __NR_fcntl:
-		return WTS_CALL_FCNTL;
-	case __NR_epoll_wait:
-	case __NR_epoll_pwait:
-#ifdef __NR_epoll_pwait2
-	case __NR_epoll_pwait2:
-#endif
-		return WTS_CALL_EPOLL;
-	case __NR_pread64:
-	case __NR_preadv:
-	case __NR_pwrite64:
-	case __NR_pwritev:
-	case __NR_fsync:
-	case __NR_fdatasync:
-	case __NR_syncfs:
-	case __NR_sync_file_range:
-	case __NR_fallocate:
-	case __NR_ftruncate:
-	case __NR_readahead:
-	case __NR_fadvise64:
-	case __NR_fstat:
-	case __NR_getdents64:
-	case __NR_ioctl:
-	case __NR_accept:
-	case __NR_accept4:
-	case __NR_connect:
-	case __NR_io_uring_enter:
-		return WTS_CALL_FD;
-	case __NR_wait4:
-		return WTS_CALL_WAIT4;
-	case __NR_waitid:
-		return WTS_CALL_WAITID;
-	case __NR_vfork:
-	case __NR_clone:
-	case __NR_clone3:
-		return WTS_CALL_FORK;
-	case __NR_poll:
-	case __NR_ppoll:
-		return WTS_CALL_POLL;
-	case __NR_futex:
-		return WTS_CALL_FUTEX;
-	case __NR_open:
-	case __NR_creat:
-	case __NR_stat:
-	case __NR_lstat:
-	case __NR_access:
-	case __NR_truncate:
-	case __NR_unlink:
-	case __NR_rename:
-	case __NR_mkdir:
-	case __NR_rmdir:
-		return WTS_CALL_PATH;
-	case __NR_openat:
-	case __NR_openat2:
-	case __NR_newfstatat:
-	case __NR_statx:
-	case __NR_unlinkat:
-	case __NR_renameat:
-	case __NR_renameat2:
-	case __NR_mkdirat:
-		return WTS_CALL_PATH_AT;
-	default:
-		return WTS_CALL_OTHER;
-	}
 }

@@ -11,6 +11,9 @@
 
 #include "sample/snapshot.h"
 
+#define WTS_ARCH_COUNTS_FLUSHES true
+#define WTS_ARCH_GOROUTINE_GUESSES 1
+
 #ifdef EX_TYPE_DEFAULT_MCE_SAFE
 #define WTS_SKIP_ON_FAULT _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_DEFAULT_MCE_SAFE)
 #define WTS_SKIP_CLOBBERS
@@ -28,10 +31,30 @@ static __always_inline u64 wts_arch_read_word(unsigned long base, long offset)
 	return offset;
 }
 
+static __always_inline u64 wts_arch_read_user_word(unsigned long base, long offset)
+{
+	return wts_arch_read_word(base, offset);
+}
+
 /* Above user space lie addresses that no page can have, for far more than WTS_MAX_STACK_SIZE. */
 static __always_inline bool wts_arch_begin_user_reads(unsigned long sp)
 {
 	return sp < TASK_SIZE_MAX && user_access_begin((const void __user *)sp, 1);
+}
+
+static __always_inline void wts_arch_end_user_reads(void)
+{
+	user_access_end();
+}
+
+static __always_inline u64 wts_arch_address_mask(void)
+{
+	return U64_MAX;
+}
+
+static inline unsigned long wts_arch_untagged(unsigned long address)
+{
+	return address;
 }
 
 static __always_inline unsigned long wts_arch_saved_sp(struct task_struct *task,
@@ -43,6 +66,12 @@ static __always_inline unsigned long wts_arch_saved_sp(struct task_struct *task,
 	if (*size >= THREAD_SIZE)
 		*size = 0;
 	return sp;
+}
+
+/* The outermost return address. */
+static __always_inline u64 wts_arch_stack_kind(unsigned long regs)
+{
+	return wts_arch_read_word(regs, -8);
 }
 
 #define WTS_SAVED(regs, name) wts_arch_read_word(regs, offsetof(struct pt_regs, name))

@@ -12,7 +12,7 @@
 /* Reclaim for it, but kill nothing. */
 #define RING_GFP (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN | __GFP_ZERO)
 
-static_assert(PAGE_SIZE == WTS_PAGE_SIZE);
+static_assert(PAGE_SIZE <= WTS_MIN_RING_SIZE);
 
 static unsigned long data_pages(const struct wts_ring *ring)
 {

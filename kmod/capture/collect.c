@@ -57,7 +57,8 @@ void wts_collect_ask(struct wts_capture *capture, struct wts_tracked_thread *thr
 		space = wts_spaces_find(&capture->spaces, READ_ONCE(thread->task->mm));
 	if (in_task())
 		wts_oncpu_prepare(&capture->oncpu, task_cpu(thread->task));
-	thread->slot = wts_oncpu_ask(&capture->oncpu, thread->task, capture->tick, space);
+	thread->slot = wts_oncpu_ask(&capture->oncpu, thread->task, capture->tick, &capture->spaces,
+				     space);
 }
 
 static enum wts_outcome note(struct wts_tracked_thread *thread, enum wts_outcome outcome)

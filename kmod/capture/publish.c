@@ -18,6 +18,7 @@ struct draft {
 	struct wts_sequel_plan *sequel; /* with stack */
 	const u8 *bytes; /* NULL to copy from the thread, which must not have run since unmoved */
 	const void *sequel_bytes; /* with bytes */
+	u64 changes; /* with bytes: the slot's */
 	const struct wts_copier *copier; /* or NULL */
 	u64 unmoved;
 	size_t object_size;
@@ -114,7 +115,7 @@ static enum wts_outcome send_mappings(struct wts_capture *capture, struct draft 
 		return WTS_BLOCKED;
 	/* A running thread went on after its sample, and may since have replaced that code. */
 	if (verdict == WTS_MAPS_SUSPECT || RB_EMPTY_ROOT(&thread->space->mappings) ||
-	    (draft->bytes && snapshot->flushes < thread->space->changed_flushes))
+	    (draft->bytes && wts_maps_replaced(thread->space, draft->changes, snapshot->flushes)))
 		snapshot->flags |= WTS_SAMPLE_UNVERIFIED;
 	draft->redo = verdict != WTS_MAPS_FRESH;
 	draft->good_unmaps = verdict == WTS_MAPS_UNCHECKED ? thread->space->unmaps : U64_MAX;
@@ -344,7 +345,7 @@ static void follow_recipe(struct wts_capture *capture, struct draft *draft)
 		return;
 	wts_copier_run(copier, draft->snapshot->tls);
 	/* Looking a page up is counted as copying it. */
-	capture->copied_bytes += copier->nr_pages * PAGE_SIZE;
+	capture->copied_bytes += copier->nr_pages * WTS_PAGE_SIZE;
 	wts_copier_release(copier);
 	draft->copier = copier;
 }
@@ -437,7 +438,8 @@ enum wts_outcome wts_publish_slot(struct wts_capture *capture, struct wts_tracke
 {
 	struct draft draft = { .thread = thread,
 			       .snapshot = &slot->snapshot,
-			       .bytes = slot->bytes };
+			       .bytes = slot->bytes,
+			       .changes = slot->changes };
 	struct mm_struct *mm = slot->snapshot.mm;
 	enum wts_outcome outcome =
 		enter_space(capture, thread, mm) ?: send_mappings(capture, &draft);

@@ -78,7 +78,7 @@ void wts_sweep_interrupt(struct wts_ticker *ticker, u64 now_ns)
 	else if (current->start_time >= capture->previous_tick_ns &&
 		 wts_target_may_include(&capture->target, current))
 		/* Perhaps ours, by an event that is still unread. If not, this is thrown away. */
-		wts_oncpu_ask(&capture->oncpu, current, capture->tick,
+		wts_oncpu_ask(&capture->oncpu, current, capture->tick, &capture->spaces,
 			      wts_spaces_find(&capture->spaces, current->mm));
 	peek_list(capture, &capture->threads.active, offsetof(struct wts_tracked_thread, link));
 }

@@ -40,7 +40,7 @@ const struct wts_kernel_frames *wts_kernel_stacks_find(const struct wts_kernel_s
 						       unsigned long sp, unsigned long size)
 {
 	const struct wts_pattern *pattern = wts_patterns_find_kernel(
-		&stacks->patterns, size ? wts_arch_read_word(sp + size, -8) : 0, sp, size);
+		&stacks->patterns, size ? wts_arch_stack_kind(sp + size) : 0, sp, size);
 	const struct wts_kernel_frames *frames = pattern ? frames_of(pattern) : NULL;
 
 	/*
@@ -58,10 +58,24 @@ bool wts_kernel_stacks_recognise(struct wts_kernel_stacks *stacks, struct task_s
 	if (stacks->recognised && !stacks->check)
 		return true;
 	walk->is_exact = size && !stacks->recognised;
-	walk->outermost = wts_arch_read_word(sp + size, -8);
+	walk->kind = wts_arch_stack_kind(sp + size);
 	walk->depth = size;
 	walk->nr_words = 0;
 	return false;
+}
+
+void wts_kernel_walk_note(struct wts_kernel_walk *walk, unsigned long sp, unsigned long slot,
+			  bool relative)
+{
+	u64 value = wts_arch_read_word(slot, 0);
+
+	if (walk->nr_words == ARRAY_SIZE(walk->words))
+		walk->is_exact = false;
+	else
+		walk->words[walk->nr_words++] =
+			(struct wts_word){ slot - sp, -relative,
+					   relative ? value - sp :
+						      value & wts_arch_address_mask() };
 }
 
 static void learn(struct wts_kernel_stacks *stacks, size_t frames_size)
@@ -72,7 +86,7 @@ static void learn(struct wts_kernel_stacks *stacks, size_t frames_size)
 
 	if (IS_ERR(pattern))
 		return; /* NOLINT(clang-analyzer-unix.Malloc): nothing was allocated */
-	pattern->key = (struct wts_pattern_key){ 0, 0, walk->outermost, walk->outermost };
+	pattern->key = (struct wts_pattern_key){ 0, 0, walk->kind, walk->kind };
 	memcpy(pattern->words, walk->words, walk->nr_words * sizeof(*walk->words));
 	pattern->id = walk->words[walk->nr_words - 1].offset + sizeof(long);
 	stacks->walked.depth = walk->depth;

@@ -15,11 +15,15 @@ struct wts_snapshot;
 /* What a walk depended on. */
 struct wts_kernel_walk {
 	bool is_exact; /* any stack that agrees in all of this has the same frames */
-	u64 outermost; /* return address */
+	u64 kind; /* wts_arch_stack_kind() */
 	u32 depth; /* in bytes; 0 if the outermost frame's size varies */
 	u32 nr_words;
 	struct wts_word words[WTS_MAX_KERNEL_FRAMES];
 };
+
+/* Adds the word at slot, of a stack that begins at sp. Unless relative, it is a return address. */
+void wts_kernel_walk_note(struct wts_kernel_walk *walk, unsigned long sp, unsigned long slot,
+			  bool relative);
 
 struct wts_kernel_frames {
 	u64 serial; /* of its pattern, or 0; never reused */

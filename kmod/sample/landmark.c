@@ -26,6 +26,13 @@ static const struct {
 	{ "ip6_finish_output", WTS_LANDMARK_TRANSMIT },
 	{ "asm_call_", WTS_LANDMARK_NONE }, /* before 5.12, a mere change of stack */
 	{ "asm_", WTS_LANDMARK_INTERRUPT },
+	{ "el0_interrupt", WTS_LANDMARK_INTERRUPT },
+	{ "el1_interrupt", WTS_LANDMARK_INTERRUPT },
+	{ "el1h_64_irq", WTS_LANDMARK_INTERRUPT },
+	{ "return_to_handler", WTS_LANDMARK_TRAMPOLINE },
+	{ "__kretprobe_trampoline", WTS_LANDMARK_TRAMPOLINE },
+	{ "arch_rethook_trampoline", WTS_LANDMARK_TRAMPOLINE },
+	{ "invoke_syscall", WTS_LANDMARK_RANDOM_FRAME },
 };
 
 /* Each is an address shifted over its landmark: one word, so captures share it without a lock. */

@@ -139,6 +139,7 @@ void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu)
 }
 
 struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task, u64 tick,
+			       const struct wts_spaces *spaces,
 			       const struct wts_tracked_space *space)
 {
 	int cpu = task_cpu(task);
@@ -149,6 +150,7 @@ struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task
 	list_add_tail(&slot->busy, &oncpu->busy);
 	slot->task = get_task_struct(task);
 	slot->tick = tick;
+	slot->changes = spaces->changes;
 	slot->space = space && !space->must_confirm ? space->id : 0;
 	slot->unmaps = space ? space->unmaps : 0;
 	if (slot->copier)

@@ -20,6 +20,7 @@ struct wts_slot {
 	u64 tick;
 	const struct wts_oncpu *oncpu;
 	u64 space, unmaps; /* whose patterns to try; 0 for none */
+	u64 changes; /* the spaces', when it was asked for */
 	struct wts_copier *copier; /* NULL until a recipe is set; the interrupt's to run */
 	bool was_called;
 	u64 ready_ns; /* until then, this CPU is over its share of the cap */
@@ -62,6 +63,7 @@ void wts_oncpu_prepare(struct wts_oncpu *oncpu, int cpu);
  * is where the task was last seen, or NULL.
  */
 struct wts_slot *wts_oncpu_ask(struct wts_oncpu *oncpu, struct task_struct *task, u64 tick,
+			       const struct wts_spaces *spaces,
 			       const struct wts_tracked_space *space);
 /* Has every interrupt been answered? */
 bool wts_oncpu_is_quiet(const struct wts_oncpu *oncpu);

@@ -173,7 +173,7 @@ void wts_patterns_add(struct wts_patterns *patterns, struct wts_pattern *pattern
 static bool word_is_valid(const struct wts_word *word)
 {
 	if (word->relative ? word->relative != -1 || (s64)word->value < 0 :
-			     word->value == (s64)word->offset)
+			     word->value == (word->offset & wts_arch_address_mask()))
 		return false;
 	return register_of(word) < WTS_MAX_REGISTERS ||
 	       (word->offset % 8 == 0 &&
@@ -230,20 +230,39 @@ void wts_patterns_accept(struct wts_patterns *patterns)
 	}
 }
 
+/* A user's stack, or with no registers the kernel's. */
+struct stack {
+	unsigned long sp;
+	const u64 *registers;
+	u64 mask; /* wts_arch_address_mask() */
+	bool is_user; /* a constant, once all is inlined */
+};
+
+static __always_inline u64 read_word(const struct stack *stack, const struct wts_word *word)
+{
+	return stack->is_user ? wts_arch_read_user_word(stack->sp, word->offset) :
+				wts_arch_read_word(stack->sp, word->offset);
+}
+
+static __always_inline u64 read_address(const struct stack *stack, const struct wts_word *word)
+{
+	return read_word(stack, word) & stack->mask;
+}
+
 /* Both give the first word that differs, with what stands in its place; or the end. */
 static __always_inline const struct wts_word *compare_any(const struct wts_word *word,
 							  const struct wts_word *end,
-							  unsigned long sp, const u64 *registers,
-							  u64 *found)
+							  const struct stack *stack, u64 *found)
 {
 	for (; word < end; word++) {
 		u32 reg = register_of(word);
 
-		if (registers && reg < WTS_MAX_REGISTERS)
-			*found = registers[array_index_nospec(reg, WTS_MAX_REGISTERS)];
+		if (stack->is_user && reg < WTS_MAX_REGISTERS)
+			*found = stack->registers[array_index_nospec(reg, WTS_MAX_REGISTERS)];
 		else
-			*found = wts_arch_read_word(sp, word->offset);
-		*found -= sp & word->relative;
+			*found = read_word(stack, word);
+		*found -= stack->sp & word->relative;
+		*found &= stack->mask | word->relative;
 		if (*found != word->value)
 			break;
 	}
@@ -251,42 +270,41 @@ static __always_inline const struct wts_word *compare_any(const struct wts_word 
 }
 
 static __always_inline const struct wts_word *compare(const struct wts_pattern *pattern,
-						      const struct wts_word *word, unsigned long sp,
-						      const u64 *registers, u64 *found)
+						      const struct wts_word *word,
+						      const struct stack *stack, u64 *found)
 {
 	const struct wts_word *end = pattern->words + pattern->plain_from;
 
-	word = compare_any(word, end, sp, registers, found);
+	word = compare_any(word, end, stack, found);
 	if (word < end)
 		return word;
 	/* Most of what a recognised sample costs. */
 	for (end = pattern->words + pattern->plain_to; word + 4 <= end; word += 4) {
-		if (wts_arch_read_word(sp, word[0].offset) != word[0].value ||
-		    wts_arch_read_word(sp, word[1].offset) != word[1].value ||
-		    wts_arch_read_word(sp, word[2].offset) != word[2].value ||
-		    wts_arch_read_word(sp, word[3].offset) != word[3].value)
+		if (read_address(stack, word) != word[0].value ||
+		    read_address(stack, word + 1) != word[1].value ||
+		    read_address(stack, word + 2) != word[2].value ||
+		    read_address(stack, word + 3) != word[3].value)
 			break;
 	}
 	for (; word < end; word++) {
-		*found = wts_arch_read_word(sp, word->offset);
+		*found = read_address(stack, word);
 		if (*found != word->value)
 			return word;
 	}
-	return compare_any(word, pattern->words + pattern->nr_words, sp, registers, found);
+	return compare_any(word, pattern->words + pattern->nr_words, stack, found);
 }
 
 /* A pattern whose id is above most_id is not read. */
 static __always_inline const struct wts_pattern *match(const struct wts_patterns *patterns,
 						       const struct wts_pattern *pattern,
-						       unsigned long sp, const u64 *registers,
-						       u64 most_id)
+						       const struct stack *stack, u64 most_id)
 {
 	u32 n = 0;
 
 	while (pattern && pattern->id <= most_id) {
 		u64 found = 0;
 
-		n = compare(pattern, pattern->words + n, sp, registers, &found) - pattern->words;
+		n = compare(pattern, pattern->words + n, stack, &found) - pattern->words;
 		if (n == pattern->nr_words)
 			return pattern;
 		pattern = look_up(patterns, (unsigned long)pattern, n, branch_value(found));
@@ -299,13 +317,14 @@ u64 wts_patterns_find_user(const struct wts_patterns *patterns, u64 space, u64 u
 			   unsigned long sp, const u64 *registers)
 {
 	const struct wts_pattern *pattern = look_up(patterns, space, unmaps, ip);
+	const struct stack stack = { sp, registers, wts_arch_address_mask(), true };
 
 	if (!pattern || !current->mm)
 		return 0;
 	pagefault_disable();
 	if (sp >= 2 * WTS_MAX_STACK_SIZE && sp % 8 == 0 && wts_arch_begin_user_reads(sp)) {
-		pattern = match(patterns, pattern, sp, registers, U64_MAX);
-		user_access_end();
+		pattern = match(patterns, pattern, &stack, U64_MAX);
+		wts_arch_end_user_reads();
 	} else {
 		pattern = NULL;
 	}
@@ -316,5 +335,7 @@ u64 wts_patterns_find_user(const struct wts_patterns *patterns, u64 space, u64 u
 const struct wts_pattern *wts_patterns_find_kernel(const struct wts_patterns *patterns, u64 key,
 						   unsigned long sp, unsigned long size)
 {
-	return match(patterns, look_up(patterns, 0, 0, key), sp, NULL, size);
+	const struct stack stack = { sp, NULL, wts_arch_address_mask(), false };
+
+	return match(patterns, look_up(patterns, 0, 0, key), &stack, size);
 }

@@ -6,7 +6,8 @@
 
 /* How the descriptor of a goroutine, or of a thread's system stack, begins in Go 1.18 and later. */
 struct go_g {
-	unsigned long low, top, unused[4], m, sp, pc;
+	unsigned long low, top, unused[4], m, sp, pc, more[2];
+	unsigned long link[2]; /* Go 1.25 moved it up a word, into one that had been 0 */
 };
 
 /* A thread's descriptor begins with its system stack's. Go 1.25 moved its goroutine down a word. */
@@ -27,24 +28,20 @@ static bool read_g(struct go_g *g, unsigned long address, struct wts_page_refs *
 
 /* Any program may have something at the slot, so the descriptors must point to each other. */
 static void find_go_thread(struct wts_sequel_plan *plan, const struct wts_snapshot *snapshot,
-			   struct wts_page_refs *refs)
+			   unsigned long running, struct wts_page_refs *refs)
 {
-	unsigned long running = 0;
 	struct go_g first, g;
 	struct go_m m;
 	int i;
 
-	if (!snapshot->tls ||
-	    !wts_umem_read(&running, wts_arch_goroutine_slot(snapshot), sizeof(running), NULL,
-			   refs) ||
-	    !read_g(&first, running, refs) || !wts_umem_read(&m, first.m, sizeof(m), NULL, refs))
+	if (!read_g(&first, running, refs) || !wts_umem_read(&m, first.m, sizeof(m), NULL, refs))
 		return;
 	g = first;
 	if ((m.system != running && !read_g(&g, m.system, refs)) || g.m != first.m)
 		return;
 	plan->go.system_sp = g.sp;
-	/* Without the C library, Go keeps the thread's local storage in its descriptor. */
-	plan->may_call_c = !within(snapshot->tls, first.m, first.m + sizeof(m));
+	/* Without the C library, a thread has its local storage in its descriptor, or has none. */
+	plan->may_call_c = snapshot->tls && !within(snapshot->tls, first.m, first.m + sizeof(m));
 	if (!plan->may_call_c && IS_ALIGNED(g.top, SZ_2K) && is_power_of_2(g.top - g.low)) {
 		plan->system_low = g.low;
 		plan->system_top = g.top;
@@ -54,7 +51,8 @@ static void find_go_thread(struct wts_sequel_plan *plan, const struct wts_snapsh
 		if ((m.goroutine[i] != running && !read_g(&g, m.goroutine[i], refs)) ||
 		    g.m != first.m)
 			continue;
-		plan->go = (struct wts_go_thread){ plan->go.system_sp, g.low, g.top, g.sp, g.pc };
+		plan->go = (struct wts_go_thread){ plan->go.system_sp,	  g.low, g.top, g.sp, g.pc,
+						   g.link[0] ?: g.link[1] };
 		plan->runs_goroutine = m.goroutine[i] == running;
 	}
 }
@@ -110,11 +108,13 @@ void wts_sequel_plan(struct wts_sequel_plan *plan, struct wts_ustack *stack,
 		     struct wts_page_refs *refs)
 {
 	unsigned long low = READ_ONCE(task->sas_ss_sp), top = low + READ_ONCE(task->sas_ss_size);
+	unsigned int guess;
 
 	memset(plan, 0, offsetof(struct wts_sequel_plan, stacks));
 	if (!stack->size || snapshot->flags & WTS_SAMPLE_32BIT)
 		return;
-	find_go_thread(plan, snapshot, refs);
+	for (guess = 0; guess < WTS_ARCH_GOROUTINE_GUESSES && !plan->go.system_sp; guess++)
+		find_go_thread(plan, snapshot, wts_arch_goroutine(snapshot, guess, refs), refs);
 	plan->nr_returns = wts_uprobes_copy_returns(task, plan->returns);
 	bound_by_go(plan, stack, snapshot->sp);
 	bound(stack, snapshot->sp, low, top);

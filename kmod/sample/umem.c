@@ -22,21 +22,26 @@ struct transfer {
 	void *to;
 	unsigned long from;
 	size_t size;
+	unsigned long *holes; /* or NULL */
 };
 
-/* Copies the part of the transfer that lies in its nth page. */
-static bool copy_page_part(const struct transfer *transfer, unsigned int n, struct page *page)
+/* Copies the part of the transfer that lies in the page at first, and sets or clears its holes. */
+static bool copy_page_part(const struct transfer *transfer, unsigned long first, struct page *page)
 {
-	unsigned long first = (transfer->from & PAGE_MASK) + n * PAGE_SIZE;
 	unsigned long start = max(first, transfer->from);
 	size_t size = min(first + PAGE_SIZE, transfer->from + transfer->size) - start;
 	void *to = transfer->to + (start - transfer->from);
+	unsigned int bit = start / WTS_PAGE_SIZE - transfer->from / WTS_PAGE_SIZE;
+	unsigned int end = bit + wts_pages_spanned(start, size);
+	/* Where the kernel can, this copy survives a memory error in the target's page. */
+	bool copied =
+		page && !copy_mc_to_kernel(to, page_address(page) + offset_in_page(start), size);
 
-	/* This copy survives a memory error in the target's page. */
-	if (page && !copy_mc_to_kernel(to, page_address(page) + offset_in_page(start), size))
-		return true;
-	memset(to, 0, size);
-	return false;
+	if (!copied)
+		memset(to, 0, size);
+	for (; transfer->holes && bit < end; bit++)
+		__assign_bit(bit, transfer->holes, !copied);
+	return copied;
 }
 
 static int get_pages(unsigned long address, unsigned int count, struct page **pages,
@@ -58,34 +63,30 @@ static int get_pages(unsigned long address, unsigned int count, struct page **pa
 bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *holes,
 		   struct wts_page_refs *refs)
 {
-	struct transfer transfer = { to, from, size };
-	unsigned int n = 0, total = wts_pages_spanned(from, size);
+	struct transfer transfer = { to, wts_arch_untagged(from), size, holes };
+	unsigned long at = transfer.from & PAGE_MASK, end = transfer.from + size;
 	bool whole = true;
 
 	if (refs)
 		lockdep_assert_irqs_disabled();
 	else
 		assert_may_borrow();
-	if (from + size + PAGE_SIZE < from) {
+	if (end + PAGE_SIZE < transfer.from) {
 		memset(to, 0, size);
 		if (holes)
-			bitmap_set(holes, 0, total);
+			bitmap_set(holes, 0, wts_pages_spanned(from, size));
 		return false;
 	}
-	while (n < total) {
+	while (size && at < end) {
 		struct page *pages[BATCH];
-		int i, wanted = min_t(int, total - n, BATCH);
-		int got = get_pages((from & PAGE_MASK) + n * PAGE_SIZE, wanted, pages, refs);
+		int i, wanted = min_t(size_t, DIV_ROUND_UP(end - at, PAGE_SIZE), BATCH);
+		int got = get_pages(at, wanted, pages, refs);
 
 		/* The page that stopped the look-up is a hole. */
-		for (i = 0; i < min(got + 1, wanted); i++, n++) {
+		for (i = 0; i < min(got + 1, wanted); i++, at += PAGE_SIZE) {
 			struct page *page = i < got ? pages[i] : NULL;
 
-			if (!copy_page_part(&transfer, n, page)) {
-				whole = false;
-				if (holes)
-					__set_bit(n, holes);
-			}
+			whole &= copy_page_part(&transfer, at, page);
 			if (page && refs)
 				refs->pages[refs->count++] = page;
 			else if (page)
@@ -124,19 +125,19 @@ static struct page *get_hidden(unsigned long address)
 
 void wts_umem_fill_hidden(void *to, unsigned long from, size_t size, unsigned long *holes)
 {
-	struct transfer transfer = { to, from, size };
+	struct transfer transfer = { to, wts_arch_untagged(from), size, holes };
 	unsigned int n;
 
 	assert_may_borrow();
-	if (!can_be_hidden() || from >= TASK_SIZE_MAX) /* such a range could wrap round */
+	if (!can_be_hidden() || transfer.from >= TASK_SIZE_MAX) /* such a range could wrap round */
 		return;
 	for_each_set_bit(n, holes, wts_pages_spanned(from, size)) {
-		struct page *page = get_hidden((from & PAGE_MASK) + n * PAGE_SIZE);
+		unsigned long at = (transfer.from + (unsigned long)n * WTS_PAGE_SIZE) & PAGE_MASK;
+		struct page *page = get_hidden(at);
 
 		if (!page)
 			continue;
-		if (copy_page_part(&transfer, n, page))
-			__clear_bit(n, holes);
+		copy_page_part(&transfer, at, page);
 		put_page(page);
 	}
 }
@@ -145,6 +146,7 @@ struct page *wts_umem_get_page(unsigned long address)
 {
 	struct page *page;
 
+	address = wts_arch_untagged(address);
 	if (get_pages(address, 1, &page, NULL))
 		return page;
 	return in_task() && current->mm && can_be_hidden() ? get_hidden(address) : NULL;

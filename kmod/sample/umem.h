@@ -9,6 +9,8 @@
 #include <linux/mm_types.h>
 #include <linux/sizes.h>
 
+#include "wtsample.h"
+
 struct wts_tracked_thread;
 
 #define WTS_MAX_IRQ_COPY SZ_256K
@@ -22,8 +24,9 @@ struct wts_page_refs {
 };
 
 /*
- * Copies what it can. Absent pages read as zeros, and each sets its bit in holes (unless NULL),
- * counted from the first page. Returns true if none was absent. refs is NULL in the worker.
+ * Copies what it can. Absent pages read as zeros, and set their bits in holes (unless NULL): one
+ * for each WTS_PAGE_SIZE, counted from the first. Returns true if none was absent. refs is NULL in
+ * the worker.
  */
 bool wts_umem_read(void *to, unsigned long from, size_t size, unsigned long *holes,
 		   struct wts_page_refs *refs);
@@ -49,9 +52,10 @@ bool wts_umem_borrow(const struct wts_tracked_thread *thread);
 bool wts_umem_use(struct mm_struct *mm, unsigned long barriers);
 void wts_umem_return(void);
 
+/* How many bits of holes a range has. */
 static inline unsigned int wts_pages_spanned(unsigned long from, size_t size)
 {
-	return size ? DIV_ROUND_UP(from % PAGE_SIZE + size, PAGE_SIZE) : 0;
+	return size ? DIV_ROUND_UP(from % WTS_PAGE_SIZE + size, WTS_PAGE_SIZE) : 0;
 }
 
 #endif

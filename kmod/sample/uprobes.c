@@ -51,7 +51,7 @@ unsigned long wts_uprobes_true_ip(const struct task_struct *task, unsigned long 
 		return ip;
 	offset = ip - FIELD(notes, uprobe_task, xol_vaddr);
 	original = FIELD(notes, uprobe_task, vaddr);
-	return offset < UPROBE_XOL_SLOT_BYTES && original < TASK_SIZE_MAX ? original + offset : ip;
+	return offset <= UPROBE_XOL_SLOT_BYTES && original < TASK_SIZE_MAX ? original + offset : ip;
 }
 
 #else

@@ -8,13 +8,12 @@
 #define PLAUSIBLE_DEPTH SZ_16K
 
 /* A goroutine's stack lies inside the heap, and its descriptor begins with the bounds. */
-static unsigned long goroutine_top(const struct wts_snapshot *snapshot, struct wts_page_refs *refs)
+static unsigned long goroutine_top(const struct wts_snapshot *snapshot, unsigned int guess,
+				   struct wts_page_refs *refs)
 {
-	unsigned long goroutine = 0, bounds[2] = {};
+	unsigned long goroutine = wts_arch_goroutine(snapshot, guess, refs), bounds[2] = {};
 
-	if (!wts_umem_read(&goroutine, wts_arch_goroutine_slot(snapshot), sizeof(goroutine), NULL,
-			   refs) ||
-	    !goroutine || !wts_umem_read(bounds, goroutine, sizeof(bounds), NULL, refs))
+	if (!goroutine || !wts_umem_read(bounds, goroutine, sizeof(bounds), NULL, refs))
 		return ULONG_MAX;
 	if (snapshot->sp < bounds[0] || snapshot->sp >= bounds[1] || bounds[1] - bounds[0] > SZ_1G)
 		return ULONG_MAX;
@@ -57,9 +56,11 @@ void wts_ustack_plan(struct wts_ustack *stack, const struct wts_snapshot *snapsh
 		     struct wts_page_refs *refs)
 {
 	unsigned long top = stack_top(snapshot, snapshot->sp);
+	unsigned int guess;
 
-	if (top - snapshot->sp > PLAUSIBLE_DEPTH && snapshot->tls)
-		top = min(top, goroutine_top(snapshot, refs));
+	for (guess = 0; guess < WTS_ARCH_GOROUTINE_GUESSES && top - snapshot->sp > PLAUSIBLE_DEPTH;
+	     guess++)
+		top = min(top, goroutine_top(snapshot, guess, refs));
 	plan(stack, snapshot->sp, top, limit);
 }
 
@@ -88,7 +89,7 @@ void wts_ustack_mend(struct wts_ustack *stack, const struct mm_struct *mm, void 
 	 */
 	while (!stack->reaches_top && pages > 1 && test_bit(pages - 1, stack->holes)) {
 		pages--;
-		stack->size = pages * PAGE_SIZE - stack->base % PAGE_SIZE;
+		stack->size = pages * WTS_PAGE_SIZE - stack->base % WTS_PAGE_SIZE;
 	}
 	stack->has_holes = !bitmap_empty(stack->holes, pages);
 }

@@ -12,7 +12,7 @@ struct wts_ustack {
 	u32 size;
 	bool reaches_top;
 	bool has_holes;
-	DECLARE_BITMAP(holes, WTS_MAX_STACK_SIZE / PAGE_SIZE + 1); /* valid for the pages spanned */
+	DECLARE_BITMAP(holes, WTS_MAX_STACK_SIZE / WTS_PAGE_SIZE + 1); /* as far as they span */
 };
 
 /* Sets the snapshot's pattern, for a space with this id and count of unmaps. */

@@ -115,6 +115,12 @@ static void release_mapping(struct wts_spaces *spaces, struct wts_mapping *mappi
 		fput(mapping->extent.file); /* in a kernel thread, the last put is deferred */
 }
 
+static u64 note_change(struct wts_spaces *spaces, struct wts_tracked_space *space)
+{
+	space->changed_flushes = wts_arch_flushes(space->mm);
+	return space->changed = ++spaces->changes;
+}
+
 /* Returns the next mapping. */
 static struct wts_mapping *remove_mapping(struct wts_spaces *spaces,
 					  struct wts_tracked_space *space,
@@ -123,7 +129,7 @@ static struct wts_mapping *remove_mapping(struct wts_spaces *spaces,
 	struct wts_mapping *next = mapping_of(rb_next(&mapping->node));
 
 	if (mapping->extent.file)
-		space->changed_flushes = wts_arch_flushes(space->mm);
+		space->removed = note_change(spaces, space);
 	space->verified = false;
 	space->unmaps++;
 	space->nr_mappings--;
@@ -221,7 +227,7 @@ static int add_mapping(struct wts_spaces *spaces, struct wts_tracked_space *spac
 	space->nr_mappings++;
 	rb_insert_color(&mapping->node, &space->mappings);
 	if (extent->file)
-		space->changed_flushes = wts_arch_flushes(space->mm);
+		note_change(spaces, space);
 	space->verified = false;
 	return 0;
 }
@@ -409,6 +415,7 @@ static bool scan_is_due(const struct wts_tracked_space *space, u64 now_ns)
  * The signature misses code that was moved or swapped for as much of the same file. The generation
  * misses nothing that has run, but data mappings move it too, so it is followed up at a limited
  * rate, and a taken lock then only puts that off. Both are read first, so a later change shows.
+ * A kernel that has no true generation gets the look-up at that rate in any case.
  */
 static int verify_if_changed(struct wts_spaces *spaces, struct wts_tracked_space *space, u64 now_ns)
 {
@@ -426,7 +433,8 @@ static int verify_if_changed(struct wts_spaces *spaces, struct wts_tracked_space
 	space->must_confirm = changed && !is_due && space->nr_mappings > MANY_MAPPINGS;
 	if (space->must_confirm)
 		return 0;
-	if (changed || (is_due && generation != space->verified_generation)) {
+	if (changed ||
+	    (is_due && (generation != space->verified_generation || !WTS_ARCH_COUNTS_FLUSHES))) {
 		space->verified = true; /* until a mapping is removed */
 		if (!verify(spaces, space)) {
 			space->verified_generation = generation;
@@ -462,7 +470,8 @@ static enum wts_maps_verdict refresh(struct wts_spaces *spaces, struct wts_track
 	if (error == -ENOSPC || !wts_spaces_flush(spaces))
 		return WTS_MAPS_RING_FULL;
 	/* fork() moves file counts and holds the lock for long, but unmaps nothing meanwhile. */
-	if (unsure && wts_arch_flushes(space->mm) != space->verified_flushes)
+	if (unsure &&
+	    (wts_arch_flushes(space->mm) != space->verified_flushes || !WTS_ARCH_COUNTS_FLUSHES))
 		return WTS_MAPS_SUSPECT;
 	if (space->incomplete || space->must_confirm)
 		return error ? WTS_MAPS_UNFINISHED : WTS_MAPS_BEHIND;

@@ -52,6 +52,14 @@ static inline bool wts_maps_stand(const struct wts_tracked_space *space, u64 rou
 	       space->last.exec_vm == READ_ONCE(space->mm->exec_vm);
 }
 
+/* Can a file have been mapped in place of another, since a sample at these two counts? */
+static inline bool wts_maps_replaced(const struct wts_tracked_space *space, u64 changes,
+				     u64 flushes)
+{
+	return (space->changed > changes && space->changed_flushes != flushes) ||
+	       (space->removed > changes && !WTS_ARCH_COUNTS_FLUSHES);
+}
+
 /* Forgets every mapping, without a record. */
 void wts_maps_clear(struct wts_spaces *spaces, struct wts_tracked_space *space);
 

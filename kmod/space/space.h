@@ -26,7 +26,8 @@ struct wts_tracked_space {
 	u64 signature; /* when the mappings were last verified */
 	u64 verified_flushes, verified_generation, verified_ns;
 	unsigned int nr_mappings;
-	u64 changed_flushes; /* when a file's mapping was last found new or gone */
+	u64 changed, changed_flushes; /* when a file's mapping was last found new or gone */
+	u64 removed; /* ... or gone. Both are values of the spaces' changes. */
 	bool verified;
 	bool must_confirm; /* see wts_maps_confirm() */
 	bool unchecked; /* the generation has moved since */
@@ -46,7 +47,7 @@ struct wts_tracked_space {
 struct wts_spaces {
 	DECLARE_HASHTABLE(by_mm, 10);
 	struct wts_loans loans; /* for any process context */
-	u64 last_id, confirmations;
+	u64 last_id, confirmations, changes;
 	struct list_head end_records; /* UNMAP and SPACE_EXIT records that found the ring full */
 	struct wts_ring *ring;
 	struct wts_handles *handles;
