@@ -4,6 +4,10 @@
 VERSION := $(shell cat VERSION)
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
+# Of the guests that "make demo" and the tests boot. kbuild has it too, if it is given.
+HOST_ARCH := $(patsubst aarch64,arm64,$(shell uname -m))
+export WTSAMPLE_ARCH := $(patsubst aarch64,arm64,$(patsubst x86,x86_64,$(or $(ARCH),$(HOST_ARCH))))
+
 # Targets that do a whole job from a fresh machine build with every core.
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
@@ -33,4 +37,4 @@ clean: ## remove everything built; cached guest kernels stay
 help: ## this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 16
 
-include mk/reader.mk $(filter-out mk/reader.mk,$(wildcard mk/*.mk))
+include mk/reader.mk mk/cross.mk $(filter-out mk/reader.mk mk/cross.mk,$(wildcard mk/*.mk))

@@ -216,7 +216,7 @@ struct wts_read {
 #define WTS_ABSENT (~0ULL)
 
 #define WTS_BASE_NONE 0 /* the offset is an address */
-#define WTS_BASE_THREAD 1 /* the thread pointer */
+#define WTS_BASE_THREAD 1 /* the thread pointer; on arm64, the thread's robust futex list */
 #define WTS_BASE_NODE 2 /* the present node of a list */
 #define WTS_BASE_STEP(n) (3 + (n)) /* the latest word of an earlier step */
 
@@ -490,7 +490,7 @@ struct wts_sequel {
  *	__u32 kernel[nr_kernel]   KSYM ids, innermost first
  *	struct wts_object         object_size bytes, if that is not 0
  *	__u64 pattern             with WTS_SAMPLE_PATTERN: its id
- *	__u64 count, copied[]     with WTS_SAMPLE_COPIED: count words, which are the thread pointer
+ *	__u64 count, copied[]     with WTS_SAMPLE_COPIED: count words, which are WTS_BASE_THREAD
  *	                          and then one for each step taken
  *	__u8 stack[stack_size]    user memory from stack_base on
  *	__u64 holes[]             with WTS_SAMPLE_HOLES: bit n is set if the nth page, counted from

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The Java programs that tests profile, and the sampler that stands in for the module on the host.
 
-JAVA_HOME_17 = /usr/lib/jvm/java-17-openjdk-amd64
+JAVA_HOME_17 = /usr/lib/jvm/java-17-openjdk-$(HOST_ARCH:x86_64=amd64)
 JAVA_PROGRAMS = build/java/demo/Planted.class build/java/libcallback.so
 
 test-programs: $(JAVA_PROGRAMS)

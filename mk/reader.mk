@@ -4,7 +4,13 @@
 CFLAGS ?= -O2 -g
 FUZZ_CC ?= clang
 
-READER_SOURCES := $(sort $(wildcard user/*.c user/*/*.c user/*/*/*.c user/*/*/*/*.c))
+# A file in a folder that is named after an architecture is built only for that.
+TARGET := $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86_64)
+OTHER_ARCH := $(filter-out $(TARGET),x86_64 arm64)
+for_target = $(foreach file,$(1),$(if $(findstring /$(OTHER_ARCH)/,$(file)),,$(file)))
+
+READER_SOURCES := $(call for_target,$(sort $(wildcard user/*.c user/*/*.c user/*/*/*.c \
+	user/*/*/*/*.c)))
 READER_LIBRARY := $(filter-out user/main.c,$(READER_SOURCES))
 READER_FLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -DWTREAD_VERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-Wall -Wextra $(if $(WERROR),-Werror)

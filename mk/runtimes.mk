@@ -9,7 +9,7 @@ test-runtimes: test-setup ## every supported Python, Java and Go; needs micromam
 	/usr/bin/python3 -m pytest $(PYTEST_PARALLEL) --kernels $(RUNTIME_KERNELS) tests/runtimes
 
 # Beside the workloads, so that guests have them in memory.
-PYTHON_HEADERS = $(shell /usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+PYTHON_HEADERS = $(SYSROOT)$(shell /usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
 workloads: $(addprefix build/workloads/,native.abi3.so embed python-future)
 
 build/workloads/native.abi3.so: tests/runtimes/python/native.c | build/workloads

@@ -7,8 +7,10 @@ GO ?= go
 # rustc warns when it is told of make's job slots and not given them.
 RUSTC ?= env -u MAKEFLAGS -u MFLAGS rustc
 
+# Newer distributions sign return addresses.
+WORKLOAD_FLAGS_arm64 = -mbranch-protection=standard
 WORKLOAD_FLAGS = -O2 -fomit-frame-pointer -pthread -D_GNU_SOURCE -Wall -Wextra \
-	$(if $(WERROR),-Werror) $(WORKLOAD_EXTRA)
+	$(WORKLOAD_FLAGS_$(TARGET)) $(if $(WERROR),-Werror) $(WORKLOAD_EXTRA)
 WORKLOAD_HEADERS := $(wildcard tests/workloads/*.h)
 WORKLOAD_LIBRARIES := $(wildcard tests/workloads/lib*.c)
 WORKLOAD_PROGRAMS := $(filter-out $(WORKLOAD_LIBRARIES), \
@@ -47,11 +49,19 @@ build/workloads/linked/%: tests/workloads/parked.c $(WORKLOAD_HEADERS)
 	$(CC) $(WORKLOAD_FLAGS) -fuse-ld=$(firstword $(subst -, ,$*)) \
 		$(LINK_$(lastword $(subst -, ,$*))) -o $@ $<
 
-build/workloads/musl-%: tests/workloads/parked.c $(WORKLOAD_HEADERS) | build/workloads
-	musl-gcc $(WORKLOAD_FLAGS) $(LINK_$*) -o $@ $<
+# What musl-gcc does, for a musl that need not be this machine's.
+build/musl.specs: $(SYSROOT)/usr/lib/$(subst -gnu,-musl,$(shell $(CC) -dumpmachine))/musl-gcc.specs
+	@mkdir -p $(@D)
+	sed 's|/usr/|$(SYSROOT)&|g' $< >$@
 
+build/workloads/musl-%: tests/workloads/parked.c $(WORKLOAD_HEADERS) build/musl.specs \
+		| build/workloads
+	$(CC) -specs build/musl.specs $(WORKLOAD_FLAGS) $(LINK_$*) -o $@ $<
+
+CC32_x86_64 = $(CC) -m32
+CC32_arm64 = $$(tests/vm/toolchain arm-linux-gnueabihf)gcc -static
 build/workloads/%-32: tests/workloads/%.c $(WORKLOAD_HEADERS) | build/workloads
-	$(CC) $(WORKLOAD_FLAGS) -m32 -o $@ $<
+	$(CC32_$(TARGET)) $(filter-out $(WORKLOAD_FLAGS_$(TARGET)),$(WORKLOAD_FLAGS)) -o $@ $<
 
 build/workloads/%-bare: tests/workloads/%.go | build/workloads
 	CGO_ENABLED=0 $(GO) build -ldflags '-s -w' -o $@ $<

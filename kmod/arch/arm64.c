@@ -229,6 +229,8 @@ __no_sanitize_address void wts_arch_user_regs(struct wts_snapshot *snapshot,
 	snapshot->arguments[1] = regs->regs[1];
 	snapshot->arguments[2] = regs->regs[2];
 	snapshot->tls = task == current ? read_sysreg(tpidr_el0) : task->thread.uw.tp_value;
+	/* This lies in the C library's descriptor, whose distance from tls differs by version. */
+	snapshot->thread_base = (__force unsigned long)task->robust_list;
 	snapshot->syscall = max(regs->syscallno, -1);
 	if (snapshot->syscall == __NR_restart_syscall && !(snapshot->flags & WTS_SAMPLE_32BIT))
 		snapshot->syscall = wts_arch_restarted_call(task, snapshot->arguments);

@@ -164,6 +164,7 @@ __no_sanitize_address void wts_arch_user_regs(struct wts_snapshot *snapshot,
 	snapshot->arguments[1] = regs->si;
 	snapshot->arguments[2] = regs->dx;
 	snapshot->tls = task == current ? x86_fsbase_read_cpu() : task->thread.fsbase;
+	snapshot->thread_base = snapshot->tls;
 
 	if (!user_64bit_mode(regs))
 		snapshot->flags |= WTS_SAMPLE_32BIT;

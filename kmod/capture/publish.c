@@ -343,7 +343,7 @@ static void follow_recipe(struct wts_capture *capture, struct draft *draft)
 	if (current->mm != draft->snapshot->mm ||
 	    !wts_copier_load(copier, draft->thread->space->loan))
 		return;
-	wts_copier_run(copier, draft->snapshot->tls);
+	wts_copier_run(copier, draft->snapshot->thread_base);
 	/* Looking a page up is counted as copying it. */
 	capture->copied_bytes += copier->nr_pages * WTS_PAGE_SIZE;
 	wts_copier_release(copier);

@@ -111,17 +111,17 @@ static u32 end_of_row(const struct wts_recipe *recipe, u32 from)
 	return from;
 }
 
-void wts_copier_run(struct wts_copier *copier, unsigned long thread_pointer)
+void wts_copier_run(struct wts_copier *copier, unsigned long thread_base)
 {
 	const struct wts_recipe *recipe = &copier->recipe;
-	struct values values = { .of[WTS_BASE_THREAD] = thread_pointer };
+	struct values values = { .of[WTS_BASE_THREAD] = thread_base };
 	u32 first, end = end_of_row(recipe, 0);
 
 	if (in_task())
 		wts_assert_worker();
 	else
 		lockdep_assert_irqs_disabled();
-	copier->words[0] = thread_pointer;
+	copier->words[0] = thread_base;
 	copier->count = 1;
 	if (!copy_row(copier, &values, 0, end))
 		return;

@@ -31,7 +31,7 @@ struct wts_copier *wts_copier_create(u32 max_words);
 bool wts_copier_load(struct wts_copier *copier, const struct wts_loan *loan);
 
 /* In the worker, or an interrupt. */
-void wts_copier_run(struct wts_copier *copier, unsigned long thread_pointer);
+void wts_copier_run(struct wts_copier *copier, unsigned long thread_base);
 
 /* Puts the pages, and leaves the words. Process context. */
 void wts_copier_release(struct wts_copier *copier);

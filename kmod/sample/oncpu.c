@@ -27,7 +27,7 @@ static void fill(struct wts_slot *slot)
 		return;
 	mmgrab(snapshot->mm);
 	if (slot->copier && slot->copier->recipe.nr_steps)
-		wts_copier_run(slot->copier, snapshot->tls);
+		wts_copier_run(slot->copier, snapshot->thread_base);
 	if (slot->space)
 		wts_ustack_recognise(snapshot, oncpu->patterns, slot->space, slot->unmaps);
 	if (snapshot->pattern && !(oncpu->flags & WTS_START_CHECK))

@@ -22,6 +22,7 @@ struct wts_snapshot {
 	u64 flushes; /* wts_arch_flushes() */
 	u64 pattern; /* the id of the one that its user stack matches, or 0 */
 	unsigned long ip, sp, tls;
+	unsigned long thread_base; /* WTS_BASE_THREAD */
 	unsigned long arguments[3];
 	u64 registers[WTS_MAX_REGISTERS];
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "unwind/x86_64/decode.h"
+#include "unwind/insn.h"
 #include "walks.h"
 
 struct program {

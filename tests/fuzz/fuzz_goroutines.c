@@ -4,7 +4,7 @@
  * listing, and then one after each range that is read.
  */
 #include "../unit/support/go_world.h"
-#include "runtimes/references.h"
+#include "runtimes/machine.h"
 
 static struct cursor changes;
 

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Compares wtread's user frames with eu-stack's. Runs on the host, whose /usr the guest shares."""
+"""Compares wtread's user frames with eu-stack's."""
 
 import functools
 import re
 import subprocess
 from collections import defaultdict
 from pathlib import Path
+
+from arch import ARCH
 
 EU_STACK = "eu-stack --raw --module --build-id -n 0 --pid"
 WTREAD_OPTIONS = "--per-thread --no-inline --no-demangle --frames native"
@@ -14,10 +16,15 @@ FRAME = re.compile(r"#\d+ +0x([0-9a-f]+) (?:(\S+) )?- (.*)\n"
                    r"(?: +\[([0-9a-f]+)\]@0x([0-9a-f]+)\+0x([0-9a-f]+)\n)?")
 
 
+def on_host(module):
+    return ARCH.path(module) if module.startswith("/usr/") else module
+
+
 @functools.cache
 def addresses_by_name(module, build_id):
     """One function often has several names, and each tool has its favourite."""
-    debug = f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+    debug = ARCH.path(f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug")
+    module = on_host(module)
     addresses = defaultdict(set)
     for arguments in (["-D", module], [module], [debug]):
         listing = subprocess.run(["nm", "--defined-only", *arguments], capture_output=True,
@@ -29,8 +36,8 @@ def addresses_by_name(module, build_id):
 
 def disassembly(module, offset):
     """eu-stack has no names for PLT stubs, but objdump labels them."""
-    return subprocess.run(["objdump", "-d", f"--start-address={offset}",
-                           f"--stop-address={offset + 1}", module],
+    return subprocess.run([*ARCH.tool("objdump"), "-d", f"--start-address={offset}",
+                           f"--stop-address={offset + 1}", on_host(module)],
                           capture_output=True, text=True, check=True).stdout
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import conda
 import pytest
+from arch import ARCH
 from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 
 pytestmark = pytest.mark.shape("icount")
@@ -70,7 +71,7 @@ def test_running_go_is_whole_at_any_point_of_a_callback(guest):
 
 
 def with_return_probes(guest, mode, options):
-    symbols = subprocess.run(["nm", ROOT / "build/workloads/traced"], stdout=subprocess.PIPE,
+    symbols = subprocess.run(["nm", ARCH.tree / "build/workloads/traced"], stdout=subprocess.PIPE,
                              text=True, check=True).stdout
     # In a position-independent program, the code's addresses are its offsets in the file.
     offsets = {name: address for address, _, name in

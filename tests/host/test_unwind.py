@@ -2,15 +2,19 @@
 """Real programs under ptrace, unwound by both engines.
 
 unwind/tracer.c reports a frame that the program's own calls and returns do not bear out, and any
-difference between the engines. Every test here fails on either.
+difference between the engines. Every test here fails on either. Those of another architecture
+than this machine's run in a guest.
 """
 
-import os
+import shlex
+import shutil
 import subprocess
 from collections import namedtuple
 from pathlib import Path
 
 import pytest
+from arch import ARCH, ARM64, HOST, X86_64
+from guest import Guest, Shape
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = Path(__file__).parent / "unwind"
@@ -27,13 +31,30 @@ def run(*command, **options):
                           stdout=subprocess.PIPE, text=True, **options).stdout
 
 
+guests = []
+
+
 @pytest.fixture(scope="module", autouse=True)
-def tracer():
-    run("make", "-s", "-C", ROOT, "build/unwind/tracer")
+def tracer(tmp_path_factory):
+    if ARCH.name == HOST:
+        ARCH.make("build/unwind/tracer")
+        yield
+        return
+    ARCH.make("build/unwind/plain-tracer")
+    shape = Shape(cpus=1, load=False, shares=(str(tmp_path_factory.getbasetemp()),))
+    with Guest(shape=shape, module=False) as guest:
+        guest.write("/opt/bin/tracer", (ARCH.tree / "build/unwind/plain-tracer").read_bytes(), 0o755)
+        guests.append(guest)
+        yield
+        guests.clear()
 
 
 def trace(*arguments):
-    lines = run(ROOT / "build/unwind/tracer", *arguments).splitlines()
+    if guests:
+        output = guests[0].run(shlex.join(["tracer", *map(str, arguments)]), timeout=320).stdout
+    else:
+        output = run(ROOT / "build/unwind/tracer", *arguments)
+    lines = output.splitlines()
     assert [line for line in lines if line.startswith("WRONG")][:5] == []
     fields = [(line + "\t").split("\t") for line in lines]
     assert fields
@@ -42,7 +63,10 @@ def trace(*arguments):
 
 def build(folder, *flags, compiler="gcc", source="tour.c"):
     program = folder / "program"
-    run(compiler, "-O2", "-fomit-frame-pointer", "-pthread", "-Wl,-z,lazy", *flags,
+    if compiler == "musl-gcc":
+        ARCH.make("build/musl.specs")
+        compiler, flags = "gcc", ["-specs", ARCH.tree / "build/musl.specs", *flags]
+    run(*ARCH.tool(compiler), "-O2", "-fomit-frame-pointer", "-pthread", "-Wl,-z,lazy", *flags,
         "-o", program, SOURCES / source)
     return program
 
@@ -76,7 +100,7 @@ def test_stacks_are_whole_at_every_instruction_from_the_loaders_first(tmp_path):
     assert through(walks, "main", "uses_libc", "compares")
     assert through(walks, "main", "vforks", "vfork")
     assert through(walks, "start_thread", "in_thread", "saves_registers")
-    # glibc's information for this one ignores its pushes.
+    # On x86-64, glibc's information for this one ignores its pushes.
     assert through(walks, "main", "uses_libc", "__mpn_submul_1")
 
 
@@ -85,6 +109,16 @@ def test_stacks_are_whole_at_every_instruction_from_the_loaders_first(tmp_path):
 def test_every_linker_gives_the_same_stacks(tmp_path, linker, kind):
     program = build(tmp_path, f"-fuse-ld={linker}", *KINDS[kind])
     assert_whole_tour(trace("tour", program, "frames"))
+
+
+if ARCH == ARM64:
+    @pytest.mark.parametrize("protection", ["standard", "pac-ret+leaf+b-key"])
+    def test_signed_return_addresses_and_frames_with_vectors(tmp_path, protection):
+        program = build(tmp_path, "-march=armv8.3-a+sve", f"-mbranch-protection={protection}")
+        assert "DW_OP_bregx: 46" in run("readelf", "--debug-dump=frames", program)
+        walks = trace("tour", program, "frames")
+        assert_whole_tour(walks)
+        assert through(walks, "_start", "main", "tour", "spills_vectors", "reads_clock")
 
 
 def test_eh_frame_without_its_header(tmp_path):
@@ -104,9 +138,9 @@ def test_debug_frame(tmp_path, form):
     flags = {"compressed": ["-gz"], "dwarf64": ["-gdwarf64", "-fno-dwarf2-cfi-asm"]}.get(form, [])
     program = build(tmp_path, "-g", *NO_TABLES, *flags)
     if form == "separate":
-        run("objcopy", "--only-keep-debug", "--compress-debug-sections", program, "tour.debug",
+        run(*ARCH.tool("objcopy"), "--only-keep-debug", "--compress-debug-sections", program, "tour.debug",
             cwd=tmp_path)
-        run("objcopy", "--strip-debug", "--add-gnu-debuglink=tour.debug", program, cwd=tmp_path)
+        run(*ARCH.tool("objcopy"), "--strip-debug", "--add-gnu-debuglink=tour.debug", program, cwd=tmp_path)
         assert ".debug_frame" not in run("readelf", "-S", program)
     assert_whole_tour(trace("tour", program, "frames"))
 
@@ -150,7 +184,7 @@ CALLED_FROM = {"__cxa_throw": {"inner"}, "_Unwind_RaiseException": {"inner"},
 
 @pytest.fixture(scope="module", params=["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def jumps(request, tmp_path_factory):
-    boost = sorted(Path("/usr/lib/x86_64-linux-gnu").glob("libboost_context.so.*"))[:1]
+    boost = sorted(ARCH.path(f"/usr/lib/{ARCH.triplet}").glob("libboost_context.so.*"))[:1]
     return build(tmp_path_factory.mktemp("jumps"), request.param, "-Wl,--no-as-needed", *boost,
                  "-fno-reorder-blocks-and-partition", compiler="g++", source="jumps.cc")
 
@@ -166,7 +200,8 @@ def test_leaving_a_frame_gives_a_true_chain_or_a_mark(jumps, way):
         for name in set(walk.frames) & set(CALLED_FROM):
             assert ours[-1] in CALLED_FROM[name], walk
     assert through(whole, *THREADS_CHAIN)
-    assert len(marked(walks)) < len(walks) / 5
+    # On arm64, glibc's swapcontext() keeps its return address only in the context.
+    assert len(marked(walks)) < len(walks) / (2 if (ARCH, way) == (ARM64, "ucontext") else 5)
     if way not in ("throw", "longjmp", "builtin"):
         assert {walk.end in COMPLETE for walk in walks if walk.frames[-1] == "yields"} == {True}
 
@@ -192,7 +227,8 @@ def test_coroutine_is_complete_at_its_first_function(tmp_path):
 
 
 def test_32_bit_is_marked(tmp_path):
-    walks = trace("sample", 5, build(tmp_path, "-m32", source="generated.c"), "plain")
+    ARCH.make("build/workloads/parked-32")
+    walks = trace("sample", 5, shutil.copy(ARCH.tree / "build/workloads/parked-32", tmp_path))
     assert {(walk.end, len(walk.frames)) for walk in walks} == {("32-bit code", 1)}
 
 
@@ -204,7 +240,8 @@ def generator(tmp_path_factory):
 def test_generated_code_is_whole_at_every_instruction(generator):
     walks = trace("tour", generator, "tour")
     # Before a call, nothing shows that the callee will pop an argument, or make the frame.
-    assert {walk.place[-3:] for walk in marked(walks)} == {"600", "601", "700", "708", "70a", "70b"}
+    assert {walk.place[-3:] for walk in marked(walks)} == \
+        ({"600", "601", "700", "708", "70a", "70b"} if ARCH == X86_64 else set())
     assert len(through(walks, "_start", "main", "returns")) >= 36
 
 
@@ -222,7 +259,7 @@ def test_generated_code_that_shows_no_return_skips_no_caller(generator, shape, i
 def build_go(folder, source, *flags, cgo="0"):
     program = folder / "program"
     run("go", "build", *flags, "-o", program, SOURCES / source,
-        env={**os.environ, "CGO_ENABLED": cgo})
+        env=ARCH.go_environment | {"CGO_ENABLED": cgo})
     return program
 
 
@@ -249,9 +286,8 @@ def test_go_and_c_in_one_stripped_program(tmp_path):
 
 
 def test_rust_stacks_are_whole(tmp_path):
-    run("rustc", "--edition=2021", "-O", "-o", tmp_path / "program",
-        ROOT / "tests/workloads/lang_rust.rs")
-    walks = trace("sample", 10, tmp_path / "program")
+    ARCH.make("build/workloads/lang_rust")
+    walks = trace("sample", 10, shutil.copy(ARCH.tree / "build/workloads/lang_rust", tmp_path))
     assert marked(walks) == []
     assert through(walks, "_start", "main")
     assert any("5drain" in name for walk in through(walks, "start_thread") for name in walk.frames)

@@ -10,7 +10,7 @@
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
 #include "unwind/sources.h"
-#include "unwind/x86_64/decode.h"
+#include "unwind/insn.h"
 
 /* One instruction in so many is tried. Set WT_TEST_STRIDE=1 to try them all. */
 #define STRIDE 23

@@ -4,7 +4,6 @@ docs/testing.md describes the interface. control.c is the other end.
 """
 
 import dataclasses
-import functools
 import itertools
 import json
 import os
@@ -19,12 +18,17 @@ import time
 from pathlib import Path
 
 import initramfs
-from initramfs import HERE, TOP, output_of
+from arch import ARCH, ARM64, HERE, HOST, TOP, X86_64, Arch
+from initramfs import output_of
 
-CPU = "qemu64,+smep,+smap,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand,+rdtscp"
+MACHINES = {
+    X86_64: ["-cpu", "qemu64,+smep,+smap,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand,+rdtscp"],
+    # With SVE, and with signed return addresses by an algorithm that is quick to emulate.
+    ARM64: ["-machine", "virt,gic-version=3", "-cpu", "max,pauth-impdef=on,sve256=on,sme=off"],
+}
 BOOT_TIMEOUT = 600
 KERNEL_TROUBLE = re.compile(
-    r"WARNING:|BUG:|kernel BUG|Oops|Kernel panic|general protection fault(?! ip:)|UBSAN:"
+    r"WARNING:|BUG:|kernel BUG|Oops|Internal error|Unable to handle|Kernel panic|general protection fault(?! ip:)|UBSAN:"
     r"|detected (expedited )?stall|blocked for more than|hard LOCKUP|ODEBUG:"
     r"|new suspected memory leak|cut here|INFO: trying to register non-static key"
 )
@@ -49,6 +53,7 @@ class Shape:
     append: str = ""  # more of the kernel's command line
     load: bool = True  # load /wtsample.ko at boot and before each test
     shares: tuple[str, ...] = ()  # more host directories, read-only at the same path
+    arch: Arch = ARCH
 
 
 # Each costs a boot for each kernel, so there are few. Those with the most tests come first.
@@ -61,19 +66,16 @@ SHAPES = {
 }
 
 
-@functools.cache
-def qemu_program():
-    return output_of(HERE / "qemu")
+def qemu_program(arch=ARCH):
+    return arch.script("qemu")
 
 
-@functools.cache
-def kernel_directory(kernel):
-    return Path(output_of(HERE / "kernel", kernel))
+def kernel_directory(kernel, arch=ARCH):
+    return Path(arch.script("kernel", kernel))
 
 
-@functools.cache
-def build_module(kernel):
-    return Path(output_of(HERE / "module", kernel))
+def build_module(kernel, arch=ARCH):
+    return Path(arch.script("module", kernel))
 
 
 class Job:
@@ -120,7 +122,7 @@ class Guest:
             shape = dataclasses.replace(shape, disk=0, numa=False)
         self.kernel = kernel
         self.shape = shape
-        self.module = build_module(kernel) if module is None else module
+        self.module = build_module(kernel, shape.arch) if module is None else module
         self.lifetime = lifetime
         self.directory = Path(tempfile.mkdtemp(prefix="wtsample-guest-"))
         self.results = Path(results or self.directory / "results").resolve()
@@ -234,10 +236,12 @@ class Guest:
 
     def _machine(self, port, monitor):
         shape = self.shape
-        kvm = os.environ.get("WTSAMPLE_ACCEL") == "kvm" and shape.icount is None
+        kvm = os.environ.get("WTSAMPLE_ACCEL") == "kvm" and shape.icount is None \
+            and shape.arch == X86_64 == Arch(HOST)
         command = [
-            qemu_program(), "-nodefaults", "-no-user-config", "-no-reboot",
-            "-display", "none", "-nic", "none", "-accel", "kvm" if kvm else "tcg", "-cpu", CPU,
+            qemu_program(shape.arch), "-nodefaults", "-no-user-config", "-no-reboot",
+            "-display", "none", "-nic", "none", "-accel", "kvm" if kvm else "tcg",
+            *MACHINES[shape.arch],
             "-smp", f"{shape.cpus},sockets={shape.cpus}", "-m", str(shape.memory),
             "-serial", f"file:{self.directory}/console",
             "-chardev", f"socket,id=monitor,fd={monitor.fileno()}",
@@ -254,11 +258,14 @@ class Guest:
         return command
 
     def _kernel_options(self):
-        # An emulated CPU can be descheduled at any time, which fails the
-        # kernel's checks of its timer and clock.
-        options = "console=ttyS0 loglevel=5 oops=panic panic=-1 no_timer_check tsc=reliable"
-        if self.shape.icount is not None:
-            options += " tsc_early_khz=1000000"
+        options = "loglevel=5 oops=panic panic=-1"
+        if self.shape.arch == ARM64:
+            options += " console=ttyAMA0"
+        else:
+            # An emulated CPU can be descheduled at any time, which fails the
+            # kernel's checks of its timer and clock.
+            options += " console=ttyS0 no_timer_check tsc=reliable"
+            options += " tsc_early_khz=1000000" * (self.shape.icount is not None)
         if self.kernel == "debug":
             # Under these checkers, ACPI and registering 512 old ptys take minutes.
             options += " acpi=noirq pci=noacpi pty.legacy_count=0"
@@ -266,9 +273,11 @@ class Guest:
 
     def _system(self):
         """QEMU's arguments for the software: kernel, shared directories and disks."""
-        kernel = kernel_directory(self.kernel)
-        shares = [(path, "ro,cache=loose", path)
-                  for path in ("/usr", "/etc/alternatives", *self.shape.shares)]
+        arch = self.shape.arch
+        kernel = kernel_directory(self.kernel, arch)
+        system = ["/usr", "/etc/alternatives", *self.shape.shares]
+        shares = [(arch.path(path) if path.startswith(("/usr", "/etc")) else path,
+                   "ro,cache=loose", path) for path in system]
         shares += [(TOP, "ro,cache=mmap", "/src"), (self.results, "rw,cache=mmap", "/results")]
         if (kernel / "root").exists():
             shares.append((kernel / "root", "ro,cache=loose", "/kernel"))

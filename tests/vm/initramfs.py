@@ -8,8 +8,7 @@ import stat
 import subprocess
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-TOP = HERE.parents[1]
+from arch import ARCH, HERE, HOST
 
 DRIVERS = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p"]
 DISK_DRIVERS = ["virtio_blk", "crc32c_generic", "ext4"]
@@ -49,9 +48,9 @@ def output_of(*command):
 
 
 @functools.cache
-def control_program():
-    subprocess.run(["make", "-s", "-C", TOP, "build/vm/control"], check=True, stdout=2)
-    return TOP / "build/vm/control"
+def control_program(arch=ARCH):
+    arch.make("build/vm/control")
+    return arch.tree / "build/vm/control"
 
 
 def driver_files(kernel, names):
@@ -64,43 +63,47 @@ def driver_files(kernel, names):
     return list(dict.fromkeys(file for name in names for file in needs.get(name, [])))
 
 
-def with_libraries(programs):
-    """The files under /usr that running these programs maps."""
-    listing = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=False)
-    paths = {os.path.realpath(p) for p in programs + re.findall(r"(/\S+) \(0x", listing.stdout)}
-    return sorted(path for path in paths if path.startswith("/usr/"))
+def with_libraries(programs, arch):
+    """The guest's files under /usr that running these programs of this machine's maps."""
+    found, left = set(), list(programs)
+    while left:
+        listing = output_of("readelf", "-d", *left)
+        names = set(re.findall(r"Shared library: \[(.*)\]", listing)) - found
+        found |= names
+        left = [arch.path(f"/usr/lib/{arch.triplet}/{name}") for name in names]
+    paths = [*programs, *(arch.path(f"/usr/lib/{arch.triplet}/{name}") for name in found)]
+    return sorted({f"/{path.resolve().relative_to(arch.root)}" for path in paths
+                   if path.resolve().is_relative_to(arch.path("/usr"))})
 
 
-def debug_files(paths):
-    identities = re.findall(r"Build ID: (\w+)", output_of("readelf", "-n", *paths))
+def debug_files(paths, arch):
+    identities = re.findall(r"Build ID: (\w+)", output_of("readelf", "-n", *map(arch.path, paths)))
     names = (f"{DEBUG_FILES}/.build-id/{i[:2]}/{i[2:]}.debug" for i in identities)
-    return [name for name in names if os.path.exists(name)]
+    return [name for name in names if arch.path(name).exists()]
 
 
-def add_programs(archive, counted):
-    programs = [f"/usr/bin/{name}" for name in COMMON_PROGRAMS]
-    if (TOP / "wtread").exists():
-        archive.copy("/opt/bin/wtread", TOP / "wtread")
-        programs.append(str(TOP / "wtread"))
-    workloads = TOP / "build/workloads"
+def add_programs(archive, counted, arch):
+    programs = [arch.path(f"/usr/bin/{name}") for name in COMMON_PROGRAMS]
+    if (arch.tree / "wtread").exists():
+        archive.copy("/opt/bin/wtread", arch.tree / "wtread")
+        programs.append(arch.tree / "wtread")
+    workloads = arch.tree / "build/workloads"
     for path in sorted(workloads.rglob("*")):
         if path.is_file() and path.suffix not in (".o", ".d"):
             archive.copy(f"/opt/bin/{path.relative_to(workloads)}", path)
-    copies = with_libraries(programs)
-    for path in copies:
-        archive.copy(f"/copies{path}", path)
+    copies = with_libraries(programs, arch)
+    found = debug_files(copies, arch) if counted else []
+    for path in copies + found:
+        archive.copy(f"/copies{path}", arch.path(path))
     # The whole directory is covered, since looking for a file that is not there waits too.
-    if counted and (found := debug_files(copies)):
-        for path in found:
-            archive.copy(f"/copies{path}", path)
-        copies.append(DEBUG_FILES)
+    copies += [DEBUG_FILES] * bool(found)
     archive.add("/etc/copies", "".join(f"{path}\n" for path in copies).encode())
 
 
-def add_boot(archive, init, kernel, disk):
+def add_boot(archive, init, kernel, disk, arch=ARCH):
     """An init script, BusyBox, and the drivers for it to load from /drivers."""
     archive.copy("/init", init)
-    archive.copy("/busybox/busybox", "/bin/busybox")
+    archive.copy("/busybox/busybox", arch.path("/bin/busybox"))
     archive.add("/busybox/sh", b"busybox", stat.S_IFLNK | 0o777)
     for number, driver in enumerate(driver_files(kernel, DRIVERS + DISK_DRIVERS * disk)):
         data = driver.read_bytes()
@@ -112,15 +115,15 @@ def write(path, kernel, module, shares, shape):
     """shares: (9p tag, mount options, guest path) for each host directory."""
     with open(path, "wb") as file:
         archive = Archive(file)
-        add_boot(archive, HERE / "init", kernel, bool(shape.disk))
-        archive.copy("/control", control_program())
+        add_boot(archive, HERE / "init", kernel, bool(shape.disk), shape.arch)
+        archive.copy("/control", control_program(shape.arch))
         archive.add("/opt/bin/modprobe", b'#!/bin/sh\nexec /usr/sbin/modprobe -d /kernel "$@"\n',
                     stat.S_IFREG | 0o755)
         if module:
             archive.copy("/wtsample.ko", module)
-        for name in ("passwd", "group", "ld.so.cache", "os-release"):
+        for name in ["passwd", "group", "os-release"] + ["ld.so.cache"] * (shape.arch.name == HOST):
             archive.copy(f"/etc/{name}", f"/etc/{name}")
         archive.add("/etc/hosts", b"127.0.0.1 localhost guest\n")
         archive.add("/etc/shares", "".join(" ".join(share) + "\n" for share in shares).encode())
-        add_programs(archive, shape.icount is not None)
+        add_programs(archive, shape.icount is not None, shape.arch)
         archive.finish()

@@ -11,8 +11,6 @@
 
 #include "workload.h"
 
-#define PAGE 4096
-
 static FRAME void wait_here(void)
 {
 	ready();

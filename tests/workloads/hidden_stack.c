@@ -11,9 +11,8 @@
 #include "workload.h"
 
 #define PAGES 32
-#define PAGE 4096
 
-static char stack[(PAGES + 16) * PAGE] __attribute__((aligned(PAGE)));
+static char stack[(PAGES + 16) * MAX_PAGE] __attribute__((aligned(MAX_PAGE)));
 static pthread_barrier_t at_bottom;
 static long faults_at_bottom;
 

@@ -5,8 +5,6 @@
 
 #include "workload.h"
 
-#define PAGE 4096
-
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 FRAME void wake_often(unsigned int seed)

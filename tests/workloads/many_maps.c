@@ -9,7 +9,6 @@
 #include "workload.h"
 
 #define MAPPINGS 60000
-#define PAGE 4096
 
 FRAME void churn(void)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Replaces some of its code by a copy at the same address, as servers do to run from huge pages,
- *and waits in it. The argument says what is copied, and to where:
+ * and waits in it. The argument says what is copied, and to where:
  *
  *	middle   one huge page of it, to anonymous memory
  *	all      the whole segment, to anonymous memory
@@ -38,7 +38,7 @@ int main(int argc, char **argv)
 	int fd = strcmp(how, "memfd") ? -1 : memfd_create("text", 0);
 	int flags = fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
 	char *start = is_all ? _init - (uintptr_t)_init % HUGE : __start_hot, *copy;
-	size_t used = is_all ? (size_t)(etext - start) : HUGE, page = 4096, size;
+	size_t used = is_all ? (size_t)(etext - start) : HUGE, page = PAGE, size;
 
 	if (!strcmp(how, "hugetlb")) {
 		flags |= MAP_HUGETLB;
@@ -49,6 +49,7 @@ int main(int argc, char **argv)
 	copy = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
 	CHECK(copy != MAP_FAILED);
 	memcpy(copy, start, used);
+	__builtin___clear_cache(copy, copy + used);
 	CHECK(!mprotect(copy, size, PROT_READ | PROT_EXEC));
 	CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED);
 	hot_outer();

@@ -11,8 +11,6 @@
 
 #include "scenes.h"
 
-#define PAGE 4096
-
 static int open_own(void)
 {
 	static char name[16];

@@ -14,7 +14,7 @@
 
 FRAME void saves_registers(void)
 {
-	__asm__ volatile("" ::: "rbx", "rbp", "r12", "r13", "r14", "r15");
+	CLOBBER_SAVED_REGISTERS();
 }
 
 /* Its frame is found through a DWARF expression. */

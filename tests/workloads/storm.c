@@ -19,7 +19,6 @@
 
 #include "workload.h"
 
-#define PAGE 4096L
 #define SELF "/proc/self/exe"
 
 static pthread_mutex_t contended = PTHREAD_MUTEX_INITIALIZER;
@@ -171,17 +170,25 @@ static void stray(uintptr_t sp)
 	struct timespec nap = to_timespec(MS);
 	long call = SYS_nanosleep, spins = 50000;
 
+#ifdef __aarch64__
+	__asm__ volatile("mov x9, sp; mov sp, %[sp]; 1: subs %[spins], %[spins], 1; b.ne 1b;"
+			 "mov x0, %[nap]; mov x1, 0; mov x8, %[call]; svc 0; mov sp, x9"
+			 : [spins] "+r"(spins)
+			 : [sp] "r"(sp), [nap] "r"(&nap), [call] "r"(call)
+			 : "x0", "x1", "x8", "x9", "memory", "cc");
+#else
 	__asm__ volatile("xchg %[sp], %%rsp; 1: dec %[spins]; jnz 1b; syscall; xchg %[sp], %%rsp"
 			 : [sp] "+r"(sp), [spins] "+r"(spins), "+a"(call)
 			 : "D"(&nap), "S"(0L)
 			 : "rcx", "r11", "memory", "cc");
+#endif
 }
 
 static void stacks(void)
 {
-	static const uintptr_t wild[] = { 0,	     PAGE,	(1UL << 47) - PAGE - 8,
-					  1UL << 47, 1UL << 63, 0xffffffff81000000,
-					  -8UL };
+	const uintptr_t wild[] = { 0,	      PAGE,	 (1UL << 47) - PAGE - 8,
+				   1UL << 47, 1UL << 63, 0xffffffff81000000,
+				   -8UL };
 	char *holey =
 		mmap(NULL, 16 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -236,7 +243,7 @@ static void lock_somehow(int file, long how)
 /* Waits for a child that holds a lock or an end and soon dies. Both write one file meanwhile. */
 static void chains(void)
 {
-	static char bytes[16 * PAGE];
+	static char bytes[64 << 10];
 	int ends[2], file = memfd_create("locked", 0), set = epoll_create1(0);
 	struct epoll_event event = { .events = EPOLLIN };
 	long how = random() % 8, nap = random() % (20 * MS);

@@ -8,8 +8,7 @@
 
 #include "workload.h"
 
-#define PAGE 4096
-#define OWN_PAGE __attribute__((aligned(PAGE)))
+#define OWN_PAGE __attribute__((aligned(MAX_PAGE)))
 
 typedef void page_function(void (*then)(void));
 

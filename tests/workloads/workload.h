@@ -25,6 +25,15 @@
 /* After a function's last call, keeps that from becoming a jump, which would drop the frame. */
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 
+#ifdef __aarch64__
+#define CLOBBER_SAVED_REGISTERS() __asm__ volatile("" ::: "x19", "x20", "x25", "x28", "x29", "x30")
+#else
+#define CLOBBER_SAVED_REGISTERS() __asm__ volatile("" ::: "rbx", "rbp", "r12", "r13", "r14", "r15")
+#endif
+
+#define PAGE ((size_t)getpagesize())
+#define MAX_PAGE (64 << 10)
+
 #define US 1000LL
 #define MS 1000000LL
 #define SECOND 1000000000LL

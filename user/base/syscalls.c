@@ -5,28 +5,45 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/x86_64/syscall_names.h"
+#include "base/syscall_names.h"
 
 #define UNKNOWN_PREFIX "syscall_"
 
+static const struct table {
+	const char *const *names;
+	size_t count;
+} tables[] = {
+	{ names_x86_64, ARRAY_SIZE(names_x86_64) },
+	{ names_i386, ARRAY_SIZE(names_i386) },
+	{ names_arm64, ARRAY_SIZE(names_arm64) },
+	{ names_arm, ARRAY_SIZE(names_arm) },
+};
+
+/* This machine's, followed by that of its 32-bit processes. */
+#ifdef __aarch64__
+#define OWN_TABLE 2
+#else
+#define OWN_TABLE 0
+#endif
+
 const char *syscall_name(long number, bool is_32bit, struct syscall_text *spare)
 {
-	const char *const *names = is_32bit ? names_32 : names_64;
-	size_t count = is_32bit ? ARRAY_SIZE(names_32) : ARRAY_SIZE(names_64);
+	const struct table *table = &tables[OWN_TABLE + is_32bit];
 
 	if (number < 0)
 		return NULL;
-	if ((size_t)number < count && names[number])
-		return names[number];
+	if ((size_t)number < table->count && table->names[number])
+		return table->names[number];
 	snprintf(spare->text, sizeof(spare->text), UNKNOWN_PREFIX "%ld", number);
 	return spare->text;
 }
 
-static bool table_has(const char *const *names, size_t count, const char *name)
+static bool is_listed_before(const struct table *end, const char *name)
 {
-	for (size_t i = 0; i < count; i++)
-		if (names[i] && strcmp(names[i], name) == 0)
-			return true;
+	for (const struct table *table = tables; table < end; table++)
+		for (size_t i = 0; i < table->count; i++)
+			if (table->names[i] && strcmp(table->names[i], name) == 0)
+				return true;
 	return false;
 }
 
@@ -37,23 +54,21 @@ bool syscall_exists(const char *name)
 
 		return *digits && !digits[strspn(digits, "0123456789")];
 	}
-	return table_has(names_64, ARRAY_SIZE(names_64), name) ||
-	       table_has(names_32, ARRAY_SIZE(names_32), name);
+	return is_listed_before(tables + ARRAY_SIZE(tables), name);
 }
 
 const char *syscall_next(size_t *position)
 {
-	while (*position < ARRAY_SIZE(names_64)) {
-		const char *name = names_64[(*position)++];
+	size_t first = 0;
 
-		if (name)
-			return name;
-	}
-	while (*position < ARRAY_SIZE(names_64) + ARRAY_SIZE(names_32)) {
-		const char *name = names_32[(*position)++ - ARRAY_SIZE(names_64)];
+	for (const struct table *table = tables; table < tables + ARRAY_SIZE(tables); table++) {
+		while (*position < first + table->count) {
+			const char *name = table->names[(*position)++ - first];
 
-		if (name && !table_has(names_64, ARRAY_SIZE(names_64), name))
-			return name;
+			if (name && !is_listed_before(table, name))
+				return name;
+		}
+		first += table->count;
 	}
 	return NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Names of system calls, for 64-bit and 32-bit processes. The tables are in x86_64/. */
+/* Names of system calls, for 64-bit and 32-bit processes. */
 #ifndef BASE_SYSCALLS_H
 #define BASE_SYSCALLS_H
 
@@ -16,7 +16,7 @@ struct syscall_text {
  */
 const char *syscall_name(long number, bool is_32bit, struct syscall_text *spare);
 
-/* Whether syscall_name() can return @name. */
+/* Whether syscall_name() can return @name, here or where a recording may have been made. */
 bool syscall_exists(const char *name);
 
 /* Every name in the tables, each once, then NULL. *@position starts at 0. */

@@ -10,6 +10,7 @@
 
 #define GO_TOP_FRAME 1 /* the function has no caller */
 #define GO_WRITES_SP 2 /* it loads sp, so its frame sizes do not hold */
+#define GO_ASSEMBLY 4
 
 struct golang;
 

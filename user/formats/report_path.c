@@ -14,6 +14,12 @@ bool report_is_plumbing(const struct view_frame *frame)
 		"entry_SYSCALL_64_after_hwframe",
 		"do_syscall_64",
 		"x64_sys_call",
+		"el0t_64_sync",
+		"el0t_64_sync_handler",
+		"el0_svc",
+		"do_el0_svc",
+		"el0_svc_common",
+		"invoke_syscall",
 		"schedule",
 		"__schedule",
 	};

@@ -2,13 +2,14 @@
 #include "ring/ring.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* A long pass gives room back each time it has read this fraction of the ring. */
 #define RELEASE_STEPS 16
 
 static size_t producer_mapping_size(uint64_t ring_size)
 {
-	return WTS_PAGE_SIZE + 2 * ring_size;
+	return getpagesize() + 2 * ring_size;
 }
 
 static int cannot_map(struct error *err)
@@ -20,20 +21,20 @@ int ring_map(struct ring *ring, int device, uint64_t size, struct error *err)
 {
 	void *consumer, *producer;
 
-	consumer = mmap(NULL, WTS_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, device, 0);
+	consumer = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, device, 0);
 	if (consumer == MAP_FAILED)
 		return cannot_map(err);
 	producer = mmap(NULL, producer_mapping_size(size), PROT_READ, MAP_SHARED, device,
-			WTS_PAGE_SIZE);
+			getpagesize());
 	if (producer == MAP_FAILED) {
 		cannot_map(err);
-		munmap(consumer, WTS_PAGE_SIZE);
+		munmap(consumer, getpagesize());
 		return -1;
 	}
 	*ring = (struct ring){
 		.consumer = consumer,
 		.producer = producer,
-		.data = (const uint8_t *)producer + WTS_PAGE_SIZE,
+		.data = (const uint8_t *)producer + getpagesize(),
 		.size = size,
 	};
 	return 0;
@@ -43,7 +44,7 @@ void ring_unmap(struct ring *ring)
 {
 	if (!ring->consumer)
 		return;
-	munmap(ring->consumer, WTS_PAGE_SIZE);
+	munmap(ring->consumer, getpagesize());
 	munmap((void *)ring->producer, producer_mapping_size(ring->size));
 	*ring = (struct ring){};
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "space/moved.h"
 
-#define SMALL_PAGE 4096ULL
-#define HUGE_PAGE (2ULL << 20)
+#include <unistd.h>
+
+#define SMALL_PAGE ((uint64_t)getpagesize())
+#define HUGE_PAGE (2ULL << 20) /* or a multiple */
 
 /* A copy on huge pages may be rounded out to them. */
 static uint64_t page_of(const struct mapping *copy)

@@ -3,8 +3,7 @@
 #ifndef UNWIND_ARCH_H
 #define UNWIND_ARCH_H
 
-#include "unwind/code.h"
-#include "unwind/rule.h"
+#include "unwind/search.h"
 
 #define SWITCH_BLOCK 1024
 #define SWITCH_REACH 384
@@ -29,41 +28,37 @@ void arch_infer_rule(const struct code_site *site, struct rule *rule);
 void arch_generated_rule(const struct code_site *site, struct rule *rule);
 
 /*
- * Within one function, which lies from @start to @end and need keep no C convention. The first
- * follows the code on to a return, and the second from @start to the site.
- */
-bool arch_rule_from_returns(const struct code_site *site, uint64_t start, uint64_t end,
-			    struct rule *rule);
-bool arch_rule_from_start(const struct code_site *site, uint64_t start, uint64_t end,
-			  struct rule *rule);
-
-/* Whether sp is known to be @size bytes below its value at @start. Counts the calls on the way. */
-bool arch_keeps_sp(const struct code_site *site, uint64_t start, uint64_t end, int32_t size,
-		   unsigned int *calls);
-
-/* Whether a function pushes anything, or makes room on the stack. */
-bool arch_moves_sp(const struct code *code, uint64_t start, uint64_t end);
-
-/*
- * Whether the site could be what a coroutine's first function returns to: code that never leaves
- * its function, or the start of an ordinary one. Give 0 and UINT64_MAX for unknown bounds.
- */
-bool arch_is_last_stop(const struct code_site *site, uint64_t start, uint64_t end);
-
-/*
  * Amends @rule within SWITCH_REACH of code that leaves its frame for another, as longjmp() does.
  * The other tells whether that is needed for the SWITCH_BLOCK bytes from @start.
  */
 void arch_note_switch(const struct code_site *site, struct rule *rule);
 bool arch_block_has_switch(const struct code *code, uint64_t start);
 
-/* The offset from sp of the first word that the instructions at the site load from the stack. */
-bool arch_first_stack_load(const struct code_site *site, int32_t *offset);
+/*
+ * Whether the interrupted code is about to return with a new frame left on the stack. V8 has such a
+ * prologue out of line, and until it returns, its caller's frame is not what it seems.
+ */
+bool arch_builds_callers_frame(const struct code_site *site);
 
-/* For a function that has set up its frame pointer. */
+/* The words that lie on top of a function's own stack when it leaves by @insn. */
+int arch_words_above_return(struct search *search, const struct insn *insn);
+
+/* Whether a C function can have @rule where @path began, given the calls that it then made. */
+bool arch_fits_abi(const struct path *path, const struct rule *rule);
+
+/* For a function that has set up its frame pointer. On arm64 the CFA can really be higher. */
 extern const struct rule arch_frame_pointer_rule;
 
-/* For a Go function whose sp is @frame_size bytes below its value at entry. */
-struct rule arch_go_rule(int32_t frame_size, bool interrupted);
+/*
+ * For a Go function whose sp is @frame_size bytes below its value at entry. @site is NULL for some
+ * return address. The second is for one whose call a signal handler has made up.
+ */
+struct rule arch_go_rule(int32_t frame_size, const struct code_site *site);
+struct rule arch_go_injected_rule(int32_t frame_size, const struct code_site *site);
+
+/* From where asmcgocall keeps the goroutine to where it keeps the depth of that one's stack. */
+extern const int32_t arch_go_depth_offset;
+/* From cgocallback's sp to the place of the callback before it. */
+extern const int32_t arch_go_callback_offset;
 
 #endif

@@ -69,13 +69,13 @@ static bool is_cfa_relative(const struct column *column, size_t extra, int64_t *
  * libdw's defaults call some callee-saved registers undefined, and it does not say whether a rule
  * came from the file. So one without operations counts as unchanged, as the ABI has it.
  */
-static uint8_t slot_of(const struct column *column)
+static rule_slot_t slot_of(const struct column *column, int64_t shortfall)
 {
 	int64_t offset;
 
 	if (!column->count)
 		return SLOT_UNCHANGED;
-	return is_cfa_relative(column, 0, &offset) ? rule_slot(offset) : SLOT_LOST;
+	return is_cfa_relative(column, 0, &offset) ? rule_slot(offset - shortfall) : SLOT_LOST;
 }
 
 static bool sp_is_cfa(const struct column *column)
@@ -86,27 +86,40 @@ static bool sp_is_cfa(const struct column *column)
 				  column->ops[column->count - 1].atom == DW_OP_stack_value);
 }
 
+/* glibc's resolver on arm64 has its return address above the CFA, which omits the PLT's push. */
+static int64_t cfa_shortfall(const struct column *pc)
+{
+	int64_t offset;
+
+	return HAS_LINK_REGISTER && is_cfa_relative(pc, 0, &offset) && offset == WORD_SIZE ?
+		       2 * WORD_SIZE :
+		       0;
+}
+
 static bool make_offsets(Dwarf_Frame *frame, const struct column *cfa, const struct column *pc,
 			 struct rule *rule)
 {
 	const Dwarf_Op *op = cfa->ops;
+	int64_t shortfall = cfa_shortfall(pc), offset = (int64_t)(op->number2 + shortfall);
 	struct column column;
 
-	if (cfa->count != 1 || op->atom != DW_OP_bregx || op->number >= DWARF_REG_COUNT ||
-	    (int64_t)op->number2 != (int32_t)op->number2 || slot_of(pc) == SLOT_LOST ||
+	if (cfa->count != 1 || op->atom != DW_OP_bregx || op->number > DWARF_PC ||
+	    offset != (int32_t)offset || slot_of(pc, shortfall) == SLOT_LOST ||
 	    !read_column(frame, DWARF_SP, &column) || !sp_is_cfa(&column))
 		return false;
 	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++) {
 		if (!read_column(frame, rule_saved_regs[i], &column))
 			return false;
-		rule->slots[i] = slot_of(&column);
+		rule->slots[i] = slot_of(&column, shortfall);
 		if (rule->slots[i] == SLOT_LOST)
 			return false;
 	}
 	rule->kind = RULE_OFFSETS;
-	rule->return_slot = slot_of(pc);
+	rule->return_slot = slot_of(pc, shortfall);
 	rule->cfa_reg = op->number;
-	rule->cfa_offset = (int32_t)op->number2;
+	rule->cfa_offset = (int32_t)offset;
+	if (shortfall)
+		rule->flags = RULE_OMITS_PUSHES;
 	return true;
 }
 
@@ -119,7 +132,7 @@ static bool add_column(struct rule *rule, unsigned int index, const struct colum
 	if (rule->general->op_count + count > GENERAL_MAX_OPS)
 		return false;
 	if (count == 1 && ops[0].atom == DW_OP_regx) {
-		rule_add_register(rule, index, RECOVER_VALUE, ops[0].number, 0);
+		rule_add_register(rule, index, RECOVER_VALUE, dwarf_column(ops[0].number), 0);
 		return true;
 	}
 	if (count && ops[count - 1].atom == DW_OP_stack_value) {
@@ -128,7 +141,10 @@ static bool add_column(struct rule *rule, unsigned int index, const struct colum
 	}
 	for (size_t i = 0; i < count; i++)
 		rule_add_op(rule, index, recovery,
-			    (struct expr_op){ ops[i].atom, ops[i].offset, ops[i].number,
+			    (struct expr_op){ ops[i].atom, ops[i].offset,
+					      ops[i].atom == DW_OP_bregx ?
+						      dwarf_column(ops[i].number) :
+						      ops[i].number,
 					      ops[i].number2 });
 	return true;
 }
@@ -138,7 +154,7 @@ static bool make_general(Dwarf_Frame *frame, const struct column *cfa, struct ru
 	struct column column;
 
 	rule_begin_general(rule);
-	for (int reg = 0; reg < DWARF_REG_COUNT; reg++)
+	for (int reg = 0; reg <= DWARF_PC; reg++)
 		if (!read_column(frame, reg, &column) || !add_column(rule, reg, &column))
 			return false;
 	return add_column(rule, GENERAL_CFA, cfa);

@@ -119,7 +119,7 @@ static bool parse_augmentation(struct cie *cie, const char *letters, struct curs
 			cursor_take(&data, 1);
 		else if (*letters == 'S')
 			cie->is_signal_frame = true;
-		else
+		else if (*letters != 'B' && *letters != 'G') /* arm64's second key, and tags */
 			return false;
 	}
 	return !data.failed && (cie->encoding & 0xf0) <= DW_EH_PE_pcrel;
@@ -225,6 +225,7 @@ static const char *operands_of(uint8_t opcode)
 		[DW_CFA_val_offset] = "rn",
 		[DW_CFA_val_offset_sf] = "rn",
 		[DW_CFA_val_expression] = "rb",
+		[DW_CFA_AARCH64_negate_ra_state] = "",
 		[DW_CFA_GNU_args_size] = "n",
 		[DW_CFA_GNU_negative_offset_extended] = "rn",
 	};
@@ -283,12 +284,29 @@ static void put(byte_vec *out, uint64_t value, size_t size)
 	vec_append(out, &value, size);
 }
 
+/* Every return address is stripped of its signature, and older libraries fail where one is noted.
+ */
+static void drop_signing(uint8_t *instructions, size_t size)
+{
+	for (struct cursor cursor = cursor_over(instructions, size); cursor.left;) {
+		uint8_t *opcode = instructions + size - cursor.left;
+		const char *operands = operands_of(cursor_u8(&cursor)) ?: "";
+
+		if (*opcode == DW_CFA_AARCH64_negate_ra_state)
+			*opcode = DW_CFA_nop;
+		while (*operands)
+			skip_operand(&cursor, *operands++);
+	}
+}
+
 /* Appends the instructions, pads with DW_CFA_nop, and fills in the length at @start. */
 static void finish_entry(byte_vec *out, size_t start, const byte_vec *instructions)
 {
 	uint32_t length;
 
 	vec_append(out, instructions->items, instructions->count);
+	if (HAS_LINK_REGISTER)
+		drop_signing(out->items + out->count - instructions->count, instructions->count);
 	put(out, DW_CFA_nop, (start - out->count) % 8);
 	length = out->count - start - sizeof(length);
 	memcpy(out->items + start, &length, sizeof(length));

@@ -118,8 +118,9 @@ static bool is_return_address(const struct inquiry *inquiry, uint64_t pc, bool i
 }
 
 /*
- * A function that has not set the frame pointer has its return address between sp and there. So if
- * no word there can be one, following the frame pointer skips no caller.
+ * A function that has not set the frame pointer has its return address between sp and there, or
+ * in the link register. So if no word there can be one, following the frame pointer skips no
+ * caller.
  */
 static bool may_skip_caller(const struct inquiry *inquiry, const struct frame_state *state)
 {
@@ -127,9 +128,13 @@ static bool may_skip_caller(const struct inquiry *inquiry, const struct frame_st
 
 	if (!(state->known >> DWARF_FP & 1) || fp - sp > MAX_UNEXPLAINED_BYTES)
 		return true;
+	if (HAS_LINK_REGISTER && state->interrupted &&
+	    (!snapshot_read(state->snapshot, fp + WORD_SIZE, WORD_SIZE, &word) ||
+	     (word ^ state->regs[DWARF_RETURN]) & code_mask(state->regs)))
+		return true;
 	/* Past the end of the copy, the step itself fails, and says why. */
 	for (; sp < fp && snapshot_read(state->snapshot, sp, WORD_SIZE, &word); sp += WORD_SIZE)
-		if (is_return_address(inquiry, word, true))
+		if (is_return_address(inquiry, word & code_mask(state->regs), true))
 			return true;
 	return sp < fp && snapshot_read(state->snapshot, fp, WORD_SIZE, &word);
 }
@@ -176,7 +181,7 @@ enum generated_step generated_step(struct generated *generated, struct space *sp
 			return GENERATED_FAILED;
 		}
 	}
-	return !may_skip_caller(&inquiry, state) && step_by_frame_pointer(state) ?
-		       GENERATED_BY_FRAME_POINTER :
-		       GENERATED_FAILED;
+	if (may_skip_caller(&inquiry, state) || !step_by_frame_pointer(state))
+		return GENERATED_FAILED;
+	return HAS_LINK_REGISTER ? GENERATED_BY_SP : GENERATED_BY_FRAME_POINTER;
 }

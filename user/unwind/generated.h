@@ -18,7 +18,7 @@ struct generated {
 enum generated_step {
 	GENERATED_FAILED, /* the state says why */
 	GENERATED_BY_FRAME_POINTER,
-	GENERATED_BY_SP, /* and so tentative */
+	GENERATED_BY_SP, /* or with a guess at the caller's sp, and so tentative */
 };
 
 /*

@@ -2,6 +2,7 @@
 #include "unwind/go.h"
 
 #include "unwind/arch.h"
+#include "unwind/flow.h"
 #include "unwind/step.h"
 
 #define MAX_FRAME_SIZE (1 << 30)
@@ -45,10 +46,10 @@ static enum go_crossing crossing_from_c(const struct code_site *site, bool left_
 {
 	if (site->interrupted)
 		return left_goroutine ? CROSS_LEFT_SP : CROSS_LOST;
-	if (!arch_first_stack_load(site, saved_at))
+	if (!flow_first_stack_load(site, saved_at))
 		return CROSS_LOST;
-	/* It loads the goroutine first. The depth is the word below. */
-	*saved_at -= left_goroutine ? WORD_SIZE : 0;
+	/* It loads the goroutine first. */
+	*saved_at += left_goroutine ? arch_go_depth_offset : 0;
 	return left_goroutine ? CROSS_SAVED_DEPTH : CROSS_SAVED_SP;
 }
 
@@ -79,7 +80,7 @@ static void switch_rule(const struct code_site *site, const struct go_function *
 	enum go_crossing crossing;
 
 	/* Only cgocallback makes a call after it has switched back. */
-	if (arch_rule_from_returns(site, function->entry, function->end, rule) &&
+	if (flow_rule_from_returns(site, function->entry, function->end, rule) &&
 	    rule->kind == RULE_OFFSETS &&
 	    (site->interrupted || rule->cfa_reg != DWARF_SP ||
 	     is_named(name, "runtime.cgocallback"))) {
@@ -87,8 +88,8 @@ static void switch_rule(const struct code_site *site, const struct go_function *
 		return;
 	}
 	rule_clear(rule);
-	if (arch_keeps_sp(site, function->entry, function->end, size, &calls)) {
-		*rule = arch_go_rule(size, site->interrupted);
+	if (flow_keeps_sp(site, function->entry, function->end, size, &calls)) {
+		*rule = arch_go_rule(size, site);
 		return;
 	}
 	crossing = find_crossing(site, name, calls, &saved_at);
@@ -112,22 +113,33 @@ bool go_table_rule(const struct golang *go, const struct code_site *site, struct
 		return true;
 	}
 	size = golang_frame_size(go, &function, address);
+	/* asyncPreempt can pop more than its own frame, to restore the link register. */
+	if (size < 0 && is_injected(name)) {
+		*rule = (struct rule){ .kind = RULE_IN_TRANSIT };
+		return true;
+	}
 	if (size < 0 || size > MAX_FRAME_SIZE)
 		return false;
 	if (function.flags & GO_WRITES_SP) {
 		switch_rule(site, &function, name, size, rule);
 		return true;
 	}
-	*rule = arch_go_rule(size, site->interrupted);
-	if (is_injected(name))
-		rule->flags = RULE_INTERRUPTS;
-	else if (!strcmp(name, "runtime.schedule"))
+	if (is_injected(name)) {
+		*rule = arch_go_injected_rule(size, site);
+		return true;
+	}
+	/* The table has only the frame's size, and assembly can put the link register anywhere. */
+	if (HAS_LINK_REGISTER && function.flags & GO_ASSEMBLY &&
+	    flow_rule_from_returns(site, function.entry, function.end, rule))
+		return true;
+	*rule = arch_go_rule(size, site);
+	if (!strcmp(name, "runtime.schedule"))
 		rule->flags = RULE_SCHEDULES;
 	return true;
 }
 
 /*
- * Each callback keeps the place of the one before it in the first word of its frame. Those below
+ * Each callback keeps the place of the one before it at the bottom of its frame. Those below
  * the place where the walk left the system stack are behind it.
  */
 static bool find_callback(struct frame_state *state, const struct go_walk *walk, uint64_t *sp)
@@ -135,7 +147,8 @@ static bool find_callback(struct frame_state *state, const struct go_walk *walk,
 	uint64_t outer;
 
 	for (*sp = state->sample->go.system_sp; *sp < walk->system_left; *sp = outer)
-		if (!state_read(state, *sp, WORD_SIZE, &outer) || outer <= *sp)
+		if (!state_read(state, *sp + arch_go_callback_offset, WORD_SIZE, &outer) ||
+		    outer <= *sp)
 			return false;
 	return true;
 }
@@ -176,7 +189,7 @@ bool go_is_base(const struct rule *rule, bool in_scheduler)
 bool go_step(struct frame_state *state, const struct rule *rule, struct go_walk *walk)
 {
 	const struct wts_go_thread *go = &state->sample->go;
-	struct rule ordinary = arch_go_rule(rule->cfa_offset, false);
+	struct rule ordinary = arch_go_rule(rule->cfa_offset, NULL);
 	struct frame_state moved = *state;
 	uint64_t sp;
 
@@ -188,7 +201,9 @@ bool go_step(struct frame_state *state, const struct rule *rule, struct go_walk 
 	if (rule->go.crossing != CROSS_SYSTEM)
 		walk->system_left = state->regs[DWARF_SP];
 	if (rule->go.crossing == CROSS_LEFT_CALLER) {
+		moved.regs[DWARF_RETURN] = go->link;
 		moved.regs[DWARF_PC] = go->pc;
+		moved.known |= REG_BIT(DWARF_RETURN);
 		moved.interrupted = false;
 	} else if (!step_by_rule(&moved, &ordinary)) {
 		return state_fail(state, moved.failure);

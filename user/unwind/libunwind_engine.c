@@ -87,6 +87,11 @@ static int access_mem(unw_addr_space_t address_space, unw_word_t address, unw_wo
 		memcpy(value, engine->table.items + offset, sizeof(*value));
 		return 0;
 	}
+	/* On arm64 it looks at the code for a signal's trampoline, and guesses if it cannot. */
+	if (HAS_LINK_REGISTER && engine->state->regs[DWARF_PC] - address < sizeof(*value)) {
+		*value = 0;
+		return 0;
+	}
 	return state_read(engine->state, address, sizeof(*value), value) ? 0 : -UNW_EINVAL;
 }
 
@@ -144,6 +149,9 @@ bool libunwind_can_step(const struct rule *rule, const struct frame_state *state
 
 		if (atom == DW_OP_div || atom == DW_OP_mod || atom == DW_OP_deref_size)
 			return false;
+		/* Nor does it know the length of a vector. */
+		if (atom == DW_OP_bregx && rule->general->ops[i].first > DWARF_PC)
+			return false;
 	}
 	return rule->flags & RULE_FROM_CFI;
 }
@@ -191,11 +199,11 @@ bool libunwind_step(struct libunwind_engine *engine, const struct space *space,
 		state->expression_steps += engine->reads;
 	if (result < 0)
 		return false;
-	if (!result)
-		return state_fail(state, has_no_caller(&cursor) ? WALK_END_OUTERMOST :
-								  WALK_END_NO_MAPPING);
-	for (int reg = 0; reg < DWARF_REG_COUNT; reg++)
-		if (wanted >> reg & 1 && !unw_get_reg(&cursor, reg, &regs[reg]))
+	if (!result && has_no_caller(&cursor))
+		return state_fail(state, WALK_END_OUTERMOST);
+	for (int reg = 0; reg <= DWARF_PC; reg++)
+		if (wanted >> reg & 1 &&
+		    !unw_get_reg(&cursor, reg == DWARF_PC ? UNW_REG_IP : reg, &regs[reg]))
 			known |= REG_BIT(reg);
 	return step_commit(state, rule, regs, known);
 }

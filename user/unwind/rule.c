@@ -31,7 +31,7 @@ void rule_add_register(struct rule *rule, unsigned int column, enum recovery rec
 		    (struct expr_op){ .atom = DW_OP_bregx, .first = reg, .second = offset });
 }
 
-uint8_t rule_slot(int64_t offset)
+rule_slot_t rule_slot(int64_t offset)
 {
 	if (offset >= 0 || offset <= -SLOT_LOST * WORD_SIZE || offset % WORD_SIZE)
 		return SLOT_LOST;
@@ -43,7 +43,9 @@ bool rule_contradicts(const struct rule *shown, const struct rule *told)
 	if (shown->kind != RULE_OFFSETS || told->kind != RULE_OFFSETS)
 		return false;
 	if (shown->cfa_reg == told->cfa_reg)
-		return shown->cfa_offset != told->cfa_offset;
+		return shown->cfa_offset != told->cfa_offset ||
+		       (shown->return_slot != SLOT_UNCHANGED &&
+			told->return_slot == SLOT_UNCHANGED);
 	/* A function that has set up a frame pointer has two right rules, but has saved the old. */
 	return shown->cfa_reg == DWARF_FP && told->cfa_reg == DWARF_SP &&
 	       told->slots[0] == SLOT_UNCHANGED;

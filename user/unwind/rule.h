@@ -30,23 +30,23 @@ enum rule_flag {
 	RULE_MAY_SWITCH = 1 << 5, /* if the caller is not found, this is a new thread's base */
 	RULE_ORDINARY = 1 << 6, /* fit for the walk's fast loop; set by the cache */
 	RULE_SCHEDULES = 1 << 7, /* Go's scheduler: no goroutine is among the callers */
-	RULE_OMITS_PUSHES = 1 << 8, /* only in the cache of rows: the function's CFI is false */
+	RULE_OMITS_PUSHES = 1 << 8, /* only in the cache of rows: the function's CFI is in doubt */
 };
 
 /* The callee-saved registers, in the order of rule.slots. The frame pointer is first. */
 extern const uint8_t rule_saved_regs[DWARF_SAVED_COUNT];
 
 #define SLOT_UNCHANGED 0
-#define SLOT_LOST 255
+#define SLOT_LOST ((rule_slot_t)-1)
 
 struct rule {
 	uint16_t flags : 12;
 	uint16_t kind : 4;
 	uint8_t cfa_reg;
-	uint8_t return_slot; /* like @slots; SLOT_UNCHANGED if it is still in the link register */
+	rule_slot_t return_slot; /* like @slots; SLOT_UNCHANGED if it is in the link register */
 	int32_t cfa_offset;
 	union {
-		uint8_t slots[DWARF_SAVED_COUNT]; /* in words below the CFA, or SLOT_* */
+		rule_slot_t slots[DWARF_SAVED_COUNT]; /* in words below the CFA, or SLOT_* */
 		struct general_rule *general; /* owned */
 		struct {
 			uint8_t crossing;
@@ -85,7 +85,7 @@ void rule_add_register(struct rule *rule, unsigned int column, enum recovery rec
 		       unsigned int reg, int64_t offset);
 
 /* The slot for a register saved @offset bytes from the CFA; SLOT_LOST if no slot can say that. */
-uint8_t rule_slot(int64_t offset);
+rule_slot_t rule_slot(int64_t offset);
 
 /* Whether what the instructions have @shown cannot be the frame that the CFI has @told. */
 bool rule_contradicts(const struct rule *shown, const struct rule *told);

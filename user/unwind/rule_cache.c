@@ -4,7 +4,7 @@
 #include "unwind/sources.h"
 
 #define FIRST_CAPACITY 512
-#define MAX_CAPACITY (128 * 1024) /* 4 MiB */
+#define MAX_CAPACITY (128 * 1024) /* 4 to 7 MiB */
 #define MAX_HEAP_BYTES (4 << 20)
 
 static void allocate(struct rule_cache *cache, size_t capacity)

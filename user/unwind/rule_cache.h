@@ -13,7 +13,7 @@
 /* In an entry's owner: the rule is from rule_find_against_cfi(). */
 #define OWNER_AGAINST_CFI (1ULL << 63)
 
-/* Two to a cache line. */
+/* On x86-64, two to a cache line. */
 struct rule_entry {
 	uint64_t owner; /* twice the object's id, plus one if interrupted; 0 if the entry is free */
 	uint64_t pc;

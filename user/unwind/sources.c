@@ -4,6 +4,7 @@
 #include "elf/cache.h"
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
+#include "unwind/flow.h"
 #include "unwind/frame_table.h"
 #include "unwind/go.h"
 #include "unwind/row_cache.h"
@@ -100,7 +101,7 @@ static bool omits_pushes(const struct fde *fde, const struct object *object)
 	vec_for_each(byte, &fde->instructions)
 		if (*byte) /* DW_CFA_nop */
 			return false;
-	return arch_moves_sp(&(struct code){ .object = object }, fde->start,
+	return flow_moves_sp(&(struct code){ .object = object }, fde->start,
 			     fde->start + fde->size);
 }
 
@@ -183,7 +184,7 @@ static bool find_bounds(struct object *object, uint64_t address, uint64_t *start
 static bool rule_from_own_return(const struct code_site *site, uint64_t start, uint64_t end,
 				 struct rule *rule)
 {
-	if (arch_rule_from_returns(site, start, end, rule) && rule->kind == RULE_OFFSETS &&
+	if (flow_rule_from_returns(site, start, end, rule) && rule->kind == RULE_OFFSETS &&
 	    rule->cfa_reg != DWARF_SP && rule->cfa_reg != DWARF_FP)
 		rule_clear(rule);
 	return rule->kind != RULE_NONE;
@@ -198,7 +199,7 @@ static struct rule rule_against_cfi(struct object *object, const struct code_sit
 		return rule;
 	/* After a call that never returns comes other code, so there the way in is the surer. */
 	if ((site->interrupted && rule_from_own_return(site, start, end, &rule)) ||
-	    arch_rule_from_start(site, start, end, &rule) ||
+	    flow_rule_from_start(site, start, end, &rule) ||
 	    rule_from_own_return(site, start, end, &rule))
 		rule.flags = RULE_FROM_CODE;
 	return rule;
@@ -232,7 +233,7 @@ static enum rule_kind kind_without_call(struct object *object, const struct code
 	uint64_t start = 0, end = UINT64_MAX;
 
 	find_bounds(object, site->pc, &start, &end);
-	return arch_is_last_stop(site, start, end) ? RULE_LAST_STOP : RULE_NOT_A_RETURN;
+	return flow_is_last_stop(site, start, end) ? RULE_LAST_STOP : RULE_NOT_A_RETURN;
 }
 
 /* A runtime plants the return address of a stack's first function without making a call. */

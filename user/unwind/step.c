@@ -12,7 +12,7 @@
 /* The register may hold anything, so it is believed only this near to sp. */
 #define MAX_FRAME_POINTER_REACH (1U << 20)
 
-#define ALWAYS_KNOWN (REG_BIT(DWARF_SP) | REG_BIT(DWARF_PC))
+#define ALWAYS_KNOWN (REG_BIT(DWARF_SP) | (DWARF_ALL_REGS & -REG_BIT(DWARF_PC)))
 
 static bool holds(const struct snapshot *snapshot, uint64_t address)
 {
@@ -74,6 +74,8 @@ bool step_commit(struct frame_state *state, const struct rule *rule, const uint6
 {
 	uint64_t sp = state->regs[DWARF_SP], new_sp = regs[DWARF_SP];
 	const struct snapshot *snapshot = stack_at(state, new_sp);
+	bool may_stay =
+		state->interrupted || (HAS_LINK_REGISTER && state->known >> DWARF_RETURN & 1);
 
 	/*
 	 * Stacks grow down, which also ends every walk on one stack. sp stays only where the return
@@ -83,11 +85,14 @@ bool step_commit(struct frame_state *state, const struct rule *rule, const uint6
 		state->snapshot = snapshot;
 	else if (rule->flags & RULE_TRAMPOLINE && !holds(snapshot, new_sp))
 		state->other_stack |= new_sp - sp > MAX_SIGNAL_FRAME_SIZE;
-	else if (new_sp < sp ||
-		 (new_sp == sp && (!state->interrupted || rule->flags & RULE_INTERRUPTS)))
+	else if (new_sp < sp || (new_sp == sp && (!may_stay || rule->flags & RULE_INTERRUPTS)))
 		return state_fail(state, WALK_END_BAD_FRAME);
-	memcpy(state->regs, regs, sizeof(state->regs));
+	memcpy(state->regs, regs, (DWARF_PC + 1) * sizeof(*regs));
+	state->regs[DWARF_PC] &= code_mask(state->regs);
 	state->known = known | ALWAYS_KNOWN;
+	/* A general rule can have said where the link register was saved. It has been used up. */
+	if (HAS_LINK_REGISTER && !(rule->flags & RULE_INTERRUPTS))
+		state->known &= ~REG_BIT(DWARF_RETURN);
 	state->interrupted = rule->flags & RULE_INTERRUPTS;
 	return true;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/unwind.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
 #include "base/vec.h"
 #include "unwind/generated.h"
@@ -15,6 +17,7 @@
 #define STACK_ALIGNMENT 16
 #define MAX_TRAMPOLINE_SIZE 32
 #define MAX_TRAMPOLINE_PUSHES 3
+#define MAX_ARGUMENTS (1 << 20)
 #define NO_FRAME SIZE_MAX
 #define FAST_REGS (REG_BIT(DWARF_SP) | REG_BIT(DWARF_PC) | REG_BIT(DWARF_FP))
 
@@ -66,7 +69,7 @@ static void walk_ordinary_frames(struct walker *walker)
 	struct walk_frame *first = unwinder->frames.items + unwinder->frames.count, *frame = first;
 	const struct walk_frame *limit = unwinder->frames.items + unwinder->frames.capacity;
 	uint64_t pc = state->regs[DWARF_PC], sp = state->regs[DWARF_SP], fp = state->regs[DWARF_FP];
-	uint64_t back = !state->interrupted, owner = 0;
+	uint64_t back = !state->interrupted, owner = 0, mask = code_mask(state->regs);
 	const struct rule *last = &no_rule;
 	struct mapping mapping = {};
 
@@ -90,7 +93,9 @@ static void walk_ordinary_frames(struct walker *walker)
 		/* A pushed return address is always in the first slot, which saves a load. */
 		pc_depth = (uint64_t)(HAS_LINK_REGISTER ? rule->return_slot : 1) * WORD_SIZE;
 		fp_depth = (uint64_t)rule->slots[0] * WORD_SIZE;
-		if (top > size || top < fp_depth + pc_depth || top + base <= sp)
+		if (top > size ||
+		    top < (HAS_LINK_REGISTER ? MAX(fp_depth, pc_depth) : fp_depth + pc_depth) ||
+		    top + base <= sp)
 			break;
 		*frame = (struct walk_frame){ mapping.object, pc - back - mapping.bias };
 		last = rule;
@@ -98,6 +103,7 @@ static void walk_ordinary_frames(struct walker *walker)
 		for (size_t line = 0; line < 3; line++)
 			prefetch(stack, top + PREFETCH_AHEAD - line * CACHE_LINE);
 		memcpy(&pc, stack + top - pc_depth, WORD_SIZE);
+		pc &= mask;
 		/* Without a branch, which would be mispredicted at every other frame. */
 		keep = -(uint64_t)!fp_depth;
 		memcpy(&saved, stack + top - fp_depth - (keep & WORD_SIZE), WORD_SIZE);
@@ -204,7 +210,7 @@ static void undo_return_probe(struct walker *walker)
 {
 	struct frame_state *state = &walker->state;
 	const struct snapshot *sample = state->sample;
-	uint64_t pc = state->regs[DWARF_PC], slot = state->regs[DWARF_SP] - WORD_SIZE;
+	uint64_t pc = state->regs[DWARF_PC], slot = state->regs[DWARF_SP] - CALL_PUSHES;
 	const struct mapping *mapping = space_find(walker->space, pc);
 
 	if (!mapping || mapping->object->kind != OBJECT_JIT ||
@@ -212,11 +218,11 @@ static void undo_return_probe(struct walker *walker)
 		return;
 	for (size_t i = 0; i < sample->return_count; i++) {
 		if (sample->returns[i].slot - slot >
-			    (state->interrupted ? MAX_TRAMPOLINE_PUSHES * WORD_SIZE : 0) ||
-		    returns_elsewhere(walker, sample->returns[i].slot, mapping))
+			    (state->interrupted ? MAX_TRAMPOLINE_PUSHES * CALL_PUSHES : 0) ||
+		    (CALL_PUSHES && returns_elsewhere(walker, sample->returns[i].slot, mapping)))
 			continue;
-		state->regs[DWARF_PC] = sample->returns[i].address;
-		state->regs[DWARF_SP] = sample->returns[i].slot + WORD_SIZE;
+		state->regs[DWARF_PC] = sample->returns[i].address & code_mask(sample->regs);
+		state->regs[DWARF_SP] = sample->returns[i].slot + CALL_PUSHES;
 		state->interrupted = false;
 		return;
 	}
@@ -353,6 +359,18 @@ static bool began_as_coroutine(const struct walker *walker)
 	       (!walker->certain || walker->unwinder->frames.count - walker->certain >= 2);
 }
 
+/* musl's entry point leaves 0 in the link register, and jumps on. There lie argc and argv. */
+static bool began_as_process(const struct walker *walker)
+{
+	const struct frame_state *state = &walker->state;
+	uint64_t sp = state->regs[DWARF_SP], count, first;
+
+	return HAS_LINK_REGISTER && !state->regs[DWARF_PC] && walker->at_last_stop &&
+	       snapshot_read(state->snapshot, sp, WORD_SIZE, &count) &&
+	       snapshot_read(state->snapshot, sp + WORD_SIZE, WORD_SIZE, &first) &&
+	       count - 1 < MAX_ARGUMENTS && first - sp - count * WORD_SIZE < WTS_MAX_STACK_SIZE;
+}
+
 void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct snapshot *snapshot,
 		   struct walk *walk)
 {
@@ -375,6 +393,8 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 		walk->end = doubt_cfi(&walker, snapshot, walk->end);
 	if (began_as_coroutine(&walker))
 		walk->end = WALK_END_STACK_SWITCH;
+	if (began_as_process(&walker))
+		walk->end = WALK_END_OUTERMOST;
 	if (went_astray(&walker, walk->end) && walker.certain) {
 		unwinder->frames.count = walker.certain;
 		walk->end = WALK_END_NO_RULE;

@@ -34,10 +34,12 @@ static bool note(struct retrace *retrace, int32_t offset, bool relative, uint64_
 
 static bool note_register(struct retrace *retrace, unsigned int reg, bool relative)
 {
+	const uint64_t *regs = retrace->state.regs;
 	int32_t origin = retrace->origins[reg];
 
 	retrace->origins[reg] = NOTED;
-	return origin == NOTED || note(retrace, origin, relative, retrace->state.regs[reg]);
+	return origin == NOTED ||
+	       note(retrace, origin, relative, relative ? regs[reg] : regs[reg] & code_mask(regs));
 }
 
 static bool step(struct retrace *retrace, const struct rule *rule)
@@ -80,14 +82,15 @@ static void widen_range(struct witness *witness, struct unwinder *unwinder,
 		*unwinder_rule(unwinder, mapping->object, witness->first_pc - mapping->bias, true);
 
 	/* What is read from the instructions is slow to find, and differs at each. */
-	if (rule.kind != RULE_OFFSETS || rule.flags & RULE_FROM_CODE)
+	if (rule.kind != RULE_OFFSETS || rule.flags & RULE_FROM_CODE ||
+	    witness->first_pc % INSN_ALIGNMENT)
 		return;
 	while (witness->first_pc % WTS_PATTERN_BLOCK &&
-	       has_rule(unwinder, mapping, witness->first_pc - 1, &rule))
-		witness->first_pc--;
-	while ((witness->last_pc + 1) % WTS_PATTERN_BLOCK &&
-	       has_rule(unwinder, mapping, witness->last_pc + 1, &rule))
-		witness->last_pc++;
+	       has_rule(unwinder, mapping, witness->first_pc - INSN_ALIGNMENT, &rule))
+		witness->first_pc -= INSN_ALIGNMENT;
+	while ((witness->last_pc + INSN_ALIGNMENT) % WTS_PATTERN_BLOCK &&
+	       has_rule(unwinder, mapping, witness->last_pc + INSN_ALIGNMENT, &rule))
+		witness->last_pc += INSN_ALIGNMENT;
 }
 
 bool witness_take(struct witness *witness, struct unwinder *unwinder, struct space *space,

@@ -5,9 +5,10 @@
 #include <cstring>
 #include <ucontext.h>
 
+#include "breakpoint.h"
+
 #define FRAME extern "C" __attribute__((noipa))
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
-#define BREAKPOINT() __asm__ volatile(".byte 0xcd, 3" ::: "memory")
 
 // Boost.Context's, if the program is linked with it.
 struct transfer {
@@ -27,11 +28,18 @@ static void *saved_sp[2];
 // As most coroutine libraries do it, and like them with unwind information that says nothing.
 extern "C" void swaps(void **from, void *to);
 __asm__(".pushsection .text\n"
-	".type swaps, @function\n"
+	".type swaps, %function\n"
 	"swaps: .cfi_startproc\n"
+#ifdef __aarch64__
+	"stp x29, x30, [sp, -96]!; stp x19, x20, [sp, 16]; stp x21, x22, [sp, 32]\n"
+	"mov x2, sp; str x2, [x0]; mov sp, x1\n"
+	"ldp x21, x22, [sp, 32]; ldp x19, x20, [sp, 16]; ldp x29, x30, [sp], 96\n"
+	"cmp x21, 1; b.eq 1f; ret; 1: mov x21, 0; br x19\n"
+#else
 	"push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
 	"mov %rsp, (%rdi); mov %rsi, %rsp\n"
 	"pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret\n"
+#endif
 	".cfi_endproc\n"
 	".size swaps, . - swaps\n"
 	".popsection");
@@ -119,9 +127,19 @@ static void prepare_coroutine(void)
 	} else if (is("boost")) {
 		other = make_fcontext(top, sizeof(stack), coroutine);
 	} else {
-		top[-1] = is("to_zero") ? nullptr : reinterpret_cast<void *>(finishes);
+		void *last = is("to_zero") ? nullptr : reinterpret_cast<void *>(finishes);
+
+#ifdef __aarch64__
+		// A 1 for x21 has swaps() jump to x19, with this in the link register.
+		top[-11] = last;
+		top[-10] = reinterpret_cast<void *>(coroutine);
+		top[-8] = reinterpret_cast<void *>(1);
+		saved_sp[1] = top - 12;
+#else
+		top[-1] = last;
 		top[-2] = reinterpret_cast<void *>(coroutine);
 		saved_sp[1] = top - 8;
+#endif
 	}
 }
 

@@ -11,14 +11,18 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "breakpoint.h"
+
 #define FRAME __attribute__((noinline, used))
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
-/* The long form of `int $3`: the short one is padding, which no code runs past. */
-#define BREAKPOINT() __asm__ volatile(".byte 0xcd, 3" ::: "memory")
 
 static FRAME void saves_registers(void)
 {
+#ifdef __aarch64__
+	__asm__ volatile("" ::: "x19", "x20", "x25", "x28", "x30");
+#else
 	__asm__ volatile("" ::: "rbx", "rbp", "r12", "r13", "r14", "r15");
+#endif
 }
 
 static FRAME void takes_eight(long a, long b, long c, long d, long e, long f, long g, long h)
@@ -41,6 +45,16 @@ static FRAME void realigns_stack(int size)
 	NO_TAIL_CALL();
 }
 
+/* Registers are saved further from the CFA than a byte can say. */
+static FRAME void has_large_frame(void)
+{
+	volatile char large[70000];
+
+	large[0] = 0;
+	saves_registers();
+	large[1] = large[0];
+}
+
 static FRAME void reads_clock(void)
 {
 	struct timespec now;
@@ -48,6 +62,17 @@ static FRAME void reads_clock(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	NO_TAIL_CALL();
 }
+
+#ifdef __ARM_FEATURE_SVE
+#include <arm_sve.h>
+
+/* It must preserve vector registers, so the size of its frame depends on their length. */
+static __attribute__((noipa)) svint64_t spills_vectors(svint64_t vector)
+{
+	reads_clock();
+	return vector;
+}
+#endif
 
 static FRAME int compares(const void *a, const void *b)
 {
@@ -143,7 +168,11 @@ static FRAME void tour(const char *parts)
 	BREAKPOINT();
 	if (strstr(parts, "frames")) {
 		realigns_stack(100);
+		has_large_frame();
 		reads_clock();
+#ifdef __ARM_FEATURE_SVE
+		spills_vectors(svdup_s64(1));
+#endif
 		raise(SIGUSR1);
 	}
 	if (strstr(parts, "libc"))

@@ -10,8 +10,8 @@
  *
  * Each walk is a line: the reason it ended, a tab, and the frames, outermost first. With
  * step, tour and burst, the tracer keeps its own record of calls and returns, which owes nothing to
- *unwind information. A frame that is not in that record, or on which the engines differ, adds a
- *line that begins with WRONG.
+ * unwind information. A frame that is not in that record, or on which the engines differ, adds a
+ * line that begins with WRONG.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -21,12 +21,12 @@
 #include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "support/machine.h"
 #include "support/process.h"
 #include "symbols/symbols.h"
 
@@ -50,7 +50,7 @@ struct thread {
 	bool started;
 	bool signalled; /* the last step delivered a signal */
 	bool interrupted;
-	struct user_regs_struct regs;
+	struct machine_thread now;
 	VEC(struct caller) callers;
 };
 
@@ -139,7 +139,7 @@ static size_t read_memory(const struct live_memory *memory, uint64_t address, vo
 /* As the module finds it. */
 static struct wts_go_thread find_go_thread(const struct thread *thread)
 {
-	uint64_t m = peek(thread, peek(thread, thread->regs.fs_base - 8) + 48);
+	uint64_t m = peek(thread, thread->now.goroutine + 48);
 	uint64_t system = peek(thread, m), g = peek(thread, m + 184);
 
 	if (m == UINT64_MAX || peek(thread, system + 48) != m)
@@ -148,9 +148,11 @@ static struct wts_go_thread find_go_thread(const struct thread *thread)
 		g = peek(thread, m + 192);
 	if (peek(thread, g + 48) != m)
 		return (struct wts_go_thread){ .system_sp = peek(thread, system + 56) };
-	return (struct wts_go_thread){ peek(thread, system + 56), peek(thread, g),
-				       peek(thread, g + 8), peek(thread, g + 56),
-				       peek(thread, g + 64) };
+	return (struct wts_go_thread){
+		peek(thread, system + 56), peek(thread, g),
+		peek(thread, g + 8),	   peek(thread, g + 56),
+		peek(thread, g + 64),	   peek(thread, g + 88) ?: peek(thread, g + 96)
+	};
 }
 
 /* Copies every stack that the module might. */
@@ -177,15 +179,12 @@ static void add_sequel(const struct thread *thread, struct snapshot *snapshot,
 
 static struct walk unwind(const struct thread *thread)
 {
-	const struct user_regs_struct *r = &thread->regs;
-	struct snapshot snapshot = { .regs = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
-					       r->rbp, r->rsp, r->r8, r->r9, r->r10, r->r11, r->r12,
-					       r->r13, r->r14, r->r15, r->rip },
-				     .is_32bit = r->cs == 0x23 };
+	struct snapshot snapshot = { .is_32bit = thread->now.is_32bit };
 	static struct live_memory memory = { .read = read_memory };
 	struct snapshot others[OTHER_STACKS];
 	struct walk walk, other;
 
+	memcpy(snapshot.regs, thread->now.regs, sizeof(snapshot.regs));
 	memory.age++;
 	snapshot.memory = &memory;
 	add_sequel(thread, &snapshot, others);
@@ -219,31 +218,58 @@ static void check_walk(const struct thread *thread, const struct walk *walk, boo
 		print_walk("WRONG: the calls made differ from ", walk);
 }
 
-static void note_signal_frame(struct thread *thread)
+/* At a function's first instruction. */
+static uint64_t return_address(const struct thread *thread)
 {
-	uint64_t sp = thread->regs.rsp;
-	uint64_t saved = sp + sizeof(uint64_t) + offsetof(ucontext_t, uc_mcontext.gregs);
+	const uint64_t *regs = thread->now.regs;
 
-	vec_push(&thread->callers,
-		 (struct caller){ peek(thread, saved + REG_RIP * sizeof(greg_t)),
-				  peek(thread, saved + REG_RSP * sizeof(greg_t)), true });
-	vec_push(&thread->callers, (struct caller){ peek(thread, sp), sp + sizeof(sp), true });
+	return HAS_LINK_REGISTER ? regs[DWARF_RETURN] : peek(thread, regs[DWARF_SP]);
 }
 
-static void note_step(struct thread *thread, const struct user_regs_struct *before)
+static void note_signal_frame(struct thread *thread)
 {
-	uint64_t pc = thread->regs.rip, sp = thread->regs.rsp;
+	uint64_t sp = thread->now.regs[DWARF_SP], saved[DWARF_REG_COUNT];
+	ucontext_t context = {};
+
+	read_memory(NULL, sp + machine_context_offset, &context, sizeof(context));
+	machine_read_context(&context, saved);
+	vec_push(&thread->callers, (struct caller){ saved[DWARF_PC], saved[DWARF_SP], true });
+	vec_push(&thread->callers,
+		 (struct caller){ return_address(thread), sp + CALL_PUSHES, true });
+}
+
+static bool has_called(const struct thread *thread, const uint64_t *before)
+{
+	const uint64_t *regs = thread->now.regs;
+	uint64_t back;
+
+	if (regs[DWARF_SP] != before[DWARF_SP] - CALL_PUSHES)
+		return false;
+	back = return_address(thread);
+	if (HAS_LINK_REGISTER && back == before[DWARF_PC] + INSN_ALIGNMENT) {
+		uint32_t insn = peek(thread, before[DWARF_PC]);
+
+		return insn >> 26 == 0x25 || insn >> 10 == 0x358fc0; /* bl, blr */
+	}
+	return !HAS_LINK_REGISTER && back != regs[DWARF_PC] &&
+	       back - before[DWARF_PC] - 1 < MAX_CALL_LENGTH;
+}
+
+static void note_step(struct thread *thread, const uint64_t *before)
+{
+	uint64_t pc = thread->now.regs[DWARF_PC], sp = thread->now.regs[DWARF_SP];
 	size_t depth = thread->callers.count;
 
 	if (thread->signalled) {
 		note_signal_frame(thread);
-	} else if (sp == before->rsp - sizeof(sp) && peek(thread, sp) != pc &&
-		   peek(thread, sp) - before->rip - 1 < MAX_CALL_LENGTH) {
-		vec_push(&thread->callers, (struct caller){ peek(thread, sp), before->rsp, false });
+	} else if (has_called(thread, before)) {
+		vec_push(&thread->callers,
+			 (struct caller){ return_address(thread), before[DWARF_SP], false });
 	} else if (depth && thread->callers.items[depth - 1].pc == pc &&
-		   (thread->callers.items[depth - 1].sp <= sp || sp == before->rsp + sizeof(sp))) {
+		   (thread->callers.items[depth - 1].sp <= sp ||
+		    sp == before[DWARF_SP] + CALL_PUSHES)) {
 		thread->callers.count--;
-	} else if (depth && thread->callers.items[0].sp <= sp) {
+	} else if (depth && thread->callers.items[0].sp + HAS_LINK_REGISTER <= sp) {
 		/* musl's loader enters the program by resetting sp, from inside a call. */
 		thread->callers.count = 0;
 	}
@@ -252,10 +278,10 @@ static void note_step(struct thread *thread, const struct user_regs_struct *befo
 /* A loop comes to the same instruction with the same callers thousands of times. */
 static bool is_new_place(const struct thread *thread)
 {
-	uint64_t hash = thread->regs.rip ^ (uint64_t)thread->tid << 48;
+	uint64_t hash = thread->now.regs[DWARF_PC] ^ (uint64_t)thread->tid << 48;
 
 	if (!keeps_record)
-		hash ^= thread->regs.rsp * 0x9e3779b97f4a7c15ULL;
+		hash ^= thread->now.regs[DWARF_SP] * 0x9e3779b97f4a7c15ULL;
 	vec_for_each(caller, &thread->callers)
 		hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15ULL + caller->pc;
 	return !map_insert(&seen, hash)->value++;
@@ -263,14 +289,14 @@ static bool is_new_place(const struct thread *thread)
 
 static void look_at_step(struct thread *thread, bool known_base)
 {
-	struct user_regs_struct before = thread->regs;
+	struct machine_thread before = thread->now;
 	struct walk walk;
 
-	ptrace(PTRACE_GETREGS, thread->tid, NULL, &thread->regs);
+	machine_read_thread(thread->tid, &thread->now);
 	if (thread->started && keeps_record)
-		note_step(thread, &before);
-	if (!thread->started || (int64_t)thread->regs.orig_rax >= 0 ||
-	    !space_find(process.space, thread->regs.rip))
+		note_step(thread, before.regs);
+	if (!thread->started || thread->now.syscall >= 0 ||
+	    !space_find(process.space, thread->now.regs[DWARF_PC]))
 		process_refresh(&process);
 	thread->started = true;
 	thread->signalled = false;
@@ -286,7 +312,7 @@ static bool at_breakpoint(pid_t tid)
 	siginfo_t info;
 
 	return !ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) && info.si_signo == SIGTRAP &&
-	       info.si_code == SI_KERNEL;
+	       info.si_code == (HAS_LINK_REGISTER ? SI_TKILL : SI_KERNEL);
 }
 
 /* The main thread is stopped. */
@@ -317,7 +343,7 @@ static void step_all(bool from_start)
 		} else {
 			thread->signalled = true;
 		}
-		ptrace(PTRACE_SINGLESTEP, tid, NULL, signal);
+		machine_step(tid, signal);
 	} while ((tid = waitpid(-1, &status, __WALL)) > 0);
 }
 
@@ -335,7 +361,7 @@ static bool handle_stop(int flags)
 		forget_thread(thread);
 		return true;
 	}
-	if (thread->interrupted && !ptrace(PTRACE_GETREGS, tid, NULL, &thread->regs))
+	if (thread->interrupted && machine_read_thread(tid, &thread->now))
 		unwind(thread);
 	thread->interrupted = false;
 	ptrace(PTRACE_CONT, tid, NULL, status >> 16 ? 0L : (long)WSTOPSIG(status));
@@ -374,7 +400,7 @@ static void step_burst(void)
 	thread->callers.count = 0;
 	for (int steps = BURST_STEPS; steps && WSTOPSIG(status) == SIGTRAP; steps--) {
 		look_at_step(thread, false);
-		ptrace(PTRACE_SINGLESTEP, process.pid, NULL, NULL);
+		machine_step(process.pid, 0);
 		status = await_main_thread();
 	}
 	ptrace(PTRACE_CONT, process.pid, NULL,

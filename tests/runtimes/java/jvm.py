@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import conda
+from arch import ARCH
 from folded import Profile
 
 ROOT = Path(__file__).resolve().parents[3]
-BUILD = ROOT / "build/java"
-DEBIAN = Path("/usr/lib/jvm/java-17-openjdk-amd64")
+BUILD = ARCH.tree / "build/java"
+DEBIAN = Path(f"/usr/lib/jvm/java-17-openjdk-{ARCH.name.replace('x86_64', 'amd64')}")
 DEBIAN_SETTINGS = "/etc/java-17-openjdk"  # which a guest must be given
 VERSIONS = (17, 21, 25)
 CHAIN = ["Busy.work", "Chain.applyAsLong", *(f".step{n}" for n in range(10))]

@@ -21,7 +21,6 @@
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,6 +28,7 @@
 #include "cli/options.h"
 #include "pipeline/pipeline.h"
 #include "saved.h"
+#include "support/machine.h"
 #include "support/process.h"
 
 #define SPACE 1
@@ -183,10 +183,11 @@ static bool has_moved(struct thread *thread)
 	return moved;
 }
 
-static void add_sample(struct thread *thread, uint64_t tick, const struct user_regs_struct *r)
+static void add_sample(struct thread *thread, uint64_t tick, const struct machine_thread *now)
 {
-	size_t above = vec_first_above(&regions, 0, regions.count, end, r->rsp);
-	uint64_t base = r->rsp - RED_ZONE, top = regions.items[MIN(above, regions.count - 1)].end;
+	size_t above = vec_first_above(&regions, 0, regions.count, end, now->regs[DWARF_SP]);
+	uint64_t base = now->regs[DWARF_SP] - RED_ZONE,
+		 top = regions.items[MIN(above, regions.count - 1)].end;
 	size_t size = MIN(top - base, STACK_LIMIT);
 	char name[WTS_COMM_SIZE + 1] = "";
 	struct wts_sample *sample;
@@ -210,12 +211,10 @@ static void add_sample(struct thread *thread, uint64_t tick, const struct user_r
 		.switches = thread->runs,
 		.stack_base = base,
 		.stack_size = size,
-		.syscall = (int32_t)MAX((int64_t)r->orig_rax, -1),
+		.syscall = (int32_t)MAX(now->syscall, -1),
 		.state = thread->is_running ? WTS_RUNNING : WTS_SLEEPING,
-		.registers = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
-			       r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15,
-			       r->rip },
 	};
+	memcpy(sample->registers, now->regs, sizeof(sample->registers));
 	copy(base, sample + 1, size);
 }
 
@@ -264,9 +263,9 @@ static void take_tick(uint64_t tick)
 	}
 	read_maps();
 	vec_for_each(thread, &stopped) {
-		struct user_regs_struct regs;
+		struct machine_thread regs;
 
-		if (!ptrace(PTRACE_GETREGS, (*thread)->tid, NULL, &regs))
+		if (machine_read_thread((*thread)->tid, &regs))
 			add_sample(*thread, tick, &regs);
 	}
 	vec_for_each(thread, &stopped)

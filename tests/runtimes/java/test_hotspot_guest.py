@@ -9,14 +9,14 @@ from collections import Counter
 import conda
 import pytest
 from folded import Profile
-from jvm import BUILD, DEBIAN_SETTINGS, VERSIONS, command, follows_chain, is_marked, java_frames
+from jvm import DEBIAN_SETTINGS, ROOT, VERSIONS, command, follows_chain, is_marked, java_frames
 from scenario import QUICK, assert_all, captured, play
 
 SHAPE = dataclasses.replace(conda.SHAPE, shares=(*conda.SHAPE.shares, DEBIAN_SETTINGS))
 
 
 def java(version, program, *flags):
-    return shlex.join(command(version, program, *flags)).replace(str(BUILD), "/src/build/java")
+    return shlex.join(command(version, program, *flags)).replace(str(ROOT), "/src")
 
 
 def check_deadlock(guest, program):

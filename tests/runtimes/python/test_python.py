@@ -9,6 +9,7 @@ from pathlib import Path
 
 import conda
 import pytest
+from arch import ARCH
 from folded import Profile
 from guest import Shape
 from scenario import QUICK, assert_all, captured, play
@@ -33,7 +34,7 @@ def command(build):
     if build == "debian":
         return "/usr/bin/python3 -S"
     if build == "debian-library":
-        return "env PYTHONHOME=/usr embed /usr/lib/x86_64-linux-gnu/libpython3.11.so.1 -S"
+        return f"env PYTHONHOME=/usr embed /usr/lib/{ARCH.triplet}/libpython3.11.so.1 -S"
     if build == "3.9-library":
         return f"env PYTHONHOME={prefix('3.9')} embed {prefix('3.9')}/lib/libpython3.9.so -S"
     if build.endswith("-stripped"):

@@ -6,7 +6,6 @@
 #include "stream.h"
 #include "wtcheck.h"
 
-#define PAGE ((size_t)WTS_PAGE_SIZE)
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
 struct client {

@@ -62,7 +62,7 @@ union argument {
 	struct wts_read read;
 	struct wts_recipe recipe;
 	struct wts_begin begin;
-	uint32_t words[PAGE / 4];
+	uint32_t words[WTS_PAGE_SIZE / 4];
 };
 
 /* For where our own threads wait or call, so that the module does read these words. */

@@ -225,8 +225,8 @@ static const char *check_pattern(struct stream *stream, const struct wts_sample 
 	pattern = &stream->patterns[*id];
 	REQUIRE(sample, sample->space == pattern->space);
 	REQUIRE(sample, stream->spaces[sample->space].unmaps == pattern->unmaps);
-	REQUIRE(sample, sample->registers[RIP] >= pattern->first_ip);
-	REQUIRE(sample, sample->registers[RIP] <= pattern->last_ip);
+	REQUIRE(sample, sample->registers[PC_REGISTER] >= pattern->first_ip);
+	REQUIRE(sample, sample->registers[PC_REGISTER] <= pattern->last_ip);
 	REQUIRE(sample, !sample->stack_size || (stream->start.flags & WTS_START_CHECK));
 	stream->recognised[sample->state == WTS_RUNNING]++;
 	return end;
@@ -321,7 +321,7 @@ static void check_sample(struct stream *stream, const void *record)
 	if (sample->head.flags & WTS_SAMPLE_USER) {
 		find_space(stream, record, sample->space);
 		/* The program chooses the other registers, so any value can be its own. */
-		REQUIRE(sample, sample->registers[RIP] < USER_END);
+		REQUIRE(sample, sample->registers[PC_REGISTER] < USER_END);
 	} else {
 		REQUIRE(sample, !sample->space && !sample->stack_base && !sample->stack_size);
 		REQUIRE(sample,

@@ -9,8 +9,13 @@
 
 #include "wtsample.h"
 
-#define RSP 7
-#define RIP 16
+#ifdef __aarch64__
+#define SP_REGISTER 31
+#define PC_REGISTER 32
+#else
+#define SP_REGISTER 7
+#define PC_REGISTER 16
+#endif
 
 struct stream_thread {
 	uint32_t pid, tid;

@@ -9,7 +9,7 @@
 static struct wts_word pick_word(const struct wts_sample *sample, const char *stack,
 				 unsigned int *shape)
 {
-	uint64_t sp = sample->registers[RSP], at;
+	uint64_t sp = sample->registers[SP_REGISTER], at;
 	int kind = rand_r(shape) % 16, place = rand_r(shape);
 	struct wts_word word = { .offset = place % 8 * 8, .relative = -(rand_r(shape) % 8 == 0) };
 
@@ -33,7 +33,7 @@ static struct wts_word pick_word(const struct wts_sample *sample, const char *st
 
 void client_teach(struct client *client, const struct wts_sample *sample)
 {
-	uint64_t ip = sample->registers[RIP], block = ip - ip % WTS_PATTERN_BLOCK;
+	uint64_t ip = sample->registers[PC_REGISTER], block = ip - ip % WTS_PATTERN_BLOCK;
 	/* The module keeps a pattern only if it reads the same places as the others of its ip. */
 	unsigned int shape = (block / WTS_PATTERN_BLOCK + sample->space) * 7919 + client->forgotten;
 	bool whole_block = rand_r(&shape) % 4;

@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "process.h"
+#include "support/machine.h"
 
 #define RED_ZONE 128
 
@@ -118,14 +119,8 @@ void process_copy_stack(const struct process *process, struct snapshot *snapshot
 void process_snapshot_context(const struct process *process, const ucontext_t *context,
 			      size_t limit, struct snapshot *snapshot)
 {
-	static const int order[DWARF_REG_COUNT] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI,
-						    REG_RDI, REG_RBP, REG_RSP, REG_R8,	REG_R9,
-						    REG_R10, REG_R11, REG_R12, REG_R13, REG_R14,
-						    REG_R15, REG_RIP };
-
 	*snapshot = (struct snapshot){};
-	for (size_t i = 0; i < DWARF_REG_COUNT; i++)
-		snapshot->regs[i] = context->uc_mcontext.gregs[order[i]];
+	machine_read_context(context, snapshot->regs);
 	process_copy_stack(process, snapshot, limit);
 }
 

@@ -33,6 +33,7 @@ static enum copy_result decode(const struct go_version *version, const uint8_t *
 		.high = word_at(g, GO_G_STACK_HI),
 		.sp = word_at(g, in_call ? version->syscallsp : GO_G_SCHED_SP),
 		.pc = word_at(g, in_call ? version->syscallpc : GO_G_SCHED_PC),
+		.link = word_at(g, version->syscallsp + GO_G_SCHED_LINK),
 		.gopc = word_at(g, version->gopc),
 		.startpc = word_at(g, version->startpc),
 		.status = (uint32_t)word_at(g, version->atomicstatus) & ~GO_GSCAN,

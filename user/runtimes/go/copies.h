@@ -15,7 +15,7 @@
 struct goroutine {
 	uint64_t id;
 	uint64_t low, high; /* of its stack */
-	uint64_t sp, pc;
+	uint64_t sp, pc, link;
 	uint64_t gopc, startpc; /* after the statement that started it; the function that it runs */
 	uint32_t status; /* an enum go_status */
 	uint32_t waitreason;

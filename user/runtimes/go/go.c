@@ -115,7 +115,9 @@ static void walk_from(struct listing *listing, const struct goroutine_copy *copy
 	};
 
 	snapshot.regs[DWARF_SP] = snapshot.stack_base;
-	snapshot.regs[DWARF_PC] = pc - (go_program_place(program, pc).entry != pc);
+	snapshot.regs[DWARF_RETURN] = copy->state.link;
+	snapshot.regs[DWARF_PC] =
+		go_program_place(program, pc).entry == pc ? pc : pc - INSN_ALIGNMENT;
 	unwinder_walk(listing->lister->unwinder, program->process->space, &snapshot, walk);
 	push_frames(&listing->stack, walk->frames, walk->count);
 }
@@ -143,10 +145,11 @@ static enum walk_end push_copied(struct listing *listing, const struct goroutine
 	for (;;) {
 		walk_from(listing, copy, offset, pc, &walk);
 		size = callback_frame(program, &walk);
-		offset += walk.stack_used + size + sizeof(pc);
-		if (!size || offset >= copy->stack_size)
+		offset += walk.stack_used + size + CALL_PUSHES;
+		if (size < sizeof(pc) || offset >= copy->stack_size)
 			break;
-		memcpy(&pc, copy->stack + offset - sizeof(pc), sizeof(pc));
+		memcpy(&pc, copy->stack + offset - (HAS_LINK_REGISTER ? size : CALL_PUSHES),
+		       sizeof(pc));
 		runtime_push_missing(
 			program->process, &listing->stack,
 			"the C functions that called back into Go are on a thread's stack; see the threads");

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "runtimes/references.h"
+#include "runtimes/machine.h"
 
 #define BUILD_INFO_MAGIC "\xff Go buildinf:"
 #define BUILD_INFO_FLAGS 15

@@ -20,6 +20,7 @@ enum {
 	GO_G_SCHED_SP = 56,
 	GO_G_SCHED_PC = 64,
 	GO_G_SCHED_G = 72,
+	GO_G_SCHED_LINK = -16, /* from syscallsp */
 };
 
 /* The values of its atomicstatus. */

@@ -206,7 +206,7 @@ static bool can_return_to(struct frames *frames, const struct frame_state *state
 			blob->kind == BLOB_UPCALL);
 	next.sp = caller->sp + blob->frame_size;
 	next.fp = stack_word(state, next.sp - 2UL * WORD_SIZE, WORD_SIZE);
-	next.pc = stack_word(state, next.sp - WORD_SIZE, WORD_SIZE);
+	next.pc = stack_word(state, next.sp - WORD_SIZE, WORD_SIZE) & code_mask(state->regs);
 	return !is_unsure || can_return_to(frames, state, &next, JAVA_CALLEE, false);
 }
 
@@ -295,7 +295,7 @@ static bool step_interpreted(struct frames *frames, struct frame_state *state,
 		return take_step(frames, state, &guesses, JAVA_CALLEE);
 	}
 	frames->locks.is_entering |= codelet && codelet->enters_monitor && !state->interrupted;
-	machine_guess_by_fp(state, &guesses);
+	guess_by_fp(state, &guesses);
 	/* An adapter may have put arguments between this frame and a compiled caller's. */
 	if (guesses.count &&
 	    !state_read(state, state->regs[DWARF_FP] + vm_item(vm, FRAME_SENDER_SP) * WORD_SIZE,
@@ -328,23 +328,12 @@ static bool step_nmethod(struct frames *frames, struct frame_state *state, struc
 	add_scopes(frames, state, &site->scope);
 	add_landmark(frames, state, sp + blob->frame_size - WORD_SIZE);
 	if (blob->kind == BLOB_NATIVE && !state->interrupted)
-		machine_guess_by_fp(state, &guesses);
+		guess_by_fp(state, &guesses);
 	else if (site->is_described && !state->interrupted)
-		machine_guess_by_size(state, sp, blob->frame_size, &guesses);
+		guess_by_size(state, sp, blob->frame_size, &guesses);
 	else
 		machine_guess_in_nmethod(state, blob, &site->shape, &guesses);
 	return take_step(frames, state, &guesses, JAVA_CALLEE);
-}
-
-static void guess_by_rule(const struct frame_state *state, const struct rule *rule,
-			  struct guesses *guesses)
-{
-	struct frame_state next = *state;
-
-	if (rule->kind == RULE_OFFSETS && step_by_rule(&next, rule))
-		guesses->callers[guesses->count++] =
-			(struct caller){ next.regs[DWARF_PC], next.regs[DWARF_SP],
-					 next.regs[DWARF_FP] };
 }
 
 static bool step_stub(struct frames *frames, struct frame_state *state, struct blob *blob)
@@ -356,7 +345,7 @@ static bool step_stub(struct frames *frames, struct frame_state *state, struct b
 	/* A frame returns here if its callers have yet to be copied back to the stack. */
 	if (blob->kind == BLOB_CONTINUATION && frames->java_depth) {
 		add_missing(frames, in_heap);
-		machine_guess_by_fp(state, &guesses);
+		guess_by_fp(state, &guesses);
 		return take_step(frames, state, &guesses, JAVA_CALLEE);
 	}
 	if (is_call_stub(frames, pc)) {
@@ -366,14 +355,14 @@ static bool step_stub(struct frames *frames, struct frame_state *state, struct b
 	add_stub(frames, blob->name);
 	frames->locks.is_entering |= blob->kind == BLOB_MONITOR && !frames->java_depth;
 	if (!state->interrupted)
-		machine_guess_by_size(state, state->regs[DWARF_SP], blob->frame_size, &guesses);
+		guess_by_size(state, state->regs[DWARF_SP], blob->frame_size, &guesses);
 	site = find_site(frames, blob, pc, state->interrupted);
 	if (site)
 		guess_by_rule(state, &site->shape.rule, &guesses);
 	if (site && state->interrupted && !guesses.count)
 		machine_guess_frameless(state, blob->kind == BLOB_ADAPTERS, &guesses);
 	else if (blob->kind == BLOB_UPCALL)
-		machine_guess_by_fp(state, &guesses);
+		guess_by_fp(state, &guesses);
 	return take_step(frames, state, &guesses,
 			 blob->kind == BLOB_ADAPTERS ? JAVA_CALLEE : STUB_CALLEE);
 }

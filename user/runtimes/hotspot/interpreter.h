@@ -7,8 +7,10 @@
 
 /* In words from the frame pointer. They follow the exported slots, in this order. */
 #define SLOT_METHOD(vm) ((int64_t)vm_item(vm, FRAME_LAST_SP) - 1)
-#define SLOT_BYTECODE(vm) (SLOT_METHOD(vm) - 5) /* after the class, two caches and the locals */
-#define SLOT_MONITORS(vm) (SLOT_METHOD(vm) - 6) /* the last fixed one; monitors lie below it */
+#define SLOT_BYTECODE(vm) (SLOT_METHOD(vm) - machine_bytecode_slot)
+#define SLOT_MONITORS(vm) (SLOT_BYTECODE(vm) - 1) /* the last fixed one; monitors lie below it */
+
+extern const int machine_bytecode_slot; /* it follows the class, two caches and the locals */
 
 struct codelet {
 	uint64_t start;

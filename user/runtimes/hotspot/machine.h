@@ -7,20 +7,9 @@
 #define RUNTIMES_HOTSPOT_MACHINE_H
 
 #include "runtimes/hotspot/blobs.h"
+#include "runtimes/hotspot/guesses.h"
 #include "runtimes/hotspot/interpreter.h"
-#include "unwind/rule.h"
-
-#define MAX_GUESSES 4
-
-struct caller {
-	uint64_t pc, sp, fp;
-};
-
-/* The likeliest first. */
-struct guesses {
-	struct caller callers[MAX_GUESSES];
-	size_t count;
-};
+#include "unwind/insn.h"
 
 /* What the instructions at one pc of a blob show. */
 struct code_shape {
@@ -31,19 +20,30 @@ struct code_shape {
 	int32_t popped; /* bytes */
 	uint32_t loop_start, loop_end; /* from blob.code; both 0 outside one */
 
-	struct rule rule; /* in a stub: RULE_OFFSETS or RULE_NONE */
+	struct rule rule; /* of the way out, if one was found: RULE_OFFSETS or RULE_NONE */
 };
 
 /* False if the code cannot be read. */
-bool machine_read_shape(struct vm *vm, const struct blob *blob, uint64_t pc, bool interrupted,
-			struct code_shape *shape);
+bool shape_read(struct vm *vm, const struct blob *blob, uint64_t pc, bool interrupted,
+		struct code_shape *shape);
 
-/* These add to @guesses. One that cannot read the stack adds nothing, and sets state->failure. */
+/* Whether the nmethod has a described pc in this range. */
+bool shape_describes_any(const struct blob *blob, uint64_t after, uint64_t last);
 
-/* A frame of @size bytes, from @sp, that has saved the frame pointer. */
-void machine_guess_by_size(struct frame_state *state, uint64_t sp, uint64_t size,
-			   struct guesses *guesses);
-void machine_guess_by_fp(struct frame_state *state, struct guesses *guesses);
+struct window {
+	uint64_t start;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+struct insn window_decode(const struct window *window, uint64_t pc);
+
+/* The rest is each architecture's own. */
+
+/* The part of shape_read() that is about an nmethod's stack. */
+void machine_follow_stack(const struct window *window, const struct blob *blob, uint64_t pc,
+			  bool interrupted, struct code_shape *shape);
+
 void machine_guess_in_nmethod(struct frame_state *state, const struct blob *blob,
 			      const struct code_shape *shape, struct guesses *guesses);
 /* For an interrupted stub or adapter that makes no frame. */

@@ -159,7 +159,7 @@ static bool read_site(struct site *site, struct vm *vm, const struct sites_optio
 
 	site->is_described = next < blob->pcs.count && blob->pcs.items[next].offset == offset;
 	if ((interrupted || !site->is_described) &&
-	    !machine_read_shape(vm, blob, pc, interrupted, &site->shape))
+	    !shape_read(vm, blob, pc, interrupted, &site->shape))
 		return false;
 	if (site->is_described) {
 		scope = find_scope(vm, options->methods, blob, blob->pcs.items[next].scope, 0);

@@ -3,12 +3,12 @@
 #include "runtimes/python/recipe.h"
 
 #include "base/cursor.h"
+#include "runtimes/machine.h"
 
 /*
  * PyGILState_GetThisThreadState() without a call, which works also while the GIL is released. glibc
- * keeps the values of the first keys at the thread pointer, each after a sequence number.
+ * keeps the values of the first keys in its descriptor, each after a sequence number.
  */
-#define GLIBC_FIRST_VALUE 0x318
 #define GLIBC_VALUE_SIZE 16
 #define GLIBC_DIRECT_KEYS 32
 
@@ -63,7 +63,7 @@ bool python_recipe_make(struct wts_recipe *recipe, const struct python_layout *l
 		return false;
 	*recipe = (struct wts_recipe){};
 	copy(recipe, WTS_BASE_NONE, runtime + layout->runtime_key);
-	state = copy(recipe, WTS_BASE_THREAD, GLIBC_FIRST_VALUE + GLIBC_VALUE_SIZE * key);
+	state = copy(recipe, WTS_BASE_THREAD, glibc_first_value + GLIBC_VALUE_SIZE * key);
 	copy(recipe, state, layout->thread_id);
 	if (!layout->runtime_gil) {
 		gil = copy(recipe, copy(recipe, state, layout->thread_interpreter),
@@ -210,8 +210,8 @@ void python_thread_parse(struct python_thread *thread, const struct python_layou
 	holder = cursor_u64(&in);
 	thread->gil_holder = (uint32_t)cursor_u64(&in) == 1 && leads_on(holder) ? holder : 0;
 
-	/* pthread_self() is the thread pointer, so this shows that the state is this thread's. */
-	if (in.failed || !leads_on(thread->state) || id != pointer) {
+	/* The id is pthread_self(), so this shows that the state is this thread's. */
+	if (in.failed || !leads_on(thread->state) || id != pointer + glibc_self) {
 		thread->chain = id == WTS_ABSENT ? PYTHON_CHAIN_ABSENT : PYTHON_CHAIN_NO_STATE;
 		thread->state = thread->gil = 0;
 		return;

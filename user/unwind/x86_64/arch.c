@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The few instruction sequences that every C library and runtime has, and what they mean. */
-#include "unwind/x86_64/decode.h"
-#include "unwind/x86_64/flow.h"
+#include "unwind/arch.h"
+#include "unwind/flow.h"
+#include "unwind/search.h"
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define SYSCALL "\x0f\x05"
@@ -16,6 +17,7 @@
 
 #define LENGTH(code) ((int)sizeof(code) - 1)
 #define MAX_CALL_LENGTH 8
+#define PUSH_SLOT_LENGTH 6
 #define MAX_START_SIZE 128
 #define MCONTEXT_OFFSET 40
 
@@ -28,12 +30,6 @@ static bool has_bytes(const struct code_site *site, int offset, const char *code
 	       !memcmp(site->bytes + SITE_REACH + offset, code, length);
 }
 
-static struct insn decode_at(const struct code_site *site, int offset)
-{
-	return insn_decode(site->bytes + SITE_REACH + offset, SITE_REACH - offset,
-			   site->pc + offset);
-}
-
 bool arch_follows_call(const struct code_site *site)
 {
 	for (int length = 2; length <= MAX_CALL_LENGTH; length++) {
@@ -42,7 +38,7 @@ bool arch_follows_call(const struct code_site *site)
 
 		if (opcode != 0xe8 && opcode != 0xff)
 			continue;
-		insn = decode_at(site, -length);
+		insn = code_site_decode(site, -length);
 		if (insn.kind == INSN_CALL && insn.length == length &&
 		    (!insn.target || site->code.memory ||
 		     object_segment_at(site->code.object, insn.target)))
@@ -107,9 +103,9 @@ static bool find_clone(const struct code_site *site, int *test, int *child)
 		if (!has_code(site, *test - LENGTH(SYSCALL), SYSCALL TEST_EAX) &&
 		    !has_code(site, *test - LENGTH(SYSCALL), SYSCALL TEST_RAX))
 			continue;
-		*child = *test + decode_at(site, *test).length;
+		*child = *test + code_site_decode(site, *test).length;
 		while (*child < SITE_REACH) {
-			struct insn insn = decode_at(site, *child);
+			struct insn insn = code_site_decode(site, *child);
 
 			if (has_code(site, *child, XOR_EBP))
 				return true;
@@ -192,7 +188,7 @@ const struct rule arch_frame_pointer_rule = {
 	.slots = { 2, [1 ... DWARF_SAVED_COUNT - 1] = SLOT_LOST },
 };
 
-struct rule arch_go_rule(int32_t frame_size, bool interrupted)
+struct rule arch_go_rule(int32_t frame_size, const struct code_site *site)
 {
 	struct rule rule = arch_frame_pointer_rule;
 
@@ -201,21 +197,66 @@ struct rule arch_go_rule(int32_t frame_size, bool interrupted)
 	/* Go preserves only rbp, which a prologue may not have saved yet. */
 	if (!frame_size)
 		rule.slots[0] = SLOT_UNCHANGED;
-	else if (interrupted)
+	else if (site && site->interrupted)
 		rule.slots[0] = SLOT_LOST;
 	return rule;
 }
 
-bool arch_first_stack_load(const struct code_site *site, int32_t *offset)
+struct rule arch_go_injected_rule(int32_t frame_size, const struct code_site *site)
 {
-	for (int at = 0; at < SITE_REACH;) {
-		struct insn insn = decode_at(site, at);
+	struct rule rule = arch_go_rule(frame_size, site);
 
-		if (insn.kind == INSN_LOAD && insn.base == DWARF_RSP) {
-			*offset = (int32_t)insn.offset;
+	rule.flags = RULE_INTERRUPTS;
+	return rule;
+}
+
+const int32_t arch_go_depth_offset = -WORD_SIZE;
+const int32_t arch_go_callback_offset;
+
+/*
+ * A jump through a slot is a tail call, so it sees the stack as a return would. The exception is
+ * the head of a PLT, which pushes one slot and jumps through the next, with two words for the
+ * resolver on top of the return address.
+ */
+int arch_words_above_return(struct search *search, const struct insn *insn)
+{
+	struct insn before;
+
+	if (insn->kind != INSN_JUMP_SLOT)
+		return 0;
+	before = code_reader_decode(&search->reader, search->path.pc - PUSH_SLOT_LENGTH);
+	return before.kind == INSN_PUSH && before.target + WORD_SIZE == insn->target ? 2 : 0;
+}
+
+/*
+ * After a call that never returns comes unrelated code, often the next function, whose return says
+ * nothing of this frame. The ABI gives it away: sp is a multiple of 16 at every call, as the CFA
+ * is, whereas a function is entered 8 bytes off.
+ */
+bool arch_fits_abi(const struct path *path, const struct rule *rule)
+{
+	if (rule->kind != RULE_OFFSETS)
+		return !path->call_alignments;
+	if (rule->cfa_reg != DWARF_SP)
+		return rule->cfa_reg == DWARF_FP;
+	return !(path->call_alignments & ~(1U << (rule->cfa_offset & 15)));
+}
+
+bool arch_builds_callers_frame(const struct code_site *site)
+{
+	SEARCH(search, &site->code, site->pc);
+	struct insn insn;
+
+	if (!site->interrupted)
+		return false;
+	search.max_calls = 0;
+	search_for_each(&insn, &search)
+	{
+		struct value sp = search.path.regs[DWARF_SP], fp = search.path.regs[DWARF_FP];
+
+		if (insn.kind == INSN_RETURN && sp.kind == VALUE_SUM && sp.reg == DWARF_SP &&
+		    (sp.offset < -WORD_SIZE || (fp.kind == VALUE_SUM && fp.reg == DWARF_SP)))
 			return true;
-		}
-		at += insn.length;
 	}
 	return false;
 }
@@ -225,7 +266,7 @@ void arch_infer_rule(const struct code_site *site, struct rule *rule)
 	*rule = (struct rule){ .kind = RULE_NONE };
 	if (in_entry_point(site) || in_clone_child(site))
 		rule->kind = RULE_OUTERMOST;
-	else if (flow_builds_callers_frame(site))
+	else if (arch_builds_callers_frame(site))
 		rule->kind = RULE_IN_TRANSIT;
 	else if (flow_to_return(site, rule) || flow_from_entry(site, rule))
 		rule->flags = RULE_FROM_CODE;

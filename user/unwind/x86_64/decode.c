@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/cursor.h"
 #include "unwind/registers.h"
-#include "unwind/x86_64/decode.h"
+#include "unwind/insn.h"
 
 #define REX_W 8
 #define REX_R 4
@@ -355,18 +355,4 @@ struct insn insn_decode(const uint8_t *bytes, size_t size, uint64_t address)
 	insn = classify(&fields, address + (cursor.at - bytes));
 	insn.length = cursor.at - bytes;
 	return insn;
-}
-
-struct insn code_reader_decode(struct code_reader *reader, uint64_t address)
-{
-	uint64_t offset = address - reader->start;
-
-	if (!reader->size || offset >= reader->size ||
-	    (reader->size - offset < INSN_MAX_LENGTH && reader->size == sizeof(reader->bytes))) {
-		reader->start = address;
-		reader->size =
-			code_read(&reader->code, address, reader->bytes, sizeof(reader->bytes));
-		offset = 0;
-	}
-	return insn_decode(reader->bytes + offset, reader->size - offset, address);
 }

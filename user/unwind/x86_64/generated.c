@@ -4,9 +4,9 @@
  * returns but jumps on. So these rules are less sure than a file's, and the walk checks each.
  */
 #include "unwind/arch.h"
-#include "unwind/x86_64/flow.h"
+#include "unwind/flow.h"
 #include "unwind/x86_64/luajit.h"
-#include "unwind/x86_64/search.h"
+#include "unwind/search.h"
 
 #define PUSH_RBP 0x55
 #define REX_B 0x41 /* before it: push %r13 */
@@ -100,7 +100,7 @@ static bool look_ahead(const struct code_site *site, struct rule *rule, struct r
  */
 static bool rule_since_push(const struct code_site *site, uint64_t push, struct rule *rule)
 {
-	if (!arch_rule_from_start(site, push + 1, UINT64_MAX, rule))
+	if (!flow_rule_from_start(site, push + 1, UINT64_MAX, rule))
 		return false;
 	raise_cfa(rule, 1);
 	rule->return_slot = 1;
@@ -123,7 +123,7 @@ static bool look_behind(const struct code_site *site, struct rule *rule)
 			continue;
 		next = insn_decode(at + 1, INSN_MAX_LENGTH, 0);
 		if (next.kind == INSN_MOVE && next.reg == DWARF_RBP && next.base == DWARF_RSP) {
-			if (arch_rule_from_start(site, site->pc - back, UINT64_MAX, rule))
+			if (flow_rule_from_start(site, site->pc - back, UINT64_MAX, rule))
 				return true;
 		} else if ((next.kind == INSN_MOVE && next.reg == DWARF_RSP && next.offset < 0) ||
 			   (next.kind == INSN_PUSH && next.reg != INSN_NO_REG &&
@@ -159,7 +159,7 @@ void arch_generated_rule(const struct code_site *site, struct rule *rule)
 	*rule = guess;
 	if (luajit_trace_rule(site, rule))
 		return;
-	if (flow_builds_callers_frame(site)) {
+	if (arch_builds_callers_frame(site)) {
 		rule->kind = RULE_IN_TRANSIT;
 		return;
 	}
@@ -172,7 +172,7 @@ void arch_generated_rule(const struct code_site *site, struct rule *rule)
 	} else if (guess.kind != RULE_NONE) {
 		*rule = guess;
 	} else if ((entry = flow_nearest_callee(site))) {
-		arch_rule_from_start(site, entry, UINT64_MAX, rule);
+		flow_rule_from_start(site, entry, UINT64_MAX, rule);
 	}
 	arch_note_switch(site, rule);
 }

@@ -6,7 +6,7 @@
  */
 #include "unwind/x86_64/luajit.h"
 
-#include "unwind/x86_64/path.h"
+#include "unwind/path.h"
 
 #define TRACE_REACH 8192
 #define MAX_TRACE_INSTRUCTIONS 4096

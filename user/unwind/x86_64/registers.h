@@ -3,6 +3,8 @@
 #ifndef UNWIND_X86_64_REGISTERS_H
 #define UNWIND_X86_64_REGISTERS_H
 
+#include <stdint.h>
+
 enum dwarf_reg {
 	DWARF_RAX,
 	DWARF_RDX,
@@ -38,5 +40,19 @@ enum dwarf_reg {
 #define DWARF_SAVED_COUNT 6
 #define DWARF_SAVED_LIST DWARF_RBP, DWARF_RBX, DWARF_R12, DWARF_R13, DWARF_R14, DWARF_R15
 #define DWARF_ELF_MACHINE EM_X86_64
+#define INSN_ALIGNMENT 1
+
+typedef uint8_t rule_slot_t;
+
+static inline uint64_t dwarf_column(uint64_t number)
+{
+	return number;
+}
+
+static inline uint64_t code_mask(const uint64_t *regs)
+{
+	(void)regs;
+	return UINT64_MAX;
+}
 
 #endif

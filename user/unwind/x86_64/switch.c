@@ -6,7 +6,7 @@
  * called a switch.
  */
 #include "unwind/arch.h"
-#include "unwind/x86_64/search.h"
+#include "unwind/flow.h"
 
 #define MAX_LOADS_BEFORE 64 /* bytes from a load of rbp to the switch */
 #define MOV_RCX_TO_RSP "\x48\x89\xcc"
@@ -173,7 +173,7 @@ static bool amend_after(const struct code_site *site, uint64_t address, enum swi
 	    !search_reach(&search, site->pc, site->interrupted))
 		return false;
 	rule_clear(rule);
-	if (kind != SWITCH_RETURNS || !arch_rule_from_returns(site, 0, UINT64_MAX, rule))
+	if (kind != SWITCH_RETURNS || !flow_rule_from_returns(site, 0, UINT64_MAX, rule))
 		return give_up(rule);
 	rule->flags = RULE_FROM_CODE;
 	return true;

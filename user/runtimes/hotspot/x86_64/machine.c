@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtimes/hotspot/machine.h"
 
-#include <sys/param.h>
-
-#include "unwind/arch.h"
 #include "unwind/step.h"
-#include "unwind/x86_64/decode.h"
 
-#define MAX_CALL_LENGTH 8
-#define NMETHOD_REACH 2048
 #define STACK_ALIGNMENT 16
 #define MAX_ARGUMENT_BYTES (256 * WORD_SIZE + STACK_ALIGNMENT)
 #define MAX_EXIT_LENGTH 160
@@ -23,43 +17,15 @@
 static const uint8_t frame_start[] = { 0x50, 0x55, 0x48 };
 #define FRAME_START_LENGTH 5 /* with mov rbp, rsp */
 
-struct window {
-	uint64_t start;
-	const uint8_t *bytes;
-	size_t size;
-};
-
-static struct insn decode(const struct window *window, uint64_t pc)
-{
-	size_t at = MIN(pc - window->start, window->size);
-
-	return insn_decode(window->bytes + at, window->size - at, pc);
-}
-
-static bool follows_call(const struct window *window, uint64_t pc)
-{
-	for (unsigned int length = 2; length <= MAX_CALL_LENGTH; length++) {
-		struct insn insn = decode(window, pc - length);
-
-		if (insn.kind == INSN_CALL && insn.length == length)
-			return true;
-	}
-	return false;
-}
-
-static bool describes_any(const struct blob *blob, uint64_t after, uint64_t last)
-{
-	size_t next = vec_first_above(&blob->pcs, 0, blob->pcs.count, offset, after - blob->code);
-
-	return next < blob->pcs.count && blob->pcs.items[next].offset <= last - blob->code;
-}
+const int machine_bytecode_slot = 5;
 
 /* Prologues, epilogues and the code that saves registers around a call have no branch inside. */
-static void follow_stack(const struct window *window, const struct blob *blob, uint64_t pc,
-			 struct code_shape *shape)
+void machine_follow_stack(const struct window *window, const struct blob *blob, uint64_t pc,
+			  bool interrupted, struct code_shape *shape)
 {
+	(void)interrupted;
 	for (struct insn insn;; pc += insn.length) {
-		insn = decode(window, pc);
+		insn = window_decode(window, pc);
 		if (insn.kind == INSN_PUSH || insn.kind == INSN_POP) {
 			shape->popped += insn.kind == INSN_POP ? WORD_SIZE : -WORD_SIZE;
 			shape->saves_fp |= insn.kind == INSN_PUSH && insn.reg == DWARF_RBP;
@@ -71,104 +37,12 @@ static void follow_stack(const struct window *window, const struct blob *blob, u
 			if (insn.base != DWARF_RSP || llabs(insn.offset) > 1 << 20)
 				return;
 			shape->popped += (int32_t)insn.offset;
-		} else if (insn.kind == INSN_CALL ? describes_any(blob, pc, pc + insn.length) :
-						    insn.kind >= INSN_LEAVE) {
+		} else if (insn.kind == INSN_CALL ?
+				   shape_describes_any(blob, pc, pc + insn.length) :
+				   insn.kind >= INSN_LEAVE) {
 			return;
 		}
 	}
-}
-
-static void find_loop(const struct window *window, const struct blob *blob, uint64_t pc,
-		      struct code_shape *shape)
-{
-	for (uint64_t at = pc; at < window->start + window->size;) {
-		struct insn insn = decode(window, at);
-
-		at += insn.length;
-		if ((insn.kind == INSN_BRANCH || insn.kind == INSN_JUMP) && insn.target <= pc &&
-		    insn.target > blob->code && describes_any(blob, insn.target - 1, at)) {
-			shape->loop_start = insn.target - blob->code;
-			shape->loop_end = at - blob->code;
-			return;
-		}
-	}
-}
-
-struct stub_memory {
-	struct live_memory memory;
-	struct reader *reader;
-};
-
-/* The unused end of a blob of stubs has never been touched, and so is absent. */
-static size_t read_stub(const struct live_memory *memory, uint64_t address, void *buffer,
-			size_t size)
-{
-	return reader_copy_start(((const struct stub_memory *)memory)->reader, address, buffer,
-				 size);
-}
-
-static void find_stub_rule(struct vm *vm, const struct blob *blob, uint64_t pc, struct rule *rule)
-{
-	const struct stub_memory stub = { .memory.read = read_stub, .reader = &vm->reader };
-	const struct code_site site = { .code.memory = &stub.memory, .pc = pc };
-
-	if (!arch_rule_from_returns(&site, blob->start, blob->end, rule) ||
-	    rule->kind != RULE_OFFSETS)
-		rule_clear(rule);
-}
-
-bool machine_read_shape(struct vm *vm, const struct blob *blob, uint64_t pc, bool interrupted,
-			struct code_shape *shape)
-{
-	uint8_t bytes[MAX_CALL_LENGTH + NMETHOD_REACH];
-	struct window window = { pc - MAX_CALL_LENGTH, bytes, MAX_CALL_LENGTH };
-
-	*shape = (struct code_shape){};
-	if (blob->stubs > pc)
-		window.size += MIN(blob->stubs - pc, NMETHOD_REACH);
-	vm->reader.failed = false;
-	if (!reader_copy(&vm->reader, window.start, bytes, window.size))
-		return false;
-	shape->follows_call = !interrupted && follows_call(&window, pc);
-	if (blob->stubs) {
-		follow_stack(&window, blob, pc, shape);
-		find_loop(&window, blob, pc, shape);
-	} else if (blob->kind != BLOB_ADAPTERS) {
-		find_stub_rule(vm, blob, pc, &shape->rule);
-	}
-	return true;
-}
-
-static void guess(struct guesses *guesses, uint64_t pc, uint64_t sp, uint64_t fp)
-{
-	if (guesses->count < MAX_GUESSES)
-		guesses->callers[guesses->count++] = (struct caller){ pc, sp, fp };
-}
-
-static void guess_on_stack(struct frame_state *state, uint64_t top, bool saved_fp,
-			   struct guesses *guesses)
-{
-	uint64_t pc, fp;
-
-	if (state_read(state, top - WORD_SIZE, WORD_SIZE, &pc) &&
-	    (saved_fp ? state_read(state, top - 2UL * WORD_SIZE, WORD_SIZE, &fp) :
-			state_register(state, DWARF_RBP, &fp)))
-		guess(guesses, pc, top, fp);
-}
-
-void machine_guess_by_size(struct frame_state *state, uint64_t sp, uint64_t size,
-			   struct guesses *guesses)
-{
-	if (size >= 2UL * WORD_SIZE)
-		guess_on_stack(state, sp + size, true, guesses);
-}
-
-void machine_guess_by_fp(struct frame_state *state, struct guesses *guesses)
-{
-	uint64_t fp;
-
-	if (state_register(state, DWARF_RBP, &fp) && fp >= state->regs[DWARF_RSP])
-		guess_on_stack(state, fp + 2UL * WORD_SIZE, true, guesses);
 }
 
 /* sp is aligned in a method's body, and one word off when only the return address is there. */
@@ -183,7 +57,7 @@ void machine_guess_in_nmethod(struct frame_state *state, const struct blob *blob
 	}
 	if (state->interrupted || shape->restores_fp)
 		guess_on_stack(state, sp + WORD_SIZE, shape->restores_fp, guesses);
-	machine_guess_by_size(state, sp + WORD_SIZE, blob->frame_size, guesses);
+	guess_by_size(state, sp + WORD_SIZE, blob->frame_size, guesses);
 }
 
 /* An adapter moves arguments, and the return address with them. */
@@ -196,12 +70,12 @@ void machine_guess_frameless(struct frame_state *state, bool is_adapter, struct 
 	if (!state_read(state, sp, WORD_SIZE, &top))
 		return;
 	if (has_sender)
-		guess(guesses, top, sender_sp, fp);
-	guess(guesses, top, sp + WORD_SIZE, fp);
+		guesses_add(guesses, top, sender_sp, fp);
+	guesses_add(guesses, top, sp + WORD_SIZE, fp);
 	if (has_sender)
-		guess(guesses, state->regs[RETURN_ADDRESS], sender_sp, fp);
+		guesses_add(guesses, state->regs[RETURN_ADDRESS], sender_sp, fp);
 	if (is_adapter)
-		guess(guesses, state->regs[RETURN_ADDRESS], sp, fp);
+		guesses_add(guesses, state->regs[RETURN_ADDRESS], sp, fp);
 }
 
 static bool guess_in_entry(const struct vm *vm, struct frame_state *state,
@@ -216,10 +90,10 @@ static bool guess_in_entry(const struct vm *vm, struct frame_state *state,
 	into = start ? into - (start - codelet->bytes) : -1;
 	if (into <= 0) {
 		if (into && state_read(state, sp, WORD_SIZE, &pc))
-			guess(guesses, pc, state->regs[SENDER_SP], fp);
-		guess(guesses, state->regs[RETURN_ADDRESS], state->regs[SENDER_SP], fp);
+			guesses_add(guesses, pc, state->regs[SENDER_SP], fp);
+		guesses_add(guesses, state->regs[RETURN_ADDRESS], state->regs[SENDER_SP], fp);
 	} else if (into < FRAME_START_LENGTH) {
-		guess(guesses, state->regs[RETURN_ADDRESS], state->regs[SENDER_SP], fp);
+		guesses_add(guesses, state->regs[RETURN_ADDRESS], state->regs[SENDER_SP], fp);
 	} else if (sp <= fp + SLOT_MONITORS(vm) * WORD_SIZE) {
 		return false;
 	} else if (state_read(state, fp + WORD_SIZE, WORD_SIZE, &pc) &&
@@ -228,7 +102,7 @@ static bool guess_in_entry(const struct vm *vm, struct frame_state *state,
 
 		if (sp == fp || state_read(state, fp + vm_item(vm, FRAME_SENDER_SP) * WORD_SIZE,
 					   WORD_SIZE, &sender_sp))
-			guess(guesses, pc, sender_sp, saved);
+			guesses_add(guesses, pc, sender_sp, saved);
 	}
 	return true;
 }
@@ -241,19 +115,19 @@ static bool guess_after_leave(struct frame_state *state, const struct window *wi
 			      struct guesses *guesses)
 {
 	uint64_t pc = state->regs[DWARF_RIP], pop_at, address;
-	struct insn pop = decode(window, at), move;
+	struct insn pop = window_decode(window, at), move;
 	bool has_called = !state->interrupted;
 
 	if (pop.kind == INSN_OTHER) {
 		at += pop.length;
-		pop = decode(window, at);
+		pop = window_decode(window, at);
 	}
-	move = decode(window, at + pop.length);
+	move = window_decode(window, at + pop.length);
 	if (pop.kind != INSN_POP || pop.reg >= DWARF_RIP || move.kind != INSN_MOVE ||
 	    move.reg != DWARF_RSP)
 		return false;
 	for (pop_at = at; at < pc;) {
-		struct insn insn = decode(window, at);
+		struct insn insn = window_decode(window, at);
 
 		if (insn.kind > INSN_BRANCH)
 			return false;
@@ -263,7 +137,7 @@ static bool guess_after_leave(struct frame_state *state, const struct window *wi
 	address = state->regs[pop.reg];
 	if (!has_called &&
 	    (pc > pop_at || state_read(state, state->regs[DWARF_RSP], WORD_SIZE, &address)))
-		guess(guesses, address, state->regs[move.base], state->regs[DWARF_RBP]);
+		guesses_add(guesses, address, state->regs[move.base], state->regs[DWARF_RBP]);
 	return true;
 }
 

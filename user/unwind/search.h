@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A search through the branches of some code, which visits each instruction once. */
-#ifndef UNWIND_X86_64_SEARCH_H
-#define UNWIND_X86_64_SEARCH_H
+#ifndef UNWIND_SEARCH_H
+#define UNWIND_SEARCH_H
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "unwind/x86_64/path.h"
+#include "unwind/path.h"
 
 struct search {
 	/* These may be narrowed before the first step. */

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "runtimes/references.h"
+#include "runtimes/machine.h"
 
 #include <string.h>
 
 /* REX.W, mov or lea, a ModRM byte that says "relative to rip", and the distance. */
 #define LENGTH 7
+
+const int64_t glibc_first_value = 0x318, glibc_self = 0;
 
 size_t references_find(const uint8_t *code, size_t size, uint64_t address, enum reference_kind kind,
 		       uint64_t *targets, size_t room)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "unwind/x86_64/path.h"
+#include "unwind/path.h"
 
 #define MAX_OFFSET (1 << 28)
 
@@ -9,16 +9,22 @@ static struct value add(struct value value, int64_t offset)
 {
 	if (!offset)
 		return value;
-	offset += value.offset;
-	if (value.kind != VALUE_SUM || offset > MAX_OFFSET || offset < -MAX_OFFSET)
+	if (value.kind != VALUE_SUM || offset > MAX_OFFSET - value.offset ||
+	    offset < -MAX_OFFSET - value.offset)
 		return unknown;
-	value.offset = (int32_t)offset;
+	value.offset += (int32_t)offset;
 	return value;
 }
 
 static bool is_first_value(struct value value)
 {
 	return value.kind == VALUE_SUM && !value.offset;
+}
+
+/* Whether a function must give the register's value back. */
+static bool is_kept(uint8_t reg)
+{
+	return reg < DWARF_PC && (DWARF_CALLEE_SAVED >> reg & 1 || reg == DWARF_RETURN);
 }
 
 /* Its index; the count of saves if there is none at @address. */
@@ -43,19 +49,20 @@ static struct value load(const struct path *path, struct value address)
 	if (i < path->save_count)
 		return (struct value){ .kind = VALUE_SUM, .reg = path->saves[i].reg };
 	/* What lies below the first sp has yet to be written. */
-	if (address.reg == DWARF_RSP && address.offset < 0)
+	if (address.reg == DWARF_SP && address.offset < 0)
 		return unknown;
 	address.kind = VALUE_MEMORY;
 	return address;
 }
 
-static void store(struct path *path, struct value address, struct value value)
+static void store(struct path *path, struct value address, uint8_t reg)
 {
+	struct value value = reg == INSN_NO_REG ? unknown : path->regs[reg];
 	/* Code that pops its own arguments puts the return address back in another place. */
-	bool moves_return = value.kind == VALUE_MEMORY;
+	bool moves_return = HAS_LINK_REGISTER ? reg == DWARF_RETURN : value.kind == VALUE_MEMORY;
 	size_t i = find_save(path, address);
 
-	if (address.kind != VALUE_SUM || (address.reg != DWARF_RSP && address.reg != DWARF_RBP))
+	if (address.kind != VALUE_SUM || (address.reg != DWARF_SP && address.reg != DWARF_FP))
 		return;
 	if (i < path->save_count) {
 		path->save_count--;
@@ -66,7 +73,7 @@ static void store(struct path *path, struct value address, struct value value)
 		return;
 	if (is_first_value(value))
 		path->saves[path->save_count++] = (struct save){ address, value.reg };
-	else if (moves_return && (address.reg == DWARF_RBP || address.offset >= 0))
+	else if (moves_return && (address.reg == DWARF_FP || address.offset >= 0))
 		path->saves[path->save_count++] = (struct save){ address, INSN_NO_REG };
 }
 
@@ -78,47 +85,69 @@ static void set(struct path *path, uint8_t reg, struct value value)
 
 static void push(struct path *path, uint8_t reg)
 {
-	struct value value = reg == INSN_NO_REG ? unknown : path->regs[reg];
+	path->regs[DWARF_SP] = add(path->regs[DWARF_SP], -WORD_SIZE);
+	store(path, path->regs[DWARF_SP], reg == DWARF_SP ? INSN_NO_REG : reg);
+}
 
-	path->regs[DWARF_RSP] = add(path->regs[DWARF_RSP], -WORD_SIZE);
-	store(path, path->regs[DWARF_RSP], value);
+static void transfer(struct path *path, const struct insn *insn)
+{
+	struct value base = path->regs[insn->base];
+
+	for (int n = 0; n <= insn->is_pair; n++) {
+		struct value address = add(base, insn->offset + (int64_t)n * WORD_SIZE);
+		uint8_t reg = n ? insn->second : insn->reg;
+
+		if (insn->kind == INSN_LOAD)
+			set(path, reg, load(path, address));
+		else if (is_kept(reg))
+			store(path, address, reg);
+	}
+	if (insn->advance)
+		path->regs[insn->base] = add(base, insn->advance);
 }
 
 static void pop(struct path *path, uint8_t reg)
 {
-	struct value value = load(path, path->regs[DWARF_RSP]);
+	struct value value = load(path, path->regs[DWARF_SP]);
 
-	path->regs[DWARF_RSP] = add(path->regs[DWARF_RSP], WORD_SIZE);
+	path->regs[DWARF_SP] = add(path->regs[DWARF_SP], WORD_SIZE);
 	set(path, reg, value);
 }
 
 static void call(struct path *path)
 {
-	struct value sp = path->regs[DWARF_RSP];
+	struct value sp = path->regs[DWARF_SP];
 
 	path->calls++;
-	if (sp.kind == VALUE_SUM && sp.reg == DWARF_RSP)
+	if (sp.kind == VALUE_SUM && sp.reg == DWARF_SP)
 		path->call_alignments |= 1U << (sp.offset & 15);
-	for (unsigned int reg = 0; reg < DWARF_RIP; reg++)
-		if (reg != DWARF_RSP && !(DWARF_CALLEE_SAVED >> reg & 1))
+	for (unsigned int reg = 0; reg < DWARF_PC; reg++)
+		if (reg != DWARF_SP && !(DWARF_CALLEE_SAVED >> reg & 1))
 			path->regs[reg] = unknown;
 }
 
 void path_begin(struct path *path, uint64_t pc)
 {
 	*path = (struct path){ .pc = pc, .constant_reg = INSN_NO_REG };
-	for (unsigned int reg = 0; reg < DWARF_RIP; reg++)
+	for (unsigned int reg = 0; reg < DWARF_PC; reg++)
 		path->regs[reg] = (struct value){ .kind = VALUE_SUM, .reg = reg };
 }
 
 void path_apply(struct path *path, const struct insn *insn)
 {
 	path->pc += insn->length;
-	path->just_restored = insn->kind == INSN_POP && insn->reg != INSN_NO_REG &&
-			      DWARF_CALLEE_SAVED >> insn->reg & 1;
+	path->just_restored = HAS_LINK_REGISTER ? insn->advance > 0 && insn->base == DWARF_SP :
+						  insn->kind == INSN_POP && is_kept(insn->reg);
+	if (HAS_LINK_REGISTER && insn->kind == INSN_MOVE && insn->reg == DWARF_SP)
+		path->just_restored = insn->offset > 0;
 	switch (insn->kind) {
 	case INSN_OTHER:
+		if (insn->is_pair)
+			set(path, insn->second, unknown);
+		__attribute__((fallthrough));
+	case INSN_ADD:
 	case INSN_ADDRESS:
+	case INSN_PAGE:
 	case INSN_CONSTANT:
 		set(path, insn->reg, unknown);
 		break;
@@ -126,12 +155,8 @@ void path_apply(struct path *path, const struct insn *insn)
 		set(path, insn->reg, add(path->regs[insn->base], insn->offset));
 		break;
 	case INSN_LOAD:
-		set(path, insn->reg, load(path, add(path->regs[insn->base], insn->offset)));
-		break;
 	case INSN_STORE:
-		if (DWARF_CALLEE_SAVED >> insn->reg & 1)
-			store(path, add(path->regs[insn->base], insn->offset),
-			      path->regs[insn->reg]);
+		transfer(path, insn);
 		break;
 	case INSN_PUSH:
 		push(path, insn->reg);
@@ -140,8 +165,8 @@ void path_apply(struct path *path, const struct insn *insn)
 		pop(path, insn->reg);
 		break;
 	case INSN_LEAVE:
-		path->regs[DWARF_RSP] = path->regs[DWARF_RBP];
-		pop(path, DWARF_RBP);
+		path->regs[DWARF_SP] = path->regs[DWARF_FP];
+		pop(path, DWARF_FP);
 		break;
 	case INSN_CALL:
 		call(path);
@@ -156,11 +181,11 @@ static bool register_rule(struct value cfa, uint8_t reg, struct rule *rule)
 {
 	rule_begin_general(rule);
 	rule_add_register(rule, GENERAL_CFA, RECOVER_VALUE, cfa.reg, cfa.offset);
-	rule_add_register(rule, DWARF_RIP, RECOVER_VALUE, reg, 0);
+	rule_add_register(rule, DWARF_PC, RECOVER_VALUE, reg, 0);
 	return true;
 }
 
-static uint8_t slot_at_return(const struct path *path, uint8_t reg, struct value cfa)
+static rule_slot_t slot_at_return(const struct path *path, uint8_t reg, struct value cfa)
 {
 	struct value value = path->regs[reg];
 
@@ -173,45 +198,51 @@ static uint8_t slot_at_return(const struct path *path, uint8_t reg, struct value
 
 bool path_rule_at_start(const struct path *path, int popped, struct rule *rule)
 {
-	struct value sp = add(path->regs[DWARF_RSP], popped);
-	struct value cfa = add(sp, WORD_SIZE), return_address = load(path, sp);
+	struct value sp = add(path->regs[DWARF_SP], popped);
+	struct value cfa = add(sp, CALL_PUSHES);
+	struct value return_address = HAS_LINK_REGISTER ? path->regs[DWARF_RETURN] : load(path, sp);
+	rule_slot_t slot = HAS_LINK_REGISTER ? slot_at_return(path, DWARF_RETURN, cfa) : 1;
 
 	if (cfa.kind != VALUE_SUM)
 		return false;
-	if (cfa.reg == DWARF_RSP && !cfa.offset && is_first_value(return_address))
+	if (slot != SLOT_UNCHANGED && cfa.reg == DWARF_SP && !cfa.offset &&
+	    is_first_value(return_address))
 		return register_rule(cfa, return_address.reg, rule);
-	if (return_address.kind != VALUE_MEMORY)
+	if (HAS_LINK_REGISTER ? slot == SLOT_LOST : return_address.kind != VALUE_MEMORY)
 		return false;
 	*rule = (struct rule){ .kind = RULE_OFFSETS, .cfa_reg = cfa.reg, .cfa_offset = cfa.offset };
-	rule->return_slot = 1;
+	rule->return_slot = slot;
 	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++)
 		rule->slots[i] = slot_at_return(path, rule_saved_regs[i], cfa);
 	return true;
 }
 
-static uint8_t slot_since_entry(const struct path *path, uint8_t reg)
+static rule_slot_t slot_since_entry(const struct path *path, uint8_t reg)
 {
 	for (size_t i = 0; i < path->save_count; i++)
-		if (path->saves[i].reg == reg && path->saves[i].address.reg == DWARF_RSP)
-			return rule_slot(path->saves[i].address.offset - WORD_SIZE);
+		if (path->saves[i].reg == reg && path->saves[i].address.reg == DWARF_SP)
+			return rule_slot(path->saves[i].address.offset - CALL_PUSHES);
 	return value_is_first(path->regs[reg], reg) ? SLOT_UNCHANGED : SLOT_LOST;
 }
 
 bool path_rule_at_end(const struct path *path, struct rule *rule)
 {
-	struct value frame = path->regs[DWARF_RBP];
+	struct value frame = path->regs[DWARF_FP];
+	rule_slot_t slot = HAS_LINK_REGISTER ? slot_since_entry(path, DWARF_RETURN) : 1;
 	/* A frame pointer is better than sp, which another path may have moved by an alloca(). */
-	bool framed = frame.kind == VALUE_SUM && frame.reg == DWARF_RSP &&
-		      frame.offset == -WORD_SIZE && slot_since_entry(path, DWARF_RBP) == 2;
+	bool framed = frame.kind == VALUE_SUM && frame.reg == DWARF_SP && slot != SLOT_LOST &&
+		      rule_slot(frame.offset - CALL_PUSHES) == slot + 1 &&
+		      slot_since_entry(path, DWARF_FP) == slot + 1;
 
 	if (!framed)
-		frame = path->regs[DWARF_RSP];
-	if (frame.kind != VALUE_SUM || frame.reg != DWARF_RSP || frame.offset > 0)
+		frame = path->regs[DWARF_SP];
+	if (frame.kind != VALUE_SUM || frame.reg != DWARF_SP || frame.offset > 0 ||
+	    slot == SLOT_LOST)
 		return false;
 	*rule = (struct rule){ .kind = RULE_OFFSETS,
-			       .cfa_reg = framed ? DWARF_RBP : DWARF_RSP,
-			       .cfa_offset = WORD_SIZE - frame.offset,
-			       .return_slot = 1 };
+			       .cfa_reg = framed ? DWARF_FP : DWARF_SP,
+			       .cfa_offset = CALL_PUSHES - frame.offset,
+			       .return_slot = slot };
 	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++)
 		rule->slots[i] = slot_since_entry(path, rule_saved_regs[i]);
 	return true;

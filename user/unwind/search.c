@@ -1,9 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "unwind/x86_64/search.h"
+#include "unwind/search.h"
 
 #include <limits.h>
 
 #define MAX_INSTRUCTIONS 4096
+
+struct insn code_reader_decode(struct code_reader *reader, uint64_t address)
+{
+	uint64_t offset = address - reader->start;
+
+	if (!reader->size || offset >= reader->size ||
+	    (reader->size - offset < INSN_MAX_LENGTH && reader->size == sizeof(reader->bytes))) {
+		reader->start = address;
+		reader->size =
+			code_read(&reader->code, address, reader->bytes, sizeof(reader->bytes));
+		offset = 0;
+	}
+	return insn_decode(reader->bytes + offset, reader->size - offset, address);
+}
 
 void search_init(struct search *search, const struct code *code, uint64_t pc)
 {
@@ -17,21 +31,31 @@ void search_deinit(struct search *search)
 	map_free(&search->visited);
 }
 
-/* Generated code jumps far by way of a register, into which it has last loaded a constant. */
-static void resolve_far_jump(struct search *search, struct insn *insn)
+/*
+ * Generated code jumps far by way of a register, into which it has last loaded a constant. On arm64
+ * any code makes a large frame in that way.
+ */
+static void resolve_constant(struct search *search, struct insn *insn)
 {
 	struct path *path = &search->path;
 	bool names_it = insn->reg == path->constant_reg && insn->reg != INSN_NO_REG;
+	bool jumps =
+		insn->kind == INSN_JUMP_COMPUTED || (insn->kind == INSN_JUMP_SLOT && !insn->target);
 
+	if (insn->kind == INSN_ADD && insn->second == path->constant_reg) {
+		insn->kind = INSN_MOVE;
+		insn->offset = (int64_t)(insn->offset * path->constant);
+	}
 	if (insn->kind == INSN_CONSTANT) {
 		path->constant_reg = insn->reg;
 		path->constant = insn->target;
 	} else if (names_it && insn->kind == INSN_MOVE && insn->base == insn->reg) {
 		path->constant += insn->offset;
-	} else if (names_it && insn->kind == INSN_JUMP_COMPUTED) {
+	} else if (names_it && jumps && search->reader.code.memory) {
 		insn->kind = INSN_JUMP;
 		insn->target = path->constant - search->reader.code.bias;
-	} else if (insn->kind == INSN_CALL || (names_it && insn->kind != INSN_PUSH)) {
+	} else if (insn->kind == INSN_CALL || (names_it && insn->kind != INSN_PUSH) ||
+		   (insn->is_pair && insn->second == path->constant_reg)) {
 		path->constant_reg = INSN_NO_REG;
 	}
 }
@@ -47,8 +71,7 @@ bool search_peek(struct search *search, struct insn *insn)
 	}
 	map_insert(&search->visited, search->path.pc);
 	*insn = code_reader_decode(&search->reader, search->path.pc);
-	if (search->reader.code.memory)
-		resolve_far_jump(search, insn);
+	resolve_constant(search, insn);
 	search->exhausted = search->visited.count > MAX_INSTRUCTIONS;
 	return !search->exhausted;
 }

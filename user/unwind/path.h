@@ -3,11 +3,11 @@
  * The effect of a run of instructions on the registers and the stack, in terms of the values that
  * the registers had where it began.
  */
-#ifndef UNWIND_X86_64_PATH_H
-#define UNWIND_X86_64_PATH_H
+#ifndef UNWIND_PATH_H
+#define UNWIND_PATH_H
 
 #include "unwind/rule.h"
-#include "unwind/x86_64/decode.h"
+#include "unwind/insn.h"
 
 #define PATH_MAX_SAVES 16
 
@@ -31,7 +31,7 @@ struct save {
 
 struct path {
 	uint64_t pc;
-	struct value regs[DWARF_RIP];
+	struct value regs[DWARF_PC + 1]; /* the last is unused */
 	struct save saves[PATH_MAX_SAVES];
 	uint8_t save_count;
 	/* These three are for a search. */
@@ -40,7 +40,7 @@ struct path {
 	bool ended;
 
 	uint16_t calls;
-	bool just_restored; /* the last instruction popped a callee-saved register */
+	bool just_restored; /* the last instruction could end an epilogue */
 	/* Bit n is set if a call was made with sp at its first value plus n, modulo 16. */
 	uint16_t call_alignments;
 };
