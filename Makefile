@@ -6,7 +6,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 # Of the guests that "make demo" and the tests boot. kbuild has it too, if it is given.
 HOST_ARCH := $(patsubst aarch64,arm64,$(shell uname -m))
-export WTSAMPLE_ARCH := $(patsubst aarch64,arm64,$(patsubst x86,x86_64,$(or $(ARCH),$(HOST_ARCH))))
+GIVEN_ARCH = $(patsubst aarch64,arm64,$(patsubst x86,x86_64,$(ARCH:amd64=x86)))
+export WTSAMPLE_ARCH := $(or $(GIVEN_ARCH),$(WTSAMPLE_ARCH),$(HOST_ARCH))
 
 # Targets that do a whole job from a fresh machine build with every core.
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))

@@ -12,7 +12,20 @@ RUSTC = env -u MAKEFLAGS -u MFLAGS /usr/bin/rustc --target $(TRIPLET:-linux-gnu=
 	--sysroot $(SYSROOT)/usr -C linker=$(firstword $(CC)) -C link-arg=--sysroot=$(SYSROOT)
 endif
 
-# $(call for_guests,TARGETS[,ARCH]) is a command that builds them for the guests, in GUEST_TREE.
 GUEST_TREE = $(if $(CROSS_ARCH),build/$(CROSS_ARCH),.)
-for_guests = $(if $(filter-out $(HOST_ARCH),$(or $(2),$(WTSAMPLE_ARCH))), \
-	WTSAMPLE_ARCH=$(or $(2),$(WTSAMPLE_ARCH)) tests/vm/cross-make,$(MAKE)) -s $(PARALLEL) $(1)
+GUEST_MAKE = $(if $(CROSS_ARCH),tests/vm/cross-make -j$(shell nproc),$(MAKE) $(PARALLEL)) -s
+# $(call guest_packages,LISTS) installs what they name, or unpacks it for such guests.
+guest_packages = $(if $(CROSS_ARCH),tests/vm/root tests/packages/guest/*.txt $(1) >/dev/null, \
+	scripts/install-packages $(1))
+
+# What "make test" needs for its one guest of the other architecture.
+OTHER_KERNEL = $(if $(filter arm64,$(OTHER_ARCH)),6.12-16k,6.12)
+OTHER_MAKE = WTSAMPLE_ARCH=$(OTHER_ARCH) tests/vm/cross-make -s -j$(shell nproc)
+FETCH_OTHER = export WTSAMPLE_ARCH=$(OTHER_ARCH); tests/vm/qemu; tests/vm/kernel $(OTHER_KERNEL); \
+	tests/vm/root tests/packages/guest/base.txt; \
+	tests/vm/toolchain $(OTHER_ARCH:arm64=aarch64)-linux-gnu;
+
+.PHONY: other-architecture
+other-architecture:
+	@WTSAMPLE_ARCH=$(OTHER_ARCH) tests/vm/module $(OTHER_KERNEL) >/dev/null
+	@$(OTHER_MAKE) wtread $(addprefix build/workloads/,tangle stepped)

@@ -5,7 +5,7 @@ FUZZ_SECONDS ?= 20
 
 # The code that each fuzzer is meant to reach. The default is all that it links.
 FUZZED_cfi = user/unwind/cfi.c user/unwind/rule.c
-FUZZED_code = $(addprefix user/unwind/x86_64/,decode.c flow.c generated.c luajit.c path.c search.c switch.c)
+FUZZED_code = $(addprefix user/unwind/,$(TARGET)/*.c flow.c path.c search.c)
 FUZZED_demangle = user/symbols/demangle.c
 FUZZED_expr = user/unwind/expr.c
 FUZZED_golang = user/*/go*.c

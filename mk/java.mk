@@ -4,7 +4,7 @@
 JAVA_HOME_17 = /usr/lib/jvm/java-17-openjdk-$(HOST_ARCH:x86_64=amd64)
 JAVA_PROGRAMS = build/java/demo/Planted.class build/java/libcallback.so
 
-test-programs: $(JAVA_PROGRAMS)
+guest-programs: $(JAVA_PROGRAMS)
 
 # Java 11 is the version that wtread must refuse.
 build/java/demo/Planted.class: $(wildcard tests/runtimes/java/demo/*.java)

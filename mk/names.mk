@@ -50,4 +50,4 @@ build/workloads/moved_code: WORKLOAD_EXTRA = -Wl,-z,max-page-size=0x200000 -no-p
 
 build/unit/test_goroutines: | build/workloads/lang_go-bare
 run-fuzz_goroutines: build/workloads/lang_go-bare
-FUZZED_goroutines = user/runtimes/go/*.c user/runtimes/x86_64/references.c
+FUZZED_goroutines = user/runtimes/go/*.c user/runtimes/$(TARGET)/machine.c

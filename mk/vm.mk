@@ -14,13 +14,15 @@ build/demo/shop: examples/shop.c
 	$(CC) -O2 -fomit-frame-pointer -pthread -Wall -Wextra -o $@ $<
 
 .PHONY: demo
-demo: ## profile a sample program in a QEMU guest; installs what it needs
+demo: ## profile a sample program in a QEMU guest (ARCH); installs what it needs
 	@scripts/install-packages tests/packages/build.txt tests/packages/vm.txt
 	@echo "Building wtread, and the module for a guest's kernel"
-	@$(MAKE) -s $(PARALLEL) wtread build/demo/shop guest-6.12
+	@$(MAKE) -s $(PARALLEL) wtread guest-6.12
+	@$(GUEST_MAKE) wtread build/demo/shop
+	@mkdir -p build/demo && cp $(GUEST_TREE)/build/demo/shop build/demo/guest-shop
 	@echo "Booting the guest to profile examples/shop.c for 5 seconds"
 	@tests/vm/run --shift 3 --results build/demo --timeout 300 -- \
-		'cp /results/shop . && { ./shop & } && sleep 1 && \
+		'cp /results/guest-shop shop && { ./shop & } && sleep 1 && \
 		wtread --pid $$! -d 5 -o shop.txt -o shop.html -o shop.wt && \
 		cat shop.txt && cp shop.* /results'
 	@echo "Open build/demo/shop.html for the flame graph, or try:" \

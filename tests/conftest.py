@@ -4,13 +4,16 @@ docs/testing.md describes how to use them.
 """
 
 import pytest
+from arch import ARCH, ARM64
 from guest import SHAPES, Guest
 
 
 def pytest_addoption(parser):
     parser.addoption("--kernels", default="6.1,6.12",
-                     help="guest kernels, from 5.10,6.1,6.12,6.12-rt,backports,debug")
+                     help="guest kernels, from 5.10,6.1,6.12,6.12-rt,6.12-16k,backports,debug")
     parser.addoption("--older", help="one more kernel, for the tests marked older_too")
+    parser.addoption("--guests-only", action="store_true",
+                     help="leave out the tests that run the product on this machine")
 
 
 def pytest_configure(config):
@@ -22,7 +25,8 @@ def pytest_configure(config):
                             "or functions that choose one for a kernel")
     config.addinivalue_line("markers", "ends_guest: runs last, since its guest is discarded")
     config.addinivalue_line("markers", "kernels(*names): run on these, whatever --kernels says")
-    config.addinivalue_line("markers", "not_on(*names): kernels that lack what is tested")
+    config.addinivalue_line("markers", "not_on(*names): kernels, or architectures, that lack what "
+                            "is tested")
 
 
 def marked(node, name, default):
@@ -42,7 +46,10 @@ def pytest_generate_tests(metafunc):
     if "machine" not in metafunc.fixturenames:
         return
     kernels = marked(metafunc.definition, "kernels", metafunc.config.option.kernels.split(","))
-    kernels = [k for k in kernels if k not in marked(metafunc.definition, "not_on", [])]
+    lacking = set(marked(metafunc.definition, "not_on", []))
+    if ARCH == ARM64:
+        lacking |= {"5.10", "debug"}
+    kernels = [kernel for kernel in kernels if not {kernel, ARCH.name} & lacking]
     shapes = marked(metafunc.definition, "shape", ["smp2"])
     machines = [(kernel, shape) for kernel in kernels for shape in shapes]
     if metafunc.config.option.older and metafunc.definition.get_closest_marker("older_too"):
@@ -62,9 +69,17 @@ def pytest_itemcollected(item):
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """The longest groups come first: the shorter ones then even out the workers' ends."""
     shapes = list(SHAPES.values())
+
+    def is_wanted(item):
+        # One that not_on has left with no machine would otherwise count as skipped.
+        if "machine" in item.fixturenames:
+            return machine_of(item)
+        return not config.option.guests_only or "tracer" in item.fixturenames
+
+    items[:] = filter(is_wanted, items)
 
     def place(item):
         kernel, shape = machine_of(item) or (None, None)

@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+from arch import ARCH, ARM64
 from folded import Profile
 
 PRELUDE = Path(__file__).with_suffix(".sh").read_text()
@@ -13,7 +14,14 @@ FACT = re.compile(r"^fact (\w+)=(.*)\n", re.MULTILINE)
 # Reading the C library's DWARF takes an emulated CPU longer than most of these tests do.
 QUICK = "--no-inline"
 MAIN = ("_start", "__libc_start_main", "main")
-THREAD = ("*clone*", "start_thread")
+THREAD = ("thread_start" if ARCH == ARM64 else "*clone*", "start_thread")
+SYSTEM_CALL = "do_el0_svc_[k]" if ARCH == ARM64 else "do_syscall_64_[k]"
+
+
+def call(name):
+    """The system call that the C library makes for this function. arm64 lacks the old ones."""
+    newer = {"pause": "ppoll", "poll": "ppoll", "epoll_wait": "epoll_pwait"}
+    return newer.get(name, name) if ARCH == ARM64 else name
 
 
 class Run:

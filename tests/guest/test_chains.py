@@ -9,7 +9,7 @@ import pytest
 from folded import Profile
 from invoke import succeed
 from pytest import approx
-from scenario import QUICK, play
+from scenario import QUICK, call, play
 
 pytestmark = pytest.mark.shape("icount")
 
@@ -111,7 +111,8 @@ def test_wakers(guest):
         assert_chain(profile, scene, (*WOKEN, "[woken by timer]"), 0.85)
     assert_chain(profile, "timer", ("[woken by timer]",))
     assert re.search(r"on anon_inode:\[eventpoll\] \+ anon_inode:\[eventfd\] \+ pipe:", job.stderr)
-    assert re.search(r"in poll on tcp 127\.0\.0\.1:\d+->127\.0\.0\.1:\d+ \+ pipe:", job.stderr)
+    assert re.search(rf"in {call('poll')} on tcp 127\.0\.0\.1:\d+->127\.0\.0\.1:\d+ \+ pipe:",
+                     job.stderr)
 
 
 def test_a_disk_is_named_as_the_waker(guest):

@@ -1,25 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 """Stacks that go on elsewhere, or through code that no file describes."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
 
 import conda
 import pytest
-from arch import ARCH
+from arch import ARCH, ARM64
 from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
 
 pytestmark = pytest.mark.shape("icount")
 
 ROOT = Path(__file__).resolve().parents[2]
 INTO_C = ("runtime.cgocall", "runtime.asmcgocall")
+PAUSE = "syscall.ppoll" if ARCH == ARM64 else "syscall.Pause"
 BACK = ("c_outer", "c_inner", "crosscall2", "runtime.cgocallback", "main.backInGo")
 
 
 @pytest.mark.parametrize("shape, callers", [
-    ("frameless", ["main", "[jit]", "[jit]"]), ("uses_rbp", ["main", "[jit]", "[jit]"]),
+    ("frameless", ["main", "[jit]", "[jit]"]), ("uses_fp", ["main", "[jit]", "[jit]"]),
     ("opaque_frameless", ["[jit]"])])
 def test_generated_code_skips_no_caller(guest, shape, callers):
     run = play(guest, f"start generated {shape}; asleep; wtread {QUICK} --pid $pid -d 0.1")
@@ -48,15 +48,15 @@ def test_go_and_c_call_each_other(guest, go, tmp_path):
         compiler = conda.prefix(f"go={go}", alone=True) / "bin/go"
         subprocess.run([compiler, "build", "-o", tmp_path / "built",
                         ROOT / "tests/workloads/crossing.go"], check=True, timeout=900,
-                       env={**os.environ, "CGO_ENABLED": "1", "CC": "gcc"})
+                       env=ARCH.go_environment | {"CGO_ENABLED": "1"})
         program = "/tmp/built"
         guest.write(program, (tmp_path / "built").read_bytes(), 0o755)
     profile = play(guest, f"start {program}; sleep 0.1; wtread {QUICK} --pid $pid -d 0.1").profile
     assert_all(profile, mark="complete")
     assert profile.where("runtime.goexit", "main.once", *INTO_C, "sleeps_in_c", "pause")
     assert profile.where("runtime.goexit", "main.twice", *INTO_C, *BACK, *INTO_C, *BACK,
-                         "syscall.Pause")
-    assert profile.where(*THREAD, "c_thread", *BACK, "syscall.Pause")
+                         PAUSE)
+    assert profile.where(*THREAD, "c_thread", *BACK, PAUSE)
     assert len({stack.user[0] for stack in profile.where("main.backInGo")}) == 2
 
 

@@ -4,9 +4,10 @@
 import re
 
 import pytest
+from arch import ARCH, ARM64
 from device import run
 from pytest import approx
-from scenario import MAIN, QUICK, assert_all, play
+from scenario import MAIN, QUICK, SYSTEM_CALL, assert_all, call, play
 from tracers import TRACING, tracing
 
 counted = pytest.mark.shape("icount")
@@ -19,18 +20,19 @@ def assert_whole_or_marked_under(guest, tracer):
         start micronaps; chrt -i -p 0 $pid >/dev/null
         wtread {QUICK} --pid $pid --pid $crowd -F 1000 -d 0.1
         kill $pid $crowd""").profile.where("clock_nanosleep")
-    whole = ("entry_SYSCALL_64*", "hrtimer_nanosleep_[k]", "do_nanosleep_[k]")
+    whole = (SYSTEM_CALL, "hrtimer_nanosleep_[k]", "do_nanosleep_[k]")
     assert profile.where(thread="micronaps", state="runnable"), profile
     for stack in profile.without(*whole).without(state="running"):
         # It can also lose its CPU on its way into the sleep, or out of it.
         if stack.state == "runnable" and not stack.has("do_nanosleep_[k]") and \
-                (stack.has("entry_SYSCALL_64*") or stack.has("asm_*")):
+                any(map(stack.has, ("entry_SYSCALL_64*", "asm_*", "el0t_64_*"))):
             continue
         assert stack.has("clock_nanosleep", "[kernel]"), stack.line
         assert set(stack.kernel) <= {"hrtimer_nanosleep", "do_nanosleep", "schedule",
                                      "__schedule"}, stack.line
     # Older kernels keep the replaced addresses of a kretprobe where their unwinder cannot look.
-    if (guest.kernel, tracer) != ("5.10", "kretprobe"):
+    # On arm64 a module has no such unwinder.
+    if (guest.kernel, tracer) != ("5.10", "kretprobe") and ARCH != ARM64:
         # A sleeper that wakes just after the tick is cut too.
         assert profile.where(thread="napper", state="sleeping").percent(*whole) >= 90, profile
 
@@ -43,7 +45,7 @@ def test_tracer_has_replaced_return_addresses(guest, tracer):
 
 
 @counted
-@pytest.mark.not_on("5.10", "6.1")
+@pytest.mark.not_on("5.10", "6.1", "arm64")
 def test_fprobe_has_replaced_a_return_address(guest):
     assert_whole_or_marked_under(guest, "fprobe")
 
@@ -148,7 +150,7 @@ def test_calls_that_were_restarted_keep_their_names_and_objects(guest):
     text = run(guest, f"""
         start restarted; asleep; kill -STOP $pid; sleep 0.1; kill -CONT $pid; sleep 0.1
         wtread {QUICK} --pid $pid -d 0.1 --format waits""").stdout
-    assert re.search(r"polls-\S+  sleeping in poll on pipe:", text), text
+    assert re.search(rf"polls-\S+  sleeping in {call('poll')} on pipe:", text), text
     assert re.search(r"waits-\S+  sleeping in futex on futex", text), text
     assert re.search(r"restarted-\S+  sleeping in restart_syscall\n", text), text
 

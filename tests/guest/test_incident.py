@@ -6,7 +6,7 @@ import re
 import pytest
 from folded import Profile
 from invoke import reader_only, succeed
-from scenario import QUICK
+from scenario import QUICK, call
 
 pytestmark = [pytest.mark.shape("icount"), reader_only]
 
@@ -20,7 +20,8 @@ def test_three_workers_are_not_drowned_by_the_idle_ones(guest):
     """)
     working, idle = job.stdout.split("\nNever woke\n")
     assert "worker-* (3 threads)" in working and "query_database" in working
-    assert "worker-* (60 threads), sleeping in pause" in idle and "await_request" in idle
+    assert f"worker-* (60 threads), sleeping in {call('pause')}" in idle
+    assert "await_request" in idle
     active = Profile.parse(guest.read("active.folded"))
     assert active.total == 300
     assert [active.count(thread=f"worker-{i}") for i in (1, 2, 3)] == [100] * 3

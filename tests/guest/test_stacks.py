@@ -2,7 +2,7 @@
 """Stacks of code without frame pointers are complete, or say that they are not."""
 
 import pytest
-from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
+from scenario import MAIN, QUICK, THREAD, assert_all, call, captured, play
 
 pytestmark = pytest.mark.shape("icount")
 
@@ -85,7 +85,7 @@ def test_every_linker_gives_the_same_stack(guest):
 @pytest.mark.parametrize("program", ["musl-pie", "musl-static"])
 def test_musl_stacks_are_right_or_marked(guest, program):
     profile = blocked(guest, program).profile
-    assert_all(profile, *PARKED, "pause", "*sys_pause_[k]", state="sleeping")
+    assert_all(profile, *PARKED, "pause", f"*sys_{call('pause')}_[k]", state="sleeping")
     assert_right_or_marked(profile, "_start*", *PARKED)
     user = profile.heaviest.user
     assert user[user.index("main"):][:4] == [*PARKED, "pause"]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from pytest import approx
-from scenario import MAIN, QUICK, THREAD, assert_all, captured, play
+from scenario import MAIN, QUICK, SYSTEM_CALL, THREAD, assert_all, call, captured, play
 
 pytestmark = pytest.mark.shape("icount")
 
@@ -27,7 +27,7 @@ def test_thread_that_never_wakes_gets_every_tick(guest):
     profile = play(guest, "start parked; asleep; wtread --pid $pid -F 100 -d 2").profile
     assert profile.total == 200
     assert len(profile.stacks) == 1
-    assert_all(profile, *MAIN, "outer", "inner", "pause", "do_syscall_64_[k]", "*sys_pause_[k]",
+    assert_all(profile, *MAIN, "outer", "inner", "pause", SYSTEM_CALL, f"*sys_{call('pause')}_[k]",
                "schedule_[k]", thread="parked", state="sleeping", mark="complete")
 
 
@@ -88,7 +88,7 @@ def test_busy_system_call_has_its_kernel_and_user_frames(guest):
     profile = play(guest, f"start in_kernel; wtread {QUICK} --pid $pid -d 1").profile
     running = profile.where(state="running")
     assert running.total + profile.count(state="runnable") == profile.total
-    assert running.percent(*MAIN, "draw", "getrandom", "do_syscall_64_[k]",
+    assert running.percent(*MAIN, "draw", "getrandom", SYSTEM_CALL,
                            "get_random_bytes_user_[k]", mark="complete") >= 90, profile
     assert_no_sampler_frames(running)
 
@@ -167,10 +167,10 @@ def test_target_is_not_disturbed(guest):
     """)
     assert len(re.findall(r"\d+", run.facts["before"])) == 3 * 2 + 2
     assert run.facts["after"] == run.facts["before"]
-    for call in ("epoll_wait", "poll", "nanosleep"):
-        thread = run.profile.where(thread=call)
+    for name in ("epoll_wait", "poll", "nanosleep"):
+        thread = run.profile.where(thread=name)
         assert thread.total == 1000
-        assert_all(captured(thread), call, state="sleeping")
+        assert_all(captured(thread), name, state="sleeping")
 
 
 STALL = """

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 from folded import Profile
 from pytest import approx
-from scenario import FACT, PRELUDE, QUICK, assert_all, captured, play
+from scenario import FACT, PRELUDE, QUICK, assert_all, call, captured, play
 
 pytestmark = pytest.mark.shape("icount")
 
@@ -69,12 +69,12 @@ def test_each_kind_of_object_and_no_false_holder(guest):
         "tcp_listener": ("accept", f"tcp {server}"),
         "unix_listener": ("accept", "unix /tmp/awaits.sock"),
         "unix_peer": ("read", "unix /tmp/awaits.sock"),
-        "polled": ("poll", f"tcp {client}->{server}"),
-        "epoll": ("epoll_wait", "anon_inode:[eventpoll]"),
+        "polled": (call("poll"), f"tcp {client}->{server}"),
+        "epoll": (call("epoll_wait"), "anon_inode:[eventpoll]"),
         "path": ("openat", "/tmp/awaits.fifo"),
         "replaced": ("read", None),  # it was never in the table while wtread looked
         "futex": ("futex", f"futex {facts['futex']}"),
-        "awaits": ("pause", None),
+        "awaits": (call("pause"), None),
     }
     assert {name: (waits[name].call, waits[name].object) for name in expected} == expected
     for name in ("foreign", "condition", "semaphore", "rwlock", "join"):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from arch import ARCH, ARM64, HOST, X86_64
-from guest import Guest, Shape
+from guest import NEWEST_ARM64, Guest, Shape
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = Path(__file__).parent / "unwind"
@@ -42,7 +42,7 @@ def tracer(tmp_path_factory):
         return
     ARCH.make("build/unwind/plain-tracer")
     shape = Shape(cpus=1, load=False, shares=(str(tmp_path_factory.getbasetemp()),))
-    with Guest(shape=shape, module=False) as guest:
+    with Guest(NEWEST_ARM64 if ARCH == ARM64 else "6.12", shape, module=False) as guest:
         guest.write("/opt/bin/tracer", (ARCH.tree / "build/unwind/plain-tracer").read_bytes(), 0o755)
         guests.append(guest)
         yield
@@ -280,7 +280,8 @@ def test_go_and_c_in_one_stripped_program(tmp_path):
     program = build_go(tmp_path, "calls_c.go", "-buildmode=pie", "-ldflags=-s -w", cgo="1")
     walks = trace("sample", 50, program)
     assert len(marked(walks)) <= len(walks) / 200
-    assert through(walks, "runtime.goexit", "main.main", "syscall.Pause")
+    assert through(walks, "runtime.goexit", "main.main",
+                   "syscall.ppoll" if ARCH == ARM64 else "syscall.Pause")
     assert through(walks, "runtime.goexit", "main._Cfunc_blocks_in_c", "runtime.asmcgocall",
                    "pause")
 

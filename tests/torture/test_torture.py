@@ -115,7 +115,7 @@ def test_wait_chains(guest):
         observe all=1 kthreads=1 ring=64 lag=50 hz=200 chains=1 teach=1 gaps=1
         for follow in 0 1; do
             wtcheck watch pid=$pid follow=$follow hz=500 chains=1 teach=1 samples=1 \\
-                links={amount(guest, 1000, 100)}
+                links={amount(guest, 1000, 100)} link_kinds=$((6 * follow))
             wtcheck watch pid=$pid follow=$follow once=1 chains=1 >/dev/null
         done
         kill -KILL $pid

@@ -21,11 +21,10 @@ import initramfs
 from arch import ARCH, ARM64, HERE, HOST, TOP, X86_64, Arch
 from initramfs import output_of
 
-MACHINES = {
-    X86_64: ["-cpu", "qemu64,+smep,+smap,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand,+rdtscp"],
-    # With SVE, and with signed return addresses by an algorithm that is quick to emulate.
-    ARM64: ["-machine", "virt,gic-version=3", "-cpu", "max,pauth-impdef=on,sve256=on,sme=off"],
-}
+CPUS = {X86_64: "qemu64,+smep,+smap,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand,+rdtscp",
+        ARM64: "neoverse-n1"}
+# This kernel's CPU also has SVE and signs return addresses, which makes emulation far slower.
+NEWEST_ARM64, NEWEST_CPU = "6.12-16k", "max,pauth-impdef=on,sve256=on,sme=off"
 BOOT_TIMEOUT = 600
 KERNEL_TROUBLE = re.compile(
     r"WARNING:|BUG:|kernel BUG|Oops|Internal error|Unable to handle|Kernel panic|general protection fault(?! ip:)|UBSAN:"
@@ -241,7 +240,7 @@ class Guest:
         command = [
             qemu_program(shape.arch), "-nodefaults", "-no-user-config", "-no-reboot",
             "-display", "none", "-nic", "none", "-accel", "kvm" if kvm else "tcg",
-            *MACHINES[shape.arch],
+            "-cpu", NEWEST_CPU if self.kernel == NEWEST_ARM64 else CPUS[shape.arch],
             "-smp", f"{shape.cpus},sockets={shape.cpus}", "-m", str(shape.memory),
             "-serial", f"file:{self.directory}/console",
             "-chardev", f"socket,id=monitor,fd={monitor.fileno()}",
@@ -250,6 +249,8 @@ class Guest:
             "-device", "virtio-serial-pci,max_ports=2",
             "-device", "virtserialport,chardev=port,name=control",
         ]
+        if shape.arch == ARM64:
+            command += ["-machine", "virt,gic-version=3"]
         if shape.icount is not None:
             command += ["-icount", f"shift={shape.icount},sleep=off", "-rtc", "clock=vm"]
         for node, cpus in enumerate([f",cpus=0-{shape.cpus - 1}", ""] * shape.numa):

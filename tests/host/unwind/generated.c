@@ -71,7 +71,7 @@ static const struct shape shapes[] = {
 	SHAPE("framed", ENTER CALL "\x5d\xc3"),
 	SHAPE("leaves", ENTER GROW "\x50" CALL "\xc9\xc3"),
 	SHAPE("frameless", GROW CALL SHRINK "\xc3"),
-	SHAPE("uses_rbp", "\x55\x48\x89\xfd" CALL "\x5d\xc3"),
+	SHAPE("uses_fp", "\x55\x48\x89\xfd" CALL "\x5d\xc3"),
 	SHAPE("misaligned", "\x53\x53" CALL "\x5b\x5b\xc3"),
 	SHAPE("stub", PASS_ON "\xff\xe0"),
 	/* Pushes an argument for a function that follows it, and which pops that. */

@@ -67,10 +67,11 @@ static FRAME void reads_clock(void)
 #include <arm_sve.h>
 
 /* It must preserve vector registers, so the size of its frame depends on their length. */
-static __attribute__((noipa)) svint64_t spills_vectors(svint64_t vector)
+static __attribute__((noipa)) void spills_vectors(svint64_t vector)
 {
+	(void)vector;
 	reads_clock();
-	return vector;
+	NO_TAIL_CALL();
 }
 #endif
 

@@ -9,7 +9,7 @@
  *	chains=1	follow waits anywhere, and to their wakers
  *	teach=1		make patterns of the samples
  *	samples=N	stop after so many, merged ones too, but not before these have been reached:
- *	running=N  exits=N  space_exits=N  unmaps=N  skipped=N  recognised=N  links=N
+ *	running=N  exits=N  space_exits=N  unmaps=N  skipped=N  recognised=N  links=N  link_kinds=N
  *	tell=FD		where to print "ready"
  *	lag=MS		dawdle between reads
  */
@@ -120,6 +120,7 @@ static bool has_enough(const struct client *client, char **arguments)
 		       number_of(arguments, "space_exits", 0) &&
 	       (long)stream->counts[WTS_RECORD_UNMAP] >= number_of(arguments, "unmaps", 0) &&
 	       (long)stream->counts[WTS_RECORD_LINK] >= number_of(arguments, "links", 0) &&
+	       __builtin_popcountll(stream->link_kinds) >= number_of(arguments, "link_kinds", 0) &&
 	       (long)stats.ticks_skipped >= number_of(arguments, "skipped", 0);
 }
 
