@@ -1,15 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 # The benchmark. docs/performance.md has the method and the results.
 
-BENCH_PROGRAMS = $(addprefix build/bench/bin/,job go-job java-job python-job capture replay)
+BENCH_PROGRAMS = $(addprefix build/bench/bin/,job go-job java-job python-job)
+ifeq ($(CROSS_ARCH),)
+BENCH_PROGRAMS += $(addprefix build/bench/bin/,capture replay)
 # Debian has no py-spy. Without conda-forge's, the Python row has no peer.
 BENCH_PROGRAMS += $(if $(shell command -v micromamba),build/bench/bin/py-spy)
+else
+BENCH ?= switch idle-1k idle-10k redis go java python deep crowd mariadb --tools nothing,folded
+endif
 
 .PHONY: bench
-bench: ## cost beside perf, offcputime and eu-stack (BENCH='--help' for rows and options)
+bench: ## cost beside perf, offcputime and eu-stack (ARCH; BENCH='--help' for rows and options)
 	@scripts/install-packages tests/packages/build.txt tests/packages/vm.txt \
 		tests/packages/long/bench.txt
-	@$(MAKE) -s $(PARALLEL) wtread $(BENCH_PROGRAMS) build/real/root/versions \
+	@$(call guest_packages,tests/packages/long/real.txt)
+	@$(GUEST_MAKE) wtread $(BENCH_PROGRAMS) build/real/root/versions \
 		$(addprefix build/workloads/,waking loads crowd)
 	@tests/bench/run $(BENCH)
 

@@ -2,6 +2,7 @@
 # The Java programs that tests profile, and the sampler that stands in for the module on the host.
 
 JAVA_HOME_17 = /usr/lib/jvm/java-17-openjdk-$(HOST_ARCH:x86_64=amd64)
+TARGET_JAVA = /usr/lib/jvm/java-17-openjdk-$(TARGET:x86_64=amd64)/bin/java
 JAVA_PROGRAMS = build/java/demo/Planted.class build/java/libcallback.so
 
 guest-programs: $(JAVA_PROGRAMS)
@@ -27,5 +28,5 @@ build/fuzz/hotspot-%.saved: $(JAVA_PROGRAMS) build/java/sampler
 
 build/bench/bin/java-job: tests/bench/Job.java
 	$(JAVA_HOME_17)/bin/javac -d $(@D) $<
-	printf '#!/bin/sh\nexec $(JAVA_HOME_17)/bin/java -cp "$${0%%/*}" Job "$$@"\n' >$@
+	printf '#!/bin/sh\nexec $(TARGET_JAVA) -cp "$${0%%/*}" Job "$$@"\n' >$@
 	chmod +x $@

@@ -5,10 +5,12 @@ REAL_KERNELS ?= 6.12
 
 .PHONY: test-real
 test-real: ## profile Debian's servers, a build, Go and Rust; prints the coverage table
-	@scripts/install-packages tests/packages/*.txt tests/packages/long/real.txt
-	@$(MAKE) -s $(PARALLEL) wtread build/vm/control build/real/root/usr/bin/go-server \
-		build/real/root/usr/bin/rust-server
-	/usr/bin/python3 -m pytest --kernels $(REAL_KERNELS) tests/real
+	@scripts/install-packages tests/packages/*.txt
+	@$(call guest_packages,tests/packages/long/real.txt)
+	@$(MAKE) -s $(PARALLEL) wtread
+	@$(GUEST_MAKE) wtread build/vm/control $(addprefix build/real/root/usr/bin/,go-server rust-server)
+	/usr/bin/python3 -m pytest --kernels $(REAL_KERNELS) \
+		$(if $(CROSS_ARCH),tests/real/test_real.py -k 'not make',tests/real)
 
 build/real/root/versions: tests/real/fetch-servers
 	$< $(@D)

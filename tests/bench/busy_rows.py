@@ -2,7 +2,7 @@
 
 import json
 
-from machines import TOP
+from machines import ARCH, TOP
 from meter import PEERS, WAITING_CALLS
 from report import milliseconds, percent
 
@@ -21,7 +21,7 @@ PRELUDE = (TOP / "tests/guest/scenario.sh").read_text() + """
         rm -f perf.data
         [ "$name" = perf ] || [ "$name" = offcputime ] || echo "$name-stats $(tail -n 1 err)"
     }
-""" + f"waiting='{'|'.join(WAITING_CALLS)}'\n"
+""" + f"waiting='{'|'.join(WAITING_CALLS[ARCH.triplet.split('-')[0]])}'\n"
 SPLIT = """awk '/brief_wait/ { b += $NF } /long_wait/ { l += $NF }
                 END { print "split", 100 * b / (b + l) }' out"""
 TOOLS = {
@@ -93,7 +93,7 @@ def mariadb(machine, report, wanted):
     """MariaDB with 500 connections, each of which sends a query every 100 ms"""
     found = costs(machine, report, wanted, f"""
         start waking 0
-        servers={TOP}/build/real/root; PATH=$servers/usr/bin:$servers/usr/sbin:$PATH
+        servers={ARCH.tree}/build/real/root; PATH=$servers/usr/bin:$servers/usr/sbin:$PATH
         mkdir data
         mariadbd --no-defaults --user=root --basedir=$servers/usr --datadir=$PWD/data \\
             --socket=$PWD/socket --skip-networking --skip-grant-tables --max-connections=600 \\

@@ -10,7 +10,9 @@ import subprocess
 import time
 from pathlib import Path
 
-PROGRAMS = Path(__file__).resolve().parents[2] / "build/bench/bin"
+# A guest of another architecture is told of the tree that was built for it.
+PROGRAMS = Path(os.environ.get("BENCH_TREE", Path(__file__).resolve().parents[2]),
+                "build/bench/bin")
 
 COMMANDS = {
     "switch": "job -x",

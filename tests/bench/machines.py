@@ -12,6 +12,7 @@ TOP = HERE.parents[1]
 RESULTS = TOP / "build/bench"
 
 sys.path.append(str(TOP / "tests/vm"))
+from arch import ARCH  # noqa: E402
 from guest import Guest, GuestError, Shape, build_module  # noqa: E402
 
 TIME_LIMIT = 1800  # for one script, in the host's seconds
@@ -54,16 +55,16 @@ class Emulated(Machine):
         self.guest = None
 
     def __str__(self):
-        return f"Linux {self.kernel} in QEMU, one instruction a nanosecond"
+        return f"Linux {self.kernel} for {ARCH.name} in QEMU, one instruction a nanosecond"
 
     def run(self, script, cpus):
         # At its own path, so that the files named in a capture can be opened on the host.
-        shape = Shape(cpus=cpus, icount=0, shares=(str(TOP),))
+        shape = Shape(cpus=cpus, icount=0, shares=(str(TOP), "/etc/java-17-openjdk"))
         if self.guest is None or self.guest.shape != shape:
             self.close()
             self.guest = Guest(self.kernel, shape, results=RESULTS, lifetime=4 * TIME_LIMIT)
             self.guest.run(CALM)
-        output = self.guest.run(script, TIME_LIMIT).stdout
+        output = self.guest.run(f"export BENCH_TREE={ARCH.tree}\n{script}", TIME_LIMIT).stdout
         self.guest.check_kernel()
         return output
 

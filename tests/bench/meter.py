@@ -26,7 +26,8 @@ PEER_SECONDS = 0.25
 AFTERMATH = 0.05  # for the kernel to free what a tool left
 MOST_SETTLING_STEPS = 12
 QUIET = 0.02  # of a CPU
-WAITING_CALLS = ("7", "61", "230")  # poll, wait4, clock_nanosleep
+# poll, wait4 and clock_nanosleep
+WAITING_CALLS = {"x86_64": ("7", "61", "230"), "aarch64": ("73", "260", "115")}
 
 WTREAD = {
     "folded": "-o out.folded",
@@ -93,9 +94,9 @@ class Tool(contextlib.AbstractContextManager):
         os.setpriority(os.PRIO_PGRP, self.process.pid, nice)
 
     def await_attached(self):
+        calls = WAITING_CALLS[os.uname().machine]
         call = Path(f"/proc/{self.process.pid}/syscall")
-        jobs.wait_until(lambda: call.read_text().split()[0] in WAITING_CALLS, "it to attach",
-                        self.process)
+        jobs.wait_until(lambda: call.read_text().split()[0] in calls, "it to attach", self.process)
 
     def await_quiet(self):
         """Until the first stacks are named, which starts at wtread's first wake-up."""

@@ -123,7 +123,7 @@ def test_thread_that_hangs_late_in_its_exit(guest):
         start /usr/bin/unshare -p -f parked
         read -r init </proc/$pid/task/$pid/children || true
         start /usr/bin/nsenter -t $init -p parked
-        kill -STOP $pid; kill -KILL $init; sleep 0.1
+        kill -STOP $pid; asleep; kill -KILL $init; sleep 0.1
         wtread {QUICK} --pid $init -d 0.1""").profile
     assert_all(profile, "do_exit_[k]", "zap_pid_ns_processes_[k]", state="sleeping")
 

@@ -2,6 +2,7 @@
 """Stacks of code without frame pointers are complete, or say that they are not."""
 
 import pytest
+from arch import ARCH, ARM64
 from scenario import MAIN, QUICK, THREAD, assert_all, call, captured, play
 
 pytestmark = pytest.mark.shape("icount")
@@ -86,7 +87,8 @@ def test_every_linker_gives_the_same_stack(guest):
 def test_musl_stacks_are_right_or_marked(guest, program):
     profile = blocked(guest, program).profile
     assert_all(profile, *PARKED, "pause", f"*sys_{call('pause')}_[k]", state="sleeping")
-    assert_right_or_marked(profile, "_start*", *PARKED)
+    # On arm64 its entry point jumps on, and leaves no frame.
+    assert_right_or_marked(profile, *["_start*"] * (ARCH != ARM64), *PARKED)
     user = profile.heaviest.user
     assert user[user.index("main"):][:4] == [*PARKED, "pause"]
 

@@ -9,9 +9,10 @@ import re
 import tarfile
 
 import pytest
+from arch import ARCH
 from folded import Profile
 from invoke import reader_only
-from naming import SOURCES, TOP, add_mini_debug_info, build_id, build_id_path, place, run, split
+from naming import SOURCES, add_mini_debug_info, build_id, build_id_path, place, run, split
 from scenario import QUICK, assert_all, captured, play
 
 pytestmark = pytest.mark.shape("icount")
@@ -57,7 +58,7 @@ def samples(tmp_path_factory):
     run("objcopy", f"--add-gnu-debuglink={debug['by-link']}", top / "by-link")
     add_mini_debug_info(top / "mini", debug["mini"])
     place(debug["served"], top / f"www/buildid/{build_id(top / 'served')}/debuginfo")
-    run("strip", "-o", top / "naps", TOP / "build/workloads/naps")
+    run("strip", "-o", top / "naps", ARCH.tree / "build/workloads/naps")
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         for path in top.iterdir():

@@ -90,7 +90,7 @@ def test_libraries_inside_an_archive_and_inside_a_program(guest, tmp_path):
                 f"-fuse-ld={linker}", "-Wl,-e,member_entry", "-o", tmp_path / linker,
                 SOURCES / "member.c")
             member = zipfile.ZipInfo(linker)
-            member.extra = bytes(-(archive.fp.tell() + 30 + len(linker)) % 4096)
+            member.extra = bytes(-(archive.fp.tell() + 30 + len(linker)) % (64 << 10))
             starts[linker] = archive.fp.tell() + 30 + len(linker) + len(member.extra)
             archive.writestr(member, (tmp_path / linker).read_bytes())
     (files / "bundle").write_bytes((tmp_path / "lld").read_bytes().ljust(1 << 17, b"\0")

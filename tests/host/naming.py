@@ -9,6 +9,8 @@ import threading
 from collections import namedtuple
 from pathlib import Path
 
+from arch import ARCH
+
 TOP = Path(__file__).resolve().parents[2]
 SOURCES = TOP / "tests/host/names"
 ENVIRONMENT = {key: value for key, value in os.environ.items() if "DEBUGINFOD" not in key}
@@ -17,6 +19,9 @@ Frame = namedtuple("Frame", "name file line")
 
 
 def run(*command, **options):
+    """The tools that make programs are those for the guests' architecture."""
+    if command[0] in ("gcc", "objcopy", "strip"):
+        command = (*ARCH.tool(command[0]), *command[1:])
     options.setdefault("env", ENVIRONMENT)
     result = subprocess.run([str(word) for word in command], capture_output=True, text=True,
                             errors="replace", timeout=120, check=False, **options)

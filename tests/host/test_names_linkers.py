@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from naming import SOURCES, build_id_path, call_of, functions, names, place, resolve, run, split
+from naming import (ENVIRONMENT, SOURCES, build_id_path, call_of, functions, names, place, resolve,
+                    run, split)
 
 LIBC = "/usr/lib/x86_64-linux-gnu/libc.so.6"
 FOLD = ["-O2", "-g", "-fno-ipa-icf", "-ffunction-sections", "-Wl,--icf=all"]
@@ -49,8 +50,11 @@ def test_a_twin_that_only_the_debug_file_lists(tmp_path):
     run("gcc", *FOLD, "-shared", "-fPIC", "-fuse-ld=lld", f"-Wl,--version-script={exports}", "-o",
         library, SOURCES / "twins.c")
     address = functions(library)["wait_for_peer"][0]
-    run("objcopy", f"--add-gnu-debuglink={split(library)}", library)
+    debug, asking = split(library), ENVIRONMENT | {"RESOLVE_DOUBTS": "1"}
+    assert re.match(r"uncertain: .*--icf=all", resolve([address], library, env=asking)[1])
+    run("objcopy", f"--add-gnu-debuglink={debug}", library)
     assert names(address, library) == ["wait_for_peer or wait_for_disk"]
+    assert resolve([address], library, env=asking)[1] == ""
 
 
 def test_a_crowd_of_twins_is_cut_short(tmp_path):

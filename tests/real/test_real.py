@@ -4,15 +4,15 @@
 import dataclasses
 import json
 import re
-from pathlib import Path
 
 import pytest
 import reference
+from arch import ARCH
 from guest import Shape
 from programs import PROGRAMS
 from scenario import QUICK, captured, play
 
-OUTPUT = Path(__file__).resolve().parents[2] / "build/real"
+OUTPUT = ARCH.tree / "build/real"
 SERVERS = OUTPUT / "root"
 SHAPE = Shape(memory=3072, shares=(str(SERVERS),))
 SAMPLING = "-F 250 -d 20 --check-stacks --stats"

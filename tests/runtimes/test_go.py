@@ -8,9 +8,10 @@ from pathlib import Path
 
 import conda
 import pytest
+from arch import ARCH
 from folded import Profile
 from invoke import assert_refused, attempt, reader_only, succeed
-from naming import ENVIRONMENT, TOP, run
+from naming import TOP, run
 
 pytestmark = reader_only
 
@@ -27,7 +28,7 @@ Goroutine = namedtuple("Goroutine", "reason frames")
 
 def build(minor, output, *flags, source=SOURCE, cgo=False):
     go = "go" if minor == DEBIAN else conda.prefix(f"go=1.{minor}", alone=True) / "bin/go"
-    environment = {**ENVIRONMENT, "CGO_ENABLED": str(int(cgo)), "GOTOOLCHAIN": "local", "CC": "gcc"}
+    environment = ARCH.go_environment | {"CGO_ENABLED": str(int(cgo)), "GOTOOLCHAIN": "local"}
     environment.pop("GOROOT", None)
     run(go, "build", *flags, "-o", output, source, env=environment)
     return output
@@ -53,6 +54,8 @@ def test_the_table_agrees_with_the_versions_own_dwarf(minor, tmp_path):
     assert len(fixed) == 5
     for part, field, offset in fixed:
         assert g[part.lower()] + inner[part.lower()][field.lower()] == int(offset)
+    link = int(re.search(r"GO_G_SCHED_LINK = (-\d+)", TABLE)[1])
+    assert g["sched"] + inner["sched"]["lr"] == g["syscallsp"] + link
 
     ours = {name.lower(): int(value, 0)
             for name, value in re.findall(r"GO_G([A-Z]+) = (\w+)", TABLE)}

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from arch import ARCH
 from device import STORMS, reports, run
 from folded import Profile
 from guest import Shape
@@ -256,7 +257,8 @@ def test_tracers_replace_return_addresses(guest, tracers):
 
 def test_loads_and_unloads(guest, tmp_path):
     # Most of the file is debug information, which each load would read.
-    subprocess.run(["strip", "--strip-debug", "-o", tmp_path / "lean.ko", guest.module], check=True)
+    subprocess.run([*ARCH.tool("strip"), "--strip-debug", "-o", tmp_path / "lean.ko", guest.module],
+                   check=True)
     guest.write("/tmp/lean.ko", (tmp_path / "lean.ko").read_bytes())
     run(guest, "wtcheck cycles lean.ko 1000", 2 * TIMEOUT)
 
@@ -361,12 +363,16 @@ def test_random_calls(guest):
 @pytest.mark.shape("icount", FOUR_COUNTED)
 def test_no_memory_has_leaked(guest):
     """It judges the tests before it, and does work of its own in case there were none."""
-    counts, = torture(guest, f"""
+    # Beside the forks, the space is so seldom free to scan that a brief mapping may never be seen.
+    every, maps = torture(guest, f"""
         start {EVERY_STORM}
-        wtcheck watch pid=$pid follow=1 teach=1 samples=200 exits=10 unmaps=3
+        wtcheck watch pid=$pid follow=1 teach=1 samples=200 exits=10
+        kill -KILL -1
+        start storm maps
+        wtcheck watch pid=$pid teach=1 samples=1 unmaps=3
         kill -KILL -1
         nothing_left""")
-    assert counts["samples"] >= 200 and counts["unmaps"] >= 3
+    assert every["samples"] >= 200 and maps["unmaps"] >= 3
     # kmemleak reports what is five seconds old, and unchanged between two scans.
     job = run(guest, """
         rmmod wtsample

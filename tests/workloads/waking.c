@@ -108,7 +108,7 @@ int main(int argc, char **argv)
 	start_thread(metronome, NULL);
 	name_thread("member");
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, padding + (64 << 10));
+	pthread_attr_setstacksize(&attributes, padding + SMALL_STACK);
 	for (long i = 1; i <= atoi(argv[1]); i++)
 		CHECK(!(errno = pthread_create(&thread, &attributes, member, (void *)i)));
 	name_thread("waking");

@@ -4,12 +4,14 @@
 #define WORKLOAD_H
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -31,6 +33,7 @@
 #define CLOBBER_SAVED_REGISTERS() __asm__ volatile("" ::: "rbx", "rbp", "r12", "r13", "r14", "r15")
 #endif
 
+#define SMALL_STACK MAX(64 << 10, PTHREAD_STACK_MIN)
 #define PAGE ((size_t)getpagesize())
 #define MAX_PAGE (64 << 10)
 
@@ -108,7 +111,7 @@ HELPER pthread_t start_thread(void *(*body)(void *), void *argument)
 	pthread_t thread;
 
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, 64 << 10);
+	CHECK(!(errno = pthread_attr_setstacksize(&attributes, SMALL_STACK)));
 	pthread_attr_setguardsize(&attributes, 0);
 	CHECK(!(errno = pthread_create(&thread, &attributes, body, argument)));
 	pthread_attr_destroy(&attributes);

@@ -184,6 +184,10 @@ static void advise_names(struct symbols *symbols)
 	if (count > MAX_FILES_SHOWN)
 		say("unnamed frames: also in %zu more file%s", count - MAX_FILES_SHOWN,
 		    plural(count - MAX_FILES_SHOWN));
+	total = symbols_doubts(symbols, &gaps);
+	for (size_t i = 0; i < total && i < MAX_FILES_SHOWN; i++)
+		say("uncertain: %s%s: %s", gaps[i].path,
+		    i + 1 == MAX_FILES_SHOWN && total > i + 1 ? " and more" : "", gaps[i].advice);
 }
 
 /* One line for each runtime, with its commonest cause. */
@@ -201,6 +205,9 @@ static void advise_functions(const struct runtimes *runtimes)
 			say("incomplete: %s frames are missing from %" PRIu64 " stack%s: %s",
 			    note->runtime, note->count, plural(note->count), note->why);
 	}
+	vec_for_each(note, &runtimes->doubts)
+		say("uncertain: %" PRIu64 " %s stack%s: %s", note->count, note->runtime,
+		    plural(note->count), note->why);
 }
 
 static void print_advice(const struct summary *summary)

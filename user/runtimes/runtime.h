@@ -163,6 +163,9 @@ const struct runtime_function *runtime_function(struct runtime_process *process,
 void runtime_give_up(struct runtime_process *process, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* Counts a stack that looks whole, and may not be right. @why has cause and remedy. */
+void runtime_doubt(struct runtime_process *process, const char *why);
+
 /* @is_own says that it is the runtime's own C code, which --frames script hides. */
 static inline void runtime_push_native(struct runtime_stack *stack, const struct walk_frame *frame,
 				       bool is_own)

@@ -18,6 +18,8 @@ struct runtime_note {
 	uint64_t count;
 };
 
+typedef VEC(struct runtime_note) note_list;
+
 /* The arguments of a runtime_set_holder(). */
 struct runtime_holding {
 	uint64_t tick, thread, switches, holder;
@@ -33,7 +35,7 @@ struct runtimes {
 
 	uint64_t pass;
 	bool in_a_hurry;
-	VEC(struct runtime_note) notes;
+	note_list notes, doubts;
 	VEC(struct runtime_holding) holdings; /* for the caller to take */
 	uint64_t settled; /* as last given to runtimes_settle() */
 

@@ -163,19 +163,22 @@ const struct runtime_function *runtime_function(struct runtime_process *process,
 	return intern_data(&runtimes->functions, id);
 }
 
-static void note(struct runtime_process *process, const char *why, bool gave_up)
+static void note(struct runtime_process *process, note_list *notes, const char *why, bool gave_up)
 {
-	struct runtimes *runtimes = process->runtimes;
-
-	vec_for_each(known, &runtimes->notes) {
+	vec_for_each(known, notes) {
 		if (known->runtime == process->type->name && !strcmp(known->why, why)) {
 			known->count++;
 			return;
 		}
 	}
-	if (runtimes->notes.count < MAX_NOTES || !gave_up)
-		vec_push(&runtimes->notes,
+	if (notes->count < MAX_NOTES || !gave_up)
+		vec_push(notes,
 			 (struct runtime_note){ process->type->name, xstrdup(why), gave_up, 1 });
+}
+
+void runtime_doubt(struct runtime_process *process, const char *why)
+{
+	note(process, &process->runtimes->doubts, why, false);
 }
 
 void runtime_give_up(struct runtime_process *process, const char *format, ...)
@@ -189,7 +192,7 @@ void runtime_give_up(struct runtime_process *process, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(why, sizeof(why), format, arguments);
 	va_end(arguments);
-	note(process, why, true);
+	note(process, &process->runtimes->notes, why, true);
 }
 
 void runtime_push_missing(struct runtime_process *process, struct runtime_stack *stack,
@@ -203,7 +206,7 @@ void runtime_push_missing(struct runtime_process *process, struct runtime_stack 
 	while (is_first && count)
 		is_first = stack->frames.items[--count].function != &missing;
 	if (why && is_first)
-		note(process, why, false);
+		note(process, &process->runtimes->notes, why, false);
 	vec_push(&stack->frames, (struct runtime_frame){ .function = &missing,
 							 .flags = FRAME_SCRIPT | FRAME_PSEUDO });
 }

@@ -156,7 +156,8 @@ static void load_dwarf(struct binary *binary)
 					 split_files_next, &binary->split);
 }
 
-static void find_function(struct binary *binary, uint64_t address,
+/* Returns binary_result.may_be_twin. */
+static bool find_function(struct binary *binary, uint64_t address,
 			  const struct symbols_options *options, struct chain *chain)
 {
 	const struct symtab *table = find_table(binary, address);
@@ -167,7 +168,7 @@ static void find_function(struct binary *binary, uint64_t address,
 	/* Its inlined calls and lines would be those of just one of the functions. */
 	if (binary->folded) {
 		chain_push(chain, binary->folded, NULL, 0);
-		return;
+		return false;
 	}
 	if (options->inlines || options->lines) {
 		if (!binary->tried_dwarf)
@@ -179,6 +180,7 @@ static void find_function(struct binary *binary, uint64_t address,
 		chain_push(chain, name, NULL, 0);
 	else if (name)
 		chain->frames[chain->count - 1].name = name;
+	return name && binary->linker_folds && table == &binary->tables[TABLE_DYNAMIC];
 }
 
 static void find_go_function(const struct golang *go, uint64_t address,
@@ -217,7 +219,7 @@ struct binary_result binary_find(struct binary *binary, uint64_t address,
 				 struct downloader *downloader, struct chain *chain)
 {
 	struct debugfile *files[] = ALL_FILES(binary);
-	bool is_stub = plt_holds(binary->own.sections, address), is_cut;
+	bool is_stub = plt_holds(binary->own.sections, address), may_be_twin = false, is_cut;
 
 	binary->downloader = downloader;
 	if (is_stub)
@@ -225,7 +227,7 @@ struct binary_result binary_find(struct binary *binary, uint64_t address,
 	else if (binary->go)
 		find_go_function(binary->go, address, options, chain);
 	if (!chain->count)
-		find_function(binary, address, options, chain);
+		may_be_twin = find_function(binary, address, options, chain);
 
 	is_cut = split_files_close(&binary->split) || debuginfo_gave_up(binary->dwarf);
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
@@ -243,5 +245,5 @@ struct binary_result binary_find(struct binary *binary, uint64_t address,
 	return (struct binary_result){ is_stub,
 				       has_dwarf(&binary->separate) ||
 					       has_dwarf(&binary->downloaded),
-				       binary->problem };
+				       may_be_twin, binary->problem };
 }

@@ -11,6 +11,7 @@ struct binary;
 struct binary_result {
 	bool is_stub;
 	bool has_debug_file; /* a look-up has found it, so there is nothing left to install */
+	bool may_be_twin; /* the name is exported, and a function without one may share its code */
 	const char *problem; /* a constant line on why debug information is out of reach, or NULL */
 };
 

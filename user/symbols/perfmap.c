@@ -42,6 +42,7 @@ static const char advice_unreadable[] = "cannot be read; check its permissions";
 struct code {
 	uint64_t start;
 	uint64_t end;
+	bool reuses; /* an address that an earlier line gave another name */
 	char name[];
 };
 
@@ -80,12 +81,14 @@ static struct code *find_overlap(const struct perfmap *map, uint64_t start, uint
 	return found ? *found : NULL;
 }
 
-static void insert(struct perfmap *map, uint64_t start, uint64_t end, const char *name, size_t size)
+static void insert(struct perfmap *map, uint64_t start, uint64_t end, const char *name, size_t size,
+		   bool reuses)
 {
 	struct code *code = xcalloc(1, sizeof(*code) + size + 1);
 
 	code->start = start;
 	code->end = end;
+	code->reuses = reuses;
 	memcpy(code->name, name, size);
 	if (tsearch(code, &map->tree, compare_overlap))
 		map->memory += ENTRY_OVERHEAD + size;
@@ -93,21 +96,26 @@ static void insert(struct perfmap *map, uint64_t start, uint64_t end, const char
 		free(code);
 }
 
-static void cut_out(struct perfmap *map, uint64_t start, uint64_t end)
+/* Returns whether the range has ever had another name than the @length bytes at @name. */
+static bool cut_out(struct perfmap *map, uint64_t start, uint64_t end, const char *name,
+		    size_t length)
 {
+	bool reuses = false;
 	struct code *old;
 
 	while ((old = find_overlap(map, start, end))) {
 		size_t size = strlen(old->name);
 
+		reuses |= old->reuses || size != length || memcmp(old->name, name, size) != 0;
 		tdelete(old, &map->tree, compare_overlap);
 		map->memory -= ENTRY_OVERHEAD + size;
 		if (old->start < start)
-			insert(map, old->start, start, old->name, size);
+			insert(map, old->start, start, old->name, size, old->reuses);
 		if (old->end > end)
-			insert(map, end, old->end, old->name, size);
+			insert(map, end, old->end, old->name, size, old->reuses);
 		free(old);
 	}
+	return reuses;
 }
 
 static void forget(struct perfmap *map)
@@ -153,8 +161,8 @@ static void parse_line(struct perfmap *map, const char *line)
 	for (length = strnlen(line, MAX_NAME); length && isspace((unsigned char)line[length - 1]);)
 		length--;
 	if (size && length) {
-		cut_out(map, start, start + size);
-		insert(map, start, start + size, line, length);
+		insert(map, start, start + size, line, length,
+		       cut_out(map, start, start + size, line, length));
 		map->version = ++last_version;
 	}
 }
@@ -321,6 +329,13 @@ const char *perfmap_find(const struct perfmap *map, uint64_t address)
 	const struct code *code = address + 1 ? find_overlap(map, address, address + 1) : NULL;
 
 	return code ? code->name : NULL;
+}
+
+bool perfmap_was_reused(const struct perfmap *map, uint64_t address)
+{
+	const struct code *code = address + 1 ? find_overlap(map, address, address + 1) : NULL;
+
+	return code && code->reuses;
 }
 
 const char *perfmap_path(const struct perfmap *map)

@@ -6,6 +6,7 @@
 #ifndef WT_SYMBOLS_PERFMAP_H
 #define WT_SYMBOLS_PERFMAP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PERFMAP_PREFIX "/tmp/perf-"
@@ -31,6 +32,8 @@ uint64_t perfmap_version(const struct perfmap *map);
 
 /* NULL if no line covers @address. The name lasts until the next refresh. */
 const char *perfmap_find(const struct perfmap *map, uint64_t address);
+/* Whether an earlier line had other code there. */
+bool perfmap_was_reused(const struct perfmap *map, uint64_t address);
 
 const char *perfmap_path(const struct perfmap *map);
 /* A constant line on why an address may lack a name; NULL if there is no file. */

@@ -16,18 +16,27 @@
 #define LOOK_AGAIN_MS 1000
 
 /* One process's anonymous code that has no name so far. */
+static const char advice_reused[] =
+	"an address has held other code, whose last samples can have the later name; profile once the program has warmed up";
+static const char advice_late[] =
+	"some code was named only after its samples, and may have replaced other code meanwhile; have the runtime write its map as it compiles";
+static const char advice_twin[] =
+	"it is stripped, and if it was linked with --icf=all, a static function can have the name of an identical exported one; install its debug file";
+
 struct awaited {
 	struct object *object;
 	struct map addresses;
 	uint64_t version; /* of the perf map, when they were all last looked up */
 };
 
+typedef VEC(struct symbols_gap) gap_list;
+
 struct symbols {
 	struct symbols_options options;
 	struct downloader *downloader;
 	struct chain chain;
 	VEC(char *) strings; /* the last chain's own copies: their sources may leave the cache */
-	VEC(struct symbols_gap) gaps;
+	gap_list gaps, doubts;
 	struct map awaited; /* by the object's id */
 	size_t awaited_count;
 	uint64_t look_again_ms;
@@ -77,13 +86,19 @@ static void free_awaited(struct symbols *symbols, struct awaited *awaited)
 	free(awaited);
 }
 
+static void free_gaps(gap_list *gaps)
+{
+	vec_for_each(gap, gaps)
+		free((char *)gap->path);
+	vec_free(gaps);
+}
+
 void symbols_destroy(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
-	vec_for_each(gap, &symbols->gaps)
-		free((char *)gap->path);
-	vec_free(&symbols->gaps);
+	free_gaps(&symbols->gaps);
+	free_gaps(&symbols->doubts);
 	map_for_each(entry, &symbols->awaited)
 		free_awaited(symbols, entry->pointer);
 	map_free(&symbols->awaited);
@@ -93,18 +108,17 @@ void symbols_destroy(struct symbols *symbols)
 	free(symbols);
 }
 
-static void note_gap(struct symbols *symbols, const char *path, const char *advice,
-		     uint64_t unnamed)
+static void note_gap(gap_list *gaps, const char *path, const char *advice, uint64_t unnamed)
 {
-	vec_for_each(gap, &symbols->gaps) {
+	vec_for_each(gap, gaps) {
 		if (!strcmp(gap->path, path)) {
 			gap->advice = advice;
 			gap->addresses += unnamed;
 			return;
 		}
 	}
-	if (symbols->gaps.count < MAX_GAPS)
-		vec_push(&symbols->gaps, (struct symbols_gap){ xstrdup(path), advice, unnamed });
+	if (gaps->count < MAX_GAPS)
+		vec_push(gaps, (struct symbols_gap){ xstrdup(path), advice, unnamed });
 }
 
 static const char *advice_for(const struct object *object)
@@ -136,10 +150,10 @@ static void note_jit_gap(struct symbols *symbols, const struct object *object,
 	const char *advice = perfmap_advice(map) ?: object->map_advice;
 
 	if (advice)
-		note_gap(symbols, perfmap_path(map), advice, unnamed);
+		note_gap(&symbols->gaps, perfmap_path(map), advice, unnamed);
 	else
 		note_gap(
-			symbols, object->path,
+			&symbols->gaps, object->path,
 			"generated code has no names, and its generator is not known to have a way to give them",
 			unnamed);
 }
@@ -167,6 +181,8 @@ static void resolve_jit(struct symbols *symbols, struct object *object, uint64_t
 	perfmap_refresh_if_due(map, object->root);
 	name = perfmap_find(map, address);
 	chain_push(&symbols->chain, name, NULL, 0);
+	if (perfmap_was_reused(map, address))
+		note_gap(&symbols->doubts, perfmap_path(map), advice_reused, 1);
 	if (!name && symbols->awaited_count < MAX_AWAITED)
 		await_name(symbols, object, address);
 	else if (!name)
@@ -191,10 +207,12 @@ static void look_again(struct symbols *symbols, struct awaited *awaited, bool is
 			const char *name = perfmap_find(map, entry->key);
 			AUTO_FREE char *was = name ? offset_name(object, entry->key) : NULL;
 
-			if (name)
-				found(context, object, was, name);
-			else
+			if (!name) {
 				map_add(&left, entry->key);
+				continue;
+			}
+			found(context, object, was, name);
+			note_gap(&symbols->doubts, perfmap_path(map), advice_late, 1);
 		}
 		symbols->awaited_count -= awaited->addresses.count - left.count;
 		map_free(&awaited->addresses);
@@ -247,11 +265,13 @@ static void resolve_elf(struct symbols *symbols, struct object *object, uint64_t
 		outer->name =
 			keep(symbols, xasprintf("%.*s%s", 1 + (int)strcspn(outer->name + 1, "@"),
 						outer->name, found.is_stub ? "@plt" : ""));
+	if (found.may_be_twin)
+		note_gap(&symbols->doubts, object->path, advice_twin, 1);
 	if (found.problem)
-		note_gap(symbols, object->path, found.problem, !outer->name);
+		note_gap(&symbols->gaps, object->path, found.problem, !outer->name);
 	else if (!outer->name && !found.is_stub && object->kind != OBJECT_VDSO &&
 		 !found.has_debug_file)
-		note_gap(symbols, object->path, advice_for(object), true);
+		note_gap(&symbols->gaps, object->path, advice_for(object), true);
 	copy_strings(symbols);
 	cache_put(&object->symbols, binary, binary_destroy);
 }
@@ -268,7 +288,7 @@ size_t symbols_resolve(struct symbols *symbols, struct object *object, uint64_t 
 		chain_push(chain, NULL, NULL, 0);
 		/* A 32-bit process's vDSO is no file that anyone could mend. */
 		if (strcmp(object->path, "[vdso]") != 0)
-			note_gap(symbols, object->path, advice_for(object), true);
+			note_gap(&symbols->gaps, object->path, advice_for(object), true);
 	} else {
 		resolve_elf(symbols, object, address);
 	}
@@ -301,4 +321,10 @@ size_t symbols_gaps(struct symbols *symbols, const struct symbols_gap **gaps)
 	vec_sort(&symbols->gaps, compare_gaps);
 	*gaps = symbols->gaps.items;
 	return symbols->gaps.count;
+}
+
+size_t symbols_doubts(const struct symbols *symbols, const struct symbols_gap **doubts)
+{
+	*doubts = symbols->doubts.items;
+	return symbols->doubts.count;
 }

@@ -53,4 +53,7 @@ struct symbols_gap {
  */
 size_t symbols_gaps(struct symbols *symbols, const struct symbols_gap **gaps);
 
+/* The same for names that may be wrong, in the order in which they were met. */
+size_t symbols_doubts(const struct symbols *symbols, const struct symbols_gap **doubts);
+
 #endif

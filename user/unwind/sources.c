@@ -197,8 +197,12 @@ static struct rule rule_against_cfi(struct object *object, const struct code_sit
 
 	if (!find_bounds(object, site->pc - !site->interrupted, &start, &end))
 		return rule;
-	/* After a call that never returns comes other code, so there the way in is the surer. */
-	if ((site->interrupted && rule_from_own_return(site, start, end, &rule)) ||
+	/*
+	 * After a call that never returns comes other code, so there the way in is the surer;
+	 * unless that code gives itself away, by returning through the link register.
+	 */
+	if (((site->interrupted || HAS_LINK_REGISTER) &&
+	     rule_from_own_return(site, start, end, &rule)) ||
 	    flow_rule_from_start(site, start, end, &rule) ||
 	    rule_from_own_return(site, start, end, &rule))
 		rule.flags = RULE_FROM_CODE;

@@ -6,7 +6,7 @@
  *
  * Each line of input is a hexadecimal address, and gets one line of output: for each frame,
  * outermost first, its name, file and line, all separated by tabs. Late names and gaps go to
- * standard error.
+ * standard error, and with RESOLVE_DOUBTS in the environment, so do doubts.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -53,6 +53,9 @@ static void report_gaps(struct symbols *symbols)
 	count = symbols_gaps(symbols, &gaps);
 	for (size_t i = 0; i < count; i++)
 		fprintf(stderr, "%s: %s\n", gaps[i].path, gaps[i].advice);
+	count = symbols_doubts(symbols, &gaps);
+	for (size_t i = 0; i < count && getenv("RESOLVE_DOUBTS"); i++)
+		fprintf(stderr, "uncertain: %s: %s\n", gaps[i].path, gaps[i].advice);
 }
 
 int main(int argc, char **argv)

@@ -76,7 +76,8 @@ def test_compiled_frames_with_each_kind_of_frames(guest, version):
     run = play(guest, f"""
         forgive_stalls
         start {java(version, "Busy")}
-        until wtread -q --pid $pid -d 3 -o busy.wt && wtread -q -i busy.wt --format once >once &&
+        until wtread --pid $pid -d 3 -o busy.wt 2>summary &&
+            wtread -q -i busy.wt --format once >once &&
             grep -q 'Chain.step. (inlined)' once; do
             kill -0 $pid
         done
@@ -90,6 +91,7 @@ def test_compiled_frames_with_each_kind_of_frames(guest, version):
     whole = Profile(stack for stack in busy if follows_chain(stack))
     assert whole.where("demo.Busy$Chain.step7") and whole.total >= 0.98 * busy.total, busy
     assert all(follows_chain(stack) or is_marked(stack) for stack in busy), busy
+    assert b"uncertain: " in guest.read("summary") and b"DebugNonSafepoints" in guest.read("summary")
 
     def methods(profile):
         return Counter(tuple(java_frames(stack.frames))

@@ -24,7 +24,7 @@ enum callee {
 static void forget_walk(struct frames *frames)
 {
 	frames->found.count = frames->next_index = frames->java_depth = 0;
-	frames->is_waiting = false;
+	frames->is_waiting = frames->may_lack_inlined = false;
 	frames->locks = (struct lock_evidence){ .held = frames->locks.held };
 	frames->locks.held.count = 0;
 }
@@ -325,6 +325,8 @@ static bool step_nmethod(struct frames *frames, struct frame_state *state, struc
 		add_missing(frames, frames_unreadable);
 		return state_fail(state, WALK_END_BAD_FRAME);
 	}
+	frames->may_lack_inlined |=
+		!site->is_described && !frames->dense && blob->kind == BLOB_COMPILED;
 	add_scopes(frames, state, &site->scope);
 	add_landmark(frames, state, sp + blob->frame_size - WORD_SIZE);
 	if (blob->kind == BLOB_NATIVE && !state->interrupted)

@@ -49,6 +49,7 @@ struct frames {
 
 	VEC(struct java_frame) found;
 	struct lock_evidence locks;
+	bool may_lack_inlined; /* some frame is at a place that the JIT did not describe */
 
 	size_t next_index;
 	unsigned int java_depth;

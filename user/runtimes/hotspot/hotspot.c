@@ -12,6 +12,11 @@
 
 #define REMEDY "run it with -XX:+PreserveFramePointer, and use jcmd PID Compiler.perfmap"
 
+static const char between_safepoints[] =
+	"they ran between safepoints, where inlined methods count as their callers; run it with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
+static const char after_reuse[] =
+	"their code or class has taken the memory of another, whose last samples can have its name; profile once the program has warmed up";
+
 enum stage {
 	STAGE_UNREAD,
 	STAGE_STARTING, /* the layout is known, but the heap and the archive may not be set up */
@@ -26,6 +31,7 @@ struct hotspot {
 	struct vm vm;
 	struct frames frames;
 	struct locks locks;
+	bool met_reuse; /* the walk had to be done again */
 };
 
 static void *detect(struct runtime_process *process, const struct mapping *mapping)
@@ -139,7 +145,11 @@ static void prepare(void *state, const struct runtime_sample *sample, struct sna
 
 static bool confirm(void *state)
 {
-	return frames_confirm(&((struct hotspot *)state)->frames);
+	struct hotspot *jvm = state;
+	bool stands = frames_confirm(&jvm->frames);
+
+	jvm->met_reuse |= !stands;
+	return stands;
 }
 
 /* The plain walk follows a register that the JVM uses for anything, and so can skip frames. */
@@ -185,6 +195,11 @@ static void describe_java(struct hotspot *jvm, const struct walk *walk, struct r
 			is_outer |= java->flags & FRAME_SCRIPT;
 		}
 	}
+	if (jvm->frames.may_lack_inlined)
+		runtime_doubt(reader->process, between_safepoints);
+	if (jvm->met_reuse)
+		runtime_doubt(reader->process, after_reuse);
+	jvm->met_reuse = false;
 	/* The walk's own mark stands there. */
 	if (walk_end_mark(walk->end) == WALK_INCOMPLETE && stack->frames.count &&
 	    vec_last(&stack->frames)->flags & FRAME_PSEUDO)
