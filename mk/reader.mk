@@ -13,7 +13,7 @@ READER_SOURCES := $(call for_target,$(sort $(wildcard user/*.c user/*/*.c user/*
 	user/*/*/*/*.c)))
 READER_LIBRARY := $(filter-out user/main.c,$(READER_SOURCES))
 READER_FLAGS = -std=gnu11 -pthread -D_GNU_SOURCE -DWTREAD_VERSION='"$(VERSION)"' -Iuser -Iinclude \
-	-Wall -Wextra $(if $(WERROR),-Werror)
+	-fsigned-char -Wall -Wextra $(if $(WERROR),-Werror)
 READER_LIBS = -pthread -Wl,--as-needed -ldw -lelf -lunwind-generic -liberty -lzstd -llzma -lz \
 	-lncursesw -ltinfo -ldl -lm
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all

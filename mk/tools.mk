@@ -29,3 +29,8 @@ $(SANITIZED_TOOLS): build/obj-unit/reader.a
 $(PLAIN_TOOLS) $(BENCH_TOOLS) build/unwind/plain-tracer: $(READER_LIBRARY:%.c=build/obj/%.o)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
+
+build/unit/plain-%: build/obj/tests/unit/test_%.o $(UNIT_SUPPORT:%.c=build/obj/%.o) \
+		$(READER_LIBRARY:%.c=build/obj/%.o)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(READER_LIBS)

@@ -8,7 +8,7 @@ GO ?= go
 RUSTC ?= env -u MAKEFLAGS -u MFLAGS rustc
 
 # Newer distributions sign return addresses.
-WORKLOAD_FLAGS_arm64 = -mbranch-protection=standard
+WORKLOAD_FLAGS_arm64 = -mbranch-protection=standard -fsigned-char
 WORKLOAD_FLAGS = -O2 -fomit-frame-pointer -pthread -D_GNU_SOURCE -Wall -Wextra \
 	$(WORKLOAD_FLAGS_$(TARGET)) $(if $(WERROR),-Werror) $(WORKLOAD_EXTRA)
 WORKLOAD_HEADERS := $(wildcard tests/workloads/*.h)

@@ -157,11 +157,13 @@ def assert_jit_phases(profile):
 
 
 def test_perf_map_with_a_reused_address_and_a_half_written_line(guest):
-    assert_jit_phases(play(guest, f"""
+    result = play(guest, f"""
         start jitted; asleep
         attach {QUICK} --pid $pid
         sleep 1; cue; sleep 0.5; detach
-    """).profile)
+    """)
+    assert_jit_phases(result.profile)
+    assert "an address has held other code" in result.summary
 
 
 def test_perf_map_is_read_from_the_target_s_container(guest):
@@ -194,6 +196,7 @@ def test_perf_maps_that_come_late_name_earlier_samples(guest):
     assert_all(threads["at-exit"].where("before"), "main", "at-exit", "before", mark="complete")
     assert len({stack.line.rpartition(" ")[0] for stack in result.profile}) == len(
         result.profile.stacks)
+    assert "uncertain: /tmp/perf-" in result.summary and "only after its samples" in result.summary
     assert guest.read("out.waits").count(b"[jit]") <= 1
     assert set(play(guest, f"wtread {QUICK} -i out.wt").profile) == set(result.profile)
     (advice,) = re.findall("unnamed frames: .*", result.summary)

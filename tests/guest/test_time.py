@@ -170,7 +170,7 @@ def test_target_is_not_disturbed(guest):
     for name in ("epoll_wait", "poll", "nanosleep"):
         thread = run.profile.where(thread=name)
         assert thread.total == 1000
-        assert_all(captured(thread), name, state="sleeping")
+        assert_all(captured(thread), name.replace("_wait", "_*wait"), state="sleeping")
 
 
 STALL = """

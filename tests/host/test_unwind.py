@@ -61,6 +61,15 @@ def trace(*arguments):
     return [Walk(end, frames.split(";"), place) for end, frames, place, *_ in fields]
 
 
+if ARCH.name != HOST:
+    @pytest.mark.parametrize("name", ["unwind_code", "unwind_expr", "unwind_inputs", "patterns"])
+    def test_unit_tests_that_depend_on_the_architecture(name, tmp_path):
+        ARCH.make(f"build/unit/plain-{name}")
+        job = guests[0].run(shutil.copy(ARCH.tree / f"build/unit/plain-{name}", tmp_path), 600)
+        print(job.stdout)
+        assert "[       OK ]" in job.stdout
+
+
 def build(folder, *flags, compiler="gcc", source="tour.c"):
     program = folder / "program"
     if compiler == "musl-gcc":
@@ -83,9 +92,10 @@ def through(walks, *names):
     return [walk for walk in walks if has_all(walk.frames)]
 
 
-def assert_whole_tour(walks):
+def assert_whole_tour(walks, root=("_start",)):
     assert marked(walks)[:5] == []
-    assert through(walks, "_start", *HANDLERS)
+    assert through(walks, *root, *HANDLERS)
+    assert through(walks, "main", "tour", "has_large_frame", "saves_registers")
     assert through(walks, "main", "tour", "realigns_stack", "takes_eight", "saves_registers")
     assert any(walk.place.startswith("[vdso]") for walk in through(walks, "main", "reads_clock"))
 
@@ -151,7 +161,10 @@ def test_no_unwind_information_is_right_or_marked(tmp_path):
     assert through(walks, "_start", *HANDLERS[:-1])
     # The other two call a leaf with sp misaligned, which looks like a call that never returns.
     stuck_in = {walk.frames[0] for walk in marked(walks)}
-    assert {"realigns_stack"} <= stuck_in <= {"realigns_stack", "takes_eight", "inner_handler"}
+    if ARCH == ARM64:
+        assert not stuck_in
+    else:
+        assert {"realigns_stack"} <= stuck_in <= {"realigns_stack", "takes_eight", "inner_handler"}
 
 
 def test_alternate_signal_stack_leads_on_to_what_was_interrupted(tmp_path):
@@ -211,7 +224,8 @@ def test_leaving_a_frame_gives_a_true_chain_or_a_mark(jumps, way):
 def test_musl_is_unwound_from_its_instructions(tmp_path, kind):
     program = build(tmp_path, *KINDS[kind], compiler="musl-gcc")
     walks = trace("step", program, "frames,libc,thread,vfork")
-    assert_whole_tour(through(walks, "main"))
+    # On arm64 its entry point jumps on, and leaves no frame.
+    assert_whole_tour(through(walks, "main"), ["_start"] * (ARCH != ARM64))
     assert len(marked(walks)) < len(walks) / 100
     assert through(walks, "main", "uses_libc", "nanosleep")
     assert through(walks, "main", "vforks", "waitpid")
@@ -223,7 +237,8 @@ def test_musl_is_unwound_from_its_instructions(tmp_path, kind):
 def test_coroutine_is_complete_at_its_first_function(tmp_path):
     walk = trace("sample", 20, build(tmp_path), "coroutine")[-1]
     assert walk.end == "outermost frame"
-    assert walk.frames[:2] == ["__start_context", "in_coroutine"]
+    assert walk.frames[:2] == ["__startcontext" if ARCH == ARM64 else "__start_context",
+                               "in_coroutine"]
 
 
 def test_32_bit_is_marked(tmp_path):

@@ -9,8 +9,8 @@
 #include "support/unit.h"
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
-#include "unwind/sources.h"
 #include "unwind/insn.h"
+#include "unwind/sources.h"
 
 /* One instruction in so many is tried. Set WT_TEST_STRIDE=1 to try them all. */
 #define STRIDE 23
@@ -25,6 +25,10 @@ static bool contradicts(const struct rule *inferred, const struct rule *truth)
 {
 	if (inferred->kind != RULE_OFFSETS)
 		return inferred->kind == RULE_OUTERMOST;
+	/* Where one has it in the link register, that may be as good as its copy on the stack. */
+	if (inferred->return_slot && truth->return_slot &&
+	    inferred->return_slot != truth->return_slot)
+		return true;
 	return inferred->cfa_reg == truth->cfa_reg && inferred->cfa_offset != truth->cfa_offset;
 }
 

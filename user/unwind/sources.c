@@ -105,6 +105,21 @@ static bool omits_pushes(const struct fde *fde, const struct object *object)
 			     fde->start + fde->size);
 }
 
+/* The entry of glibc's resolver on arm64 shows the PLT's push only from its second instruction. */
+static bool begins_after_push(const struct fde *fde, uint64_t address)
+{
+	struct rule next;
+	uint64_t end;
+	bool does;
+
+	if (!HAS_LINK_REGISTER || address != fde->start ||
+	    !cfi_rule(fde, address + INSN_ALIGNMENT, &next, &end))
+		return false;
+	does = next.flags & RULE_OMITS_PUSHES;
+	rule_clear(&next);
+	return does;
+}
+
 static bool rule_from_table(const struct frame_table *table, const struct object *object,
 			    uint64_t address, struct rule *rule, uint64_t *end)
 {
@@ -114,7 +129,8 @@ static bool rule_from_table(const struct frame_table *table, const struct object
 	if (!frame_table_find(table, object, address, &fde))
 		return false;
 	found = cfi_rule(&fde, address, rule, end);
-	if (found && rule->kind == RULE_OFFSETS && omits_pushes(&fde, object))
+	if (found && rule->kind == RULE_OFFSETS &&
+	    (omits_pushes(&fde, object) || begins_after_push(&fde, address)))
 		rule->flags |= RULE_OMITS_PUSHES;
 	fde_deinit(&fde);
 	return found;

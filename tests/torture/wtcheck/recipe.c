@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* WTS_IOC_RECIPE and WTS_START_HOLD, on a child of ours with a list in its memory. */
+#include <sys/syscall.h>
+
 #include "client.h"
 
 #define NODES 3
@@ -74,6 +76,19 @@ static pid_t start_child(struct node *nodes, bool loops, bool spins)
 	}
 }
 
+/* Either one points to itself: the list, since it is empty. */
+static uint64_t thread_base(void)
+{
+#ifdef __aarch64__
+	uint64_t list, size;
+
+	CHECK(!syscall(SYS_get_robust_list, 0, &list, &size));
+	return list;
+#else
+	return pthread_self();
+#endif
+}
+
 static void check_words(const struct client *client, const struct node *nodes)
 {
 	const uint64_t values[NODES] = { 42, 0, WTS_ABSENT }, *words = client->stream.copied;
@@ -81,9 +96,9 @@ static void check_words(const struct client *client, const struct node *nodes)
 	size_t rows = nodes[NODES - 1].next ? (most - HEAD_WORDS) / NODE_WORDS : NODES;
 
 	EQUAL(client->stream.nr_copied, HEAD_WORDS + rows * NODE_WORDS);
-	EQUAL(words[0], pthread_self());
+	EQUAL(words[0], thread_base());
 	EQUAL(words[1], first);
-	EQUAL(words[2], pthread_self());
+	EQUAL(words[2], thread_base());
 	EQUAL(words[3], WTS_ABSENT);
 	words += HEAD_WORDS;
 	for (size_t row = 0; row < rows; row++, words += NODE_WORDS) {

@@ -46,7 +46,7 @@ bool machine_read_thread(pid_t tid, struct machine_thread *thread)
 		thread->regs[DWARF_PC] = all.regs[7] >> 32;
 	add_thread_facts(thread->regs);
 	thread->goroutine =
-		tls ? (uint64_t)ptrace(PTRACE_PEEKDATA, tid, tls + 16, NULL) : all.regs[28];
+		(tls ? (uint64_t)ptrace(PTRACE_PEEKDATA, tid, tls + 16, NULL) : 0) ?: all.regs[28];
 	return size;
 }
 

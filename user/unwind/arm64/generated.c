@@ -9,20 +9,28 @@
 
 #define PROLOGUE_REACH 8192
 #define MAX_PROLOGUES 3
+#define MAX_EPILOGUE 16 /* instructions */
 
 /*
- * Whether the instruction shows where the return address is. One that pops the record does, since
- * only arguments can follow it, whose number may not be known.
+ * Whether the instruction shows where the return address is. One that pops the record does. What
+ * the epilogue pops after that counts too, unless it is a number of arguments that is not known.
  */
-static bool settles_frame(const struct search *search, const struct insn *insn, struct rule *rule)
+static bool settles_frame(struct search *search, const struct insn *insn, struct rule *rule)
 {
-	struct path path = search->path;
+	struct path path = search->path, popped;
+	struct insn next;
 
-	if (a64_moves_record(insn, INSN_LOAD) && insn->advance)
-		path_apply(&path, insn);
-	else if (!flow_leaves_function(&path, insn))
-		return false;
-	return path_rule_at_start(&path, 0, rule);
+	if (!a64_moves_record(insn, INSN_LOAD) || !insn->advance)
+		return flow_leaves_function(&path, insn) && path_rule_at_start(&path, 0, rule);
+	path_apply(&path, insn);
+	popped = path;
+	for (int left = MAX_EPILOGUE; left; left--, path_apply(&path, &next)) {
+		next = code_reader_decode(&search->reader, path.pc);
+		if (next.kind >= INSN_CALL && next.kind != INSN_BRANCH)
+			break;
+	}
+	return (next.kind == INSN_RETURN && path_rule_at_start(&path, 0, rule)) ||
+	       path_rule_at_start(&popped, 0, rule);
 }
 
 /* A computed jump may be a tail call, as in stubs and an interpreter's handlers: that is @guess. */
