@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from arch import ARCH, HOST
 from guest import Shape
 
 ROOT = Path(os.environ.get("WTSAMPLE_CACHE", Path.home() / ".cache/wtsample")) / "conda"
@@ -20,6 +21,8 @@ def prefix(*specifications, alone=False):
 
     alone leaves out what they depend on."""
     name = "+".join(re.sub(r"[^\w.]+", "-", one).strip("-") for one in specifications)
+    name += "" if ARCH.name == HOST else f"-{ARCH.name}"
+    platform = ARCH.name.replace("x86_64", "64").replace("arm64", "aarch64")
     folder = ROOT / name
     ROOT.mkdir(parents=True, exist_ok=True)
     with open(ROOT / f"{name}.lock", "w") as lock:
@@ -29,7 +32,8 @@ def prefix(*specifications, alone=False):
                 "micromamba is needed to fetch other versions from conda-forge; put it on PATH"
             shutil.rmtree(folder, ignore_errors=True)
             subprocess.run(["micromamba", "create", "-q", "-y", "-p", folder, "--override-channels",
-                            "-c", "conda-forge", *(["--no-deps"] if alone else []),
-                            *specifications], check=True, timeout=1800)
+                            "-c", "conda-forge", f"--platform=linux-{platform}",
+                            *(["--no-deps"] if alone else []), *specifications],
+                           check=True, timeout=1800)
             (folder / "installed").touch()
     return folder

@@ -235,7 +235,7 @@ static bool take_step(struct frames *frames, struct frame_state *state,
 static void add_interpreted_monitors(struct frames *frames, const struct frame_state *state)
 {
 	const uint64_t fp = state->regs[DWARF_FP], size = 2UL * WORD_SIZE;
-	uint64_t end = fp + SLOT_MONITORS(frames->vm) * WORD_SIZE;
+	uint64_t end = fp + SLOT_MONITORS * WORD_SIZE;
 	uint64_t start = stack_word(state, end, WORD_SIZE);
 	bool is_innermost = true;
 
@@ -256,15 +256,14 @@ static void add_interpreted(struct frames *frames, const struct frame_state *sta
 {
 	struct vm *vm = frames->vm;
 	uint64_t fp = state->regs[DWARF_FP], bci;
-	const struct method *method =
-		methods_find(&frames->methods, vm,
-			     stack_word(state, fp + SLOT_METHOD(vm) * WORD_SIZE, WORD_SIZE));
+	const struct method *method = methods_find(
+		&frames->methods, vm, stack_word(state, fp + SLOT_METHOD * WORD_SIZE, WORD_SIZE));
 
 	if (!method) {
 		add_missing(frames, frames_unreadable);
 		return;
 	}
-	bci = stack_word(state, fp + SLOT_BYTECODE(vm) * WORD_SIZE, WORD_SIZE) - method->code;
+	bci = stack_word(state, fp + SLOT_BYTECODE * WORD_SIZE, WORD_SIZE) - method->code;
 	/* Then the class has been unloaded since the sample, and this is another one's method. */
 	if (method->code_size && bci > method->code_size) {
 		add_missing(frames, frames_unreadable);
@@ -274,7 +273,7 @@ static void add_interpreted(struct frames *frames, const struct frame_state *sta
 	    machine_bytecode_pointer(state) - method->code < method->code_size)
 		bci = machine_bytecode_pointer(state) - method->code;
 	add_method(frames, method, method_line(method, bci), false);
-	add_landmark(frames, state, fp + SLOT_BYTECODE(vm) * WORD_SIZE);
+	add_landmark(frames, state, fp + SLOT_BYTECODE * WORD_SIZE);
 	add_landmark(frames, state, fp + WORD_SIZE);
 	if (frames->wants_locks && method->code_size)
 		add_interpreted_monitors(frames, state);
@@ -297,9 +296,8 @@ static bool step_interpreted(struct frames *frames, struct frame_state *state,
 	frames->locks.is_entering |= codelet && codelet->enters_monitor && !state->interrupted;
 	guess_by_fp(state, &guesses);
 	/* An adapter may have put arguments between this frame and a compiled caller's. */
-	if (guesses.count &&
-	    !state_read(state, state->regs[DWARF_FP] + vm_item(vm, FRAME_SENDER_SP) * WORD_SIZE,
-			WORD_SIZE, &guesses.callers[0].sp))
+	if (guesses.count && !state_read(state, state->regs[DWARF_FP] + SLOT_SENDER_SP * WORD_SIZE,
+					 WORD_SIZE, &guesses.callers[0].sp))
 		guesses.count = 0;
 	if (guesses.count)
 		add_interpreted(frames, state);

@@ -5,10 +5,11 @@
 
 #include "runtimes/hotspot/vm.h"
 
-/* In words from the frame pointer. They follow the exported slots, in this order. */
-#define SLOT_METHOD(vm) ((int64_t)vm_item(vm, FRAME_LAST_SP) - 1)
-#define SLOT_BYTECODE(vm) (SLOT_METHOD(vm) - machine_bytecode_slot)
-#define SLOT_MONITORS(vm) (SLOT_BYTECODE(vm) - 1) /* the last fixed one; monitors lie below it */
+/* In words from the frame pointer. Not every JVM exports these, and all have the same. */
+#define SLOT_SENDER_SP (-1L)
+#define SLOT_METHOD (-3L)
+#define SLOT_BYTECODE (SLOT_METHOD - machine_bytecode_slot)
+#define SLOT_MONITORS (SLOT_BYTECODE - 1) /* the last fixed one; monitors lie below it */
 
 extern const int machine_bytecode_slot; /* it follows the class, two caches and the locals */
 

@@ -87,8 +87,6 @@ static const struct row {
 	{ CODELET_SIZE, "InterpreterCodelet::_size", 0, 0 },
 	{ CODELET_DESCRIPTION, "InterpreterCodelet::_description", 0, 0 },
 	{ CALL_STUB_RETURN, "StubRoutines::_call_stub_return_address", 0, 0 },
-	{ FRAME_SENDER_SP, "frame::interpreter_frame_sender_sp_offset", 0, 0 },
-	{ FRAME_LAST_SP, "frame::interpreter_frame_last_sp_offset", 0, 0 },
 
 	{ METHOD_CONSTANT_PART, "Method::_constMethod", 0, 0 },
 	{ METHOD_POOL, "ConstMethod::_constants", 0, 0 },

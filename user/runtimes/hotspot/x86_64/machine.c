@@ -78,8 +78,8 @@ void machine_guess_frameless(struct frame_state *state, bool is_adapter, struct 
 		guesses_add(guesses, state->regs[RETURN_ADDRESS], sp, fp);
 }
 
-static bool guess_in_entry(const struct vm *vm, struct frame_state *state,
-			   const struct codelet *codelet, struct guesses *guesses)
+static bool guess_in_entry(struct frame_state *state, const struct codelet *codelet,
+			   struct guesses *guesses)
 {
 	const uint8_t *start =
 		memmem(codelet->bytes, codelet->size, frame_start, sizeof(frame_start));
@@ -94,14 +94,14 @@ static bool guess_in_entry(const struct vm *vm, struct frame_state *state,
 		guesses_add(guesses, state->regs[RETURN_ADDRESS], state->regs[SENDER_SP], fp);
 	} else if (into < FRAME_START_LENGTH) {
 		guesses_add(guesses, state->regs[RETURN_ADDRESS], state->regs[SENDER_SP], fp);
-	} else if (sp <= fp + SLOT_MONITORS(vm) * WORD_SIZE) {
+	} else if (sp <= fp + SLOT_MONITORS * WORD_SIZE) {
 		return false;
 	} else if (state_read(state, fp + WORD_SIZE, WORD_SIZE, &pc) &&
 		   state_read(state, fp, WORD_SIZE, &saved)) {
 		uint64_t sender_sp = state->regs[SENDER_SP];
 
-		if (sp == fp || state_read(state, fp + vm_item(vm, FRAME_SENDER_SP) * WORD_SIZE,
-					   WORD_SIZE, &sender_sp))
+		if (sp == fp ||
+		    state_read(state, fp + SLOT_SENDER_SP * WORD_SIZE, WORD_SIZE, &sender_sp))
 			guesses_add(guesses, pc, sender_sp, saved);
 	}
 	return true;
@@ -147,13 +147,14 @@ bool machine_guess_in_interpreter(const struct vm *vm, struct frame_state *state
 	const struct window window = { codelet->start, codelet->bytes, codelet->size };
 	size_t into = state->regs[DWARF_RIP] - codelet->start;
 
+	(void)vm;
 	for (size_t at = into; at && into - at < MAX_EXIT_LENGTH; at--) {
 		if (codelet->bytes[at - 1] == LEAVE &&
 		    guess_after_leave(state, &window, codelet->start + at, guesses))
 			return true;
 	}
 	return state->interrupted && codelet->enters_method &&
-	       guess_in_entry(vm, state, codelet, guesses);
+	       guess_in_entry(state, codelet, guesses);
 }
 
 uint64_t machine_bytecode_pointer(const struct frame_state *state)
