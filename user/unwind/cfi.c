@@ -96,6 +96,18 @@ static int64_t cfa_shortfall(const struct column *pc)
 		       0;
 }
 
+/* arm64 has no red zone, so what is said to lie below sp has been popped already. */
+static void forget_popped(struct rule *rule)
+{
+	if (!HAS_LINK_REGISTER || rule->cfa_reg != DWARF_SP)
+		return;
+	if (rule->return_slot * WORD_SIZE > rule->cfa_offset)
+		rule->return_slot = SLOT_UNCHANGED;
+	for (size_t i = 0; i < DWARF_SAVED_COUNT; i++)
+		if (rule->slots[i] * WORD_SIZE > rule->cfa_offset)
+			rule->slots[i] = SLOT_UNCHANGED;
+}
+
 static bool make_offsets(Dwarf_Frame *frame, const struct column *cfa, const struct column *pc,
 			 struct rule *rule)
 {
@@ -118,6 +130,7 @@ static bool make_offsets(Dwarf_Frame *frame, const struct column *cfa, const str
 	rule->return_slot = slot_of(pc, shortfall);
 	rule->cfa_reg = op->number;
 	rule->cfa_offset = (int32_t)offset;
+	forget_popped(rule);
 	if (shortfall)
 		rule->flags = RULE_OMITS_PUSHES;
 	return true;

@@ -178,7 +178,7 @@ bool flow_from_entry(const struct code_site *site, struct rule *rule)
 
 	search.start = entry;
 	if (!entry || !search_reach(&search, site->pc, site->interrupted) ||
-	    !path_rule_at_end(&search.path, rule))
+	    search.path.met_prologue || !path_rule_at_end(&search.path, rule))
 		return false;
 	if (!site->interrupted)
 		path_apply(&search.path, &(struct insn){ .kind = INSN_CALL });

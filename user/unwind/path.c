@@ -102,6 +102,9 @@ static void transfer(struct path *path, const struct insn *insn)
 		else if (is_kept(reg))
 			store(path, address, reg);
 	}
+	if (HAS_LINK_REGISTER && insn->kind == INSN_STORE && path->calls && insn->is_pair &&
+	    insn->second == DWARF_RETURN && insn->reg == DWARF_FP)
+		path->met_prologue = true;
 	if (insn->advance)
 		path->regs[insn->base] = add(base, insn->advance);
 }

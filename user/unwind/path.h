@@ -40,6 +40,7 @@ struct path {
 	bool ended;
 
 	uint16_t calls;
+	bool met_prologue; /* after a call, the link register was saved: another function began */
 	bool just_restored; /* the last instruction could end an epilogue */
 	/* Bit n is set if a call was made with sp at its first value plus n, modulo 16. */
 	uint16_t call_alignments;

@@ -12,7 +12,7 @@
 #include "process.h"
 #include "support/machine.h"
 
-#define RED_ZONE 128
+#define RED_ZONE (HAS_LINK_REGISTER ? 0 : 128)
 
 int open_by_descriptor(void *context, uint64_t handle, const char *path)
 {
