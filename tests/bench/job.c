@@ -12,6 +12,12 @@
 
 #include "../workloads/workload.h"
 
+#ifdef __aarch64__
+#define GIVE_WAY() __asm__ volatile("yield")
+#else
+#define GIVE_WAY() __builtin_ia32_pause()
+#endif
+
 #define COUNTERS 64
 #define FUNCTIONS 4
 
@@ -54,7 +60,7 @@ static FRAME void *work(void *argument)
 		parse(depth - 1, counter->units % paths);
 		counter->units++;
 		/* Instruction-counted CPUs take turns, and this hands the turn on. */
-		__builtin_ia32_pause();
+		GIVE_WAY();
 	}
 	return NULL;
 }

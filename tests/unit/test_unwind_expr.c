@@ -10,7 +10,7 @@
 	{                                           \
 		DW_OP_##name, 0, __VA_ARGS__ + 0, 0 \
 	}
-#define SP(offset)                                                \
+#define AT_SP(offset)                                             \
 	{                                                         \
 		.atom = DW_OP_breg0 + DWARF_SP, .first = (offset) \
 	}
@@ -29,7 +29,7 @@ static bool evaluate(struct example example, uint64_t *result)
 					   .stack_size = sizeof(stack) };
 	struct frame_state state = { .snapshot = &snapshot,
 				     .regs[DWARF_SP] = SP,
-				     .known = 1 << DWARF_SP };
+				     .known = REG_BIT(DWARF_SP) };
 	size_t count = 0;
 
 	/* As if each took three bytes, as a branch does. */
@@ -55,8 +55,8 @@ TEST(results)
 		{ 1, { N(1), N(2), N(3), OP(pick, 2) } },
 		{ 2, { N(1), N(2), N(3), OP(rot) } },
 		{ 3, { N(1), N(2), N(3), OP(rot), OP(drop), OP(drop) } },
-		{ 42, { SP(8), OP(deref) } },
-		{ 0x7788, { SP(0), OP(deref_size, 2) } },
+		{ 42, { AT_SP(8), OP(deref) } },
+		{ 0x7788, { AT_SP(0), OP(deref_size, 2) } },
 		{ 5, { N(5), N(1), OP(bra, 3), N(6) } },
 		{ 6, { N(5), N(0), OP(bra, 3), N(6) } },
 		{ 0, { N(9), N(1), OP(minus), OP(dup), OP(bra, -12) } },
@@ -75,7 +75,7 @@ TEST(refusals)
 	static const struct example examples[] = {
 		{ .ops = { N(1), OP(plus) } },	       { .ops = { N(1), N(0), OP(div) } },
 		{ .ops = { N(1), N(0), OP(mod) } },    { .ops = { OP(breg3) } },
-		{ .ops = { SP(9), OP(deref) } },       { .ops = { SP(0), OP(deref_size, 9) } },
+		{ .ops = { AT_SP(9), OP(deref) } },    { .ops = { AT_SP(0), OP(deref_size, 9) } },
 		{ .ops = { OP(call_frame_cfa) } },     { .ops = { OP(skip, -3) } },
 		{ .ops = { N(1), OP(skip, -6) } },     { .ops = { N(1), OP(skip, -5), N(2) } },
 		{ .ops = { N(1), N(2), OP(xderef) } },

@@ -69,6 +69,21 @@ def test_busy_from_its_start(guest, version):
 
 
 @pytest.mark.long
+@pytest.mark.shape(dataclasses.replace(SHAPE, cpus=1, icount=2))
+@pytest.mark.parametrize("version", VERSIONS)
+def test_calls_between_compiled_and_interpreted_methods(guest, version):
+    orders = ["quiet", "exclude,*::step2", "exclude,*::step5", "dontinline,*::step*"]
+    busy = captured(play(guest, f"""
+        forgive_stalls
+        start {java(version, "Busy", *(f"-XX:CompileCommand={order}" for order in orders))}
+        wtread {QUICK} --no-kernel --pid $pid -F 1000 -d 4
+    """).profile).where(thread="busy")
+    assert busy.where("*adapters*") and busy.where("demo.Busy$Chain.step7")
+    assert not Profile(stack for stack in busy if not follows_chain(stack) and not is_marked(stack))
+    assert Profile(filter(is_marked, busy)).total <= 0.01 * busy.total
+
+
+@pytest.mark.long
 @pytest.mark.shape(SHAPE)
 @pytest.mark.parametrize("version", VERSIONS)
 def test_compiled_frames_with_each_kind_of_frames(guest, version):

@@ -44,6 +44,9 @@ struct insn window_decode(const struct window *window, uint64_t pc);
 void machine_follow_stack(const struct window *window, const struct blob *blob, uint64_t pc,
 			  bool interrupted, struct code_shape *shape);
 
+/* The same for an adapter, whose pc is at the end of @window. */
+void machine_follow_adapter(const struct window *window, struct code_shape *shape);
+
 void machine_guess_in_nmethod(struct frame_state *state, const struct blob *blob,
 			      const struct code_shape *shape, struct guesses *guesses);
 /* For an interrupted stub or adapter that makes no frame. */

@@ -79,7 +79,11 @@ bool shape_read(struct vm *vm, const struct blob *blob, uint64_t pc, bool interr
 		struct code_shape *shape)
 {
 	uint8_t bytes[MAX_CALL_LENGTH + NMETHOD_REACH];
-	struct window window = { pc - MAX_CALL_LENGTH, bytes, MAX_CALL_LENGTH };
+	/* Only what came before shows how far an adapter has got. */
+	size_t back = HAS_LINK_REGISTER && blob->kind == BLOB_ADAPTERS ?
+			      MIN(pc - blob->start, NMETHOD_REACH) :
+			      MAX_CALL_LENGTH;
+	struct window window = { pc - back, bytes, back };
 
 	*shape = (struct code_shape){};
 	if (blob->stubs > pc)
@@ -91,7 +95,9 @@ bool shape_read(struct vm *vm, const struct blob *blob, uint64_t pc, bool interr
 	if (blob->stubs) {
 		machine_follow_stack(&window, blob, pc, interrupted, shape);
 		find_loop(&window, blob, pc, shape);
-	} else if (blob->kind != BLOB_ADAPTERS) {
+	} else if (blob->kind == BLOB_ADAPTERS) {
+		machine_follow_adapter(&window, shape);
+	} else {
 		find_stub_rule(vm, blob, pc, interrupted, &shape->rule);
 	}
 	return true;

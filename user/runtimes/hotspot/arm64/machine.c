@@ -5,7 +5,6 @@
 #include "unwind/path.h"
 #include "unwind/step.h"
 
-#define MAX_ARGUMENT_BYTES (256 * WORD_SIZE + 16)
 #define MAX_EXIT_LENGTH 256
 #define MAX_FRAME_BUILDING 48 /* bytes from setting x29 to storing the caller's sp */
 
@@ -91,16 +90,26 @@ void machine_guess_in_nmethod(struct frame_state *state, const struct blob *blob
 		guess_by_rule(state, &shape->rule, guesses);
 }
 
-/* An adapter makes room for arguments, once it has noted the caller's sp. */
+/* On the way to the interpreter, it notes the caller's sp and then makes room for arguments. */
+void machine_follow_adapter(const struct window *window, struct code_shape *shape)
+{
+	for (size_t back = A64_LENGTH; back <= window->size; back += A64_LENGTH) {
+		struct insn insn = window_decode(window, window->start + window->size - back);
+
+		if (insn.kind > INSN_BRANCH)
+			return;
+		if (insn.kind == INSN_MOVE && insn.base == DWARF_SP && !insn.offset &&
+		    (insn.reg == SENDER_SP_17 || insn.reg == SENDER_SP_LATER)) {
+			shape->rule = (struct rule){ .kind = RULE_OFFSETS, .cfa_reg = insn.reg };
+			return;
+		}
+	}
+}
+
 void machine_guess_frameless(struct frame_state *state, bool is_adapter, struct guesses *guesses)
 {
-	static const uint8_t senders[] = { SENDER_SP_17, SENDER_SP_LATER };
-	uint64_t sp = state->regs[DWARF_SP], fp = state->regs[DWARF_FP];
-
-	for (size_t i = 0; is_adapter && i < sizeof(senders); i++)
-		if (state->regs[senders[i]] - sp <= MAX_ARGUMENT_BYTES)
-			guesses_add(guesses, link_of(state), state->regs[senders[i]], fp);
-	guesses_add(guesses, link_of(state), sp, fp);
+	(void)is_adapter;
+	guesses_add(guesses, link_of(state), state->regs[DWARF_SP], state->regs[DWARF_FP]);
 }
 
 /* The first add x29, sp of the codelet; or its end, since some intrinsics make no frame. */

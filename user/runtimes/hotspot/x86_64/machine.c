@@ -45,6 +45,12 @@ void machine_follow_stack(const struct window *window, const struct blob *blob, 
 	}
 }
 
+/* The guesses of machine_guess_frameless() tell its stages apart. */
+void machine_follow_adapter(const struct window *window, struct code_shape *shape)
+{
+	(void)window, (void)shape;
+}
+
 /* sp is aligned in a method's body, and one word off when only the return address is there. */
 void machine_guess_in_nmethod(struct frame_state *state, const struct blob *blob,
 			      const struct code_shape *shape, struct guesses *guesses)
