@@ -90,19 +90,25 @@ void machine_guess_in_nmethod(struct frame_state *state, const struct blob *blob
 		guess_by_rule(state, &shape->rule, guesses);
 }
 
-/* On the way to the interpreter, it notes the caller's sp and then makes room for arguments. */
+/*
+ * On the way to the interpreter, it notes the caller's sp and then makes room for arguments. Before
+ * that it may have pushed a few registers.
+ */
 void machine_follow_adapter(const struct window *window, struct code_shape *shape)
 {
+	shape->rule = (struct rule){ .kind = RULE_OFFSETS, .cfa_reg = DWARF_SP };
 	for (size_t back = A64_LENGTH; back <= window->size; back += A64_LENGTH) {
 		struct insn insn = window_decode(window, window->start + window->size - back);
 
 		if (insn.kind > INSN_BRANCH)
-			return;
+			break;
 		if (insn.kind == INSN_MOVE && insn.base == DWARF_SP && !insn.offset &&
 		    (insn.reg == SENDER_SP_17 || insn.reg == SENDER_SP_LATER)) {
 			shape->rule = (struct rule){ .kind = RULE_OFFSETS, .cfa_reg = insn.reg };
-			return;
+			break;
 		}
+		if (insn.base == DWARF_SP)
+			shape->rule.cfa_offset -= insn.advance;
 	}
 }
 
