@@ -31,7 +31,7 @@ enum {
 /* The offset's register takes the word, so a read that fails costs nothing to prepare for. */
 static __always_inline u64 wts_arch_read_word(unsigned long base, long offset)
 {
-	asm volatile("1: ldr %0, [%1, %0]\n2:\n" _ASM_EXTABLE_KACCESS(1b, 2b)
+	asm volatile("1: ldr %0, [%1, %0]\n2:\n" _ASM_EXTABLE_KACCESS_ERR(1b, 2b, wzr)
 		     : "+r"(offset)
 		     : "r"(base));
 	return offset;
