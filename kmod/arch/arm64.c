@@ -59,7 +59,7 @@ static bool is_caller(unsigned long link, unsigned long pc)
 	u64 *slot = &functions[hash_long(link, FUNCTION_BITS)], entry = READ_ONCE(*slot);
 	unsigned long offset, size;
 
-	if (entry >> 32 != (u32)link) {
+	if (!entry || entry >> 32 != (u32)link) {
 		char text[KSYM_SYMBOL_LEN];
 		const char *plus;
 		u32 call;
@@ -228,7 +228,9 @@ __no_sanitize_address void wts_arch_user_regs(struct wts_snapshot *snapshot,
 	snapshot->arguments[0] = regs->orig_x0;
 	snapshot->arguments[1] = regs->regs[1];
 	snapshot->arguments[2] = regs->regs[2];
-	snapshot->tls = task == current ? read_sysreg(tpidr_el0) : task->thread.uw.tp_value;
+	/* Throughout KVM's ioctl, the register can hold a guest's value. */
+	snapshot->tls = task == current && regs->syscallno != __NR_ioctl ? read_sysreg(tpidr_el0) :
+									   task->thread.uw.tp_value;
 	/* This lies in the C library's descriptor, whose distance from tls differs by version. */
 	snapshot->thread_base = (__force unsigned long)task->robust_list;
 	snapshot->syscall = max(regs->syscallno, -1);
