@@ -421,7 +421,8 @@ static void copy_deeper(struct wts_capture *capture, struct draft *draft)
 	struct wts_snapshot *now = &capture->snapshot;
 	struct task_struct *task = draft->thread->task;
 
-	if (!wts_task_pin(task))
+	/* While it runs on in user mode, its saved registers are still those of the sample. */
+	if (!wts_task_unmoved(task, sampled->switches + 1) || !wts_task_pin(task))
 		return;
 	wts_snapshot_off_cpu(now, task, NULL);
 	wts_task_unpin(task);
