@@ -424,6 +424,7 @@ static int verify_if_changed(struct wts_spaces *spaces, struct wts_tracked_space
 	bool is_due = now_ns - space->verified_ns >= space->nr_mappings * PAUSE_PER_MAPPING_NS;
 	bool changed = !space->verified;
 
+	smp_rmb(); /* or an old signature could be kept with the counts of a later change */
 	if (space->verified || is_due || space->nr_mappings <= MANY_MAPPINGS) {
 		if (!space->verified)
 			chain_files(space);
@@ -444,7 +445,8 @@ static int verify_if_changed(struct wts_spaces *spaces, struct wts_tracked_space
 			return -EBUSY;
 		}
 	}
-	space->unchecked = generation != space->verified_generation;
+	space->unchecked = generation != space->verified_generation ||
+			   (!WTS_ARCH_COUNTS_FLUSHES && space->verified_ns != now_ns);
 	space->signature = now;
 	space->verified_flushes = flushes;
 	return 0;
