@@ -155,8 +155,8 @@ struct wts_charge {
 struct wts_word {
 	__s32 offset; /* from the stack pointer; a multiple of 8, within WTS_MAX_STACK_SIZE */
 	__s32 relative; /* -1 if the stack pointer is to be added to value, else 0 */
-	__u64 value; /* not the offset; not negative, if relative; else compared with no signature
-		      */
+	/* If relative, not negative. Else not the offset, and compared without any signature. */
+	__u64 value;
 };
 
 /*

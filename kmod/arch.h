@@ -80,9 +80,12 @@ bool wts_arch_stack_holds(struct task_struct *task, const void *pointer);
  */
 static inline u64 wts_arch_flushes(struct mm_struct *mm);
 
-/* Unseen by KASAN. If the memory is absent, or on x86-64 has an error, the result is the offset. */
+/*
+ * For a kernel address only: at a user's, arm64 would fault for ever. Unseen by KASAN. If the
+ * memory is absent, or on x86-64 has an error, the result is the offset.
+ */
 static inline u64 wts_arch_read_word(unsigned long base, long offset);
-/* The same, with page faults disabled and between the next two, within WTS_MAX_STACK_SIZE of sp. */
+/* A user's, with page faults disabled and between the next two, within WTS_MAX_STACK_SIZE of sp. */
 static inline u64 wts_arch_read_user_word(unsigned long base, long offset);
 static inline bool wts_arch_begin_user_reads(unsigned long sp);
 static inline void wts_arch_end_user_reads(void);

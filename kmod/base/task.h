@@ -91,7 +91,7 @@ static inline struct wts_glance wts_task_glance(const struct task_struct *task)
 {
 	struct wts_glance glance = { .switches = wts_task_switches(task) };
 
-	smp_rmb(); /* pairs with finish_task(): the count rises before on_cpu clears */
+	smp_rmb(); /* pairs with the switch to it: on_cpu is set before the count rises */
 	glance.state = wts_task_state(task);
 	return glance;
 }
@@ -99,7 +99,8 @@ static inline struct wts_glance wts_task_glance(const struct task_struct *task)
 /* True if the thread has not run since a glance found it off CPU with this count. */
 static inline bool wts_task_unmoved(const struct task_struct *task, u64 switches)
 {
-	smp_rmb(); /* pairs with prepare_task(): whatever it has written, on_cpu was set first */
+	/* Pairs with the switch to it (on arm64, its dsb): on_cpu is set before it writes. */
+	smp_rmb();
 	return !wts_task_on_cpu(task) && wts_task_switches(task) == switches;
 }
 
