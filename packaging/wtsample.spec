@@ -5,7 +5,7 @@ Release:        1%{?dist}
 Summary:        Wall-clock profiler that sees every thread
 License:        GPL-2.0-only
 Source0:        wtsample-%{version}.tar.gz
-ExclusiveArch:  x86_64
+ExclusiveArch:  x86_64 aarch64
 BuildRequires:  gcc make binutils-devel elfutils-devel elfutils-debuginfod-client-devel
 BuildRequires:  libunwind-devel libzstd-devel ncurses-devel xz-devel zlib-devel
 
@@ -32,7 +32,7 @@ Requires(preun): dkms
 
 %description dkms
 The source of wtsample.ko. DKMS builds it for each supported kernel whose
-headers are installed, and skips the others.
+headers are installed, and says why it skips any other.
 
 %prep
 %setup -q
@@ -43,19 +43,23 @@ headers are installed, and skips the others.
 %install
 make install DESTDIR=%{buildroot} PREFIX=%{_prefix} UNITDIR=%{_unitdir}
 
+%post -n wtread
+if [ "$1" != 1 ] && [ -d /run/systemd/system ]; then
+	systemctl daemon-reload || :
+fi
+
 %preun -n wtread
 if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
 	systemctl stop 'wtread@*.service' || :
 fi
 
 # After the transaction, so that an upgrade's old version has been removed.
-# DKMS exits with 77 for a kernel that dkms.conf excludes.
 %posttrans dkms
-dkms install wtsample/%{version} || [ $? = 77 ] ||
-	echo "wtsample was not built: install kernel-devel, then run 'dkms autoinstall'" >&2
+/usr/src/wtsample-%{version}/packaging/dkms-install || :
 
 %preun dkms
 dkms remove wtsample/%{version} --all || :
+rm -rf /var/lib/wtsample
 if [ "$1" = 0 ] && [ -d /sys/module/wtsample ]; then
 	[ ! -d /run/systemd/system ] || systemctl stop 'wtread@*.service' || :
 	rmmod wtsample || :
@@ -72,3 +76,6 @@ fi
 %files dkms
 %license LICENSE
 /usr/src/wtsample-%{version}
+/etc/kernel/header_postinst.d/39-wtsample
+/etc/kernel/postinst.d/39-wtsample
+/usr/lib/kernel/install.d/39-wtsample.install

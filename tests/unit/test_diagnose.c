@@ -9,6 +9,7 @@
 #define SIGNED "code~Module signature appended~\n"
 #define ENFORCE "/sys/module/module/parameters/sig_enforce"
 #define LOCKDOWN "/sys/kernel/security/lockdown"
+#define SKIPPED "/var/lib/wtsample/6.1.0-9.skipped"
 #define REJECTED "<5>Loading of module with unavailable key is rejected\n"
 
 static const struct {
@@ -25,6 +26,12 @@ static const struct {
 	  "",
 	  "not built for this kernel, 6.1.0-9" },
 	{ { "/usr/src/wtsample-1.0/dkms.conf", "" }, REJECTED, "linux-headers-6.1.0-9" },
+	{ { SKIPPED, "it is odd; use another\n", "/usr/src/wtsample-1.0/dkms.conf", "" },
+	  "",
+	  "not built for this kernel, 6.1.0-9: it is odd; use another" },
+	{ { SKIPPED, "it was odd\n", OURS, "code" }, "", "not loaded; run: sudo modprobe" },
+	{ { SKIPPED, "", "/usr/src/wtsample-1.0/dkms.conf", "" }, "", "linux-headers-6.1.0-9" },
+	{ { "/var/lib/wtsample/6.1.0-8.skipped", "it is odd\n" }, "", "not loaded" },
 	{ { OURS, "code", ENFORCE, "Y\n" }, "", "signature rejected" },
 	{ { OURS, "code", LOCKDOWN, "none [integrity] confidentiality\n" },
 	  "",

@@ -20,19 +20,35 @@
 #define LOCKDOWN "/sys/kernel/security/lockdown"
 #define SIGNATURE_MARK "~Module signature appended~\n"
 
-static bool first_line_has(const struct diagnose_machine *machine, const char *file,
-			   const char *text)
+/* For the caller to free, or NULL. */
+static char *first_line(const struct diagnose_machine *machine, const char *file)
 {
 	AUTO_FREE char *path = xasprintf("%s%s", machine->root, file);
 	FILE *stream = fopen(path, "re");
-	char line[256];
+	char line[768];
 	bool found;
 
 	if (!stream)
-		return false;
-	found = fgets(line, sizeof(line), stream) && strstr(line, text);
+		return NULL;
+	found = fgets(line, sizeof(line), stream);
 	fclose(stream);
-	return found;
+	return found ? xasprintf("%.*s", (int)strcspn(line, "\n"), line) : NULL;
+}
+
+static bool first_line_has(const struct diagnose_machine *machine, const char *file,
+			   const char *text)
+{
+	AUTO_FREE char *line = first_line(machine, file);
+
+	return line && strstr(line, text);
+}
+
+/* The cause and remedy that packaging/dkms-install gave, for the caller to free, or NULL. */
+static char *why_skipped(const struct diagnose_machine *machine)
+{
+	AUTO_FREE char *file = xasprintf("/var/lib/wtsample/%s.skipped", machine->release);
+
+	return first_line(machine, file);
 }
 
 /* The first path that matches, for the caller to free, or NULL. */
@@ -122,6 +138,7 @@ int diagnose_lockdown(struct error *err)
 int diagnose_absence(const struct diagnose_machine *machine, struct error *err)
 {
 	AUTO_FREE char *module = find_module(machine, machine->release);
+	AUTO_FREE char *skipped = why_skipped(machine);
 	bool enforced = enforces_signatures(machine);
 
 	if (first_line_has(machine, LOCKDOWN, "[confidentiality]"))
@@ -131,6 +148,9 @@ int diagnose_absence(const struct diagnose_machine *machine, struct error *err)
 			err,
 			"the module is loaded, but " WTS_DEVICE
 			" is missing here; run wtread on the host, or pass the device into this container");
+	if (!module && skipped)
+		return error_set(err, "the wtsample module is not built for this kernel, %s: %s",
+				 machine->release, skipped);
 	if (!module && is_installed_for_others(machine))
 		return error_set(
 			err,
