@@ -10,7 +10,7 @@ SOURCE_DATE_EPOCH ?= $(shell [ -e .git ] && git log -1 --format=%ct || stat -c %
 LIST_SOURCES = if [ -e .git ]; then git ls-files; else \
 	rsync -rn --out-format=%n --exclude-from=.gitignore ./ build/none | grep -v '/$$'; fi
 
-.PHONY: dist deb rpm test-packages
+.PHONY: dist deb rpm test-packages test-headers
 dist: ## the source archive, in build/dist
 	@mkdir -p build/dist
 	$(LIST_SOURCES) | LC_ALL=C sort | tar -c -T - --transform 's|^|$(NAME)/|S' --owner=0 --group=0 \
@@ -39,6 +39,16 @@ rpm: dist ## the same as RPM packages
 	cp build/rpm/RPMS/*/*.rpm build/dist
 
 test-packages: ## build the packages, and take them through their life in a Debian guest
-	@scripts/install-packages tests/packages/*.txt \
-		$(patsubst %,tests/packages/long/%.txt,deb rpm packaging)
+	@scripts/install-packages \
+		$(patsubst %,tests/packages/%.txt,build vm test long/deb long/rpm long/packaging)
 	/usr/bin/python3 -m pytest -v tests/packaging
+
+# A Debian suite and its flavours: the versions, compilers and configurations that no guest boots.
+HEADERS_x86_64 = 'bullseye cloud-amd64 rt-amd64' 'bookworm cloud-amd64 rt-amd64' \
+	'trixie cloud-amd64' 'forky amd64' 'trixie-backports cloud-amd64 rt-amd64'
+HEADERS_arm64 = 'bookworm cloud-arm64 rt-arm64' 'trixie cloud-arm64' \
+	'forky arm64' 'trixie-backports cloud-arm64 rt-arm64 arm64-16k'
+
+test-headers: ## compile the module against more of Debian's kernels, without booting them
+	@scripts/install-packages tests/packages/vm.txt
+	@printf '%s\n' $(HEADERS_$(WTSAMPLE_ARCH)) | xargs -L 1 tests/packaging/build-against

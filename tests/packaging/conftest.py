@@ -1,5 +1,6 @@
 """The committed source, as a fresh clone, as an archive, and as packages."""
 
+import re
 import subprocess
 
 import pytest
@@ -31,6 +32,17 @@ def dist(make, clone):
     """The directory with the archive and all the packages."""
     make(clone, "-j1", "dist", "deb", "rpm")
     return clone / "build/dist"
+
+
+@pytest.fixture(scope="session")
+def released(make, tmp_path_factory):
+    """The same as dist, for the last release."""
+    commit = re.search(r"^RELEASED = (\w+)", (TOP / "mk/released.mk").read_text(), re.M)[1]
+    tree = tmp_path_factory.mktemp("released")
+    subprocess.run(["git", "clone", "-q", "--no-checkout", TOP, tree], check=True)
+    subprocess.run(["git", "-C", tree, "checkout", "-q", commit], check=True)
+    make(tree, "-j1", "dist", "deb", "rpm")
+    return tree / "build/dist"
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from initramfs import output_of
 
 
 def files_under(root):
-    return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()}
+    return {str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir()}
 
 
 @pytest.mark.parametrize("source", ["clone", "archive"])
@@ -25,7 +25,8 @@ def test_source_builds_installs_and_cleans(source, clone, unpack, make, version,
         "lib/systemd/system/wtread@.service"}
     assert files_under(tmp_path / f"usr/src/wtsample-{version}") == {
         name for name in pristine
-        if name.split("/")[0] in ("Kbuild", "VERSION", "dkms.conf", "kmod", "include")}
+        if name.split("/")[0] in ("Kbuild", "VERSION", "dkms.conf", "kmod", "include")
+    } | {"packaging/dkms-install"}
 
     make(tree, "uninstall", f"DESTDIR={tmp_path}", "PREFIX=/opt/wt")
     assert not files_under(tmp_path)
@@ -41,6 +42,15 @@ def test_missing_headers_name_their_package(clone):
                             capture_output=True, text=True, check=False)
     assert result.returncode != 0
     assert "install linux-headers-" in result.stderr
+
+
+def test_the_packages_can_be_built_on_arm64(dist, clone, version, tmp_path):
+    names = output_of("env", "-C", dist.parent / f"deb/wtsample-{version}", "dpkg-architecture",
+                      "-a", "arm64", "-c", "dh_listpackages")
+    assert names.split() == ["wtread", "wtsample-dkms"]
+    output_of("rpmbuild", "-bp", "--nodeps", "--target", "aarch64", "-D", f"_topdir {tmp_path}",
+              "-D", f"_sourcedir {dist}", "-D", f"wtsample_version {version}",
+              clone / "packaging/wtsample.spec")
 
 
 def test_lintian_has_no_error_or_warning(dist):
