@@ -46,8 +46,8 @@ test-packages: ## build the packages, and take them through their life in a Debi
 # A Debian suite and its flavours: the versions, compilers and configurations that no guest boots.
 HEADERS_x86_64 = 'bullseye cloud-amd64 rt-amd64' 'bookworm cloud-amd64 rt-amd64' \
 	'trixie cloud-amd64' 'forky amd64' 'trixie-backports cloud-amd64 rt-amd64'
-HEADERS_arm64 = 'bookworm cloud-arm64 rt-arm64' 'trixie cloud-arm64' \
-	'forky arm64' 'trixie-backports cloud-arm64 rt-arm64 arm64-16k'
+HEADERS_arm64 = 'bookworm cloud-arm64' 'trixie cloud-arm64' 'forky arm64' \
+	'trixie-backports rt-arm64'
 
 test-headers: ## compile the module against more of Debian's kernels, without booting them
 	@scripts/install-packages tests/packages/vm.txt

@@ -51,9 +51,10 @@ static int get_pages(unsigned long address, unsigned int count, struct page **pa
 
 	if (refs)
 		count = min_t(unsigned int, count, ARRAY_SIZE(refs->pages) - refs->count);
-	if (!count || !current->mm || address >= TASK_SIZE_MAX ||
-	    count * PAGE_SIZE > TASK_SIZE_MAX - address)
+	if (!count || !current->mm || address >= TASK_SIZE_MAX)
 		return 0;
+	/* Without address randomisation, the stack ends where user space does. */
+	count = min_t(unsigned long, count, (TASK_SIZE_MAX - address) / PAGE_SIZE);
 	pagefault_disable(); /* or some kernels' access_ok() warns in an interrupt */
 	got = get_user_pages_fast_only(address, count, 0, pages);
 	pagefault_enable();

@@ -21,6 +21,13 @@ TENANTS = """
 """
 
 
+def test_a_title_at_the_very_end_of_user_space(guest):
+    text = succeed(guest, f"""
+        start /usr/bin/setarch -R /opt/bin/parked with words
+        wtread -q {QUICK} --pid $pid --pid 1 -d 0.1 --format report""").stdout
+    assert "/opt/bin/parked with words" in text
+
+
 def test_titles_and_cgroups_are_shown_recorded_and_followed(guest):
     """The quotes in the filters keep them from finding the shell that has this script."""
     succeed(guest, TENANTS + f"""
