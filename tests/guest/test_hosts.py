@@ -23,8 +23,8 @@ TENANTS = """
 
 def test_a_title_at_the_very_end_of_user_space(guest):
     text = succeed(guest, f"""
-        start /usr/bin/setarch -R /opt/bin/parked with words
-        wtread -q {QUICK} --pid $pid --pid 1 -d 0.1 --format report""").stdout
+        start /usr/bin/setarch -R /opt/bin/parked with wor""ds
+        wtread -q {QUICK} --all --once""").stdout
     assert "/opt/bin/parked with words" in text
 
 

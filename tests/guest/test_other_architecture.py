@@ -14,8 +14,8 @@ pytestmark = [pytest.mark.kernels(KERNEL), pytest.mark.shape(Shape(cpus=1, icoun
 
 
 def opened_here(path):
-    return subprocess.run([TOP / "wtread", "-q", "-i", path], stdout=subprocess.PIPE, text=True,
-                          check=True).stdout
+    return subprocess.run([TOP / "wtread", "-q", QUICK, "-i", path], stdout=subprocess.PIPE,
+                          text=True, check=True).stdout
 
 
 def test_threads_are_whole_and_their_recording_opens_here(guest):
@@ -44,5 +44,5 @@ def test_stacks_are_whole_at_every_instruction(guest):
 
 @pytest.mark.parametrize("sample", sorted(path.name for path in (TOP / "tests/samples").iterdir()))
 def test_recordings_from_here_open_there(guest, sample):
-    there = guest.run(f"wtread -q -i /src/tests/samples/{sample}").stdout
+    there = guest.run(f"wtread -q {QUICK} -i /src/tests/samples/{sample}").stdout
     assert Profile.parse(there) and there == opened_here(TOP / "tests/samples" / sample)

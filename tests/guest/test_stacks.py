@@ -58,7 +58,7 @@ def test_every_instruction_of_stubs_resolver_prologues_and_vdso(guest):
     # A PLT stub has no symbol: it is the function that it leads to, or an offset.
     assert profile.where("tour", "*@plt") or profile.where("tour", "stepped+0x*")
     # The C library's, then the vDSO's.
-    assert profile.where("tour", "clock_gettime", "clock_gettime"), profile
+    assert profile.where("tour", "clock_gettime", "*clock_gettime"), profile
 
 
 @pytest.mark.older_too

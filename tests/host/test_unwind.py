@@ -43,7 +43,8 @@ def tracer(tmp_path_factory):
     ARCH.make("build/unwind/plain-tracer")
     shape = Shape(cpus=1, load=False, shares=(str(tmp_path_factory.getbasetemp()),))
     with Guest(NEWEST_ARM64 if ARCH == ARM64 else "6.12", shape, module=False) as guest:
-        guest.write("/opt/bin/tracer", (ARCH.tree / "build/unwind/plain-tracer").read_bytes(), 0o755)
+        program = ARCH.tree / "build/unwind/plain-tracer"
+        guest.write("/opt/bin/tracer", program.read_bytes(), 0o755)
         guests.append(guest)
         yield
         guests.clear()
@@ -148,9 +149,10 @@ def test_debug_frame(tmp_path, form):
     flags = {"compressed": ["-gz"], "dwarf64": ["-gdwarf64", "-fno-dwarf2-cfi-asm"]}.get(form, [])
     program = build(tmp_path, "-g", *NO_TABLES, *flags)
     if form == "separate":
-        run(*ARCH.tool("objcopy"), "--only-keep-debug", "--compress-debug-sections", program, "tour.debug",
+        objcopy = ARCH.tool("objcopy")
+        run(*objcopy, "--only-keep-debug", "--compress-debug-sections", program, "tour.debug",
             cwd=tmp_path)
-        run(*ARCH.tool("objcopy"), "--strip-debug", "--add-gnu-debuglink=tour.debug", program, cwd=tmp_path)
+        run(*objcopy, "--strip-debug", "--add-gnu-debuglink=tour.debug", program, cwd=tmp_path)
         assert ".debug_frame" not in run("readelf", "-S", program)
     assert_whole_tour(trace("tour", program, "frames"))
 

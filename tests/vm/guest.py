@@ -27,7 +27,8 @@ CPUS = {X86_64: "qemu64,+smep,+smap,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand,+rdts
 NEWEST_ARM64, NEWEST_CPU = "6.12-16k", "max,pauth-impdef=on,sve256=on,sme=off"
 BOOT_TIMEOUT = 600
 KERNEL_TROUBLE = re.compile(
-    r"WARNING:|BUG:|kernel BUG|Oops|Internal error|Unable to handle|Kernel panic|general protection fault(?! ip:)|UBSAN:"
+    r"WARNING:|BUG:|kernel BUG|Oops|Kernel panic|general protection fault(?! ip:)|UBSAN:"
+    r"|Internal error|Unable to handle"
     r"|detected (expedited )?stall|blocked for more than|hard LOCKUP|ODEBUG:"
     r"|new suspected memory leak|cut here|INFO: trying to register non-static key"
 )

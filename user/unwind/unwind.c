@@ -359,13 +359,13 @@ static bool began_as_coroutine(const struct walker *walker)
 	       (!walker->certain || walker->unwinder->frames.count - walker->certain >= 2);
 }
 
-/* musl's entry point leaves 0 in the link register, and jumps on. There lie argc and argv. */
+/* On arm64, musl's entry point jumps on with 0 for a return address. There lie argc and argv. */
 static bool began_as_process(const struct walker *walker)
 {
 	const struct frame_state *state = &walker->state;
 	uint64_t sp = state->regs[DWARF_SP], count, first;
 
-	return HAS_LINK_REGISTER && !state->regs[DWARF_PC] && walker->at_last_stop &&
+	return !state->regs[DWARF_PC] && walker->at_last_stop &&
 	       snapshot_read(state->snapshot, sp, WORD_SIZE, &count) &&
 	       snapshot_read(state->snapshot, sp + WORD_SIZE, WORD_SIZE, &first) &&
 	       count - 1 < MAX_ARGUMENTS && first - sp - count * WORD_SIZE < WTS_MAX_STACK_SIZE;
@@ -393,7 +393,7 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 		walk->end = doubt_cfi(&walker, snapshot, walk->end);
 	if (began_as_coroutine(&walker))
 		walk->end = WALK_END_STACK_SWITCH;
-	if (began_as_process(&walker))
+	if (HAS_LINK_REGISTER && began_as_process(&walker))
 		walk->end = WALK_END_OUTERMOST;
 	if (went_astray(&walker, walk->end) && walker.certain) {
 		unwinder->frames.count = walker.certain;

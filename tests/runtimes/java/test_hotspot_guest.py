@@ -106,7 +106,7 @@ def test_compiled_frames_with_each_kind_of_frames(guest, version):
     whole = Profile(stack for stack in busy if follows_chain(stack))
     assert whole.where("demo.Busy$Chain.step7") and whole.total >= 0.98 * busy.total, busy
     assert all(follows_chain(stack) or is_marked(stack) for stack in busy), busy
-    assert b"uncertain: " in guest.read("summary") and b"DebugNonSafepoints" in guest.read("summary")
+    assert re.search(rb"uncertain: .*DebugNonSafepoints", guest.read("summary"))
 
     def methods(profile):
         return Counter(tuple(java_frames(stack.frames))

@@ -84,7 +84,7 @@ static uint64_t run_straight(const struct code *code, uint64_t address, bool sto
 {
 	struct code_reader reader = { .code = *code };
 
-	for (uint64_t end = address + MAX_START_SIZE; address < end; address += A64_LENGTH) {
+	for (int n = 0; n < MAX_START_SIZE / A64_LENGTH; n++, address += A64_LENGTH) {
 		*insn = code_reader_decode(&reader, address);
 		if (insn->kind > INSN_CALL || (stops_at_call && insn->kind == INSN_CALL))
 			break;
