@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "unwind/insn.h"
+#include "unwind/flow.h"
 #include "walks.h"
 
 struct program {

@@ -9,7 +9,7 @@
 #include "support/unit.h"
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
-#include "unwind/insn.h"
+#include "unwind/flow.h"
 #include "unwind/sources.h"
 
 /* One instruction in so many is tried. Set WT_TEST_STRIDE=1 to try them all. */
@@ -63,7 +63,7 @@ static void compare_at(struct object *object, const struct fde *fde, uint64_t pc
 	if (!interrupted)
 		assert_true(arch_follows_call(&site));
 	if (truth.kind == RULE_OFFSETS) {
-		arch_infer_rule(&site, &inferred);
+		flow_infer_rule(&site, &inferred);
 		if (inferred.kind == RULE_NONE) {
 			tally->declined++;
 		} else if (contradicts(&inferred, &truth)) {

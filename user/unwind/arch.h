@@ -18,12 +18,12 @@ void arch_trampoline_rule(const struct code_site *site, struct rule *rule);
 /* Amends @rule where a new thread runs the same instructions as its parent, on an empty stack. */
 void arch_note_clone(const struct code_site *site, struct rule *rule);
 
-/* For code without unwind information. Leaves a RULE_NONE unless the instructions show a rule. */
-void arch_infer_rule(const struct code_site *site, struct rule *rule);
+/* Whether the site is in a program's entry point, or where a new thread starts. */
+bool arch_begins_stack(const struct code_site *site);
 
 /*
- * The same for generated code, which keeps no convention. The rule's flags are left to the caller,
- * who should check where it leads.
+ * As flow_infer_rule(), for generated code, which keeps no convention. The rule's flags are left to
+ * the caller, who should check where it leads.
  */
 void arch_generated_rule(const struct code_site *site, struct rule *rule);
 
@@ -56,8 +56,9 @@ extern const struct rule arch_frame_pointer_rule;
 struct rule arch_go_rule(int32_t frame_size, const struct code_site *site);
 struct rule arch_go_injected_rule(int32_t frame_size, const struct code_site *site);
 
-/* From where asmcgocall keeps the goroutine to where it keeps the depth of that one's stack. */
-extern const int32_t arch_go_depth_offset;
+/* From sp at a return address in asmcgocall, to the depth of the goroutine's stack or the old sp.
+ */
+bool arch_go_saved_at(const struct code_site *site, bool left_goroutine, int32_t *offset);
 /* From cgocallback's sp to the place of the callback before it. */
 extern const int32_t arch_go_callback_offset;
 

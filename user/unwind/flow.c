@@ -39,7 +39,8 @@ static bool find_return(struct search *search, const struct code_site *site, boo
 	return false;
 }
 
-bool flow_to_return(const struct code_site *site, struct rule *rule)
+/* Follows the code onwards to a return, and so sees what the function will pop. */
+static bool flow_to_return(const struct code_site *site, struct rule *rule)
 {
 	SEARCH(search, &site->code, site->pc);
 
@@ -170,7 +171,8 @@ uint64_t flow_nearest_callee(const struct code_site *site)
 	return find_referenced_entry(site, false);
 }
 
-bool flow_from_entry(const struct code_site *site, struct rule *rule)
+/* For functions that never return: finds the entry, and sees what has been pushed since. */
+static bool flow_from_entry(const struct code_site *site, struct rule *rule)
 {
 	uint64_t entry = code_exported_entry(site->code.object, site->pc - !site->interrupted) ?:
 				 find_referenced_entry(site, true);
@@ -190,16 +192,13 @@ bool flow_from_entry(const struct code_site *site, struct rule *rule)
 	return false;
 }
 
-bool flow_first_stack_load(const struct code_site *site, int32_t *offset)
+void flow_infer_rule(const struct code_site *site, struct rule *rule)
 {
-	for (int at = 0; at < SITE_REACH;) {
-		struct insn insn = code_site_decode(site, at);
-
-		if (insn.kind == INSN_LOAD && insn.base == DWARF_SP) {
-			*offset = (int32_t)insn.offset;
-			return true;
-		}
-		at += insn.length;
-	}
-	return false;
+	*rule = (struct rule){ .kind = RULE_NONE };
+	if (arch_begins_stack(site))
+		rule->kind = RULE_OUTERMOST;
+	else if (arch_builds_callers_frame(site))
+		rule->kind = RULE_IN_TRANSIT;
+	else if (flow_to_return(site, rule) || flow_from_entry(site, rule))
+		rule->flags = RULE_FROM_CODE;
 }

@@ -14,11 +14,8 @@ bool flow_leaves_function(const struct path *path, const struct insn *insn);
 /* The last address at or before the site that nearby code calls, or 0. */
 uint64_t flow_nearest_callee(const struct code_site *site);
 
-/* Follows the code onwards to a return, and so sees what the function will pop. */
-bool flow_to_return(const struct code_site *site, struct rule *rule);
-
-/* For functions that never return: finds the entry, and sees what has been pushed since. */
-bool flow_from_entry(const struct code_site *site, struct rule *rule);
+/* For code without unwind information. Leaves a RULE_NONE unless the instructions show a rule. */
+void flow_infer_rule(const struct code_site *site, struct rule *rule);
 
 /*
  * Within one function, which lies from @start to @end and need keep no C convention. The first
@@ -41,8 +38,5 @@ bool flow_moves_sp(const struct code *code, uint64_t start, uint64_t end);
  * its function, or the start of an ordinary one. Give 0 and UINT64_MAX for unknown bounds.
  */
 bool flow_is_last_stop(const struct code_site *site, uint64_t start, uint64_t end);
-
-/* The offset from sp of the first word that the instructions at the site load from the stack. */
-bool flow_first_stack_load(const struct code_site *site, int32_t *offset);
 
 #endif

@@ -46,10 +46,8 @@ static enum go_crossing crossing_from_c(const struct code_site *site, bool left_
 {
 	if (site->interrupted)
 		return left_goroutine ? CROSS_LEFT_SP : CROSS_LOST;
-	if (!flow_first_stack_load(site, saved_at))
+	if (!arch_go_saved_at(site, left_goroutine, saved_at))
 		return CROSS_LOST;
-	/* It loads the goroutine first. */
-	*saved_at += left_goroutine ? arch_go_depth_offset : 0;
 	return left_goroutine ? CROSS_SAVED_DEPTH : CROSS_SAVED_SP;
 }
 

@@ -290,7 +290,7 @@ struct rule rule_find(struct object *object, uint64_t pc, bool interrupted)
 		return rule;
 	}
 	if (!found)
-		arch_infer_rule(&site, &rule);
+		flow_infer_rule(&site, &rule);
 	else if (rule.flags & RULE_OMITS_PUSHES)
 		correct_cfi(object, &site, &rule);
 	if (!is_go && rule.kind != RULE_OUTERMOST && is_near_switch(object, &site))

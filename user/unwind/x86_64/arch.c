@@ -210,7 +210,21 @@ struct rule arch_go_injected_rule(int32_t frame_size, const struct code_site *si
 	return rule;
 }
 
-const int32_t arch_go_depth_offset = -WORD_SIZE;
+/* It loads the goroutine first. The depth is the word below. */
+bool arch_go_saved_at(const struct code_site *site, bool left_goroutine, int32_t *offset)
+{
+	for (int at = 0; at < SITE_REACH;) {
+		struct insn insn = code_site_decode(site, at);
+
+		if (insn.kind == INSN_LOAD && insn.base == DWARF_SP) {
+			*offset = (int32_t)insn.offset - left_goroutine * WORD_SIZE;
+			return true;
+		}
+		at += insn.length;
+	}
+	return false;
+}
+
 const int32_t arch_go_callback_offset;
 
 /*
@@ -261,13 +275,7 @@ bool arch_builds_callers_frame(const struct code_site *site)
 	return false;
 }
 
-void arch_infer_rule(const struct code_site *site, struct rule *rule)
+bool arch_begins_stack(const struct code_site *site)
 {
-	*rule = (struct rule){ .kind = RULE_NONE };
-	if (in_entry_point(site) || in_clone_child(site))
-		rule->kind = RULE_OUTERMOST;
-	else if (arch_builds_callers_frame(site))
-		rule->kind = RULE_IN_TRANSIT;
-	else if (flow_to_return(site, rule) || flow_from_entry(site, rule))
-		rule->flags = RULE_FROM_CODE;
+	return in_entry_point(site) || in_clone_child(site);
 }
