@@ -294,6 +294,8 @@ static bool step_interpreted(struct frames *frames, struct frame_state *state,
 		return take_step(frames, state, &guesses, JAVA_CALLEE);
 	}
 	frames->locks.is_entering |= codelet && codelet->enters_monitor && !state->interrupted;
+	if (state->regs[DWARF_SP] == frames->locks.java_sp)
+		frames->locks.operand_bytes = state->regs[DWARF_FP] - state->regs[DWARF_SP];
 	guess_by_fp(state, &guesses);
 	/* An adapter may have put arguments between this frame and a compiled caller's. */
 	if (guesses.count && !state_read(state, state->regs[DWARF_FP] + SLOT_SENDER_SP * WORD_SIZE,

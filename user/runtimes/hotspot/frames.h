@@ -33,6 +33,7 @@ static inline uint64_t landmarks_mix(uint64_t digest, uint64_t word)
 /* What a stack shows of locks. An object is its address at the time of the sample. */
 struct lock_evidence {
 	uint64_t java_sp, java_pc; /* of the innermost generated frame */
+	uint64_t operand_bytes; /* if that is interpreted: the room for them above java_sp */
 	bool is_entering; /* it waits for a monitor: that of .wanted, if that is known */
 	uint64_t wanted;
 	uint64_t acquirer; /* the class of the java.util.concurrent lock that it is parked in */

@@ -27,7 +27,7 @@ struct lock_thread {
 	uint64_t key;
 
 	/* As of its newest sample, which can be later than locks.settled. */
-	uint64_t tick, java_sp, java_pc, acquirer;
+	uint64_t tick, java_sp, java_pc, operand_bytes, acquirer;
 	bool waits, is_on_cpu, has_claims, has_left;
 	uint64_t here_since; /* the first tick of its samples with this sp and pc */
 	struct landmarks landmarks;
@@ -121,6 +121,7 @@ void locks_sample(struct locks *locks, const struct runtime_sample *sample,
 	thread->moved_at = thread->moved_at ?: change.tick + 1;
 	thread->java_sp = evidence->java_sp;
 	thread->java_pc = evidence->java_pc;
+	thread->operand_bytes = evidence->operand_bytes;
 	thread->acquirer = evidence->is_entering ? 0 : evidence->acquirer;
 	thread->landmarks = evidence->landmarks;
 	thread->waits = claims->waits;
@@ -142,9 +143,13 @@ void locks_exit(struct locks *locks, uint64_t key, uint64_t tick)
 				  .tick = MAX(tick, thread->tick), .key = key, .kind = EXITED });
 }
 
+/* The interpreter notes where its operands end, which on arm64 is not where its frame does. */
 static bool is_as_deep(const struct lock_thread *thread, const struct java_thread *now)
 {
-	return now && now->java_sp - thread->java_sp + SAME_PLACE_BYTES <= 2UL * SAME_PLACE_BYTES;
+	uint64_t lowest = thread->java_sp - SAME_PLACE_BYTES;
+
+	return now && now->java_sp - lowest <=
+			      SAME_PLACE_BYTES + MAX(SAME_PLACE_BYTES, thread->operand_bytes);
 }
 
 /* Whether it is still in the calls that its sample shows, and so has the locks that it had then. */
