@@ -198,7 +198,9 @@ def test_perf_maps_that_come_late_name_earlier_samples(guest):
         result.profile.stacks)
     assert "uncertain: /tmp/perf-" in result.summary and "only after its samples" in result.summary
     assert guest.read("out.waits").count(b"[jit]") <= 1
-    assert set(play(guest, f"wtread {QUICK} -i out.wt").profile) == set(result.profile)
+    replayed = play(guest, f"wtread {QUICK} -i out.wt")
+    assert set(replayed.profile) == set(result.profile)
+    assert re.search("uncertain: .*only after its samples", replayed.summary)
     (advice,) = re.findall("unnamed frames: .*", result.summary)
     assert "not known to have a way" in advice and "perf" not in advice
 

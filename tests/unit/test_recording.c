@@ -11,6 +11,7 @@
 #include "recording/reader.h"
 #include "support/story.h"
 #include "support/unit.h"
+#include "symbols/doubt.h"
 
 #define SECONDS 10
 
@@ -256,12 +257,13 @@ static void run_with_skipped_ticks(struct feed *feed, uint64_t seconds)
 	for (uint64_t second = 1; second <= seconds; second++) {
 		health.counts[HEALTH_TICKS] += 100;
 		health.counts[HEALTH_TICKS_SKIPPED] += second;
+		health.doubts = second == 5 ? 1U << DOUBT_MAP_REUSED : 0;
 		feed_set_health(feed, &health);
 		feed_advance(feed, second * 100);
 	}
 }
 
-static void expect_health(const char *path, uint64_t ticks, uint64_t skipped)
+static void expect_health(const char *path, uint64_t ticks, uint64_t skipped, uint64_t doubts)
 {
 	struct error err;
 	struct recording *file = recording_open(path, &err);
@@ -272,6 +274,7 @@ static void expect_health(const char *path, uint64_t ticks, uint64_t skipped)
 	assert_int_equal(health->known, HEALTH_ALL);
 	assert_int_equal(health->counts[HEALTH_TICKS], ticks);
 	assert_int_equal(health->counts[HEALTH_TICKS_SKIPPED], skipped);
+	assert_int_equal(health->doubts, doubts);
 	outputs_destroy(outputs);
 	recording_close(file);
 }
@@ -283,10 +286,10 @@ TEST(killed_and_rotated_files_have_their_own_health)
 
 	feed_begin(outputs_feed(outputs), &story_session);
 	run_with_skipped_ticks(outputs_feed(outputs), 8);
-	expect_health("turn-06.wt.part", 200, 7 + 8);
+	expect_health("turn-06.wt.part", 200, 7 + 8, 1U << DOUBT_MAP_REUSED);
 	finish_checked(outputs);
-	expect_health("turn-00.wt", 300, 1 + 2 + 3);
-	expect_health("turn-03.wt", 300, 4 + 5 + 6);
+	expect_health("turn-00.wt", 300, 1 + 2 + 3, 0);
+	expect_health("turn-03.wt", 300, 4 + 5 + 6, 1U << DOUBT_MAP_REUSED);
 }
 
 TEST(a_failed_write_keeps_both_files)

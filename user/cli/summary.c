@@ -205,9 +205,20 @@ static void advise_functions(const struct runtimes *runtimes)
 			say("incomplete: %s frames are missing from %" PRIu64 " stack%s: %s",
 			    note->runtime, note->count, plural(note->count), note->why);
 	}
-	vec_for_each(note, &runtimes->doubts)
-		say("uncertain: %" PRIu64 " %s stack%s: %s", note->count, note->runtime,
-		    plural(note->count), note->why);
+	for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
+		if (runtimes->doubted[doubt])
+			say("uncertain: %" PRIu64 " stack%s: %s", runtimes->doubted[doubt],
+			    plural(runtimes->doubted[doubt]), doubt_advice(doubt));
+	}
+}
+
+/* A recording keeps the kinds, and not the files or the counts. */
+static void repeat_doubts(const struct health *health)
+{
+	for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++) {
+		if (health->doubts >> doubt & 1)
+			say("uncertain: %s", doubt_advice(doubt));
+	}
 }
 
 static void print_advice(const struct summary *summary)
@@ -411,6 +422,8 @@ void summary_print(const struct summary *summary)
 	if (!summary->options->quiet && summary->capture) {
 		print_advice(summary);
 		print_cost(summary);
+	} else if (!summary->options->quiet) {
+		repeat_doubts(summary->health);
 	}
 	if (summary->options->stats)
 		print_stats(summary);

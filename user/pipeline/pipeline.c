@@ -231,6 +231,8 @@ void pipeline_flush(struct pipeline *pipeline)
 		described_settle(&drain->runtimes, &drain->order, drain->settled);
 	batch = tick_order_take(&drain->order, drain->settled);
 	batch->health = pipeline->health;
+	for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
+		batch->health.doubts |= drain->runtimes.doubted[doubt] ? 1U << doubt : 0;
 	if (pipeline->hold_ticks)
 		file_helper_keep_files();
 	enqueue(pipeline, batch);

@@ -80,6 +80,7 @@ static void feed_late(void *context, const struct object *object, const char *wa
 void stack_names_look_again(struct stack_names *names, bool is_last)
 {
 	symbols_look_again(names->symbols, is_last, feed_late, names);
+	feed_add_doubts(names->feed, symbols_doubt_bits(names->symbols));
 }
 
 static void push_function(struct stack_names *names, const struct raw_frame *raw)

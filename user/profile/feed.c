@@ -440,7 +440,15 @@ struct census feed_census(const struct feed *feed)
 
 void feed_set_health(struct feed *feed, const struct health *health)
 {
+	uint64_t doubts = feed->health.doubts;
+
 	feed->health = *health;
+	feed_add_doubts(feed, doubts);
+}
+
+void feed_add_doubts(struct feed *feed, uint64_t doubts)
+{
+	feed->health.doubts |= doubts;
 }
 
 const struct health *feed_health(const struct feed *feed)

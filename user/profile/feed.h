@@ -109,6 +109,8 @@ void feed_advance(struct feed *feed, uint64_t tick);
  * call this a few times a second, before the ticks that it covers, and once more at the end.
  */
 void feed_set_health(struct feed *feed, const struct health *health);
+/* See health.doubts. Nothing takes a doubt back. */
+void feed_add_doubts(struct feed *feed, uint64_t doubts);
 
 /* What was last given, live or by a recording; all zeros before that. It belongs to @feed. */
 const struct health *feed_health(const struct feed *feed);

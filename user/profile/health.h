@@ -29,6 +29,7 @@ enum health_counter {
 struct health {
 	uint64_t known; /* a bit for each counter that has a figure */
 	uint64_t counts[HEALTH_COUNT];
+	uint64_t doubts; /* a bit for each enum doubt that the run has met */
 };
 
 static inline bool health_knows(const struct health *health, enum health_counter counter)

@@ -411,6 +411,8 @@ static void read_record(struct replay *replay, uint8_t type, struct cursor *reco
 {
 	if (type == RECORD_HEALTH && replay->version >= 2)
 		return read_health(replay, records);
+	if (type == RECORD_DOUBTS && replay->version >= 2)
+		return feed_add_doubts(replay->feed, cursor_uleb(records));
 	if (type == RECORD_LATE_NAME && replay->version >= 2)
 		return read_late_name(replay, records);
 	if (type == RECORD_GAP && replay->version >= 2)

@@ -55,6 +55,7 @@ enum record_type {
 	RECORD_LATE_NAME,
 	RECORD_OUTSIDE,
 	RECORD_PROCESS,
+	RECORD_DOUBTS,
 	RECORD_CHANGE = 0x80, /* with CHANGED_ bits */
 };
 

@@ -424,6 +424,10 @@ static void write_health(struct recording_writer *writer)
 	for (int i = 0; i < HEALTH_COUNT; i++)
 		if (health_knows(health, i))
 			put_number(writer, health->counts[i] - writer->health.counts[i]);
+	if (health->doubts) {
+		start_record(writer, RECORD_DOUBTS);
+		put_number(writer, health->doubts);
+	}
 	writer->health = *health;
 }
 

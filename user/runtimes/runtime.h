@@ -9,6 +9,7 @@
 
 #include "base/vec.h"
 #include "profile/session.h"
+#include "symbols/doubt.h"
 #include "unwind/unwind.h"
 #include "wtsample.h"
 
@@ -163,8 +164,8 @@ const struct runtime_function *runtime_function(struct runtime_process *process,
 void runtime_give_up(struct runtime_process *process, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Counts a stack that looks whole, and may not be right. @why has cause and remedy. */
-void runtime_doubt(struct runtime_process *process, const char *why);
+/* Counts a stack that looks whole, and may not be right. */
+void runtime_doubt(struct runtime_process *process, enum doubt doubt);
 
 /* @is_own says that it is the runtime's own C code, which --frames script hides. */
 static inline void runtime_push_native(struct runtime_stack *stack, const struct walk_frame *frame,

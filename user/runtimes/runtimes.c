@@ -154,9 +154,6 @@ void runtimes_deinit(struct runtimes *runtimes)
 	vec_for_each(note, &runtimes->notes)
 		free(note->why);
 	vec_free(&runtimes->notes);
-	vec_for_each(note, &runtimes->doubts)
-		free(note->why);
-	vec_free(&runtimes->doubts);
 	vec_free(&runtimes->holdings);
 	vec_free(&runtimes->settling);
 	intern_free(&runtimes->strings);

@@ -18,8 +18,6 @@ struct runtime_note {
 	uint64_t count;
 };
 
-typedef VEC(struct runtime_note) note_list;
-
 /* The arguments of a runtime_set_holder(). */
 struct runtime_holding {
 	uint64_t tick, thread, switches, holder;
@@ -35,7 +33,8 @@ struct runtimes {
 
 	uint64_t pass;
 	bool in_a_hurry;
-	note_list notes, doubts;
+	VEC(struct runtime_note) notes;
+	uint64_t doubted[DOUBT_COUNT]; /* stacks */
 	VEC(struct runtime_holding) holdings; /* for the caller to take */
 	uint64_t settled; /* as last given to runtimes_settle() */
 

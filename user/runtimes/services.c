@@ -163,8 +163,10 @@ const struct runtime_function *runtime_function(struct runtime_process *process,
 	return intern_data(&runtimes->functions, id);
 }
 
-static void note(struct runtime_process *process, note_list *notes, const char *why, bool gave_up)
+static void note(struct runtime_process *process, const char *why, bool gave_up)
 {
+	typeof(process->runtimes->notes) *notes = &process->runtimes->notes;
+
 	vec_for_each(known, notes) {
 		if (known->runtime == process->type->name && !strcmp(known->why, why)) {
 			known->count++;
@@ -176,9 +178,9 @@ static void note(struct runtime_process *process, note_list *notes, const char *
 			 (struct runtime_note){ process->type->name, xstrdup(why), gave_up, 1 });
 }
 
-void runtime_doubt(struct runtime_process *process, const char *why)
+void runtime_doubt(struct runtime_process *process, enum doubt doubt)
 {
-	note(process, &process->runtimes->doubts, why, false);
+	process->runtimes->doubted[doubt]++;
 }
 
 void runtime_give_up(struct runtime_process *process, const char *format, ...)
@@ -192,7 +194,7 @@ void runtime_give_up(struct runtime_process *process, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(why, sizeof(why), format, arguments);
 	va_end(arguments);
-	note(process, &process->runtimes->notes, why, true);
+	note(process, why, true);
 }
 
 void runtime_push_missing(struct runtime_process *process, struct runtime_stack *stack,
@@ -206,7 +208,7 @@ void runtime_push_missing(struct runtime_process *process, struct runtime_stack 
 	while (is_first && count)
 		is_first = stack->frames.items[--count].function != &missing;
 	if (why && is_first)
-		note(process, &process->runtimes->notes, why, false);
+		note(process, why, false);
 	vec_push(&stack->frames, (struct runtime_frame){ .function = &missing,
 							 .flags = FRAME_SCRIPT | FRAME_PSEUDO });
 }

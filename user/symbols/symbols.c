@@ -9,6 +9,7 @@
 #include "base/vec.h"
 #include "elf/cache.h"
 #include "symbols/binary.h"
+#include "symbols/doubt.h"
 #include "symbols/perfmap.h"
 
 #define MAX_GAPS 64
@@ -16,13 +17,6 @@
 #define LOOK_AGAIN_MS 1000
 
 /* One process's anonymous code that has no name so far. */
-static const char advice_reused[] =
-	"an address has held other code, whose last samples can have the later name; profile once the program has warmed up";
-static const char advice_late[] =
-	"some code was named only after its samples, and may have replaced other code meanwhile; have the runtime write its map as it compiles";
-static const char advice_twin[] =
-	"it is stripped, and if it was linked with --icf=all, a static function can have the name of an identical exported one; install its debug file";
-
 struct awaited {
 	struct object *object;
 	struct map addresses;
@@ -37,6 +31,7 @@ struct symbols {
 	struct chain chain;
 	VEC(char *) strings; /* the last chain's own copies: their sources may leave the cache */
 	gap_list gaps, doubts;
+	uint64_t doubt_bits;
 	struct map awaited; /* by the object's id */
 	size_t awaited_count;
 	uint64_t look_again_ms;
@@ -121,6 +116,12 @@ static void note_gap(gap_list *gaps, const char *path, const char *advice, uint6
 		vec_push(gaps, (struct symbols_gap){ xstrdup(path), advice, unnamed });
 }
 
+static void note_doubt(struct symbols *symbols, const char *path, enum doubt doubt)
+{
+	symbols->doubt_bits |= 1U << doubt;
+	note_gap(&symbols->doubts, path, doubt_advice(doubt), 1);
+}
+
 static const char *advice_for(const struct object *object)
 {
 	if (object->kind == OBJECT_OPAQUE)
@@ -182,7 +183,7 @@ static void resolve_jit(struct symbols *symbols, struct object *object, uint64_t
 	name = perfmap_find(map, address);
 	chain_push(&symbols->chain, name, NULL, 0);
 	if (perfmap_was_reused(map, address))
-		note_gap(&symbols->doubts, perfmap_path(map), advice_reused, 1);
+		note_doubt(symbols, perfmap_path(map), DOUBT_MAP_REUSED);
 	if (!name && symbols->awaited_count < MAX_AWAITED)
 		await_name(symbols, object, address);
 	else if (!name)
@@ -212,7 +213,7 @@ static void look_again(struct symbols *symbols, struct awaited *awaited, bool is
 				continue;
 			}
 			found(context, object, was, name);
-			note_gap(&symbols->doubts, perfmap_path(map), advice_late, 1);
+			note_doubt(symbols, perfmap_path(map), DOUBT_MAP_LATE);
 		}
 		symbols->awaited_count -= awaited->addresses.count - left.count;
 		map_free(&awaited->addresses);
@@ -266,7 +267,7 @@ static void resolve_elf(struct symbols *symbols, struct object *object, uint64_t
 			keep(symbols, xasprintf("%.*s%s", 1 + (int)strcspn(outer->name + 1, "@"),
 						outer->name, found.is_stub ? "@plt" : ""));
 	if (found.may_be_twin)
-		note_gap(&symbols->doubts, object->path, advice_twin, 1);
+		note_doubt(symbols, object->path, DOUBT_FOLDED);
 	if (found.problem)
 		note_gap(&symbols->gaps, object->path, found.problem, !outer->name);
 	else if (!outer->name && !found.is_stub && object->kind != OBJECT_VDSO &&
@@ -327,4 +328,9 @@ size_t symbols_doubts(const struct symbols *symbols, const struct symbols_gap **
 {
 	*doubts = symbols->doubts.items;
 	return symbols->doubts.count;
+}
+
+uint64_t symbols_doubt_bits(const struct symbols *symbols)
+{
+	return symbols->doubt_bits;
 }

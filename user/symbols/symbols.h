@@ -55,5 +55,7 @@ size_t symbols_gaps(struct symbols *symbols, const struct symbols_gap **gaps);
 
 /* The same for names that may be wrong, in the order in which they were met. */
 size_t symbols_doubts(const struct symbols *symbols, const struct symbols_gap **doubts);
+/* A bit for each enum doubt among those. */
+uint64_t symbols_doubt_bits(const struct symbols *symbols);
 
 #endif

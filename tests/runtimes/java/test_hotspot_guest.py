@@ -107,6 +107,7 @@ def test_compiled_frames_with_each_kind_of_frames(guest, version):
     assert whole.where("demo.Busy$Chain.step7") and whole.total >= 0.98 * busy.total, busy
     assert all(follows_chain(stack) or is_marked(stack) for stack in busy), busy
     assert re.search(rb"uncertain: .*DebugNonSafepoints", guest.read("summary"))
+    assert "uncertain: Java ran between" in guest.run("wtread -i busy.wt").stderr
 
     def methods(profile):
         return Counter(tuple(java_frames(stack.frames))

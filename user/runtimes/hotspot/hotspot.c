@@ -12,11 +12,6 @@
 
 #define REMEDY "run it with -XX:+PreserveFramePointer, and use jcmd PID Compiler.perfmap"
 
-static const char between_safepoints[] =
-	"they ran between safepoints, where inlined methods count as their callers; run it with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
-static const char after_reuse[] =
-	"their code or class has taken the memory of another, whose last samples can have its name; profile once the program has warmed up";
-
 enum stage {
 	STAGE_UNREAD,
 	STAGE_STARTING, /* the layout is known, but the heap and the archive may not be set up */
@@ -196,9 +191,9 @@ static void describe_java(struct hotspot *jvm, const struct walk *walk, struct r
 		}
 	}
 	if (jvm->frames.may_lack_inlined)
-		runtime_doubt(reader->process, between_safepoints);
+		runtime_doubt(reader->process, DOUBT_JAVA_INLINED);
 	if (jvm->met_reuse)
-		runtime_doubt(reader->process, after_reuse);
+		runtime_doubt(reader->process, DOUBT_JAVA_REUSED);
 	jvm->met_reuse = false;
 	/* The walk's own mark stands there. */
 	if (walk_end_mark(walk->end) == WALK_INCOMPLETE && stack->frames.count &&
