@@ -163,7 +163,7 @@ def test_perf_map_with_a_reused_address_and_a_half_written_line(guest):
         sleep 1; cue; sleep 0.5; detach
     """)
     assert_jit_phases(result.profile)
-    assert "an address has held other code" in result.summary
+    assert "generated code has replaced other code" in result.summary
 
 
 def test_perf_map_is_read_from_the_target_s_container(guest):
