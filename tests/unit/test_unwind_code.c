@@ -10,6 +10,7 @@
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
 #include "unwind/flow.h"
+#include "unwind/path.h"
 #include "unwind/sources.h"
 
 /* One instruction in so many is tried. Set WT_TEST_STRIDE=1 to try them all. */
@@ -150,4 +151,22 @@ TEST(inferred_rules_match_glibc)
 TEST(inferred_rules_match_libdw)
 {
 	compare_library("libdw.so.1", "dwarf_begin");
+}
+
+TEST(a_saved_register_can_be_overwritten_by_any_other)
+{
+	const uint8_t scratch = 0;
+	struct insn save = { .kind = INSN_STORE, .reg = DWARF_FP, .base = DWARF_SP, .offset = -8 };
+	struct insn load = { .kind = INSN_LOAD, .reg = scratch, .base = DWARF_SP, .offset = -8 };
+	struct path path;
+
+	path_begin(&path, 0);
+	path_apply(&path, &save);
+	path_apply(&path, &load);
+	assert_true(value_is_first(path.regs[scratch], DWARF_FP));
+	path.regs[scratch].kind = VALUE_UNKNOWN;
+	save.reg = scratch;
+	path_apply(&path, &save);
+	path_apply(&path, &load);
+	assert_int_equal(path.regs[scratch].kind, VALUE_UNKNOWN);
 }

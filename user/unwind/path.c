@@ -99,8 +99,8 @@ static void transfer(struct path *path, const struct insn *insn)
 
 		if (insn->kind == INSN_LOAD)
 			set(path, reg, load(path, address));
-		else if (is_kept(reg))
-			store(path, address, reg);
+		else /* whatever is stored, it overwrites what was saved there */
+			store(path, address, is_kept(reg) ? reg : INSN_NO_REG);
 	}
 	if (HAS_LINK_REGISTER && insn->kind == INSN_STORE && path->calls && insn->is_pair &&
 	    insn->second == DWARF_RETURN && insn->reg == DWARF_FP)
