@@ -2,6 +2,7 @@
 """Each sample is named from the code that was mapped at its moment, in its own namespaces."""
 
 import pytest
+from arch import ARCH, ARM64
 from pytest import approx
 from scenario import MAIN, QUICK, THREAD, assert_all, play
 
@@ -33,8 +34,12 @@ def test_libraries_at_the_same_address_are_told_apart(guest, rounds, ms):
     profile = play(guest, f"""
         wtread {QUICK} -- plugins /opt/bin/libalpha.so /opt/bin/libbeta.so {rounds} {ms}
     """).profile
-    assert_all(profile.where("use_first", "do_nanosleep_[k]"), "alpha_wait", mark="complete")
-    assert_all(profile.where("use_second", "do_nanosleep_[k]"), "beta_wait", mark="complete")
+    # This kernel's mappings are checked after the tick, when a running thread may have moved on.
+    checked = {"state": "sleeping"} if (ARCH, guest.kernel) == (ARM64, "6.1") else {}
+    for caller, callee in ("use_first", "alpha_wait"), ("use_second", "beta_wait"):
+        napping = profile.where(caller, "do_nanosleep_[k]")
+        assert_all(napping, callee)
+        assert_all(napping.where(**checked), mark="complete")
     assert profile.percent("alpha_wait") == approx(25, abs=8), profile
     assert profile.percent("beta_wait") == approx(75, abs=8), profile
 

@@ -56,11 +56,12 @@ def test_rotation_warns_as_it_goes(guest):
 
 def test_threads_that_no_look_saw_are_counted(guest):
     run = play(guest, f"""
-        wtread {QUICK} --stats -F 10 -- sh -c 'for i in $(seq 100); do /busybox/sleep 0.02; done'
+        wtread {QUICK} --stats -F 10 -- sh -c '
+            for i in $(seq 100); do /busybox/sleep 0.02; done; exec /busybox/sleep 0.3'
     """)
     unseen = run.stats["threads_unseen"]
-    # Of sh, seq and the naps, up to five are born after the last look.
-    assert unseen > 50 and 102 - 5 <= unseen + run.stats["threads"] <= 102
+    # sh, seq and the naps. The long sleep puts a look after them all.
+    assert unseen > 50 and unseen + run.stats["threads"] == 102
     assert f"unseen: {unseen} more threads" in run.summary
 
 

@@ -154,7 +154,7 @@ def test_stack_hidden_by_numa_balancing_is_whole_and_stays_hidden(guest):
         done
         trap "$undo" EXIT
         start hidden_stack numa; asleep
-        wtread {QUICK} --pid $pid -d 0.5
+        wtread {QUICK} --stack-size 1M --pid $pid -d 0.5
         cue; fact faults "$(cat <&3)"
     """)
     assert int(run.facts["faults"]) >= 30

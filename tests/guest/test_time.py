@@ -87,7 +87,10 @@ def test_four_spinners_on_one_cpu_each_run_a_quarter_of_the_time(guest):
 def test_busy_system_call_has_its_kernel_and_user_frames(guest):
     profile = play(guest, f"start in_kernel; wtread {QUICK} --pid $pid -d 1").profile
     running = profile.where(state="running")
-    assert running.total + profile.count(state="runnable") == profile.total
+    # Counted CPUs take turns, so one of two can be a whole tick late.
+    lost = profile.count(mark="lost")
+    assert lost < guest.shape.cpus
+    assert running.total + profile.count(state="runnable") + lost == profile.total
     assert running.percent(*MAIN, "draw", "getrandom", SYSTEM_CALL,
                            "get_random_bytes_user_[k]", mark="complete") >= 90, profile
     assert_no_sampler_frames(running)

@@ -63,8 +63,9 @@ def test_code_that_was_moved_to_other_memory(guest):
     if guest.kernel == "5.10":  # its mremap() refuses reserved huge pages
         del mappings["hugetlb"]
     result = play(guest, f"""
-        trap 'echo 0 >/proc/sys/vm/nr_hugepages' EXIT
-        echo 4 >/proc/sys/vm/nr_hugepages
+        reserved=/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages
+        trap 'echo 0 >$reserved' EXIT
+        echo 4 >$reserved
         for how in {" ".join(mappings)}; do
             ln -s /opt/bin/moved_code $how
             start ./$how $how; asleep

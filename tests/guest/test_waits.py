@@ -242,7 +242,7 @@ def test_recording_survives_sigkill(guest):
 def test_recording_survives_a_full_disk(guest):
     played = play(guest, """
         mkdir small
-        mount -t tmpfs -o size=8k tmpfs small
+        mount -t tmpfs -o nr_blocks=2 tmpfs small
         trap 'umount small' EXIT
         echo old >small/run.wt
         start dozers 19 300

@@ -41,7 +41,7 @@ int main(int argc, char **argv)
 	size_t used = is_all ? (size_t)(etext - start) : HUGE, page = PAGE, size;
 
 	if (!strcmp(how, "hugetlb")) {
-		flags |= MAP_HUGETLB;
+		flags |= MAP_HUGETLB | __builtin_ctzl(HUGE) << MAP_HUGE_SHIFT;
 		page = HUGE;
 	}
 	size = (used + page - 1) & -page;

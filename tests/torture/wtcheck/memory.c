@@ -53,7 +53,8 @@ static void check_limits(int fd, const char *memory)
 
 static void check_contents(int fd, const char *memory)
 {
-	const char *from = memory + PAGE - 1, *hole = memory + ABSENT * PAGE;
+	const char *hole = memory + ABSENT * PAGE, *from = hole - WTS_PAGE_SIZE - 1;
+	const uint32_t hole_bits = ((1U << PAGE / WTS_PAGE_SIZE) - 1) << 2;
 	const uint64_t outside[] = { 0, 1ULL << 47, 0xffffffff81000000ULL, -8ULL };
 
 	/* The second time shows that the first has not brought the page in. */
@@ -61,7 +62,7 @@ static void check_contents(int fd, const char *memory)
 		struct wts_read request = one_range(from, WTS_MAX_RANGE_SIZE);
 
 		CHECK(!ioctl(fd, WTS_IOC_READ, &request));
-		EQUAL(ranges->holes, 1U << ABSENT);
+		EQUAL(ranges->holes, hole_bits);
 		for (size_t i = 0; i < WTS_MAX_RANGE_SIZE; i++)
 			EQUAL(buffer[i], (size_t)(from + i - hole) < PAGE ? 0 : from[i]);
 		EQUAL(buffer[WTS_MAX_RANGE_SIZE], -1);
