@@ -7,7 +7,7 @@ BENCH_PROGRAMS += $(addprefix build/bench/bin/,capture replay)
 # Debian has no py-spy. Without conda-forge's, the Python row has no peer.
 BENCH_PROGRAMS += $(if $(shell command -v micromamba),build/bench/bin/py-spy)
 else
-BENCH ?= switch idle-1k idle-10k redis go java python deep crowd mariadb --tools nothing,folded
+BENCH ?= turns idle-1k idle-10k redis go java python deep crowd mariadb --tools nothing,folded
 endif
 
 .PHONY: bench

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: job COUNTERS [-x] [-b BUSY] [-i IDLE] [-d DEPTH] [-p PATHS] [-k KIB] [-m MAPPINGS]
+ * Usage: job COUNTERS [-x] [-t] [-b BUSY] [-i IDLE] [-d DEPTH] [-p PATHS] [-k KIB] [-m MAPPINGS]
  *
  * Repeats a fixed unit of work for ever, and counts the units in the file COUNTERS, where each
  * thread has a cache line. With -x a unit is a round trip between two threads. Otherwise each of
  * BUSY threads burns it DEPTH calls and KIB kilobytes down, along PATHS call paths in turn.
+ * With -t, a thread that wakes never preempts another.
  */
 #include <alloca.h>
 #include <fcntl.h>
@@ -117,12 +118,15 @@ int main(int argc, char **argv)
 	struct counter *counters;
 	pthread_t thread;
 
-	while ((option = getopt(argc, argv, "xb:i:d:p:k:m:")) != -1) {
+	while ((option = getopt(argc, argv, "xtb:i:d:p:k:m:")) != -1) {
 		int value = optarg ? atoi(optarg) : 0;
 
 		switch (option) {
 		case 'x':
 			switching = 1;
+			break;
+		case 't':
+			CHECK(!sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){}));
 			break;
 		case 'b':
 			busy = value;

@@ -16,6 +16,7 @@ PROGRAMS = Path(os.environ.get("BENCH_TREE", Path(__file__).resolve().parents[2]
 
 COMMANDS = {
     "switch": "job -x",
+    "turns": "job -t -x",
     "busy": "job",
     "idle-1k": "job -i 1000",
     "idle-10k": "job -i 10000",

@@ -72,6 +72,11 @@ def switch(machine, report, wanted):
                     best >= 100 * ours)
 
 
+def turns(machine, report, wanted):
+    """The same, where neither preempts the other: on arm64 that varies the job's own rate by 1%"""
+    slowdowns(machine, report, {"nothing", "folded"} & set(wanted), "turns", None)
+
+
 def idle_1k(machine, report, wanted):
     """One busy thread beside 1,000 idle ones"""
     slowdowns(machine, report, wanted, "idle-1k", 0.003)
