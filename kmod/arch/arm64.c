@@ -7,6 +7,7 @@
 #include <asm/ucontext.h>
 
 #include "arch.h"
+#include "base/compat.h"
 #include "sample/kernel_stacks.h"
 #include "sample/umem.h"
 #include "sample/uprobes.h"
@@ -232,7 +233,7 @@ __no_sanitize_address void wts_arch_user_regs(struct wts_snapshot *snapshot,
 	snapshot->tls = task == current && regs->syscallno != __NR_ioctl ? read_sysreg(tpidr_el0) :
 									   task->thread.uw.tp_value;
 	/* This lies in the C library's descriptor, whose distance from tls differs by version. */
-	snapshot->thread_base = (__force unsigned long)task->robust_list;
+	snapshot->thread_base = (__force unsigned long)wts_robust_list(task);
 	snapshot->syscall = max(regs->syscallno, -1);
 	if (snapshot->syscall == __NR_restart_syscall && !(snapshot->flags & WTS_SAMPLE_32BIT))
 		snapshot->syscall = wts_arch_restarted_call(task, snapshot->arguments);

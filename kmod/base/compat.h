@@ -49,6 +49,12 @@
 #define WTS_RT_MUTEX_OWNER offsetof(struct rt_mutex, owner)
 #endif
 
+#if HAVE_TASK_FUTEX
+#define wts_robust_list(task) ((task)->futex.robust_list)
+#else
+#define wts_robust_list(task) ((task)->robust_list)
+#endif
+
 #define WTS_FUTEX_LOCK_PI2 13 /* older headers lack it */
 
 /* The addresses of the links of a file's entries in epoll sets. The walk needs its f_lock. */

@@ -206,3 +206,11 @@ void probe(void *any)
 	((struct task_struct *)any)->throttled = 0;
 }
 #endif
+
+#ifdef PROBE_TASK_FUTEX
+#include <linux/sched.h>
+void probe(void *any)
+{
+	((struct task_struct *)any)->futex.robust_list = any;
+}
+#endif
