@@ -253,14 +253,17 @@ static void one_child(void)
 	waitpid(pid, NULL, 0);
 }
 
+/* A child has its parent's name until it has run, so the wait for it begins after that. */
 static void any_child(void)
 {
 	do {
 		if (spawn("culprit")) {
+			cue_parent();
 			slow_step();
 			slow_step();
 			_exit(0);
 		}
+		await_cue();
 	} while (wait(NULL) > 0);
 }
 
