@@ -63,17 +63,20 @@ def driver_files(kernel, names):
     return list(dict.fromkeys(file for name in names for file in needs.get(name, [])))
 
 
-def with_libraries(programs, arch):
-    """The guest's files under /usr that running these programs of this machine's maps."""
-    found, left = set(), list(programs)
+def libraries(programs, arch):
+    """The files of this machine that the programs need, by the name that the loader seeks."""
+    found, left = {}, list(programs)
     while left:
-        listing = output_of("readelf", "-d", *left)
-        names = set(re.findall(r"Shared library: \[(.*)\]", listing)) - found
-        found |= names
-        left = [arch.path(f"/usr/lib/{arch.triplet}/{name}") for name in names]
-    paths = [*programs, *(arch.path(f"/usr/lib/{arch.triplet}/{name}") for name in found)]
-    return sorted({f"/{path.resolve().relative_to(arch.root)}" for path in paths
-                   if path.resolve().is_relative_to(arch.path("/usr"))})
+        names = re.findall(r"Shared library: \[(.*)\]", output_of("readelf", "-d", *left))
+        new = {name: arch.path(f"/usr/lib/{arch.triplet}/{name}")
+               for name in names if name not in found}
+        found |= new
+        left = list(new.values())
+    return found
+
+
+def in_guest(path, arch):
+    return f"/{path.resolve().relative_to(arch.root)}"
 
 
 def debug_files(paths, arch):
@@ -83,7 +86,8 @@ def debug_files(paths, arch):
 
 
 def add_programs(archive, counted, arch):
-    programs = [arch.path(f"/usr/bin/{name}") for name in COMMON_PROGRAMS]
+    common = [arch.path(f"/usr/bin/{name}") for name in COMMON_PROGRAMS]
+    programs = list(common)
     if (arch.tree / "wtread").exists():
         archive.copy("/opt/bin/wtread", arch.tree / "wtread")
         programs.append(arch.tree / "wtread")
@@ -91,7 +95,10 @@ def add_programs(archive, counted, arch):
     for path in sorted(workloads.rglob("*")):
         if path.is_file() and path.suffix not in (".o", ".d"):
             archive.copy(f"/opt/bin/{path.relative_to(workloads)}", path)
-    copies = with_libraries(programs, arch)
+    needed = libraries(programs, arch)
+    for name, path in needed.items():
+        archive.add(f"/libraries/{name}", in_guest(path, arch).encode(), stat.S_IFLNK | 0o777)
+    copies = sorted({in_guest(path, arch) for path in [*common, *needed.values()]})
     found = debug_files(copies, arch) if counted else []
     for path in copies + found:
         archive.copy(f"/copies{path}", arch.path(path))
