@@ -143,7 +143,7 @@ static struct unit *functions_of(struct debuginfo *info, struct unit *unit)
 
 /* Units may overlap: the one with a function at @address wins, else any, for its lines. */
 static struct unit *find_unit(struct debuginfo *info, const struct ranges *ranges, uint64_t address,
-			      const struct scope **scope)
+			      struct scope **scope)
 {
 	const struct range *range = ranges_first(ranges, address);
 	struct unit *found = NULL;
@@ -164,7 +164,7 @@ static struct unit *find_unit(struct debuginfo *info, const struct ranges *range
 	return found;
 }
 
-static void push_scopes(struct unit *unit, const struct scope *scope, struct lines *lines,
+static void push_scopes(struct unit *unit, struct scope *scope, struct lines *lines,
 			uint64_t address, struct chain *chain)
 {
 	const struct line_row *row = lines ? lines_find(lines, address) : NULL;
@@ -181,7 +181,7 @@ static void push_scopes(struct unit *unit, const struct scope *scope, struct lin
 
 void debuginfo_find(struct debuginfo *info, uint64_t address, bool lines, struct chain *chain)
 {
-	const struct scope *scope = NULL;
+	struct scope *scope = NULL;
 	struct unit *unit;
 
 	if (debuginfo_gave_up(info))

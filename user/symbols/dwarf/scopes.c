@@ -77,14 +77,14 @@ void scopes_destroy(struct scopes *scopes)
 	free(scopes);
 }
 
-const struct scope *scopes_find(struct unit *unit, uint64_t address)
+struct scope *scopes_find(struct unit *unit, uint64_t address)
 {
 	const struct ranges *ranges = &unit->scopes->ranges;
-	const struct scope *innermost = NULL;
+	struct scope *innermost = NULL;
 
 	for (const struct range *range = ranges_first(ranges, address);
 	     range && dwarf_spend(unit->file, 1); range = ranges_next(ranges, address, range)) {
-		const struct scope *scope = &unit->scopes->all.items[range->value];
+		struct scope *scope = &unit->scopes->all.items[range->value];
 
 		if (!innermost || scope->depth > innermost->depth)
 			innermost = scope;
@@ -92,9 +92,8 @@ const struct scope *scopes_find(struct unit *unit, uint64_t address)
 	return innermost;
 }
 
-const char *scope_name(struct unit *unit, const struct scope *scope)
+static const char *read_name(struct unit *unit, uint64_t offset)
 {
-	uint64_t offset = scope->entry;
 	const char *plain = NULL;
 	struct entry entry;
 
@@ -112,4 +111,11 @@ const char *scope_name(struct unit *unit, const struct scope *scope)
 		unit = attribute_target(unit, &entry.fields[FIELD_ORIGIN], &offset);
 	}
 	return plain;
+}
+
+const char *scope_name(struct unit *unit, struct scope *scope)
+{
+	if (!scope->name)
+		scope->name = read_name(unit, scope->entry);
+	return scope->name;
 }
