@@ -76,8 +76,9 @@ def parse_eu_stack(text):
 
 
 def agree(stack, frames):
-    return (stack.mark == "complete" and len(stack.user) == len(frames)
-            and all(frame.agrees_with(ours) for frame, ours in zip(frames, stack.user)))
+    native = [frame for frame in stack.user if frame != "[GIL]"]
+    return (stack.mark == "complete" and len(native) == len(frames)
+            and all(frame.agrees_with(ours) for frame, ours in zip(frames, native)))
 
 
 def by_tid(profile):
