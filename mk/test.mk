@@ -3,7 +3,7 @@
 
 TEST_KERNELS = 6.12
 ALL_KERNELS_x86_64 = 5.10,6.1,6.12,6.12-rt,backports
-ALL_KERNELS_arm64 = 6.1,6.12,6.12-16k
+ALL_KERNELS_arm64 = 6.1,6.12,6.12-16k,backports
 ALL_KERNELS = $(ALL_KERNELS_$(WTSAMPLE_ARCH))
 # One worker for each core, up to four, and each with at most one guest.
 PYTEST_PARALLEL = -n $(shell nproc) --maxprocesses 4 --dist loadgroup
