@@ -44,6 +44,17 @@ def test_libraries_at_the_same_address_are_told_apart(guest, rounds, ms):
     assert profile.percent("beta_wait") == approx(75, abs=8), profile
 
 
+@pytest.mark.shape("smp2")
+def test_the_loader_is_whole_while_it_changes_the_mappings(guest):
+    profile = play(guest, f"""
+        forgive_stalls
+        start plugins /opt/bin/libalpha.so /opt/bin/libbeta.so 1000000 0
+        wtread {QUICK} --pid $pid -F 250 -d 2
+    """).profile
+    for call in "mmap", "munmap":
+        assert_all(profile.where(*MAIN, call), mark="complete")
+
+
 @pytest.mark.parametrize("script", [
     f"cue; sleep 0.1; wtread {QUICK} --pid $pid -d 2",
     f"attach {QUICK} --pid $pid -d 2; sleep 0.5; cue; wait $reader",

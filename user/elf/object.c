@@ -85,6 +85,11 @@ bool object_is_abandoned(const struct object *object)
 	return atomic_load(&object->references) == 1;
 }
 
+bool object_is_glibc(const struct object *object)
+{
+	return !strcmp(object->name, "libc.so.6") || !strncmp(object->name, "ld-linux", 8);
+}
+
 bool object_has_changed(const struct object *object)
 {
 	struct stat now;

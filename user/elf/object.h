@@ -107,6 +107,9 @@ bool object_is_abandoned(const struct object *object);
 /* The object's sections, read from the file as it is; NULL if it is not ELF. They borrow it. */
 struct sections *object_open_sections(const struct object *object);
 
+/* Whether it is glibc's C library or its loader, by its name. */
+bool object_is_glibc(const struct object *object);
+
 /* Whether the file has been written to, or touched, since it was opened. */
 bool object_has_changed(const struct object *object);
 

@@ -15,6 +15,8 @@ _Static_assert(WTS_PAGE_SIZE == SNAPSHOT_PAGE_SIZE, "a hole is one page");
 #define FUTEX_LOCK_PI2 13
 #endif
 
+#define ENTRY_CODE_SIZE 256 /* _start makes its calls within this many bytes */
+
 static const char unknown_kernel[] = "[kernel]";
 
 void drain_init(struct drain *drain, enum unwind_engine engine, file_open_fn open_file,
@@ -152,7 +154,25 @@ static void hold_frames(struct drain *drain, struct event_sample *sample, size_t
 					!has_jit);
 }
 
-static void unwind_sample(struct drain *drain, const struct record *record,
+/*
+ * Whether the stack lies wholly in code that a process never unloads: the file at whose entry
+ * point it begins, and glibc. It is then right even if the other mappings are out of date.
+ */
+static bool is_in_lasting_code(const struct walk *walk)
+{
+	const struct walk_frame *root = walk->count ? &walk->frames[walk->count - 1] : NULL;
+
+	if (!root || walk->end != WALK_END_OUTERMOST || root->object->kind != OBJECT_ELF ||
+	    root->address - root->object->entry > ENTRY_CODE_SIZE)
+		return false;
+	for (const struct walk_frame *frame = walk->frames; frame != root; frame++)
+		if (frame->object != root->object && !object_is_glibc(frame->object))
+			return false;
+	return true;
+}
+
+/* Returns false if the sample's mappings may be out of date, and that matters. */
+static bool unwind_sample(struct drain *drain, const struct record *record,
 			  struct event_sample *sample)
 {
 	struct walk walk = { .end = WALK_END_OUTERMOST };
@@ -168,6 +188,7 @@ static void unwind_sample(struct drain *drain, const struct record *record,
 		push_user_frames(drain, record, &walk);
 	sample->end = walk.end;
 	hold_frames(drain, sample, walk.count, walk.has_jit);
+	return !(flags & WTS_SAMPLE_UNVERIFIED) || is_in_lasting_code(&walk);
 }
 
 static void rebuild_sample(struct drain *drain, const struct record *record,
@@ -251,6 +272,7 @@ static void take_sample(struct drain *drain, const struct record *record)
 	const struct wts_sample *sample = record->sample;
 	struct pattern *pattern = patterns_find(&drain->patterns, sample->space, record->pattern);
 	int operation = (int)sample->registers[DWARF_CALL_ARG2] & FUTEX_CMD_MASK;
+	bool is_trusted = !(sample->head.flags & WTS_SAMPLE_UNVERIFIED);
 	struct event_sample *event;
 
 	/* It has lain in the ring while two whole generations of patterns were taught. */
@@ -275,14 +297,14 @@ static void take_sample(struct drain *drain, const struct record *record)
 	if (pattern && !sample->stack_size) {
 		recall_sample(drain, record, pattern, event);
 	} else {
-		unwind_sample(drain, record, event);
+		is_trusted = unwind_sample(drain, record, event);
 		if (pattern)
 			check_recall(drain, record, pattern, event);
 	}
 	if (drain->described.process)
 		described_finish(&drain->described, &drain->order);
 	drain->counts.recognised += pattern != NULL;
-	if (sample->head.flags & WTS_SAMPLE_UNVERIFIED)
+	if (!is_trusted)
 		event->end = STACK_END_UNVERIFIED;
 }
 

@@ -126,7 +126,7 @@ static const char *advice_for(const struct object *object)
 {
 	if (object->kind == OBJECT_OPAQUE)
 		return "unreadable or not ELF, so it has no names";
-	if (!strcmp(object->name, "libc.so.6") || !strncmp(object->name, "ld-linux", 8))
+	if (object_is_glibc(object))
 		return "some functions have no symbol; install libc6-dbg or glibc-debuginfo";
 	return "some functions have no symbol; install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS";
 }
