@@ -130,3 +130,22 @@ TEST(a_waker_is_kept_for_its_own_sleep)
 	}
 	end(&scene);
 }
+
+/* A thread's count of switches moves only when it next leaves the CPU. */
+TEST(a_woken_thread_has_no_waker_while_it_runs)
+{
+	for (uint8_t state = WTS_RUNNING; state <= WTS_RUNNABLE; state++) {
+		struct event_wake *wake = xcalloc(1, sizeof(*wake));
+		struct scene scene;
+
+		begin(&scene, 4);
+		*wake = (struct event_wake){ .switches = 7, .waker = scene.parties[2].key };
+		other_sides_wake(&scene.sides, NULL, scene.parties[WAITER].key, wake);
+		runs(&scene, WAITER, 7, 0);
+		assert_int_equal(verdict(&scene).link, LINK_WOKEN);
+		other_sides_change(&scene.sides, &scene.parties[WAITER], 8,
+				   &(struct event_sample){ .state = state, .switches = 7 });
+		assert_int_equal(verdict(&scene).thread, 0);
+		end(&scene);
+	}
+}

@@ -337,13 +337,14 @@ static void *post(void *unused)
 	return unused;
 }
 
+/* It works after each wait, and no one is to blame for that. */
 static void queue(void)
 {
 	sem_init(&semaphore, 0, 0);
 	start_thread(tick, NULL);
 	start_thread(post, NULL);
 	while (!sem_wait(&semaphore))
-		;
+		burn_until(now_ns() + 5 * MS);
 }
 
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;

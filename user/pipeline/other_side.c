@@ -131,7 +131,9 @@ void other_sides_change(struct other_sides *sides, struct party *party, uint64_t
 	end_link(party, tick);
 	party->told = (struct verdict){};
 	party->blocked_on = sample && sample->state == WTS_SLEEPING ? sample->used_end : 0;
-	if (party->wake && (!sample || sample->switches != party->wake->switches)) {
+	/* A thread that has been woken has the same count until it next leaves the CPU. */
+	if (party->wake && (!sample || sample->state <= WTS_RUNNABLE ||
+			    sample->switches != party->wake->switches)) {
 		free(party->wake);
 		party->wake = NULL;
 	}
