@@ -15,8 +15,11 @@ bool arch_follows_call(const struct code_site *site);
 bool arch_is_trampoline(const struct code_site *site);
 void arch_trampoline_rule(const struct code_site *site, struct rule *rule);
 
-/* Amends @rule where a new thread runs the same instructions as its parent, on an empty stack. */
-void arch_note_clone(const struct code_site *site, struct rule *rule);
+/*
+ * Amends @rule where the stack may be empty though the file's information gives a caller, as when a
+ * new thread runs the same instructions as its parent.
+ */
+void arch_note_new_stack(const struct code_site *site, struct rule *rule);
 
 /* Whether the site is in a program's entry point, or where a new thread starts. */
 bool arch_begins_stack(const struct code_site *site);

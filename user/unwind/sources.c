@@ -295,6 +295,6 @@ struct rule rule_find(struct object *object, uint64_t pc, bool interrupted)
 		correct_cfi(object, &site, &rule);
 	if (!is_go && rule.kind != RULE_OUTERMOST && is_near_switch(object, &site))
 		arch_note_switch(&site, &rule);
-	arch_note_clone(&site, &rule);
+	arch_note_new_stack(&site, &rule);
 	return rule;
 }

@@ -6,6 +6,7 @@
 #include "unwind/flow.h"
 
 #define MOV_X8(number) (0xd2800008 | (number) << 5)
+#define EXIT 93
 #define SIGRETURN 139
 #define CMP_X0_ZERO 0xf100001f
 #define MOV_X0_X19 0xaa1303e0
@@ -77,16 +78,14 @@ void arch_trampoline_rule(const struct code_site *site, struct rule *rule)
 				  MCONTEXT_REGS + reg * WORD_SIZE);
 }
 
-/* Where the code at @address first does anything but go straight on, or a call if @stops_at_call.
- */
-static uint64_t run_straight(const struct code *code, uint64_t address, bool stops_at_call,
-			     struct insn *insn)
+/* Where the code at @address first calls, or does anything else but go straight on. */
+static uint64_t run_straight(const struct code *code, uint64_t address, struct insn *insn)
 {
 	struct code_reader reader = { .code = *code };
 
 	for (int n = 0; n < MAX_START_SIZE / A64_LENGTH; n++, address += A64_LENGTH) {
 		*insn = code_reader_decode(&reader, address);
-		if (insn->kind > INSN_CALL || (stops_at_call && insn->kind == INSN_CALL))
+		if (insn->kind >= INSN_CALL)
 			break;
 	}
 	return address;
@@ -108,29 +107,23 @@ static bool find_clone(const struct code_site *site, int *call, uint64_t *child)
 		    (branch & 0xff00001f) != (test == *call + 1 ? 0xb4000000 : 0x54000000))
 			continue;
 		*child = insn_at(site, test).target;
-		run_straight(&site->code, *child, true, &last);
+		run_straight(&site->code, *child, &last);
 		if (last.kind == INSN_CALL && !last.target)
 			return true;
 	}
 	return false;
 }
 
-void arch_note_clone(const struct code_site *site, struct rule *rule)
-{
-	uint64_t child;
-	int call;
-
-	if (site->interrupted && rule->kind == RULE_OFFSETS && find_clone(site, &call, &child) &&
-	    call >= -2)
-		rule->flags |= RULE_AFTER_CLONE;
-}
-
-static bool runs_straight_to(const struct code_site *site, uint64_t address)
+/* Past that first call, which may never return, can lie the next function. */
+static bool is_up_to_first_call(const struct code_site *site, uint64_t address)
 {
 	struct insn last;
+	uint64_t end;
 
-	return site->pc - address <= MAX_START_SIZE &&
-	       site->pc <= run_straight(&site->code, address, false, &last);
+	if (site->pc - address > MAX_START_SIZE)
+		return false;
+	end = run_straight(&site->code, address, &last);
+	return site->pc <= end + (last.kind == INSN_CALL && !site->interrupted ? A64_LENGTH : 0);
 }
 
 static bool in_clone_child(const struct code_site *site)
@@ -138,7 +131,14 @@ static bool in_clone_child(const struct code_site *site)
 	uint64_t child;
 	int call;
 
-	return find_clone(site, &call, &child) && runs_straight_to(site, child);
+	if (!find_clone(site, &call, &child))
+		return false;
+	/* When its function returns, the child exits. */
+	for (int back = 0; back <= 1; back++)
+		if (insn_at(site, -back - 1).kind == INSN_CALL &&
+		    word_at(site, -back) == MOV_X8(EXIT) && word_at(site, 1 - back) == A64_SVC)
+			return true;
+	return is_up_to_first_call(site, child);
 }
 
 /*
@@ -150,11 +150,25 @@ static bool in_entry_point(const struct code_site *site)
 	struct code_site entry;
 	uint32_t first;
 
-	if (!runs_straight_to(site, site->code.object->entry))
+	if (!is_up_to_first_call(site, site->code.object->entry))
 		return false;
 	code_site_init(&entry, &site->code, site->code.object->entry, true);
 	first = word_at(&entry, insn_at(&entry, 0).kind == INSN_NOP);
 	return first == CLEAR_FP || first == MOV_X0_SP;
+}
+
+void arch_note_new_stack(const struct code_site *site, struct rule *rule)
+{
+	uint64_t child;
+	int call;
+
+	if (!site->interrupted || rule->kind != RULE_OFFSETS)
+		return;
+	/* glibc's _start disowns the link register only from its second instruction on. */
+	if (site->pc == site->code.object->entry && in_entry_point(site))
+		*rule = (struct rule){ .kind = RULE_OUTERMOST };
+	else if (find_clone(site, &call, &child) && call >= -2)
+		rule->flags |= RULE_AFTER_CLONE;
 }
 
 /* x29 points at its own saved value, with the return address above. */

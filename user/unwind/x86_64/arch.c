@@ -117,7 +117,7 @@ static bool find_clone(const struct code_site *site, int *test, int *child)
 	return false;
 }
 
-void arch_note_clone(const struct code_site *site, struct rule *rule)
+void arch_note_new_stack(const struct code_site *site, struct rule *rule)
 {
 	int test, child;
 
