@@ -4,9 +4,12 @@
 import re
 
 import pytest
+from arch import ARCH, HOST
 from invoke import counters, reader_only, succeed
 
-pytestmark = [pytest.mark.shape("icount"), reader_only, pytest.mark.slow]
+# The sanitizer's library is installed only for this machine.
+pytestmark = [pytest.mark.shape("icount"), reader_only, pytest.mark.slow,
+              pytest.mark.not_on(*{ARCH.name} - {HOST})]
 
 
 def sanitized(guest, script):
@@ -17,6 +20,7 @@ def sanitized(guest, script):
         mkdir bin races
         cp /src/build/tsan/wtread bin
         PATH=/tmp/bin:$PATH
+        TSAN_OPTIONS=help=1 wtread --version 2>&1 | grep -c ThreadSanitizer >/dev/null
         export TSAN_OPTIONS="log_path=/tmp/races/log exitcode=0 atexit_sleep_ms=0"
         {script}
         find races -type f -exec cat {{}} +""")
