@@ -284,8 +284,10 @@ class Guest:
         if (kernel / "root").exists():
             shares.append((kernel / "root", "ro,cache=loose", "/kernel"))
 
+        # QEMU can crash, or run stale code, if one CPU sets up devices or patches the kernel while
+        # another runs. So init starts the others, when that is done.
         command = ["-kernel", kernel / "vmlinuz", "-initrd", self.directory / "initramfs",
-                   "-append", self._kernel_options()]
+                   "-append", f"maxcpus=1 {self._kernel_options()}"]
         mounts = []
         for number, (source, options, target) in enumerate(shares):
             mounts.append((f"share{number}", options, target))
