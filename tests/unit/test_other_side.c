@@ -134,7 +134,7 @@ TEST(a_waker_is_kept_for_its_own_sleep)
 /* A thread's count of switches moves only when it next leaves the CPU. */
 TEST(a_woken_thread_has_no_waker_while_it_runs)
 {
-	for (uint8_t state = WTS_RUNNING; state <= WTS_RUNNABLE; state++) {
+	for (int state = WTS_RUNNING; state <= WTS_RUNNABLE; state++) {
 		struct event_wake *wake = xcalloc(1, sizeof(*wake));
 		struct scene scene;
 
