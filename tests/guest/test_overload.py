@@ -55,12 +55,13 @@ def test_a_calm_machine_changes_nothing(guest):
 @reader_only
 @pytest.mark.parametrize("nice, lowest, highest", [(0, -16, -12), (5, -11, -7), (-18, -18, -18)])
 def test_nice_follows_the_load_and_the_user(guest, nice, lowest, highest):
-    """Against 100 others, a quarter of the CPU takes 16 steps. Each easy second gives one back."""
+    """Against 86 to 106 others, a quarter of the CPU takes 16 steps. Each easy second gives one
+    back. The crowd leaves room for the kernel's threads and wtread's own, which count too."""
     run = play(guest, PRIORITIES + f"""
         $NO_REAL_TIME nice -n {20 + nice} wtread {QUICK} --all &
         reader=$!
         until grep -q /dev/wtsample /proc/$reader/maps; do kill -0 $reader; sleep 0.1; done
-        crowded 100
+        crowded 86
         starve_until '[ $(cut -d " " -f 19 /proc/$reader/stat) -le {highest} ]'
         sleep 0.2
         fact reader "$(priorities $reader)"; fact helper "$(priorities $(pidof wt-files))"
