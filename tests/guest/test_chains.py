@@ -150,8 +150,9 @@ def test_throttled_and_frozen(guest):
         echo $pid >/sys/fs/cgroup/limited/inner/cgroup.procs
         echo $cold >/sys/fs/cgroup/cold/cgroup.procs; echo 1 >/sys/fs/cgroup/cold/cgroup.freeze
         sleep 0.2
-        wtread {QUICK} -p $pid,$cold,$stopped -d 4 -o - -o run.txt; cat run.txt >&2
+        wtread {QUICK} -p $pid,$cold,$stopped -d 16 -o - -o run.txt; cat run.txt >&2
         echo 0 >/sys/fs/cgroup/cold/cgroup.freeze""")
+    # Over 1,600 ticks its standard deviation is half a point. wtread itself takes about one.
     assert run.profile.where(thread="spinner").percent(state="throttled") == approx(75, abs=4)
-    assert run.profile.count(state="frozen") == run.profile.count(state="stopped") == 400
+    assert run.profile.count(state="frozen") == run.profile.count(state="stopped") == 1600
     assert re.search("/limited[^/].*25000 100000", run.summary)
