@@ -78,6 +78,8 @@ int main(int argc, char **argv)
 
 	CHECK(argc == 2);
 	expect_cue();
+	/* One fault would bring back all of a huge page. */
+	madvise(stack, sizeof(stack), MADV_NOHUGEPAGE);
 	pthread_barrier_init(&at_bottom, NULL, 2);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstack(&attributes, stack, sizeof(stack));
