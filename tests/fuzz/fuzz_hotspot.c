@@ -62,6 +62,11 @@ static int request(void *context __attribute__((unused)),
 	return serve_read(argument, read_piece);
 }
 
+static uint64_t ticks_begun(void *context __attribute__((unused)))
+{
+	return reads;
+}
+
 static int open_path(void *context __attribute__((unused)), uint64_t handle __attribute__((unused)),
 		     const char *path)
 {
@@ -134,7 +139,9 @@ int LLVMFuzzerInitialize(int *argc __attribute__((unused)), char ***argv __attri
 
 	if (glob("build/fuzz/hotspot-*.saved", 0, NULL, &found))
 		errx(1, "no saved JVM; run \"make run-fuzz_hotspot\"");
-	runtimes = (struct runtimes){ .request = request, .features = WTS_FEATURE_READ };
+	runtimes = (struct runtimes){ .request = request,
+				      .ticks_begun = ticks_begun,
+				      .features = WTS_FEATURE_READ };
 	spaces = spaces_create(open_path, NULL);
 	unwinder = unwinder_create(UNWIND_LIBDW);
 	for (size_t i = 0; i < found.gl_pathc; i++)
@@ -160,7 +167,7 @@ static void walk_sample(struct frames *frames, const struct record *record,
 		snapshot.regs[damage->where] += (int32_t)damage->change;
 	else if (word < sample->stack_size / WORD_SIZE)
 		stack[word] += (int32_t)damage->change;
-	frames_begin(frames);
+	frames_begin(frames, sample->tick);
 	unwinder_walk(unwinder, jvm->process.space, &snapshot, &walk);
 	frames_confirm(frames);
 }

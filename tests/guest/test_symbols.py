@@ -150,7 +150,7 @@ def test_kernel_names_despite_kptr_restrict_and_a_module_loaded_meanwhile(guest)
 
 
 def assert_jit_phases(profile):
-    # The map has no times, so a tick as the first wait ends may get either name.
+    # The map's time is good to a tick, so the one in which the first wait ends may get either name.
     before = profile.where("before", state="sleeping")
     assert_all(before, "main", "first", "before", mark="complete")
     assert_all(profile.where("after"), "main", "second", "after", mark="complete")
@@ -163,7 +163,32 @@ def test_perf_map_with_a_reused_address_and_a_half_written_line(guest):
         sleep 1; cue; sleep 0.5; detach
     """)
     assert_jit_phases(result.profile)
+    assert "uncertain" not in result.summary
+
+
+@reader_only
+def test_samples_that_are_read_after_their_address_was_reused_get_both_names(guest):
+    result = play(guest, f"""
+        attach {QUICK} --all --no-kernel -F 20
+        kill -STOP $reader
+        start jitted; asleep
+        sleep 0.5; cue; sleep 0.5
+        kill -CONT $reader
+        sleep 0.5; detach
+    """)
+    assert result.profile.where("before").heaviest.has("main", "second or first", "before")
+    assert_all(result.profile.where("after"), "main", "second", "after")
     assert "generated code has replaced other code" in result.summary
+
+
+@reader_only
+def test_a_late_map_that_lists_an_address_twice_gives_both_names(guest):
+    result = play(guest, f"""
+        start jitted twice; asleep
+        attach {QUICK} --pid $pid
+        sleep 0.5; cue; wait $reader
+    """)
+    assert_all(result.profile.where("before"), "main", "second or first", "before")
 
 
 def test_perf_map_is_read_from_the_target_s_container(guest):

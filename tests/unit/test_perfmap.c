@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
+#include "base/memory.h"
 #include "elf/file.h"
 #include "support/unit.h"
 #include "symbols/perfmap.h"
@@ -121,6 +123,57 @@ TEST(a_rewritten_file_is_read_again)
 	unlink(MAP);
 	perfmap_refresh(map, root_file);
 	assert_string_equal(name_at(0x20), "short");
+}
+
+static void assert_candidates(uint64_t address, uint64_t time_ns, const char *expected)
+{
+	AUTO_FREE char *text = perfmap_candidates(map, address, time_ns);
+
+	assert_string_equal(text ?: "", expected);
+}
+
+TEST(a_sample_from_before_its_address_was_reused_gets_both_names)
+{
+	uint64_t before_ns = clock_ns(CLOCK_MONOTONIC) - NS_PER_SECOND;
+
+	put(MAP, O_APPEND, "10 10 old\n30 10 kept\n30 10 kept\n");
+	assert_candidates(0x10, before_ns, "");
+	put(MAP, O_APPEND, "10 8 new\n10 8 new\n");
+	assert_candidates(0x10, before_ns, "new or old");
+	assert_candidates(0x10, clock_ns(CLOCK_MONOTONIC), "");
+	assert_candidates(0x18, before_ns, "");
+	assert_candidates(0x30, before_ns, "");
+	put(MAP, O_APPEND, "10 4 newer\n10 2 newest\n");
+	assert_candidates(0x10, before_ns, "newest or newer or others");
+	assert_candidates(0x14, before_ns, "new or old");
+	put(MAP, O_APPEND, "50 8 half\n58 8 half\n50 10 whole\n");
+	assert_candidates(0x50, before_ns, "whole or half or others");
+}
+
+TEST(a_rewritten_file_reuses_only_the_addresses_whose_names_change)
+{
+	put(MAP, O_TRUNC, "10 10 old\n20 10 kept\n");
+	put(MAP, O_TRUNC, "");
+	put(MAP, O_APPEND, "20 10 kept\n");
+	put(MAP, O_APPEND, "10 10 new\n");
+	assert_candidates(0x10, 0, "new or old");
+	assert_candidates(0x20, 0, "");
+}
+
+TEST(a_files_time_cannot_leave_later_samples_in_doubt)
+{
+	const struct timespec times[][2] = { { { .tv_sec = 1000 }, { .tv_sec = 1000 } },
+					     { { .tv_sec = INT32_MAX }, { .tv_sec = INT32_MAX } } };
+
+	put(MAP, O_APPEND, "10 10 old\n10 10 new\n");
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		assert_int_equal(utimensat(AT_FDCWD, MAP, times[i], 0), 0);
+		perfmap_destroy(map);
+		map = perfmap_create(7, getuid());
+		perfmap_refresh(map, root_file);
+		assert_candidates(0x10, clock_ns(CLOCK_MONOTONIC), "");
+		assert_candidates(0x10, 0, "new or old");
+	}
 }
 
 TEST(only_a_regular_file_is_read)

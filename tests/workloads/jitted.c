@@ -3,7 +3,8 @@
  * Waits under generated code, which its perf map calls "first". On the cue the same address becomes
  * "second", a further line is left half written, and it waits there again. With the argument
  * "no-map", it writes no map. With "late" or "at-exit", it writes that word as the name, with tabs
- * and no line end, after the cue; and then waits on under that code, or exits.
+ * and no line end, after the cue; and then waits on under that code, or exits. With "twice", it
+ * writes both "first" and "second" after the cue, and exits.
  */
 #include <sys/mman.h>
 
@@ -44,7 +45,10 @@ int main(int argc, char **argv)
 	if (argc > 1 && strcmp(argv[1], "no-map") != 0) {
 		generated(before);
 		CHECK(map = fopen(path, "w"));
-		fprintf(map, "%lx\t%zx\t%s", (unsigned long)page, sizeof(code), argv[1]);
+		if (!strcmp(argv[1], "twice"))
+			fprintf(map, "%lx %zx first\n", (unsigned long)page, sizeof(code));
+		fprintf(map, "%lx\t%zx\t%s", (unsigned long)page, sizeof(code),
+			strcmp(argv[1], "twice") ? argv[1] : "second");
 		fclose(map);
 		if (!strcmp(argv[1], "late"))
 			generated(after);

@@ -21,6 +21,12 @@ static inline uint64_t clock_now_ms(void)
 	return clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
 }
 
+/* What turns CLOCK_MONOTONIC into CLOCK_REALTIME, at present. */
+static inline uint64_t clock_offset_ns(void)
+{
+	return clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+}
+
 /* The time at which a wait of @ms ends. */
 static inline struct timespec clock_in_ms(clockid_t clock, uint64_t ms)
 {

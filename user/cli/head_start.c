@@ -24,5 +24,6 @@ void head_start_take(struct ring *ring, struct pipeline *pipeline)
 					  runtimes_need_head_start(record.map->path));
 	for (; is_needed && count; count--)
 		pipeline_record(pipeline, ring_next(ring, &record), &record);
+	pipeline_end_head_start(pipeline);
 	ring_release(ring);
 }

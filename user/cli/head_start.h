@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An interpreter's frames are copied only once the module has a recipe for them. So with
- * WTS_START_HOLD the first tick waits until the mappings have been looked at.
+ * An interpreter's frames are copied only once the module has a recipe for them, and a JVM's
+ * counters must be known from before any sample. So with WTS_START_HOLD the first tick waits until
+ * the mappings have been looked at.
  */
 #ifndef WT_CLI_HEAD_START_H
 #define WT_CLI_HEAD_START_H

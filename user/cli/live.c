@@ -89,6 +89,16 @@ static int make_request(void *device, unsigned long command, void *argument)
 	return ioctl(((struct device *)device)->fd, command, argument);
 }
 
+static uint64_t ticks_begun(void *device)
+{
+	const struct live *live = (const void *)((char *)device - offsetof(struct live, device));
+	uint64_t start_ns = live->session.start_monotonic_ns, now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	return start_ns && now_ns > start_ns ?
+		       session_ns_to_ticks(&live->session, now_ns - start_ns) :
+		       0;
+}
+
 static int read_memory(void *device, struct wts_read *request)
 {
 	return device_read_memory(device, request);
@@ -182,11 +192,6 @@ static int prepare(struct live *live, struct error *err)
 	return signals_take(take_signal, live, live->status, err);
 }
 
-static uint64_t clock_offset_ns(void)
-{
-	return clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
-}
-
 static int follow_chains(struct live *live, struct pipeline_options *stages, struct error *err)
 {
 	struct outputs_needs needs = outputs_needs(live->outputs);
@@ -243,6 +248,7 @@ static int start(struct live *live, struct error *err)
 					   .open_file = open_handle,
 					   .context = &live->device,
 					   .request = make_request,
+					   .ticks_begun = ticks_begun,
 					   .features = live->device.info.features };
 	struct wts_start *request = &live->start;
 	uint64_t features = live->device.info.features;

@@ -123,6 +123,7 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 	if (!thread->announced)
 		announce(namer, thread, event);
 	if (sample->stack) {
+		namer->names.tick = event->tick;
 		change = (struct feed_change){
 			.stack = stack_names_stack(&namer->names, sample->stack, &sample->leaf),
 			.state = states[sample->state],

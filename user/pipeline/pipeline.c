@@ -118,6 +118,7 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 	pipeline->drain.patterns =
 		(struct patterns){ .teach = options->teach, .context = options->context };
 	pipeline->drain.runtimes = (struct runtimes){ .request = options->request,
+						      .ticks_begun = options->ticks_begun,
 						      .context = options->context,
 						      .features = options->features,
 						      .task_stack_limit = options->task_stack_limit,
@@ -158,6 +159,11 @@ void pipeline_destroy(struct pipeline *pipeline)
 	pthread_cond_destroy(&pipeline->changed);
 	pthread_mutex_destroy(&pipeline->lock);
 	free(pipeline);
+}
+
+void pipeline_end_head_start(struct pipeline *pipeline)
+{
+	runtimes_start(&pipeline->drain.runtimes);
 }
 
 void pipeline_begin_records(struct pipeline *pipeline)

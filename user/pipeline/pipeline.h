@@ -25,6 +25,7 @@ struct pipeline_options {
 	void *context; /* of each function */
 	teach_fn teach; /* or NULL */
 	runtime_request_fn request; /* or NULL */
+	uint64_t (*ticks_begun)(void *context); /* with .request: see runtime_ticks_begun() */
 	uint64_t features; /* the module's */
 	size_t task_stack_limit; /* for a capture of one tick; 0 leaves out the runtimes' tasks */
 	bool wants_holders;
@@ -41,6 +42,9 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, struct 
 				 struct error *err);
 /* Accepts NULL. */
 void pipeline_destroy(struct pipeline *pipeline);
+
+/* After the mappings of a head start, before the first tick. */
+void pipeline_end_head_start(struct pipeline *pipeline);
 
 /* Call it after each look at how many records are waiting, before the first of them. */
 void pipeline_begin_records(struct pipeline *pipeline);

@@ -171,9 +171,14 @@ static void make_room(struct stack_names *names)
 
 static uint32_t name_stack(struct stack_names *names, struct raw_stack *stack)
 {
+	const struct session *session = &names->feed->session;
+
 	if (stack->epoch == names->epoch)
 		return stack->feed_id;
 
+	/* The look fell somewhere in its tick. This is the end of it. */
+	symbols_set_time(names->symbols, session->start_monotonic_ns +
+						 session_ticks_to_ns(session, names->tick + 1));
 	names->stack.count = 0;
 	for (size_t i = stack->depth; i--;) {
 		const struct raw_frame *raw = &stack->frames[i];

@@ -76,7 +76,9 @@ static struct composed_frame compose_frame(struct composer *composer, uint32_t i
 	AUTO_FREE char *readable =
 		options->no_demangle || raw->flags & FRAME_SCRIPT ? NULL : demangle(name);
 	struct composed_frame frame = { .known = true,
-					.is_interpreter = raw->flags & FRAME_INTERPRETER };
+					.is_interpreter = raw->flags & FRAME_INTERPRETER,
+					.is_doubt = raw->flags & FRAME_PSEUDO &&
+						    !strcmp(name, FRAME_NAME_UNCERTAIN) };
 
 	if (readable)
 		name = readable;
@@ -114,6 +116,28 @@ static bool hides_interpreter(const struct composer *composer)
 	return frames == FRAMES_BY_FORMAT ? composer->needs & VIEW_SCRIPT : frames == FRAMES_SCRIPT;
 }
 
+static void push_remark(struct composer *composer, enum view_frame_kind kind, const char *text)
+{
+	struct view_frame frame = { .name = text, .label = text, .kind = kind };
+
+	vec_push(&composer->line, tables_frame(composer->tables, &frame));
+	/* States are not searched, or "--match run" would find every runnable thread. */
+	if (kind != VIEW_FRAME_STATE) {
+		composer->matched |= filter_finds(composer->options->filter, FILTER_MATCH, text);
+		composer->excluded |= filter_finds(composer->options->filter, FILTER_EXCLUDE, text);
+	}
+}
+
+/* The mark is often the leaf. With the name in it, a viewer's list of leaves still says where. */
+static void push_doubt(struct composer *composer)
+{
+	const struct view_frame *frames = composer->tables->frames.items;
+	AUTO_FREE char *text =
+		xasprintf("[uncertain: %s]", frames[*vec_last(&composer->line)].name);
+
+	push_remark(composer, VIEW_FRAME_MARK, text);
+}
+
 static void push_frames(struct composer *composer, struct catalog_stack stack)
 {
 	int is_interpreted = -1; /* looked into only if it matters */
@@ -131,22 +155,12 @@ static void push_frames(struct composer *composer, struct catalog_stack stack)
 			continue;
 		if (frame->is_interpreter && is_interpreted < 0)
 			is_interpreted = has_functions(composer, stack);
-		if (!frame->is_interpreter || !is_interpreted)
+		if (frame->is_doubt && composer->line.count)
+			push_doubt(composer);
+		else if (!frame->is_interpreter || !is_interpreted)
 			vec_push(&composer->line, frame->id);
 		else if (!hides_interpreter(composer))
 			vec_push(&composer->line, frame->interpreter_id);
-	}
-}
-
-static void push_remark(struct composer *composer, enum view_frame_kind kind, const char *text)
-{
-	struct view_frame frame = { .name = text, .label = text, .kind = kind };
-
-	vec_push(&composer->line, tables_frame(composer->tables, &frame));
-	/* States are not searched, or "--match run" would find every runnable thread. */
-	if (kind != VIEW_FRAME_STATE) {
-		composer->matched |= filter_finds(composer->options->filter, FILTER_MATCH, text);
-		composer->excluded |= filter_finds(composer->options->filter, FILTER_EXCLUDE, text);
 	}
 }
 

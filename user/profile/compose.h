@@ -15,7 +15,7 @@ struct composed_frame {
 	uint32_t id; /* in the view */
 	/* With VIEW_INTERPRETER: in a stack that has interpreted functions. */
 	uint32_t interpreter_id;
-	bool known, hidden, is_interpreter;
+	bool known, hidden, is_interpreter, is_doubt;
 	bool matched, excluded;
 };
 

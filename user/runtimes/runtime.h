@@ -88,9 +88,7 @@ struct runtime_lister {
 
 struct runtime_type {
 	const char *name; /* for messages: "Python" */
-	/*
-	 * Optional. Whether a file of this name is likely to need a recipe before the first tick.
-	 */
+	/* Optional. Whether a file of this name is likely to need work before the first tick. */
 	bool (*needs_head_start)(const char *path);
 	/*
 	 * Asked of each mapped ELF file until one runtime accepts. Returns its state, or NULL,
@@ -99,6 +97,8 @@ struct runtime_type {
 	 * destroyed at once.
 	 */
 	void *(*detect)(struct runtime_process *process, const struct mapping *mapping);
+	/* Optional. After a head start, when all the mappings are known and no tick has begun. */
+	void (*start)(void *state);
 	void (*destroy)(void *state);
 	/* Optional. Before a walk, to set the snapshot's stepper or wants_offsets. */
 	void (*prepare)(void *state, const struct runtime_sample *sample,
@@ -141,6 +141,9 @@ bool runtime_can_use_recipes(struct runtime_process *process);
 /* Has the module copy these words with each sample from now on. Fills in the size and the space. */
 void runtime_set_recipe(struct runtime_process *process, struct wts_recipe *recipe);
 
+/* For a process without a recipe: has its sleeping threads sampled again. */
+void runtime_resample(struct runtime_process *process);
+
 /* Whether any output shows who holds a lock. */
 bool runtime_wants_holders(const struct runtime_process *process);
 /*
@@ -153,6 +156,8 @@ bool runtime_wants_tasks(const struct runtime_process *process);
 
 /* Rises with each pass over the ring. What was read in this pass is newer than its samples. */
 uint64_t runtime_pass(const struct runtime_process *process);
+/* Samples of this tick and of later ones have yet to be taken. */
+uint64_t runtime_ticks_begun(const struct runtime_process *process);
 /* Asks for the next pass to come soon, since what is new now is best read before it is gone. */
 void runtime_hurry(struct runtime_process *process);
 
@@ -164,8 +169,8 @@ const struct runtime_function *runtime_function(struct runtime_process *process,
 void runtime_give_up(struct runtime_process *process, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Counts a stack that looks whole, and may not be right. */
-void runtime_doubt(struct runtime_process *process, enum doubt doubt);
+/* For the summary: a bit for each enum doubt for which a stack has FRAME_NAME_UNCERTAIN. */
+void runtime_count_doubts(struct runtime_process *process, unsigned int doubts);
 
 /* @is_own says that it is the runtime's own C code, which --frames script hides. */
 static inline void runtime_push_native(struct runtime_stack *stack, const struct walk_frame *frame,

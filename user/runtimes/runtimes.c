@@ -24,6 +24,18 @@ bool runtimes_need_head_start(const char *path)
 	return false;
 }
 
+void runtimes_start(struct runtimes *runtimes)
+{
+	map_for_each(entry, &runtimes->processes) {
+		const struct runtime_process *process = entry->pointer;
+
+		if (process->type->start)
+			process->type->start(process->state);
+	}
+	/* What has been read so far is older than any sample. */
+	runtimes->pass++;
+}
+
 static void destroy(struct runtime_process *process)
 {
 	struct runtimes *runtimes = process->runtimes;

@@ -26,6 +26,7 @@ struct runtime_holding {
 /* Set the first group, and leave the rest zero. Others may use the second. */
 struct runtimes {
 	runtime_request_fn request; /* NULL if the module can read no memory */
+	uint64_t (*ticks_begun)(void *context); /* comes with .request */
 	void *context;
 	uint64_t features; /* the module's */
 	bool wants_holders;
@@ -46,8 +47,10 @@ struct runtimes {
 
 void runtimes_deinit(struct runtimes *runtimes);
 
-/* Whether a file of this name is likely to have a runtime that needs a recipe. */
+/* Whether a file of this name is likely to have a runtime that needs a head start. */
 bool runtimes_need_head_start(const char *path);
+/* Ends a head start. */
+void runtimes_start(struct runtimes *runtimes);
 
 /* After @space has been given a mapping at @start; after it has lost a range; before it goes. */
 void runtimes_map(struct runtimes *runtimes, uint64_t space_id, struct space *space,

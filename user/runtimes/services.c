@@ -50,6 +50,12 @@ void runtime_set_recipe(struct runtime_process *process, struct wts_recipe *reci
 	runtime_hurry(process);
 }
 
+void runtime_resample(struct runtime_process *process)
+{
+	if (has_features(process->runtimes, WTS_FEATURE_RECIPES))
+		runtime_set_recipe(process, &(struct wts_recipe){});
+}
+
 /* Reads as many ranges as one request takes, and returns their number. */
 static size_t read_some(struct runtime_process *process, struct wts_range *ranges, size_t count,
 			void *buffer)
@@ -124,6 +130,11 @@ uint64_t runtime_pass(const struct runtime_process *process)
 	return process->runtimes->pass;
 }
 
+uint64_t runtime_ticks_begun(const struct runtime_process *process)
+{
+	return process->runtimes->ticks_begun(process->runtimes->context);
+}
+
 void runtime_hurry(struct runtime_process *process)
 {
 	process->runtimes->in_a_hurry = true;
@@ -178,9 +189,10 @@ static void note(struct runtime_process *process, const char *why, bool gave_up)
 			 (struct runtime_note){ process->type->name, xstrdup(why), gave_up, 1 });
 }
 
-void runtime_doubt(struct runtime_process *process, enum doubt doubt)
+void runtime_count_doubts(struct runtime_process *process, unsigned int doubts)
 {
-	process->runtimes->doubted[doubt]++;
+	for (enum doubt doubt = 0; doubt < DOUBT_COUNT; doubt++)
+		process->runtimes->doubted[doubt] += doubts >> doubt & 1;
 }
 
 void runtime_give_up(struct runtime_process *process, const char *format, ...)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Why a stack that looks whole may have a wrong name, or lack an inlined method. */
+/* Why a whole stack may have a wrong name, or lack an inlined method. */
 #ifndef WT_SYMBOLS_DOUBT_H
 #define WT_SYMBOLS_DOUBT_H
 

@@ -12,10 +12,12 @@
 #include "base/memory.h"
 #include "elf/cache.h"
 #include "elf/file.h"
+#include "symbols/demangle.h"
 
 #define MAX_NAME 1024
 #define MAX_MEMORY (128 << 20)
-#define ENTRY_OVERHEAD 80
+#define OR_OTHERS DEMANGLE_OR "others"
+#define ENTRY_OVERHEAD 96
 #define BUFFER_SIZE 32768
 #define TAIL_SIZE 256
 #define MIN_INTERVAL_MS 2
@@ -38,12 +40,27 @@ static const char advice_foreign[] =
 static const char advice_huge[] = "ignored, since it is too large; have the runtime list less";
 static const char advice_unreadable[] = "cannot be read; check its permissions";
 
-/* Entries never overlap: a new one cuts its range out of the others. */
-struct code {
+struct extent {
 	uint64_t start;
 	uint64_t end;
-	bool reuses; /* an address that an earlier line gave another name */
-	char name[];
+	uint64_t since_ns; /* it had replaced other code by then; 0 if there was none */
+};
+
+/* Entries never overlap: a new one cuts its range out of the others. */
+struct code {
+	struct extent at; /* first, so that an extent alone is a key */
+	char name[]; /* followed by a second string: that other code's name, or "" */
+};
+
+struct codes {
+	void *tree;
+	size_t memory;
+};
+
+/* What a new line's addresses were called before. */
+struct past {
+	uint64_t since_ns;
+	char name[MAX_NAME + sizeof(OR_OTHERS)];
 };
 
 struct perfmap {
@@ -53,11 +70,12 @@ struct perfmap {
 	uint64_t due_ms;
 	size_t wasted; /* bytes that were read and then forgotten */
 
-	void *tree;
-	size_t memory;
+	struct codes codes;
+	struct codes former; /* from before the file was rewritten, and not listed again so far */
 	uint64_t charged;
 
 	struct stat seen;
+	uint64_t written_ns; /* its mtime, by CLOCK_MONOTONIC */
 	off_t consumed;
 	bool in_long_line;
 	bool is_final, took_last_line;
@@ -68,66 +86,107 @@ struct perfmap {
 
 static int compare_overlap(const void *left, const void *right)
 {
-	const struct code *a = left, *b = right;
+	const struct extent *a = left, *b = right;
 
 	return a->end <= b->start ? -1 : b->end <= a->start;
 }
 
-static struct code *find_overlap(const struct perfmap *map, uint64_t start, uint64_t end)
+static struct code *find_overlap(const struct codes *codes, uint64_t start, uint64_t end)
 {
-	struct code key = { .start = start, .end = end };
-	struct code **found = tfind(&key, &map->tree, compare_overlap);
+	struct extent key = { .start = start, .end = end };
+	struct code **found = tfind(&key, &codes->tree, compare_overlap);
 
 	return found ? *found : NULL;
 }
 
-static void insert(struct perfmap *map, uint64_t start, uint64_t end, const char *name, size_t size,
-		   bool reuses)
+static const char *earlier_name(const struct code *code)
 {
-	struct code *code = xcalloc(1, sizeof(*code) + size + 1);
+	return code->name + strlen(code->name) + 1;
+}
 
-	code->start = start;
-	code->end = end;
-	code->reuses = reuses;
-	memcpy(code->name, name, size);
-	if (tsearch(code, &map->tree, compare_overlap))
-		map->memory += ENTRY_OVERHEAD + size;
+static void insert(struct codes *codes, struct extent at, const char *name, const char *earlier)
+{
+	size_t size = strlen(name) + strlen(earlier);
+	struct code *code = xmalloc(sizeof(*code) + size + 2);
+
+	code->at = at;
+	stpcpy(stpcpy(code->name, name) + 1, earlier);
+	if (tsearch(code, &codes->tree, compare_overlap))
+		codes->memory += ENTRY_OVERHEAD + size;
 	else
 		free(code);
 }
 
-/* Returns whether the range has ever had another name than the @length bytes at @name. */
-static bool cut_out(struct perfmap *map, uint64_t start, uint64_t end, const char *name,
-		    size_t length)
+static void note_past(struct past *past, const struct code *old, const char *name, uint64_t now_ns)
 {
-	bool reuses = false;
-	struct code *old;
+	bool is_same = !strcmp(old->name, name);
+	bool has_more = past->since_ns || (!is_same && old->at.since_ns);
 
-	while ((old = find_overlap(map, start, end))) {
-		size_t size = strlen(old->name);
-
-		reuses |= old->reuses || size != length || memcmp(old->name, name, size) != 0;
-		tdelete(old, &map->tree, compare_overlap);
-		map->memory -= ENTRY_OVERHEAD + size;
-		if (old->start < start)
-			insert(map, old->start, start, old->name, size, old->reuses);
-		if (old->end > end)
-			insert(map, end, old->end, old->name, size, old->reuses);
-		free(old);
-	}
-	return reuses;
+	if (is_same && !old->at.since_ns)
+		return;
+	if (!past->since_ns)
+		stpcpy(past->name, is_same ? earlier_name(old) : old->name);
+	if (has_more && !strstr(past->name, OR_OTHERS))
+		stpcpy(past->name + strlen(past->name), OR_OTHERS);
+	past->since_ns = MAX(past->since_ns, is_same ? old->at.since_ns : now_ns);
 }
 
-static void forget(struct perfmap *map)
+static void cut_out(struct codes *codes, struct extent at, const char *name, struct past *past)
 {
-	tdestroy(map->tree, free);
-	map->tree = NULL;
-	map->memory = 0;
-	cache_charge(&map->charged, 0);
+	struct code *old;
+
+	while ((old = find_overlap(codes, at.start, at.end))) {
+		struct extent below = old->at, above = old->at;
+		const char *earlier = earlier_name(old);
+
+		note_past(past, old, name, at.since_ns);
+		tdelete(old, &codes->tree, compare_overlap);
+		codes->memory -= ENTRY_OVERHEAD + strlen(old->name) + strlen(earlier);
+		below.end = at.start;
+		above.start = at.end;
+		if (below.start < below.end)
+			insert(codes, below, old->name, earlier);
+		if (above.start < above.end)
+			insert(codes, above, old->name, earlier);
+		free(old);
+	}
+}
+
+static void add_code(struct perfmap *map, uint64_t start, uint64_t end, const char *name)
+{
+	struct extent at = { start, end, map->written_ns };
+	struct past past = {};
+
+	cut_out(&map->former, at, name, &past);
+	cut_out(&map->codes, at, name, &past);
+	at.since_ns = past.since_ns;
+	insert(&map->codes, at, name, past.name);
+}
+
+static void free_codes(struct codes *codes)
+{
+	tdestroy(codes->tree, free);
+	*codes = (struct codes){};
+}
+
+static void start_again(struct perfmap *map)
+{
+	if (map->codes.tree) {
+		free_codes(&map->former);
+		map->former = map->codes;
+		map->codes = (struct codes){};
+	}
 	map->wasted += map->consumed;
 	map->consumed = 0;
 	map->tail_size = 0;
 	map->in_long_line = false;
+}
+
+static void forget(struct perfmap *map)
+{
+	start_again(map);
+	free_codes(&map->former);
+	cache_charge(&map->charged, 0);
 }
 
 /* Reads a number and the blanks after it. */
@@ -161,8 +220,10 @@ static void parse_line(struct perfmap *map, const char *line)
 	for (length = strnlen(line, MAX_NAME); length && isspace((unsigned char)line[length - 1]);)
 		length--;
 	if (size && length) {
-		insert(map, start, start + size, line, length,
-		       cut_out(map, start, start + size, line, length));
+		char name[MAX_NAME + 1];
+
+		*(char *)mempcpy(name, line, length) = '\0';
+		add_code(map, start, start + size, name);
 		map->version = ++last_version;
 	}
 }
@@ -201,7 +262,10 @@ static bool has_only_grown(const struct perfmap *map, struct file *file, const s
 
 static bool fits_in_memory(struct perfmap *map)
 {
-	return map->memory <= MAX_MEMORY && cache_charge(&map->charged, map->memory);
+	if (map->codes.memory + map->former.memory > MAX_MEMORY)
+		free_codes(&map->former);
+	return map->codes.memory <= MAX_MEMORY &&
+	       cache_charge(&map->charged, map->codes.memory + map->former.memory);
 }
 
 static void read_new_lines(struct perfmap *map, struct file *file, off_t file_size)
@@ -222,6 +286,16 @@ static void read_new_lines(struct perfmap *map, struct file *file, off_t file_si
 		map->advice = advice_unreadable;
 }
 
+/* Not 0, and not in the future, whatever the file's owner has set. */
+static uint64_t written_ns(const struct stat *status)
+{
+	__int128 ns = (__int128)status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec -
+		      (int64_t)clock_offset_ns();
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	return MAX(1, MIN(ns, now_ns));
+}
+
 static void update(struct perfmap *map, struct file *file, const struct stat *now)
 {
 	if (now->st_ino == map->seen.st_ino && now->st_size == map->seen.st_size &&
@@ -229,10 +303,11 @@ static void update(struct perfmap *map, struct file *file, const struct stat *no
 	    now->st_ctim.tv_nsec == map->seen.st_ctim.tv_nsec)
 		return;
 	if (!map->consumed || !has_only_grown(map, file, now)) {
-		forget(map);
+		start_again(map);
 		map->advice = advice_incomplete;
 	}
 	map->seen = *now;
+	map->written_ns = written_ns(now);
 	map->took_last_line = false;
 	if (now->st_size <= PERFMAP_MAX_FILE)
 		read_new_lines(map, file, now->st_size);
@@ -324,18 +399,25 @@ uint64_t perfmap_version(const struct perfmap *map)
 	return map->version;
 }
 
+static const struct code *find_code(const struct perfmap *map, uint64_t address)
+{
+	return address + 1 ? find_overlap(&map->codes, address, address + 1) : NULL;
+}
+
 const char *perfmap_find(const struct perfmap *map, uint64_t address)
 {
-	const struct code *code = address + 1 ? find_overlap(map, address, address + 1) : NULL;
+	const struct code *code = find_code(map, address);
 
 	return code ? code->name : NULL;
 }
 
-bool perfmap_was_reused(const struct perfmap *map, uint64_t address)
+char *perfmap_candidates(const struct perfmap *map, uint64_t address, uint64_t time_ns)
 {
-	const struct code *code = address + 1 ? find_overlap(map, address, address + 1) : NULL;
+	const struct code *code = find_code(map, address);
 
-	return code && code->reuses;
+	return code && time_ns < code->at.since_ns ?
+		       xasprintf("%s" DEMANGLE_OR "%s", code->name, earlier_name(code)) :
+		       NULL;
 }
 
 const char *perfmap_path(const struct perfmap *map)

@@ -35,6 +35,7 @@ struct symbols {
 	struct map awaited; /* by the object's id */
 	size_t awaited_count;
 	uint64_t look_again_ms;
+	uint64_t time_ns;
 };
 
 struct symbols *symbols_create(const struct symbols_options *options)
@@ -43,7 +44,13 @@ struct symbols *symbols_create(const struct symbols_options *options)
 
 	symbols->options = *options;
 	symbols->downloader = downloader_create();
+	symbols->time_ns = UINT64_MAX;
 	return symbols;
+}
+
+void symbols_set_time(struct symbols *symbols, uint64_t time_ns)
+{
+	symbols->time_ns = time_ns;
 }
 
 /* Takes over @text. */
@@ -177,12 +184,14 @@ static void await_name(struct symbols *symbols, struct object *object, uint64_t 
 static void resolve_jit(struct symbols *symbols, struct object *object, uint64_t address)
 {
 	struct perfmap *map = take_map(object);
+	AUTO_FREE char *candidates = NULL;
 	const char *name;
 
 	perfmap_refresh_if_due(map, object->root);
-	name = perfmap_find(map, address);
+	candidates = perfmap_candidates(map, address, symbols->time_ns);
+	name = candidates ?: perfmap_find(map, address);
 	chain_push(&symbols->chain, name, NULL, 0);
-	if (perfmap_was_reused(map, address))
+	if (candidates)
 		note_doubt(symbols, perfmap_path(map), DOUBT_MAP_REUSED);
 	if (!name && symbols->awaited_count < MAX_AWAITED)
 		await_name(symbols, object, address);
@@ -205,7 +214,8 @@ static void look_again(struct symbols *symbols, struct awaited *awaited, bool is
 	if (awaited->version != perfmap_version(map)) {
 		awaited->version = perfmap_version(map);
 		map_for_each(entry, &awaited->addresses) {
-			const char *name = perfmap_find(map, entry->key);
+			AUTO_FREE char *candidates = perfmap_candidates(map, entry->key, 0);
+			const char *name = candidates ?: perfmap_find(map, entry->key);
 			AUTO_FREE char *was = name ? offset_name(object, entry->key) : NULL;
 
 			if (!name) {

@@ -17,6 +17,9 @@ struct symbols;
 struct symbols *symbols_create(const struct symbols_options *options);
 void symbols_destroy(struct symbols *symbols);
 
+/* When the addresses to come were sampled, by CLOCK_MONOTONIC. At first, that is the present. */
+void symbols_set_time(struct symbols *symbols, uint64_t time_ns);
+
 /*
  * Names @address, a virtual address of @object as the unwinder reports it. The caller holds a
  * reference to @object. Points *@frames at the chain, outermost first, and returns its length,

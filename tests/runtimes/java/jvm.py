@@ -55,6 +55,18 @@ def is_marked(stack):
     return stack.mark != "complete" or "[incomplete]" in stack.frames
 
 
+def is_uncertain(stack):
+    return any(frame.startswith("[uncertain: ") for frame in stack.frames)
+
+
+def unloaded_jobs(profile):
+    """The stacks of Unloads in which a class has its own name, and those where it has another's."""
+    letters = {stack: re.search(r"Unloads\.call(.);demo\.Unloads\$Job(.)", stack.line)
+               for stack in profile}
+    return [Profile(stack for stack, found in letters.items()
+                    if found and (found[1] == found[2]) == is_right) for is_right in (True, False)]
+
+
 def follows_chain(stack):
     """Whole from the thread's start, through C and back, with each planted call in its place."""
     frames = java_frames(stack.frames)

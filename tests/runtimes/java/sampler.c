@@ -9,6 +9,7 @@
  * run and reads no page that is absent, and like wtread it takes the records some ticks late.
  *
  * SAMPLER_DAMAGE=N changes a byte in one read in N. SAMPLER_SAVE=FILE keeps what saved.h describes.
+ * SAMPLER_LAG=N takes the records only every N ticks, as a reader does that is short of CPU.
  */
 #include <dirent.h>
 #include <err.h>
@@ -24,6 +25,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "cli/options.h"
 #include "pipeline/pipeline.h"
@@ -51,8 +53,9 @@ struct thread {
 
 static pid_t pid;
 static int pagemap;
-static unsigned int damage, seed = 1;
+static unsigned int damage, lag, seed = 1;
 static FILE *saved;
+static uint64_t ticks_taken;
 static struct map threads, code_ends, saved_pages;
 static VEC(struct region) regions;
 static VEC(uint8_t) ring;
@@ -102,6 +105,11 @@ static bool read_piece(uint64_t address, uint8_t *bytes, size_t size)
 static int request(void *context __attribute__((unused)), unsigned long command, void *argument)
 {
 	return command == WTS_IOC_READ ? serve_read(argument, read_piece) : -1;
+}
+
+static uint64_t ticks_begun(void *context __attribute__((unused)))
+{
+	return ticks_taken;
 }
 
 static void add_map(struct region region, uint64_t offset, const char *path)
@@ -327,16 +335,22 @@ static void sample_all(struct pipeline *pipeline, uint64_t ticks, uint32_t frequ
 	struct wts_space *space = add_record(WTS_RECORD_SPACE, sizeof(*space));
 
 	*space = (struct wts_space){ space->head, SPACE, 1, pid, pid, getuid(), 0 };
+	read_maps();
+	take_records(pipeline);
+	pipeline_end_head_start(pipeline);
 	for (uint64_t tick = 0, next_pass = 0; tick < ticks; tick++) {
 		struct wts_tick *record;
 
 		usleep(500000 / frequency + rand_r(&seed) % (1000000 / frequency));
 		take_tick(tick);
+		ticks_taken++;
 		record = add_record(WTS_RECORD_TICK, sizeof(*record));
 		record->ticks = tick + 1;
 		record->settled = tick;
 		if (tick == next_pass)
-			next_pass += take_records(pipeline) ? TICKS_IN_A_HURRY : TICKS_IN_A_PASS;
+			next_pass += take_records(pipeline) ? lag ?: TICKS_IN_A_HURRY :
+				     lag		    ?:
+							      TICKS_IN_A_PASS;
 		if (tick == ticks / 2 && write(input, "\n", 1) != 1)
 			err(1, "write");
 	}
@@ -348,6 +362,7 @@ int main(int argc, char **argv)
 {
 	struct pipeline_options stages = { .open_file = open_by_descriptor,
 					   .request = request,
+					   .ticks_begun = ticks_begun,
 					   .features = WTS_FEATURE_READ };
 	static struct options options;
 	static struct session session = { .host = "host", .command = "java" };
@@ -366,12 +381,14 @@ int main(int argc, char **argv)
 		errx(2, "%s", error.text);
 	alarm(TIME_LIMIT_S);
 	damage = strtoul(getenv("SAMPLER_DAMAGE") ?: "0", NULL, 10);
+	lag = strtoul(getenv("SAMPLER_LAG") ?: "0", NULL, 10);
 	saved = getenv("SAMPLER_SAVE") ? fopen(getenv("SAMPLER_SAVE"), "we") : NULL;
 	input = launch(argv + end + 1);
 	outputs = outputs_open(&options.outputs, &error);
 	if (!outputs)
 		errx(1, "%s", error.text);
 	session.frequency = options.frequency;
+	session.start_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
 	session.once = options.outputs.once;
 	feed_begin(outputs_feed(outputs), &session);
 	stages.wants_holders = outputs_needs(outputs).holders;

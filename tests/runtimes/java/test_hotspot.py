@@ -6,7 +6,8 @@ import subprocess
 from itertools import permutations
 
 import pytest
-from jvm import VERSIONS, command, follows_chain, is_marked, java_frames, parse_thread_dump, sample
+from jvm import (VERSIONS, command, follows_chain, is_marked, is_uncertain, java_frames,
+                 parse_thread_dump, sample, unloaded_jobs)
 
 LONG = pytest.mark.long
 # Compiling in the foreground makes it certain which frames are compiled.
@@ -17,6 +18,7 @@ HOLDERS |= {"left": "right", "right": "left"}
 NEWER_FLAGS = {"-XX:LockingMode=1": 25, "-XX:+UseCompactObjectHeaders": 25,
                "-XX:+UnlockExperimentalVMOptions -XX:LockingMode=2": 21}
 MODES = ["-Xint", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:+UseZGC"]
+DENSE = "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
 # Interpreted and compiled methods call each other, and throw to each other.
 MIXED = "-XX:CompileCommand=quiet " + " ".join(f"-XX:CompileCommand=exclude,*::step{n}"
                                                for n in (2, 6, 8))
@@ -55,6 +57,7 @@ def test_at_rest(version, flags, tmp_path):
     for name, frames in theirs.items():
         assert java_frames(ours[name].frames) == frames, ours[name].line
         assert ours[name].mark == "complete" and ours[name].has("start_thread*", frames[0])
+        assert not is_uncertain(ours[name]), ours[name].line
     assert ours["jni"].has("demo.Planted.throughC", "Java_demo_Planted_throughC*", "call_back*",
                            "demo.AtRest.outer*", "JVM_Sleep*")
 
@@ -75,8 +78,7 @@ def test_once_shows_inlined_methods_and_deadlocks(version, flags):
                          text), caller
 
 
-@pytest.mark.parametrize("version, flags", cases(
-    *MODES, MIXED, "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"))
+@pytest.mark.parametrize("version, flags", cases(*MODES, MIXED, DENSE))
 def test_busy(version, flags):
     """From the first call on, so through the interpreter and both compilers."""
     profile = sample(600, "-F 1000", command(version, "Busy", *flags)).profile.where(thread="busy")
@@ -101,6 +103,46 @@ def test_code_and_classes_are_freed(version):
     share, wrong = wrong_share(profile, lambda stack: follows_chain(stack) or is_marked(stack))
     assert share == 0, wrong
     assert sum(bool(profile.where(f"dem{letter}.Busy$Chain.*")) for letter in "pqrstuvw") >= 4
+
+
+@LONG
+@pytest.mark.parametrize("version", VERSIONS)
+def test_code_that_is_read_after_other_code_took_its_place_is_marked(version):
+    """With these flags nothing else is uncertain, so that mark excuses no other fault."""
+    program = [*command(version, "Busy", "-XX:ReservedCodeCacheSize=4m", *DENSE.split()), "churn"]
+    profile = sample(2000, "-F 1000", program, SAMPLER_LAG="200").profile.where(thread="busy")
+    share, wrong = wrong_share(profile, lambda stack: (
+        follows_chain(stack) or is_marked(stack) or is_uncertain(stack)))
+    assert share == 0, wrong
+    assert any(map(is_uncertain, profile)) and any(map(follows_chain, profile))
+
+
+@pytest.mark.parametrize("version, flags", cases("-XX:-UsePerfData", "-XX:+UseG1GC", "-XX:+UseZGC"))
+def test_a_class_that_is_read_after_another_took_its_place_is_marked(version, flags):
+    program = [*command(version, "Unloads", "-XX:+UseSerialGC" if not flags else "-Xint", *flags),
+               "1000000"]
+    right, wrong = unloaded_jobs(sample(300, "--no-inline", program, SAMPLER_LAG="10").profile)
+    assert wrong, f"no memory was reused, so nothing is tested: {right}"
+    assert all(stack.has("demo.Unloads$Job*", "[uncertain: demo.Unloads$Job*") for stack in wrong)
+
+
+@pytest.mark.parametrize("version, flags", cases())
+def test_inlined_methods_that_the_jit_left_out_are_marked(version, flags):
+    def spins(options, *more):
+        program = command(version, "Spins", "-Xbatch", "-XX:CompileCommand=quiet",
+                          "-XX:CompileCommand=dontinline,demo.Spins::alone",
+                          "-XX:CompileCommand=dontinline,demo.Spins::calling", *flags, *more)
+        profile = sample(400, f"-F 1000 {options}", program).profile
+        return profile.where("demo.Spins.alone"), profile.where("demo.Spins.calling")
+
+    # A few are marked in any case: those taken as the JIT finishes its work.
+    alone, calling = spins("")
+    assert calling.percent("demo.Spins.calling", "[uncertain: demo.Spins.*") > 90, calling
+    assert alone.percent("[uncertain*") < 10, alone
+    _, calling = spins("--no-inline")
+    assert calling.percent("[uncertain*") < 10, calling
+    _, calling = spins("", *DENSE.split())
+    assert calling.percent("[uncertain*") < 10 and calling.where("demo.Spins.mix"), calling
 
 
 @pytest.mark.parametrize("version, flags", cases("-Xint", "-XX:TieredStopAtLevel=1"))

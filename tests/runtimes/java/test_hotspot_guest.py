@@ -9,7 +9,8 @@ from collections import Counter
 import conda
 import pytest
 from folded import Profile
-from jvm import DEBIAN_SETTINGS, ROOT, VERSIONS, command, follows_chain, is_marked, java_frames
+from jvm import (DEBIAN_SETTINGS, ROOT, VERSIONS, command, follows_chain, is_marked, is_uncertain,
+                 java_frames)
 from scenario import QUICK, assert_all, captured, play
 
 SHAPE = dataclasses.replace(conda.SHAPE, shares=(*conda.SHAPE.shares, DEBIAN_SETTINGS))
@@ -43,6 +44,22 @@ def check_deadlock(guest, program):
 @pytest.mark.kernels("6.12")
 def test_deadlock(guest):
     check_deadlock(guest, java(17, "Brief", "-Xint"))
+
+
+@pytest.mark.kernels("6.12")
+def test_classes_unloaded_before_the_profile_leave_no_lasting_mark(guest):
+    """--all gets no head start, so only a second look shows that the sleeper's class is its own."""
+    run = play(guest, f"""
+        start {java(17, "Unloads", "-Xint", "-XX:+UseSerialGC")} 1
+        pid=$(pidof java)
+        until wtread {QUICK} --once --pid $pid >once && grep -q JobB once; do sleep 0.1; done
+        wtread {QUICK} --all --no-kernel -F 20 -d 3 >all
+        wtread {QUICK} --pid $pid -F 20 -d 0.5
+    """)
+    assert_all(captured(run.profile).where(thread="unloads"), "demo.Unloads$JobB.run")
+    assert not any(map(is_uncertain, run.profile))
+    sleeper = Profile.parse(guest.read("all")).where("demo.Unloads$JobB.run")
+    assert sleeper.where("[uncertain*") and sleeper.without("[uncertain*"), sleeper
 
 
 @pytest.mark.long

@@ -228,6 +228,7 @@ static void insert(struct blobs *blobs, struct blob *blob)
 
 	while (first && places->items[first - 1].blob->end > blob->start)
 		vec_push(&blobs->replaced, places->items[--first].blob);
+	blobs->were_replaced |= first != end;
 	vec_reserve(places, places->count + 1);
 	memmove(places->items + first + 1, places->items + end,
 		(places->count - end) * sizeof(*places->items));
@@ -255,6 +256,8 @@ struct blob *blobs_find(struct blobs *blobs, struct vm *vm, uint64_t pc)
 		destroy_blob(blob);
 		return NULL;
 	}
+	if (blob->kind == BLOB_COMPILED)
+		blob->facts.first_tick = turnover_check(vm, TURNOVER_CODE);
 	insert(blobs, blob);
 	vm->cached_bytes += sizeof(*blob) + blob->pcs.capacity * sizeof(*blob->pcs.items);
 	return blob;

@@ -61,6 +61,7 @@ struct blobs {
 	uint64_t heaps_pass; /* in which they were last read */
 	VEC(struct blob_place) places; /* in order, and not overlapping */
 	VEC(struct blob *) replaced;
+	bool were_replaced; /* ever */
 };
 
 void blobs_clear(struct blobs *blobs);

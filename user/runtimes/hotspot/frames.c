@@ -24,7 +24,7 @@ enum callee {
 static void forget_walk(struct frames *frames)
 {
 	frames->found.count = frames->next_index = frames->java_depth = 0;
-	frames->is_waiting = frames->may_lack_inlined = false;
+	frames->is_waiting = false;
 	frames->locks = (struct lock_evidence){ .held = frames->locks.held };
 	frames->locks.held.count = 0;
 }
@@ -36,8 +36,9 @@ static void clear_caches(struct frames *frames)
 	frames->vm->cached_bytes = 0;
 }
 
-void frames_begin(struct frames *frames)
+void frames_begin(struct frames *frames, uint64_t tick)
 {
+	frames->tick = tick;
 	reader_check(&frames->vm->reader);
 	blobs_tidy(&frames->blobs);
 	if (frames->vm->cached_bytes > MAX_CACHED_BYTES)
@@ -85,6 +86,7 @@ static void add_method(struct frames *frames, const struct method *method, uint3
 		  (struct java_frame){ .function = method->function,
 				       .why_missing = frames_unreadable,
 				       .line = line,
+				       .is_new = frames->tick < method->facts.first_tick,
 				       .flags = FRAME_SCRIPT | (inlined ? FRAME_INLINED : 0) });
 	if (method->role == ROLE_ACQUIRE && frames->java_depth < PARK_DEPTH)
 		frames->locks.acquirer = method->class;
@@ -308,6 +310,35 @@ static bool step_interpreted(struct frames *frames, struct frame_state *state,
 	return take_step(frames, state, &guesses, JAVA_CALLEE);
 }
 
+/*
+ * Any code fits a thread that was interrupted. A return address must be one of the code's own
+ * calls, which is proof enough until the JVM is seen to free code or classes: copies look alike.
+ */
+static bool may_be_later_code(const struct frames *frames, const struct blob *blob,
+			      const struct site *site)
+{
+	return frames->tick < blob->facts.first_tick &&
+	       (!site->is_described || frames->blobs.were_replaced ||
+		frames->tick < frames->vm->turnovers[TURNOVER_CLASSES].calm_tick);
+}
+
+static void add_compiled(struct frames *frames, const struct frame_state *state,
+			 const struct blob *blob, const struct site *site)
+{
+	const struct scope *scope = &site->scope;
+	size_t first = frames->found.count;
+	struct java_frame *innermost;
+
+	add_scopes(frames, state, scope);
+	innermost = &frames->found.items[first];
+	innermost->is_new |= may_be_later_code(frames, blob, site);
+	innermost->is_rough = !site->is_described && !frames->dense && scope->method &&
+			      (scope->caller || scope->method->may_call);
+	/* One mark serves for them all, and so stays where inlined methods are hidden. */
+	while (++first < frames->found.count)
+		innermost->is_new |= frames->found.items[first].is_new;
+}
+
 static bool step_nmethod(struct frames *frames, struct frame_state *state, struct blob *blob)
 {
 	uint64_t pc = state->regs[DWARF_PC], sp = state->regs[DWARF_SP];
@@ -325,9 +356,7 @@ static bool step_nmethod(struct frames *frames, struct frame_state *state, struc
 		add_missing(frames, frames_unreadable);
 		return state_fail(state, WALK_END_BAD_FRAME);
 	}
-	frames->may_lack_inlined |=
-		!site->is_described && !frames->dense && blob->kind == BLOB_COMPILED;
-	add_scopes(frames, state, &site->scope);
+	add_compiled(frames, state, blob, site);
 	add_landmark(frames, state, sp + blob->frame_size - WORD_SIZE);
 	if (blob->kind == BLOB_NATIVE && !state->interrupted)
 		guess_by_fp(state, &guesses);

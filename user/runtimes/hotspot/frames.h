@@ -14,6 +14,8 @@ struct java_frame {
 	const char *why_missing; /* without a function; with neither, the code is not the JVM's */
 	uint32_t line;
 	uint32_t flags; /* FRAME_ */
+	bool is_new; /* it was read only after something else may have had its memory */
+	bool is_rough; /* it is at a place whose inlined methods the JIT did not describe */
 };
 
 #define MAX_LANDMARKS 64
@@ -50,8 +52,8 @@ struct frames {
 
 	VEC(struct java_frame) found;
 	struct lock_evidence locks;
-	bool may_lack_inlined; /* some frame is at a place that the JIT did not describe */
 
+	uint64_t tick;
 	size_t next_index;
 	unsigned int java_depth;
 	bool is_waiting;
@@ -66,8 +68,8 @@ extern const char frames_unreadable[]; /* a reason for frames to be missing */
 
 bool frames_step(struct code_stepper *stepper, struct frame_state *state, size_t index);
 
-/* Before each walk. */
-void frames_begin(struct frames *frames);
+/* Before each walk, with its sample's tick. */
+void frames_begin(struct frames *frames, uint64_t tick);
 
 /* After it. False if it relied on code or a class that has gone: then walk again. */
 bool frames_confirm(struct frames *frames);

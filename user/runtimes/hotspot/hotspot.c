@@ -9,6 +9,7 @@
 /* Reads for one walk, or one look at the locks. A first walk needs about 20 for each frame. */
 #define READ_BUDGET 16384
 #define MAX_LAYOUT_TRIES 8
+#define PASSES_BETWEEN_RESAMPLES 8
 
 #define REMEDY "run it with -XX:+PreserveFramePointer, and use jcmd PID Compiler.perfmap"
 
@@ -26,15 +27,21 @@ struct hotspot {
 	struct vm vm;
 	struct frames frames;
 	struct locks locks;
-	bool met_reuse; /* the walk had to be done again */
+	bool has_doubted_sleeper;
+	uint64_t resample_pass; /* the next in which that may be asked for */
 };
+
+static bool has_its_name(const char *path)
+{
+	return !strcmp(basename(path), "libjvm.so");
+}
 
 static void *detect(struct runtime_process *process, const struct mapping *mapping)
 {
 	struct exported tables = { .name = "gHotSpotVMStructs" };
 	struct hotspot *jvm;
 
-	if (strcmp(mapping->object->name, "libjvm.so") != 0)
+	if (!has_its_name(mapping->object->name))
 		return NULL;
 	jvm = xcalloc(1, sizeof(*jvm));
 	jvm->vm.reader = (struct reader){ .process = process,
@@ -114,37 +121,42 @@ static bool is_understood(const struct hotspot *jvm)
 	return jvm->stage == STAGE_STARTING || jvm->stage == STAGE_RUNNING;
 }
 
-static void prepare(void *state, const struct runtime_sample *sample, struct snapshot *snapshot)
+/* Does its work once in each pass. */
+static void catch_up(void *state)
 {
 	struct hotspot *jvm = state;
 	struct reader *reader = &jvm->vm.reader;
 	uint64_t pass = runtime_pass(reader->process) + 1;
 
-	(void)sample;
-	/* Until it has generated code, its tables may not be filled in. */
-	if (!space_has_jit(reader->process->space))
-		return;
 	reader->budget = READ_BUDGET;
-	if (reader->pass != pass) {
-		reader->pass = pass;
-		if (jvm->stage == STAGE_UNREAD)
-			jvm->stage = read_layout(jvm);
-		if (jvm->stage == STAGE_STARTING)
-			jvm->stage = finish_starting(jvm);
-	}
-	if (!is_understood(jvm))
+	/* Until it has generated code, its tables may not be filled in. */
+	if (reader->pass == pass || !space_has_jit(reader->process->space))
 		return;
-	frames_begin(&jvm->frames);
+	reader->pass = pass;
+	if (jvm->stage == STAGE_UNREAD)
+		jvm->stage = read_layout(jvm);
+	if (jvm->stage == STAGE_STARTING)
+		jvm->stage = finish_starting(jvm);
+	for (enum turnover_kind kind = 0; kind < TURNOVER_KINDS; kind++) {
+		if (jvm->stage == STAGE_RUNNING)
+			turnover_check(&jvm->vm, kind);
+	}
+}
+
+static void prepare(void *state, const struct runtime_sample *sample, struct snapshot *snapshot)
+{
+	struct hotspot *jvm = state;
+
+	catch_up(jvm);
+	if (!is_understood(jvm) || !space_has_jit(jvm->vm.reader.process->space))
+		return;
+	frames_begin(&jvm->frames, sample->tick);
 	snapshot->stepper = &jvm->frames.stepper;
 }
 
 static bool confirm(void *state)
 {
-	struct hotspot *jvm = state;
-	bool stands = frames_confirm(&jvm->frames);
-
-	jvm->met_reuse |= !stands;
-	return stands;
+	return frames_confirm(&((struct hotspot *)state)->frames);
 }
 
 /* The plain walk follows a register that the JVM uses for anything, and so can skip frames. */
@@ -163,11 +175,24 @@ static void describe_plainly(struct hotspot *jvm, const struct walk *walk,
 	}
 }
 
+/* Returns a bit for each enum doubt. Without inlined methods, a rough frame is exact. */
+static unsigned int push_doubt(struct runtime_process *process, struct runtime_stack *stack,
+			       const struct java_frame *java)
+{
+	if (java->is_new || java->is_rough)
+		runtime_push_function(
+			process, stack, runtime_function(process, FRAME_NAME_UNCERTAIN, NULL), 0,
+			FRAME_SCRIPT | FRAME_PSEUDO | (java->is_new ? 0 : FRAME_INLINED));
+	return java->is_new << DOUBT_JAVA_REUSED | java->is_rough << DOUBT_JAVA_INLINED;
+}
+
 /* What Java code calls in the JVM says why it waits, so only the JVM's outer frames are its own. */
-static void describe_java(struct hotspot *jvm, const struct walk *walk, struct runtime_stack *stack)
+static void describe_java(struct hotspot *jvm, const struct runtime_sample *sample,
+			  const struct walk *walk, struct runtime_stack *stack)
 {
 	struct reader *reader = &jvm->vm.reader;
 	const struct java_frame *found = jvm->frames.found.items;
+	unsigned int doubts = 0;
 	bool is_outer = false;
 
 	for (size_t i = 0, next = 0; i < walk->count; i++) {
@@ -176,9 +201,12 @@ static void describe_java(struct hotspot *jvm, const struct walk *walk, struct r
 		if (frame->object->kind != OBJECT_JIT)
 			runtime_push_native(stack, frame,
 					    is_outer && frame->object == reader->library);
-		for (; next < jvm->frames.found.count && found[next].index == i; next++) {
+		for (size_t first = next; next < jvm->frames.found.count && found[next].index == i;
+		     next++) {
 			const struct java_frame *java = &found[next];
 
+			if (next == first && java->function && !reader->met_stale)
+				doubts |= push_doubt(reader->process, stack, java);
 			if (reader->met_stale || (!java->function && java->why_missing))
 				runtime_push_missing(reader->process, stack,
 						     java->why_missing ?: frames_unreadable);
@@ -190,15 +218,24 @@ static void describe_java(struct hotspot *jvm, const struct walk *walk, struct r
 			is_outer |= java->flags & FRAME_SCRIPT;
 		}
 	}
-	if (jvm->frames.may_lack_inlined)
-		runtime_doubt(reader->process, DOUBT_JAVA_INLINED);
-	if (jvm->met_reuse)
-		runtime_doubt(reader->process, DOUBT_JAVA_REUSED);
-	jvm->met_reuse = false;
+	runtime_count_doubts(reader->process, doubts);
+	jvm->has_doubted_sleeper |= doubts >> DOUBT_JAVA_REUSED & 1 && sample->state > WTS_RUNNABLE;
 	/* The walk's own mark stands there. */
 	if (walk_end_mark(walk->end) == WALK_INCOMPLETE && stack->frames.count &&
 	    vec_last(&stack->frames)->flags & FRAME_PSEUDO)
 		stack->frames.count--;
+}
+
+/* A sample stands for as long as its thread sleeps, and a new one would need no mark. */
+static void clear_doubts(struct hotspot *jvm)
+{
+	uint64_t pass = runtime_pass(jvm->vm.reader.process);
+
+	if (!jvm->has_doubted_sleeper || pass < jvm->resample_pass)
+		return;
+	runtime_resample(jvm->vm.reader.process);
+	jvm->has_doubted_sleeper = false;
+	jvm->resample_pass = pass + PASSES_BETWEEN_RESAMPLES;
 }
 
 static void describe(void *state, const struct runtime_sample *sample, const struct walk *walk,
@@ -208,9 +245,10 @@ static void describe(void *state, const struct runtime_sample *sample, const str
 	bool has_java = walk->has_jit && is_understood(jvm);
 
 	if (has_java)
-		describe_java(jvm, walk, stack);
+		describe_java(jvm, sample, walk, stack);
 	else
 		describe_plainly(jvm, walk, stack);
+	clear_doubts(jvm);
 	if (jvm->frames.wants_locks)
 		locks_sample(&jvm->locks, sample,
 			     has_java ? &jvm->frames.locks : &(struct lock_evidence){});
@@ -231,7 +269,9 @@ static void settle(void *state, uint64_t settled)
 
 const struct runtime_type hotspot_runtime = {
 	.name = "Java",
+	.needs_head_start = has_its_name,
 	.detect = detect,
+	.start = catch_up,
 	.destroy = destroy,
 	.prepare = prepare,
 	.confirm = confirm,

@@ -113,6 +113,11 @@ static const struct row {
 	{ REGION_ADDRESS, "CDSFileMapRegion::_mapped_base", 0, 0 },
 	{ SIZEOF_REGION, "CDSFileMapRegion", 0, 0 },
 
+	{ COUNTERS_START, "PerfMemory::_start", 0, 0 },
+	{ COUNTERS_END, "PerfMemory::_top", 0, 0 },
+	{ JAVA_HEAP, "Universe::_collectedHeap", 0, 0 },
+	{ HEAP_COLLECTIONS, "CollectedHeap::_total_collections", 0, 0 },
+
 	{ THREADS, "ThreadsSMRSupport::_java_thread_list", 0, 0 },
 	{ THREADS_LENGTH, "ThreadsList::_length", 0, 0 },
 	{ THREADS_DATA, "ThreadsList::_threads", 0, 0 },

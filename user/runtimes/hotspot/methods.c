@@ -7,6 +7,10 @@
 
 #define MAX_LINE_TABLE (32U << 10)
 #define LONG_PAIR 0xff
+#define MAX_CALL_FREE_SIZE 512 /* a longer method is taken to make calls */
+
+/* The five bytecodes that call, and what HotSpot rewrites a call of a method handle to. */
+static const uint8_t call_bytecodes[] = { 0xb6, 0xb7, 0xb8, 0xb9, 0xba, 0xe9 };
 
 static const struct {
 	const char *name;
@@ -114,6 +118,18 @@ static void read_lines(struct method *method, struct vm *vm, uint64_t end)
 		vec_free(&method->lines);
 }
 
+/* An operand can look like a call, which costs only a needless mark. */
+static bool may_call(struct vm *vm, const struct method *method)
+{
+	uint8_t code[MAX_CALL_FREE_SIZE];
+	bool found = method->code_size > sizeof(code) ||
+		     !reader_copy(&vm->reader, method->code, code, method->code_size);
+
+	for (size_t i = 0; i < sizeof(call_bytecodes) && !found; i++)
+		found = memchr(code, call_bytecodes[i], method->code_size);
+	return found;
+}
+
 static bool read_method(struct method *method, struct vm *vm, uint64_t address)
 {
 	AUTO_FREE char *class = NULL, *name = NULL, *file = NULL, *whole = NULL;
@@ -148,6 +164,8 @@ static bool read_method(struct method *method, struct vm *vm, uint64_t address)
 	method->code_size = vm_pick(vm, &copy, METHOD_CODE_SIZE);
 	if (vm_pick(vm, &copy, METHOD_FLAGS) & vm_item(vm, METHOD_HAS_LINES))
 		read_lines(method, vm, part + vm_pick(vm, &copy, METHOD_WORDS) * WORD_SIZE);
+	method->may_call = may_call(vm, method);
+	facts->first_tick = turnover_check(vm, TURNOVER_CLASSES);
 	return true;
 }
 

@@ -25,6 +25,7 @@ struct method {
 	uint64_t class;
 	uint64_t code; /* the address of its bytecodes */
 	uint32_t code_size; /* 0 for a native method */
+	bool may_call; /* if not, nothing can have been inlined into it */
 	VEC(struct line_start) lines;
 };
 

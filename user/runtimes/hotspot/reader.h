@@ -18,6 +18,7 @@
  */
 struct facts {
 	uint64_t pass; /* over the ring: the last one in which they were checked */
+	uint64_t first_tick; /* earlier samples may be of something else; see turnover.h */
 	bool stale;
 	uint8_t count;
 	uint8_t sizes[MAX_FACTS];

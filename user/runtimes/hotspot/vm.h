@@ -4,12 +4,14 @@
 #define RUNTIMES_HOTSPOT_VM_H
 
 #include "runtimes/hotspot/layout.h"
+#include "runtimes/hotspot/turnover.h"
 
 struct vm {
 	struct reader reader;
 	struct layout layout;
 	uint64_t oop_base; /* an oop is a pointer to a Java object */
 	uint8_t oop_shift, oop_size;
+	struct turnover turnovers[TURNOVER_KINDS];
 	size_t cached_bytes; /* roughly, in all the caches since they were last emptied */
 };
 
