@@ -33,6 +33,18 @@ def test_stacks_states_and_holders(guest, mixture):
     assert warnings == ["this module follows only glibc mutexes"] * ("insmod" in mixture)
 
 
+def test_generated_code_that_the_released_module_cannot_read(guest):
+    """Its frame pointer is all that there is to go by."""
+    def run(program):
+        return play(guest, f"start {program}; asleep; wtread {QUICK} --pid $pid -d 0.1")
+
+    guest.run(MIXTURES["released-module"])
+    assert_all(run("jitted").profile, *MAIN, "first", "before", mark="complete")
+    frameless = run("generated frameless")
+    assert_all(frameless.profile, *MAIN, "called_back", mark="incomplete")
+    assert "the loaded module is too old to read it" in frameless.summary
+
+
 @pytest.mark.parametrize("mixture", MIXTURES.values(), ids=MIXTURES)
 def test_a_command_that_runs_and_exits(guest, mixture):
     profile = play(guest, mixture + f"wtread {QUICK} -F 1000 -- compile").profile

@@ -143,6 +143,8 @@ static const char *incomplete_advice(unsigned int end)
 		return "callers are on another stack, which was not copied; no option reaches them";
 	case WALK_END_IN_TRANSIT:
 		return "threads were between two frames, in longjmp, an exception or a switch of coroutines; there they have no callers";
+	case WALK_END_UNCHECKED:
+		return "generated code may have hidden its caller, and the loaded module is too old to read it; load the one that came with this wtread";
 	case WALK_END_NO_MAPPING:
 		return "addresses lie in no known code; if the target has a JIT, have it keep frame pointers";
 	case STACK_END_UNVERIFIED:

@@ -139,6 +139,22 @@ static bool may_skip_caller(const struct inquiry *inquiry, const struct frame_st
 	return sp < fp && snapshot_read(state->snapshot, fp, WORD_SIZE, &word);
 }
 
+static size_t read_nothing(const struct live_memory *memory __attribute__((unused)),
+			   uint64_t address __attribute__((unused)),
+			   void *buffer __attribute__((unused)),
+			   size_t size __attribute__((unused)))
+{
+	return 0;
+}
+
+bool generated_may_skip_unread(struct generated *generated, struct space *space,
+			       const struct frame_state *state)
+{
+	static const struct live_memory none = { .read = read_nothing };
+
+	return may_skip_caller(&(struct inquiry){ generated, space, &none }, state);
+}
+
 enum generated_step generated_step(struct generated *generated, struct space *space,
 				   const struct mapping *mapping, struct frame_state *state,
 				   bool called_file)

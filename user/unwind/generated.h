@@ -29,6 +29,10 @@ enum generated_step generated_step(struct generated *generated, struct space *sp
 				   const struct mapping *mapping, struct frame_state *state,
 				   bool called_file);
 
+/* For a sample without a live_memory: whether following the frame pointer could skip a caller. */
+bool generated_may_skip_unread(struct generated *generated, struct space *space,
+			       const struct frame_state *state);
+
 void generated_deinit(struct generated *generated);
 
 #endif

@@ -36,6 +36,7 @@ struct walker {
 	struct frame_state state;
 	bool fast;
 	bool has_jit;
+	bool may_have_skipped;
 	bool at_last_stop; /* the walk has ended at an address that a coroutine may return to */
 	unsigned int callee_flags; /* of the rule that led to this frame */
 	size_t doubted; /* the frame whose instructions are believed over its CFI, or NO_FRAME */
@@ -150,8 +151,11 @@ static bool step_without_rule(struct walker *walker, const struct mapping *mappi
 		return state_fail(state, WALK_END_NO_RULE);
 	if (kind != OBJECT_JIT)
 		note_tentative_step(walker);
-	if (!sample->memory)
+	if (!sample->memory) {
+		walker->may_have_skipped |=
+			generated_may_skip_unread(&unwinder->generated, walker->space, state);
 		return step_by_frame_pointer(state);
+	}
 	how = generated_step(&unwinder->generated, walker->space, mapping, state,
 			     index && !is_generated(unwinder->frames.items[index - 1].object));
 	if (how == GENERATED_BY_SP)
@@ -274,7 +278,7 @@ static void begin_walk(struct walker *walker, const struct snapshot *snapshot)
 
 	walker->callee_flags = 0;
 	walker->certain = 0;
-	walker->at_last_stop = false;
+	walker->at_last_stop = walker->may_have_skipped = false;
 	walker->go = (struct go_walk){};
 	state->sample = state->snapshot = snapshot;
 	memcpy(state->regs, snapshot->regs, sizeof(state->regs));
@@ -395,6 +399,8 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 		walk->end = WALK_END_STACK_SWITCH;
 	if (HAS_LINK_REGISTER && began_as_process(&walker))
 		walk->end = WALK_END_OUTERMOST;
+	if (walker.may_have_skipped && walk_end_mark(walk->end) == WALK_COMPLETE)
+		walk->end = WALK_END_UNCHECKED;
 	if (went_astray(&walker, walk->end) && walker.certain) {
 		unwinder->frames.count = walker.certain;
 		walk->end = WALK_END_NO_RULE;

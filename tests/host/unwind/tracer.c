@@ -101,6 +101,7 @@ static const char *walk_end_name(enum walk_end end)
 		[WALK_END_NO_RULE] = "no unwind information",
 		[WALK_END_BAD_FRAME] = "impossible frame",
 		[WALK_END_IN_TRANSIT] = "between two frames",
+		[WALK_END_UNCHECKED] = "generated code was not read",
 		[WALK_END_32BIT] = "32-bit code",
 	};
 
