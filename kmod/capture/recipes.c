@@ -52,7 +52,7 @@ void wts_recipes_accept(struct wts_capture *capture)
 	while ((loan = wts_loans_take_changed(&changed))) {
 		const struct wts_tracked_space *space = wts_spaces_find(&capture->spaces, loan->mm);
 
-		if (!capture->copier) {
+		if (!capture->copier && rcu_access_pointer(loan->recipe)) {
 			capture->copier = wts_copier_create(max_words(capture));
 			wts_oncpu_add_copiers(&capture->oncpu, max_words(capture));
 		}
