@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "elf/file.h"
 #include "symbols/perfmap.h"
 
@@ -48,8 +49,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	perfmap_refresh(whole, root_file);
 	for (uint64_t address = -2; address != 300; address++) {
 		const char *a = perfmap_find(growing, address), *b = perfmap_find(whole, address);
+		AUTO_FREE char *all_a = perfmap_candidates(growing, address, 0);
+		AUTO_FREE char *all_b = perfmap_candidates(whole, address, 0);
 
 		if (!a != !b || (a && (!*a || strcmp(a, b) != 0)))
+			abort();
+		if (strcmp(all_a ?: "", all_b ?: "") != 0)
 			abort();
 	}
 	perfmap_destroy(growing);

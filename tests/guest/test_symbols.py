@@ -163,7 +163,7 @@ def test_perf_map_with_a_reused_address_and_a_half_written_line(guest):
         sleep 1; cue; sleep 0.5; detach
     """)
     assert_jit_phases(result.profile)
-    assert "uncertain" not in result.summary
+    assert "generated code has replaced other code" in result.summary
 
 
 @reader_only
@@ -179,6 +179,20 @@ def test_samples_that_are_read_after_their_address_was_reused_get_both_names(gue
     assert result.profile.where("before").heaviest.has("main", "second or first", "before")
     assert_all(result.profile.where("after"), "main", "second", "after")
     assert "generated code has replaced other code" in result.summary
+
+
+@reader_only
+def test_a_sleeper_keeps_both_names_only_until_the_map_was_written(guest):
+    """The reader cannot tell how old the two lines are, since the file has changed since."""
+    result = play(guest, f"""
+        attach {QUICK} --all --no-kernel -F 20
+        kill -STOP $reader
+        start jitted; asleep; cue; asleep
+        sleep 0.5; touch /tmp/perf-$pid.map; sleep 0.2
+        kill -CONT $reader
+        sleep 2; detach
+    """).profile.where("after")
+    assert 0 < result.count("second or first") < result.count("second"), result
 
 
 @reader_only

@@ -222,14 +222,28 @@ static void pprof_gather_line(struct pprof *pprof, uint32_t id)
 	vec_push(&pprof->lines, *line);
 }
 
-/* The state is a label. As the innermost frame it would take every function's own time. */
+/*
+ * The state is a label, and so is a doubt about the innermost frame. As that frame themselves, they
+ * would take every function's own time.
+ */
 static uint32_t pprof_stack_depth(const struct view *view, const struct view_stack *stack)
 {
-	for (uint32_t i = 0; i < stack->depth; i++) {
+	uint32_t depth = stack->depth;
+
+	for (uint32_t i = 0; i < depth; i++) {
 		if (view->frames[stack->frames[i]].kind == VIEW_FRAME_STATE)
-			return i + 1 == stack->depth ? i : stack->depth;
+			return i + 1 == depth ? i : depth;
 	}
-	return stack->depth;
+	return depth - (depth && view_frame_is_doubt(&view->frames[stack->frames[depth - 1]]));
+}
+
+static bool pprof_is_uncertain(const struct view *view, const struct view_stack *stack)
+{
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		if (view_frame_is_doubt(&view->frames[stack->frames[i]]))
+			return true;
+	}
+	return false;
 }
 
 /* Innermost first. A function and those inlined into it make one location. */
@@ -293,6 +307,8 @@ static void pprof_put_labels(struct pprof *pprof, message *to, const struct view
 	pprof_put_own_label(pprof, to, "tid", "", thread->tid);
 	/* No title: these files are merged and uploaded, and a title can hold a secret. */
 	pprof_put_own_label(pprof, to, "cgroup", thread->cgroup, 0);
+	pprof_put_own_label(pprof, to, "uncertain",
+			    pprof_is_uncertain(pprof->view, stack) ? "true" : "", 0);
 	pprof_put_own_label(pprof, to, "host", session->host, 0);
 	for (size_t i = 0; i < session->label_count; i++)
 		pprof_put_label(pprof, to, session->labels[i].key, session->labels[i].value, 0);

@@ -16,6 +16,7 @@ struct thread {
 	uint64_t since; /* the sample's tick */
 	int64_t told_call; /* stands for the system call that the feed has; 0 while lost */
 	struct limits_due limits_due;
+	bool is_to_rename; /* its stack has a name that a later tick can make exact */
 };
 
 static const enum thread_state states[] = {
@@ -134,6 +135,10 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 			.holder = sample->holder ? holder_of(namer, sample) : 0,
 			.switches = sample->switches,
 		};
+		if (namer->names.met_one_of && !thread->is_to_rename)
+			vec_push(&namer->to_rename, event->key);
+		thread->is_to_rename |= namer->names.met_one_of;
+		namer->names.met_one_of = false;
 		if (!change.same_syscall)
 			change.syscall = syscall_name(sample->syscall, sample->is_32bit, &spare);
 		if (thread->party.link || thread->party.wake)
@@ -270,9 +275,30 @@ void namer_preview(struct namer *namer, const struct batch *batch)
 	}
 }
 
+/* Code that a thread is still in has not been replaced, so the map's present name is its own. */
+static void rename_stacks(struct namer *namer)
+{
+	typeof(namer->to_rename) keys = namer->to_rename;
+
+	namer->to_rename = (typeof(keys)){};
+	vec_for_each(key, &keys) {
+		struct thread *thread = map_pointer(&namer->threads, *key);
+
+		if (thread)
+			thread->is_to_rename = false;
+		if (!thread || !thread->sample.stack)
+			continue;
+		thread->sample.stack->epoch = 0;
+		send_change(namer, thread,
+			    &(struct tick_event){ .tick = namer->settled, .key = *key });
+	}
+	vec_free(&keys);
+}
+
 void namer_batch(struct namer *namer, struct batch *batch)
 {
 	feed_set_health(namer->names.feed, &batch->health);
+	rename_stacks(namer);
 	for (size_t i = 0; i < batch->count; i++) {
 		size_t ahead = i + PREFETCH_AHEAD;
 
@@ -307,6 +333,7 @@ void namer_finish(struct namer *namer)
 		free(entry->pointer);
 	}
 	map_free(&namer->threads);
+	vec_free(&namer->to_rename);
 	other_sides_free(&namer->sides);
 	stack_names_look_again(&namer->names, true);
 }

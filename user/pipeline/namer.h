@@ -31,6 +31,7 @@ struct namer {
 	bool wants_limits;
 	struct limits limits;
 	struct map threads; /* by key */
+	VEC(uint64_t) to_rename; /* keys */
 	struct other_sides sides;
 	bool weighs_threads; /* else no link is to an end, and there are no wakers */
 	struct stack_ends ends; /* complete after namer_finish() */

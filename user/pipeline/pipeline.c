@@ -184,14 +184,10 @@ void pipeline_record(struct pipeline *pipeline, enum record_verdict verdict,
 
 bool pipeline_end_pass(struct pipeline *pipeline)
 {
-	struct runtimes *runtimes = &pipeline->drain.runtimes;
-	bool in_a_hurry;
+	struct drain *drain = &pipeline->drain;
 
-	described_settle(runtimes, &pipeline->drain.order, pipeline->drain.settled);
-	in_a_hurry = runtimes->in_a_hurry;
-	runtimes->pass++;
-	runtimes->in_a_hurry = false;
-	return in_a_hurry;
+	described_settle(&drain->runtimes, &drain->order, drain->settled);
+	return runtimes_end_pass(&drain->runtimes);
 }
 
 void pipeline_set_stats(struct pipeline *pipeline, const struct wts_stats *stats)

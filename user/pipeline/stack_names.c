@@ -114,6 +114,7 @@ static void push_resolved(struct stack_names *names, const struct raw_frame *raw
 				 (raw->object_id & RAW_INTERPRETER ? FRAME_INTERPRETER : 0),
 		};
 
+		names->met_one_of |= chain[i].is_one_of;
 		if (chain[i].unnamed && raw->object->kind == OBJECT_JIT)
 			frame.line = process_number(names, raw->object);
 		push_frame(names, &frame);

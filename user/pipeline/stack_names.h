@@ -20,6 +20,7 @@ struct stack_names {
 	bool addresses; /* without them, all the places in a function are one frame of the feed */
 	bool lines;
 	uint64_t tick; /* of the stacks to come; the caller sets it */
+	bool met_one_of; /* see symbol_frame.is_one_of; the caller clears it */
 	uint64_t look_up_ns; /* CPU time spent on names, which depends little on the rate */
 	uint64_t epoch; /* counts the times that the feed's ids were forgotten, from 1 */
 

@@ -84,8 +84,9 @@ static struct composed_frame compose_frame(struct composer *composer, uint32_t i
 		name = readable;
 	if (!*name)
 		name = "[unknown]";
-	frame.matched = filter_finds(options->filter, FILTER_MATCH, name);
-	frame.excluded = filter_finds(options->filter, FILTER_EXCLUDE, name);
+	/* A doubt is searched as it is shown, and only if it is: see push_doubt(). */
+	frame.matched = !frame.is_doubt && filter_finds(options->filter, FILTER_MATCH, name);
+	frame.excluded = !frame.is_doubt && filter_finds(options->filter, FILTER_EXCLUDE, name);
 	frame.hidden = (options->no_kernel && (raw->flags & FRAME_KERNEL)) ||
 		       (options->no_inline && (raw->flags & FRAME_INLINED)) ||
 		       (options->frames == FRAMES_NATIVE && (raw->flags & FRAME_SCRIPT));

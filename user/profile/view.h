@@ -11,6 +11,8 @@
 #ifndef PROFILE_VIEW_H
 #define PROFILE_VIEW_H
 
+#include <string.h>
+
 #include "profile/gaps.h"
 #include "profile/options.h"
 #include "profile/place.h"
@@ -62,6 +64,13 @@ struct view_frame {
 	bool inlined;
 	bool interpreter; /* --frames script would hide it here */
 };
+
+/* Whether it is the mark "[uncertain: NAME]", which stands for no call. */
+static inline bool view_frame_is_doubt(const struct view_frame *frame)
+{
+	return frame->kind == VIEW_FRAME_MARK &&
+	       !strncmp(frame->name, FRAME_NAME_UNCERTAIN, strlen(FRAME_NAME_UNCERTAIN) - 1);
+}
 
 enum hop_kind {
 	HOP_THREAD,

@@ -72,7 +72,7 @@ static enum wait_kind hinted(const struct view *view, const struct view_stack *s
 	for (uint32_t i = hop->end; i > hop->first && looked < HINT_DEPTH; i--) {
 		const struct view_frame *frame = &view->frames[stack->frames[i - 1]];
 
-		if (frame->kind == VIEW_FRAME_KERNEL)
+		if (frame->kind == VIEW_FRAME_KERNEL || view_frame_is_doubt(frame))
 			continue;
 		looked++;
 		for (size_t hint = 0; hint < ARRAY_SIZE(hints); hint++)

@@ -31,6 +31,8 @@ struct runtime_process {
 	uint64_t start;
 	size_t name_bytes;
 	bool gave_up;
+	bool wants_resample;
+	uint64_t resampled_ms, resample_wait_ms;
 	bool has_second; /* another runtime, which has had its warning */
 };
 
@@ -141,7 +143,10 @@ bool runtime_can_use_recipes(struct runtime_process *process);
 /* Has the module copy these words with each sample from now on. Fills in the size and the space. */
 void runtime_set_recipe(struct runtime_process *process, struct wts_recipe *recipe);
 
-/* For a process without a recipe: has its sleeping threads sampled again. */
+/*
+ * For a process without a recipe: has its sleeping threads sampled again, after this pass. That is
+ * dear, so each such request makes the next one wait longer, from a second up to a minute.
+ */
 void runtime_resample(struct runtime_process *process);
 
 /* Whether any output shows who holds a lock. */

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtimes/runtimes.h"
 
+#include <sys/param.h>
+
+#include "base/clock.h"
 #include "base/memory.h"
 #include "runtimes/go/go.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/python/python.h"
 
 #define MAX_PLAIN_OBJECTS 65536
+#define MIN_RESAMPLE_WAIT_MS 1000
+#define MAX_RESAMPLE_WAIT_MS 60000
 
 static const struct runtime_type *const types[] = {
 	&python_runtime,
@@ -150,6 +155,40 @@ void runtimes_thread_exit(struct runtimes *runtimes, uint64_t thread, uint64_t t
 {
 	vec_for_each(process, &runtimes->settling)
 		(*process)->type->thread_exit((*process)->state, thread, tick);
+}
+
+/* Returns whether it has yet to be done. Any new recipe, even an empty one, has that effect. */
+static bool resample_if_due(struct runtime_process *process)
+{
+	uint64_t now_ms = clock_now_ms();
+
+	if (now_ms - process->resampled_ms < process->resample_wait_ms)
+		return true;
+	runtime_set_recipe(process, &(struct wts_recipe){});
+	process->resampled_ms = now_ms;
+	process->resample_wait_ms =
+		MIN(MAX(2 * process->resample_wait_ms, MIN_RESAMPLE_WAIT_MS), MAX_RESAMPLE_WAIT_MS);
+	return false;
+}
+
+bool runtimes_end_pass(struct runtimes *runtimes)
+{
+	bool in_a_hurry;
+
+	if (runtimes->wants_resample) {
+		runtimes->wants_resample = false;
+		map_for_each(entry, &runtimes->processes) {
+			struct runtime_process *process = entry->pointer;
+
+			process->wants_resample =
+				process->wants_resample && resample_if_due(process);
+			runtimes->wants_resample |= process->wants_resample;
+		}
+	}
+	in_a_hurry = runtimes->in_a_hurry;
+	runtimes->in_a_hurry = false;
+	runtimes->pass++;
+	return in_a_hurry;
 }
 
 void runtimes_clear(struct runtimes *runtimes)

@@ -32,13 +32,14 @@ struct runtimes {
 	bool wants_holders;
 	size_t task_stack_limit; /* 0 if no tasks are wanted */
 
-	uint64_t pass;
-	bool in_a_hurry;
 	VEC(struct runtime_note) notes;
 	uint64_t doubted[DOUBT_COUNT]; /* stacks */
 	VEC(struct runtime_holding) holdings; /* for the caller to take */
 	uint64_t settled; /* as last given to runtimes_settle() */
 
+	uint64_t pass;
+	bool in_a_hurry;
+	bool wants_resample; /* some process may */
 	VEC(struct runtime_process *) settling; /* the processes whose runtimes follow locks */
 	struct map processes; /* by space id */
 	struct map plain_objects; /* the ids of those that have no runtime */
@@ -63,6 +64,9 @@ void runtimes_clear(struct runtimes *runtimes);
 /* As the functions of struct runtime_type, for every process. A process that goes is settled. */
 void runtimes_settle(struct runtimes *runtimes, uint64_t settled);
 void runtimes_thread_exit(struct runtimes *runtimes, uint64_t thread, uint64_t tick);
+
+/* After each pass over the ring. True if the next should come soon. */
+bool runtimes_end_pass(struct runtimes *runtimes);
 
 /* NULL if the space has no runtime. */
 static inline struct runtime_process *runtimes_find(const struct runtimes *runtimes,

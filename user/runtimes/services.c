@@ -52,8 +52,8 @@ void runtime_set_recipe(struct runtime_process *process, struct wts_recipe *reci
 
 void runtime_resample(struct runtime_process *process)
 {
-	if (has_features(process->runtimes, WTS_FEATURE_RECIPES))
-		runtime_set_recipe(process, &(struct wts_recipe){});
+	process->wants_resample = has_features(process->runtimes, WTS_FEATURE_RECIPES);
+	process->runtimes->wants_resample |= process->wants_resample;
 }
 
 /* Reads as many ranges as one request takes, and returns their number. */

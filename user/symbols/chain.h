@@ -23,6 +23,7 @@ struct symbol_frame {
 	uint32_t line; /* or 0; in all but the innermost frame, the line of the call */
 	bool inlined; /* into the frame before it */
 	bool unnamed;
+	bool is_one_of; /* "new or old" from a perf map: a later sample would get just the first */
 };
 
 struct chain {

@@ -262,10 +262,12 @@ static bool has_only_grown(const struct perfmap *map, struct file *file, const s
 
 static bool fits_in_memory(struct perfmap *map)
 {
-	if (map->codes.memory + map->former.memory > MAX_MEMORY)
-		free_codes(&map->former);
-	return map->codes.memory <= MAX_MEMORY &&
-	       cache_charge(&map->charged, map->codes.memory + map->former.memory);
+	size_t both = map->codes.memory + map->former.memory;
+
+	if (both <= MAX_MEMORY && cache_charge(&map->charged, both))
+		return true;
+	free_codes(&map->former);
+	return map->codes.memory <= MAX_MEMORY && cache_charge(&map->charged, map->codes.memory);
 }
 
 static void read_new_lines(struct perfmap *map, struct file *file, off_t file_size)
@@ -409,6 +411,13 @@ const char *perfmap_find(const struct perfmap *map, uint64_t address)
 	const struct code *code = find_code(map, address);
 
 	return code ? code->name : NULL;
+}
+
+bool perfmap_was_reused(const struct perfmap *map, uint64_t address)
+{
+	const struct code *code = find_code(map, address);
+
+	return code && code->at.since_ns;
 }
 
 char *perfmap_candidates(const struct perfmap *map, uint64_t address, uint64_t time_ns)

@@ -32,6 +32,8 @@ uint64_t perfmap_version(const struct perfmap *map);
 
 /* NULL if no line covers @address. The name lasts until the next refresh. */
 const char *perfmap_find(const struct perfmap *map, uint64_t address);
+/* Whether an earlier line had other code there. */
+bool perfmap_was_reused(const struct perfmap *map, uint64_t address);
 /*
  * "new or old", for the caller to free, if at @time_ns (CLOCK_MONOTONIC) that code may not yet have
  * replaced other code. Otherwise NULL. The lines have no times, so this goes by the file's.

@@ -20,6 +20,7 @@ struct code_stepper {
 	 * over, and can in the end be cut back to an earlier frame.
 	 */
 	bool (*step)(struct code_stepper *stepper, struct frame_state *state, size_t index);
+	bool declined; /* a step sets this, and fails, at code that is not its runtime's */
 };
 
 /* The memory of the sampled process, as it is when the walk is made. */

@@ -145,8 +145,14 @@ static bool step_without_rule(struct walker *walker, const struct mapping *mappi
 	enum object_kind kind = mapping->object->kind;
 	enum generated_step how;
 
-	if (kind == OBJECT_JIT && sample->stepper)
-		return sample->stepper->step(sample->stepper, state, index);
+	if (kind == OBJECT_JIT && sample->stepper) {
+		bool has_stepped;
+
+		sample->stepper->declined = false;
+		has_stepped = sample->stepper->step(sample->stepper, state, index);
+		if (!sample->stepper->declined)
+			return has_stepped;
+	}
 	if (!space_has_jit(walker->space) || (kind == OBJECT_OPAQUE && !sample->memory))
 		return state_fail(state, WALK_END_NO_RULE);
 	if (kind != OBJECT_JIT)

@@ -6,6 +6,8 @@ import subprocess
 from itertools import permutations
 
 import pytest
+from consumers import pprof_tags, pprof_top
+from folded import Profile
 from jvm import (VERSIONS, command, follows_chain, is_marked, is_uncertain, java_frames,
                  parse_thread_dump, sample, unloaded_jobs)
 
@@ -60,6 +62,7 @@ def test_at_rest(version, flags, tmp_path):
         assert not is_uncertain(ours[name]), ours[name].line
     assert ours["jni"].has("demo.Planted.throughC", "Java_demo_Planted_throughC*", "call_back*",
                            "demo.AtRest.outer*", "JVM_Sleep*")
+    assert ours["generated"].has("Java_demo_Planted_throughGenerated*", "[jit]*", "call_back*")
 
     # ZGC's pointers are not addresses, so the owner of a ReentrantLock may not be found.
     unsure = {"want-lock", "want-write"} if "-XX:+UseZGC" in flags else set()
@@ -124,6 +127,17 @@ def test_a_class_that_is_read_after_another_took_its_place_is_marked(version, fl
     right, wrong = unloaded_jobs(sample(300, "--no-inline", program, SAMPLER_LAG="10").profile)
     assert wrong, f"no memory was reused, so nothing is tested: {right}"
     assert all(stack.has("demo.Unloads$Job*", "[uncertain: demo.Unloads$Job*") for stack in wrong)
+
+
+def test_the_mark_leaves_a_method_its_own_time_in_pprof(tmp_path):
+    folded, pprof = tmp_path / "a.folded", tmp_path / "a.pb.gz"
+    sample(200, f"-F 1000 -o {folded} -o {pprof}", command(17, "Spins"))
+    profile = Profile.parse(folded.read_text())
+    _, functions = pprof_top(pprof)
+    marked = profile.count("[uncertain: *")
+    assert marked and pprof_tags(pprof)["uncertain"] == {"true": marked}
+    assert sum(own for name, (own, _) in functions.items() if name.startswith("demo.")) >= marked / 2
+    assert not any(own for name, (own, _) in functions.items() if "uncertain" in name)
 
 
 @pytest.mark.parametrize("version, flags", cases())

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "runtimes/hotspot/turnover.h"
 
 #define MAX_HEAPS 8
 #define MAX_HOPS 64 /* pieces of a segment map that are read to find one blob */
@@ -256,9 +257,12 @@ struct blob *blobs_find(struct blobs *blobs, struct vm *vm, uint64_t pc)
 		destroy_blob(blob);
 		return NULL;
 	}
+	insert(blobs, blob);
+	/* No counter covers stubs and the wrappers of native methods. */
 	if (blob->kind == BLOB_COMPILED)
 		blob->facts.first_tick = turnover_check(vm, TURNOVER_CODE);
-	insert(blobs, blob);
+	else if (blobs->were_replaced)
+		blob->facts.first_tick = runtime_ticks_begun(vm->reader.process);
 	vm->cached_bytes += sizeof(*blob) + blob->pcs.capacity * sizeof(*blob->pcs.items);
 	return blob;
 }

@@ -314,11 +314,14 @@ static bool step_interpreted(struct frames *frames, struct frame_state *state,
  * Any code fits a thread that was interrupted. A return address must be one of the code's own
  * calls, which is proof enough until the JVM is seen to free code or classes: copies look alike.
  */
-static bool may_be_later_code(const struct frames *frames, const struct blob *blob,
-			      const struct site *site)
+static bool may_be_later_code(const struct frames *frames, const struct frame_state *state,
+			      const struct blob *blob, const struct site *site)
 {
+	bool is_call = !state->interrupted && site->is_described &&
+		       (!frames->dense || site->shape.follows_call);
+
 	return frames->tick < blob->facts.first_tick &&
-	       (!site->is_described || frames->blobs.were_replaced ||
+	       (!is_call || frames->blobs.were_replaced ||
 		frames->tick < frames->vm->turnovers[TURNOVER_CLASSES].calm_tick);
 }
 
@@ -331,8 +334,9 @@ static void add_compiled(struct frames *frames, const struct frame_state *state,
 
 	add_scopes(frames, state, scope);
 	innermost = &frames->found.items[first];
-	innermost->is_new |= may_be_later_code(frames, blob, site);
-	innermost->is_rough = !site->is_described && !frames->dense && scope->method &&
+	innermost->is_new |= may_be_later_code(frames, state, blob, site);
+	innermost->is_rough = blob->kind == BLOB_COMPILED && !site->is_described &&
+			      !frames->dense && scope->method &&
 			      (scope->caller || scope->method->may_call);
 	/* One mark serves for them all, and so stays where inlined methods are hidden. */
 	while (++first < frames->found.count)
@@ -384,6 +388,7 @@ static bool step_stub(struct frames *frames, struct frame_state *state, struct b
 		return machine_step_call_stub(state);
 	}
 	add_stub(frames, blob->name);
+	vec_last(&frames->found)->is_new = frames->tick < blob->facts.first_tick;
 	frames->locks.is_entering |= blob->kind == BLOB_MONITOR && !frames->java_depth;
 	if (!state->interrupted)
 		guess_by_size(state, state->regs[DWARF_SP], blob->frame_size, &guesses);
@@ -417,7 +422,8 @@ bool frames_step(struct code_stepper *stepper, struct frame_state *state, size_t
 	/* Not the JVM's: a library in the process generates code too. */
 	if (!blob && frames->blobs.heaps.count && !blobs_hold(&frames->blobs, frames->vm, pc)) {
 		add_frame(frames, (struct java_frame){});
-		return step_by_frame_pointer(state);
+		stepper->declined = true;
+		return false;
 	}
 	if (!blob) {
 		add_missing(frames, frames_unreadable);

@@ -5,11 +5,11 @@
 #include "runtimes/exports.h"
 #include "runtimes/hotspot/archive.h"
 #include "runtimes/hotspot/locks.h"
+#include "runtimes/hotspot/turnover.h"
 
 /* Reads for one walk, or one look at the locks. A first walk needs about 20 for each frame. */
 #define READ_BUDGET 16384
 #define MAX_LAYOUT_TRIES 8
-#define PASSES_BETWEEN_RESAMPLES 8
 
 #define REMEDY "run it with -XX:+PreserveFramePointer, and use jcmd PID Compiler.perfmap"
 
@@ -27,8 +27,6 @@ struct hotspot {
 	struct vm vm;
 	struct frames frames;
 	struct locks locks;
-	bool has_doubted_sleeper;
-	uint64_t resample_pass; /* the next in which that may be asked for */
 };
 
 static bool has_its_name(const char *path)
@@ -179,10 +177,12 @@ static void describe_plainly(struct hotspot *jvm, const struct walk *walk,
 static unsigned int push_doubt(struct runtime_process *process, struct runtime_stack *stack,
 			       const struct java_frame *java)
 {
+	static const struct runtime_function mark = { .name = FRAME_NAME_UNCERTAIN };
+
 	if (java->is_new || java->is_rough)
-		runtime_push_function(
-			process, stack, runtime_function(process, FRAME_NAME_UNCERTAIN, NULL), 0,
-			FRAME_SCRIPT | FRAME_PSEUDO | (java->is_new ? 0 : FRAME_INLINED));
+		runtime_push_function(process, stack, &mark, 0,
+				      FRAME_SCRIPT | FRAME_PSEUDO |
+					      (java->is_new ? 0 : FRAME_INLINED));
 	return java->is_new << DOUBT_JAVA_REUSED | java->is_rough << DOUBT_JAVA_INLINED;
 }
 
@@ -219,23 +219,13 @@ static void describe_java(struct hotspot *jvm, const struct runtime_sample *samp
 		}
 	}
 	runtime_count_doubts(reader->process, doubts);
-	jvm->has_doubted_sleeper |= doubts >> DOUBT_JAVA_REUSED & 1 && sample->state > WTS_RUNNABLE;
+	/* A sample stands for as long as its thread sleeps, and a new one would need no mark. */
+	if (doubts >> DOUBT_JAVA_REUSED & 1 && sample->state > WTS_RUNNABLE)
+		runtime_resample(reader->process);
 	/* The walk's own mark stands there. */
 	if (walk_end_mark(walk->end) == WALK_INCOMPLETE && stack->frames.count &&
 	    vec_last(&stack->frames)->flags & FRAME_PSEUDO)
 		stack->frames.count--;
-}
-
-/* A sample stands for as long as its thread sleeps, and a new one would need no mark. */
-static void clear_doubts(struct hotspot *jvm)
-{
-	uint64_t pass = runtime_pass(jvm->vm.reader.process);
-
-	if (!jvm->has_doubted_sleeper || pass < jvm->resample_pass)
-		return;
-	runtime_resample(jvm->vm.reader.process);
-	jvm->has_doubted_sleeper = false;
-	jvm->resample_pass = pass + PASSES_BETWEEN_RESAMPLES;
 }
 
 static void describe(void *state, const struct runtime_sample *sample, const struct walk *walk,
@@ -248,7 +238,6 @@ static void describe(void *state, const struct runtime_sample *sample, const str
 		describe_java(jvm, sample, walk, stack);
 	else
 		describe_plainly(jvm, walk, stack);
-	clear_doubts(jvm);
 	if (jvm->frames.wants_locks)
 		locks_sample(&jvm->locks, sample,
 			     has_java ? &jvm->frames.locks : &(struct lock_evidence){});

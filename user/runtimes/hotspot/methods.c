@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "runtimes/hotspot/turnover.h"
 
 #define MAX_LINE_TABLE (32U << 10)
 #define LONG_PAIR 0xff
@@ -164,6 +165,7 @@ static bool read_method(struct method *method, struct vm *vm, uint64_t address)
 	method->code_size = vm_pick(vm, &copy, METHOD_CODE_SIZE);
 	if (vm_pick(vm, &copy, METHOD_FLAGS) & vm_item(vm, METHOD_HAS_LINES))
 		read_lines(method, vm, part + vm_pick(vm, &copy, METHOD_WORDS) * WORD_SIZE);
+	vm->reader.failed = false;
 	method->may_call = may_call(vm, method);
 	facts->first_tick = turnover_check(vm, TURNOVER_CLASSES);
 	return true;

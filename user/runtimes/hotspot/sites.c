@@ -158,7 +158,7 @@ static bool read_site(struct site *site, struct vm *vm, const struct sites_optio
 	const struct scope *scope;
 
 	site->is_described = next < blob->pcs.count && blob->pcs.items[next].offset == offset;
-	if ((interrupted || !site->is_described) &&
+	if ((interrupted || !site->is_described || options->dense) &&
 	    !shape_read(vm, blob, pc, interrupted, &site->shape))
 		return false;
 	if (site->is_described) {

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "runtimes/hotspot/vm.h"
 
 #define MAX_COUNTER_BYTES (64U << 10) /* ours are among the first */
 #define ENTRY_HEAD_SIZE 20 /* ends in the offset of the entry's value; its name follows */

@@ -6,23 +6,7 @@
 #ifndef RUNTIMES_HOTSPOT_TURNOVER_H
 #define RUNTIMES_HOTSPOT_TURNOVER_H
 
-#include <stdint.h>
-
-struct vm;
-
-enum turnover_kind {
-	TURNOVER_CLASSES, /* one is unloaded */
-	TURNOVER_CODE, /* a method is compiled */
-	TURNOVER_KINDS,
-};
-
-/* All zeros is the state of a JVM that has just begun. */
-struct turnover {
-	uint64_t address; /* of the counter; 0 while none is known */
-	uint64_t search_pass;
-	uint64_t count;
-	uint64_t calm_tick; /* as turnover_check() last returned it */
-};
+#include "runtimes/hotspot/vm.h"
 
 /*
  * The first tick since which nothing of that kind has happened. So what has been read just before

@@ -4,7 +4,20 @@
 #define RUNTIMES_HOTSPOT_VM_H
 
 #include "runtimes/hotspot/layout.h"
-#include "runtimes/hotspot/turnover.h"
+
+enum turnover_kind {
+	TURNOVER_CLASSES, /* one is unloaded */
+	TURNOVER_CODE, /* a method is compiled */
+	TURNOVER_KINDS,
+};
+
+/* See turnover.h. All zeros is the state of a JVM that has just begun. */
+struct turnover {
+	uint64_t address; /* of the counter; 0 while none is known */
+	uint64_t search_pass;
+	uint64_t count;
+	uint64_t calm_tick; /* as turnover_check() last returned it */
+};
 
 struct vm {
 	struct reader reader;

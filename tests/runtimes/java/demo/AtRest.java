@@ -120,6 +120,7 @@ public class AtRest extends Planted {
 		rest("deep", TIMED_WAITING, () -> recurse(300));
 		rest("unicode", TIMED_WAITING, AtRest::gr\u00fc\u00dfe\ud835\udc9c);
 		rest("jni", TIMED_WAITING, () -> throughC(unchecked(() -> outer(FOREVER))));
+		rest("generated", TIMED_WAITING, () -> throughGenerated(unchecked(() -> outer(FOREVER))));
 		rest("reflection", TIMED_WAITING,
 		     () -> AtRest.class.getDeclaredMethod("outer", long.class).invoke(null, FOREVER));
 		rest("stream", TIMED_WAITING, () -> IntStream.range(0, 9).boxed()

@@ -15,6 +15,8 @@ class Planted {
 
 	static native void throughC(Runnable task);
 
+	static native void throughGenerated(Runnable task);
+
 	static void loadLibrary() {
 		System.load(System.getProperty("java.class.path") + "/libcallback.so");
 	}
