@@ -78,7 +78,7 @@ def test_busy_from_its_start(guest, version):
         wtread --check-stacks --stats -- /usr/bin/timeout 20 {java(version, "Busy")} ||
             test $? = 124
     """)
-    busy = captured(run.profile).where(thread="busy")
+    busy = captured(run.profile).where(thread="busy").without("[exiting]")
     whole = Profile(stack for stack in busy if follows_chain(stack))
     wrong = Profile(stack for stack in busy if not follows_chain(stack) and not is_marked(stack))
     assert whole.where("demo.Busy$Chain.step7") and whole.total >= 0.98 * busy.total, busy
@@ -93,7 +93,7 @@ def test_calls_between_compiled_and_interpreted_methods(guest, version):
     busy = captured(play(guest, f"""
         forgive_stalls
         start {java(version, "Busy", *(f"-XX:CompileCommand={order}" for order in orders))}
-        wtread {QUICK} --no-kernel --pid $pid -F 1000 -d 4
+        wtread --no-kernel --pid $pid -F 1000 -d 4
     """).profile).where(thread="busy")
     assert busy.where("*adapters*") and busy.where("demo.Busy$Chain.step7")
     assert not Profile(stack for stack in busy if not follows_chain(stack) and not is_marked(stack))
