@@ -73,6 +73,8 @@ void described_push_walk(struct described *described, const struct walk *walk,
 
 	stack->frames.count = 0;
 	process->type->describe(process->state, &described->sample, walk, stack);
+	if (process->lacks_stepper && walk->has_jit && walk_end_mark(walk->end) == WALK_COMPLETE)
+		runtime_push_missing(described->process, stack, NULL);
 	described_push_stack(stack, frames);
 }
 

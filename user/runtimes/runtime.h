@@ -34,6 +34,7 @@ struct runtime_process {
 	bool wants_resample;
 	uint64_t resampled_ms, resample_wait_ms;
 	bool has_second; /* another runtime, which has had its warning */
+	bool lacks_stepper; /* that one's */
 };
 
 struct runtime_sample {
@@ -90,6 +91,7 @@ struct runtime_lister {
 
 struct runtime_type {
 	const char *name; /* for messages: "Python" */
+	bool needs_stepper; /* without it, a walk through its generated code can skip frames */
 	/* Optional. Whether a file of this name is likely to need work before the first tick. */
 	bool (*needs_head_start)(const char *path);
 	/*

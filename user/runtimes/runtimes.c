@@ -80,6 +80,8 @@ static bool refuse_second(struct runtime_process *first, const struct mapping *m
 	if (is_found)
 		second.type->destroy(second.state);
 	runtimes_deinit(&apart);
+	first->lacks_stepper |=
+		is_found && second.type != first->type && second.type->needs_stepper;
 	if (is_found && second.type != first->type && !first->has_second) {
 		first->has_second = true;
 		runtime_give_up(

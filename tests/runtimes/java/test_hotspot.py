@@ -8,7 +8,7 @@ from itertools import permutations
 import pytest
 from consumers import pprof_tags, pprof_top
 from folded import Profile
-from jvm import (VERSIONS, command, follows_chain, is_marked, is_uncertain, java_frames,
+from jvm import (VERSIONS, command, follows_chain, home, is_marked, is_uncertain, java_frames,
                  parse_thread_dump, sample, unloaded_jobs)
 
 LONG = pytest.mark.long
@@ -232,6 +232,23 @@ def test_a_second_runtime_gets_one_line(stub):
         assert found and first.startswith(f"sampler: {found[2]}: ")
         seen.add(found.groups())
     assert seen == {("Java", "Python"), ("Python", "Java")}
+
+
+def test_a_jvm_inside_python_has_its_stacks_marked():
+    script = f"""
+import ctypes, time
+arguments = (ctypes.c_int * 6)(0x10008)  # a JavaVMInitArgs with only the version
+vm, env = ctypes.c_void_p(), ctypes.c_void_p()
+jvm = ctypes.CDLL("{home(17)}/lib/server/libjvm.so")
+assert jvm.JNI_CreateJavaVM(ctypes.byref(vm), ctypes.byref(env), arguments) == 0
+print(flush=True)
+time.sleep(600)
+"""
+    run = sample(2, "", ["/usr/bin/python3", "-c", script])
+    assert "Java: only one runtime is read" in run.notes
+    handler = run.profile.where(thread="Reference Handl").heaviest
+    assert handler.has("start_thread", "[jit]*") and is_marked(handler), handler.line
+    assert not is_marked(run.profile.where(thread="VM Thread").heaviest)
 
 
 @pytest.mark.parametrize("version, flags", cases())

@@ -258,6 +258,7 @@ static void settle(void *state, uint64_t settled)
 
 const struct runtime_type hotspot_runtime = {
 	.name = "Java",
+	.needs_stepper = true,
 	.needs_head_start = has_its_name,
 	.detect = detect,
 	.start = catch_up,
