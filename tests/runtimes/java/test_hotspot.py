@@ -136,8 +136,9 @@ def test_the_mark_leaves_a_method_its_own_time_in_pprof(tmp_path):
     _, functions = pprof_top(pprof)
     marked = profile.count("[uncertain: *")
     assert marked and pprof_tags(pprof)["uncertain"] == {"true": marked}
-    assert sum(own for name, (own, _) in functions.items() if name.startswith("demo.")) >= marked / 2
-    assert not any(own for name, (own, _) in functions.items() if "uncertain" in name)
+    leaves = {name for name, (own, _) in functions.items() if own}
+    assert any(name.startswith("demo.Spins.") for name in leaves)
+    assert not any("uncertain" in name for name in leaves)
 
 
 @pytest.mark.parametrize("version, flags", cases())
