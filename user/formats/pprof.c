@@ -231,8 +231,11 @@ static uint32_t pprof_stack_depth(const struct view *view, const struct view_sta
 	uint32_t depth = stack->depth;
 
 	for (uint32_t i = 0; i < depth; i++) {
-		if (view->frames[stack->frames[i]].kind == VIEW_FRAME_STATE)
-			return i + 1 == depth ? i : depth;
+		if (view->frames[stack->frames[i]].kind != VIEW_FRAME_STATE)
+			continue;
+		if (i + 1 < depth)
+			return depth;
+		depth--;
 	}
 	return depth - (depth && view_frame_is_doubt(&view->frames[stack->frames[depth - 1]]));
 }

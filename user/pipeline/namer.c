@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "pipeline/namer.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/syscalls.h"
 #include "pipeline/tasks.h"
@@ -16,7 +17,7 @@ struct thread {
 	uint64_t since; /* the sample's tick */
 	int64_t told_call; /* stands for the system call that the feed has; 0 while lost */
 	struct limits_due limits_due;
-	bool is_to_rename; /* its stack has a name that a later tick can make exact */
+	uint64_t rename_ns; /* a look after this can make a name in its stack exact; or 0 */
 };
 
 static const enum thread_state states[] = {
@@ -135,9 +136,10 @@ static void send_change(struct namer *namer, struct thread *thread, const struct
 			.holder = sample->holder ? holder_of(namer, sample) : 0,
 			.switches = sample->switches,
 		};
-		if (namer->names.met_one_of && !thread->is_to_rename)
+		if (namer->names.met_one_of && !thread->rename_ns)
 			vec_push(&namer->to_rename, event->key);
-		thread->is_to_rename |= namer->names.met_one_of;
+		if (namer->names.met_one_of)
+			thread->rename_ns = clock_ns(CLOCK_MONOTONIC);
 		namer->names.met_one_of = false;
 		if (!change.same_syscall)
 			change.syscall = syscall_name(sample->syscall, sample->is_32bit, &spare);
@@ -275,24 +277,32 @@ void namer_preview(struct namer *namer, const struct batch *batch)
 	}
 }
 
-/* Code that a thread is still in has not been replaced, so the map's present name is its own. */
+/*
+ * Code that a thread is still in has not been replaced, so the name that the map had by then is its
+ * own. A sample gets one such try, or a map that keeps changing could make endless work.
+ */
 static void rename_stacks(struct namer *namer)
 {
-	typeof(namer->to_rename) keys = namer->to_rename;
+	uint64_t look_ns = stack_names_time(&namer->names, namer->settled - !!namer->settled);
+	size_t kept = 0;
 
-	namer->to_rename = (typeof(keys)){};
-	vec_for_each(key, &keys) {
+	vec_for_each(key, &namer->to_rename) {
 		struct thread *thread = map_pointer(&namer->threads, *key);
 
-		if (thread)
-			thread->is_to_rename = false;
-		if (!thread || !thread->sample.stack)
+		if (!thread)
 			continue;
-		thread->sample.stack->epoch = 0;
-		send_change(namer, thread,
-			    &(struct tick_event){ .tick = namer->settled, .key = *key });
+		if (look_ns < thread->rename_ns) {
+			namer->to_rename.items[kept++] = *key;
+			continue;
+		}
+		if (thread->sample.stack) {
+			thread->sample.stack->epoch = 0;
+			send_change(namer, thread,
+				    &(struct tick_event){ .tick = namer->settled, .key = *key });
+		}
+		thread->rename_ns = 0;
 	}
-	vec_free(&keys);
+	namer->to_rename.count = kept;
 }
 
 void namer_batch(struct namer *namer, struct batch *batch)

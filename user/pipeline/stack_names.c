@@ -170,16 +170,20 @@ static void make_room(struct stack_names *names)
 	}
 }
 
-static uint32_t name_stack(struct stack_names *names, struct raw_stack *stack)
+uint64_t stack_names_time(const struct stack_names *names, uint64_t tick)
 {
 	const struct session *session = &names->feed->session;
 
+	return session->start_monotonic_ns + session_ticks_to_ns(session, tick);
+}
+
+static uint32_t name_stack(struct stack_names *names, struct raw_stack *stack)
+{
 	if (stack->epoch == names->epoch)
 		return stack->feed_id;
 
 	/* The look fell somewhere in its tick. This is the end of it. */
-	symbols_set_time(names->symbols, session->start_monotonic_ns +
-						 session_ticks_to_ns(session, names->tick + 1));
+	symbols_set_time(names->symbols, stack_names_time(names, names->tick + 1));
 	names->stack.count = 0;
 	for (size_t i = stack->depth; i--;) {
 		const struct raw_frame *raw = &stack->frames[i];

@@ -49,6 +49,9 @@ static inline uint32_t stack_names_stack(struct stack_names *names, struct raw_s
 	return stack_names_new_stack(names, stack, leaf);
 }
 
+/* When @tick begins, by CLOCK_MONOTONIC. */
+uint64_t stack_names_time(const struct stack_names *names, uint64_t tick);
+
 /* Feeds the names that perf maps have gained since their frames were fed. */
 void stack_names_look_again(struct stack_names *names, bool is_last);
 

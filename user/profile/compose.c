@@ -156,12 +156,14 @@ static void push_frames(struct composer *composer, struct catalog_stack stack)
 			continue;
 		if (frame->is_interpreter && is_interpreted < 0)
 			is_interpreted = has_functions(composer, stack);
+		if (frame->is_interpreter && is_interpreted && hides_interpreter(composer))
+			continue;
 		if (frame->is_doubt && composer->line.count)
 			push_doubt(composer);
-		else if (!frame->is_interpreter || !is_interpreted)
-			vec_push(&composer->line, frame->id);
-		else if (!hides_interpreter(composer))
+		else if (frame->is_interpreter && is_interpreted)
 			vec_push(&composer->line, frame->interpreter_id);
+		else
+			vec_push(&composer->line, frame->id);
 	}
 }
 

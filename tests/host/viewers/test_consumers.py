@@ -49,6 +49,36 @@ def test_pprof_content(server):
     assert tags["syscall"]["fsync"] == 400
 
 
+def test_uncertain_frames(record):
+    """The mark goes with its frame, and takes none of a method's own time in pprof."""
+    inlined, remark, script, stub = 2, 4, 8, 16
+    method = scenes.Frame("Cart.total", flags=script)
+    rough = [method, scenes.Frame("Cart.add", flags=script | inlined),
+             scenes.Frame("[uncertain]", flags=remark | script | inlined)]
+    in_stub = [method, scenes.Frame("vtable chunks", flags=stub),
+               scenes.Frame("[uncertain]", flags=remark | stub)]
+    scene = scenes.Scene("java")
+    thread = scene.thread("java")
+    thread.spend(10, "running", rough)
+    thread.spend(20, "runnable", rough)
+    thread.spend(40, "running", in_stub)
+    recording = record(scene)
+
+    def lines(*options):
+        return set(recording.view(".folded", *options).read_text().splitlines())
+
+    assert lines("--state", "running") == {
+        "java;Cart.total;Cart.add;[uncertain: Cart.add] 10",
+        "java;Cart.total;vtable chunks;[uncertain: vtable chunks] 40"}
+    assert lines("--no-inline", "--frames", "script", "--exclude", "uncertain: Cart") == {
+        "java;Cart.total 50", "java;Cart.total;[runnable] 20"}
+    assert lines("--frames", "native", "--match", "uncertain") == {
+        "java;vtable chunks;[uncertain: vtable chunks] 40"}
+    path = recording.view(".pb.gz")
+    assert pprof_top(path)[1]["Cart.add (inline)"] == (30, 30)
+    assert pprof_tags(path)["uncertain"] == {"true": 70}
+
+
 def test_pprof_per_thread_and_blame(server):
     functions = pprof_top(server.view(".pb.gz", "--per-thread", "--blame"))[1]
     assert functions["worker-100/102"] == (0, 800)

@@ -6,8 +6,6 @@ import subprocess
 from itertools import permutations
 
 import pytest
-from consumers import pprof_tags, pprof_top
-from folded import Profile
 from jvm import (VERSIONS, command, follows_chain, home, is_marked, is_uncertain, java_frames,
                  parse_thread_dump, sample, unloaded_jobs)
 
@@ -127,18 +125,6 @@ def test_a_class_that_is_read_after_another_took_its_place_is_marked(version, fl
     right, wrong = unloaded_jobs(sample(300, "--no-inline", program, SAMPLER_LAG="10").profile)
     assert wrong, f"no memory was reused, so nothing is tested: {right}"
     assert all(stack.has("demo.Unloads$Job*", "[uncertain: demo.Unloads$Job*") for stack in wrong)
-
-
-def test_the_mark_leaves_a_method_its_own_time_in_pprof(tmp_path):
-    folded, pprof = tmp_path / "a.folded", tmp_path / "a.pb.gz"
-    sample(200, f"-F 1000 -o {folded} -o {pprof}", command(17, "Spins"))
-    profile = Profile.parse(folded.read_text())
-    _, functions = pprof_top(pprof)
-    marked = profile.count("[uncertain: *")
-    assert marked and pprof_tags(pprof)["uncertain"] == {"true": marked}
-    leaves = {name for name, (own, _) in functions.items() if own}
-    assert any(name.startswith("demo.Spins.") for name in leaves)
-    assert not any("uncertain" in name for name in leaves)
 
 
 @pytest.mark.parametrize("version, flags", cases())

@@ -178,11 +178,11 @@ static unsigned int push_doubt(struct runtime_process *process, struct runtime_s
 			       const struct java_frame *java)
 {
 	static const struct runtime_function mark = { .name = FRAME_NAME_UNCERTAIN };
+	uint32_t flags = java->flags & (FRAME_SCRIPT | FRAME_INTERPRETER); /* hidden with it */
 
 	if (java->is_new || java->is_rough)
 		runtime_push_function(process, stack, &mark, 0,
-				      FRAME_SCRIPT | FRAME_PSEUDO |
-					      (java->is_new ? 0 : FRAME_INLINED));
+				      flags | FRAME_PSEUDO | (java->is_new ? 0 : FRAME_INLINED));
 	return java->is_new << DOUBT_JAVA_REUSED | java->is_rough << DOUBT_JAVA_INLINED;
 }
 

@@ -158,9 +158,13 @@ static bool read_site(struct site *site, struct vm *vm, const struct sites_optio
 	const struct scope *scope;
 
 	site->is_described = next < blob->pcs.count && blob->pcs.items[next].offset == offset;
-	if ((interrupted || !site->is_described || options->dense) &&
-	    !shape_read(vm, blob, pc, interrupted, &site->shape))
-		return false;
+	if (interrupted || !site->is_described) {
+		if (!shape_read(vm, blob, pc, interrupted, &site->shape))
+			return false;
+	} else if (options->dense) {
+		/* Only to learn whether it is a call, which the step can do without. */
+		shape_read(vm, blob, pc, false, &site->shape);
+	}
 	if (site->is_described) {
 		scope = find_scope(vm, options->methods, blob, blob->pcs.items[next].scope, 0);
 		if (scope)
