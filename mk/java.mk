@@ -24,7 +24,7 @@ run-fuzz_hotspot: build/fuzz/hotspot-AtRest.saved build/fuzz/hotspot-Busy.saved
 build/fuzz/hotspot-%.saved: $(JAVA_PROGRAMS) build/java/sampler
 	@mkdir -p $(@D)
 	SAMPLER_SAVE=$@ build/java/sampler 200 -F 1000 --blame -o /dev/null -- \
-		$(JAVA_HOME_17)/bin/java -Xbatch -cp build/java demo.$*
+		$(JAVA_HOME_17)/bin/java -Xbatch -cp $(CURDIR)/build/java demo.$*
 
 build/bench/bin/java-job: tests/bench/Job.java
 	$(JAVA_HOME_17)/bin/javac -d $(@D) $<
