@@ -72,11 +72,13 @@ def take_mutex_second():
 def start(work):
     def body():
         native.name_thread(work.__name__.encode())
+        named.append(work)
         work()
 
     _thread.start_new_thread(body, ())
 
 
+named = []
 MODES = {"chains": [chains, chains], "churn": [churn], "turns": [count_up, count_down, nap],
          "deadlock": [take_mutex_first]}
 if len(sys.argv) > 2:
@@ -89,5 +91,7 @@ exec(compile(source_of("f_"), "chains.py", "exec"), planted)
 for work in MODES[sys.argv[1]]:
     start(work)
 time.sleep(0.1)
+while len(named) < len(MODES[sys.argv[1]]):
+    time.sleep(0.1)
 print("ready", flush=True)
 time.sleep(1e6)
