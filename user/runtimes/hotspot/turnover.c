@@ -54,8 +54,11 @@ uint64_t turnover_check(struct vm *vm, enum turnover_kind kind)
 	count = reader_number(&vm->reader, turnover->address, sizeof(uint32_t));
 	if (vm->reader.failed || count != turnover->count)
 		turnover->calm_tick = runtime_ticks_begun(vm->reader.process);
-	if (!vm->reader.failed)
+	/* More is likely to follow, and what is short-lived is best read soon. */
+	if (!vm->reader.failed && count != turnover->count) {
 		turnover->count = count;
+		runtime_hurry(vm->reader.process);
+	}
 	vm->reader.failed = false;
 	return turnover->calm_tick;
 }
