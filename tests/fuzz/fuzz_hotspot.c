@@ -48,7 +48,9 @@ static bool read_piece(uint64_t address, uint8_t *bytes, size_t size)
 	if (page)
 		memcpy(bytes, page->bytes + address % WTS_PAGE_SIZE, size);
 	reads++;
-	for (const struct damage *damage = damages; damage < damages + damage_count; damage++) {
+	for (size_t n = 0; n < damage_count; n++) {
+		const struct damage *damage = &damages[n];
+
 		for (size_t i = 0; damage->where == reads && i < sizeof(damage->change); i++)
 			bytes[(damage->offset + i) % size] ^= damage->change >> 8 * i;
 		is_present &= damage->where != reads || damage->change;
