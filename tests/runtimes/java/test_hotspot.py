@@ -101,17 +101,21 @@ def test_code_and_classes_are_freed(version):
     share, wrong = wrong_share(profile, follows_chain)
     print(f"{share:.1%} marked")
     assert share <= 0.25, wrong
+    # Code whose memory has been used again by then is uncertain. So is most running code, with
+    # default flags, which is why the next test has others.
     share, wrong = wrong_share(profile, lambda stack: follows_chain(stack) or is_marked(stack))
-    assert share == 0, wrong
+    assert share <= 0.005, wrong
+    assert all(follows_chain(stack) or is_marked(stack) or is_uncertain(stack) for stack in profile)
     assert sum(bool(profile.where(f"dem{letter}.Busy$Chain.*")) for letter in "pqrstuvw") >= 4
 
 
 @LONG
 @pytest.mark.parametrize("version", VERSIONS)
-def test_code_that_is_read_after_other_code_took_its_place_is_marked(version):
+@pytest.mark.parametrize("lag", ["0", "200"])
+def test_code_that_is_read_after_other_code_took_its_place_is_marked(version, lag):
     """With these flags nothing else is uncertain, so that mark excuses no other fault."""
     program = [*command(version, "Busy", "-XX:ReservedCodeCacheSize=4m", *DENSE.split()), "churn"]
-    profile = sample(2000, "-F 1000", program, SAMPLER_LAG="200").profile.where(thread="busy")
+    profile = sample(2000, "-F 1000", program, SAMPLER_LAG=lag).profile.where(thread="busy")
     share, wrong = wrong_share(profile, lambda stack: (
         follows_chain(stack) or is_marked(stack) or is_uncertain(stack)))
     assert share == 0, wrong
