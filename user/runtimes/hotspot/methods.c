@@ -142,7 +142,8 @@ static bool read_method(struct method *method, struct vm *vm, uint64_t address)
 	part = vm_note(vm, facts, address, METHOD_CONSTANT_PART,
 		       vm_fetch(vm, address, METHOD_CONSTANT_PART));
 	vm_copy(vm, &copy, part, SIZEOF_CONSTANT_PART);
-	pool = vm_pick(vm, &copy, METHOD_POOL);
+	/* Freed memory keeps its contents, so each link on the way to the name is a fact. */
+	pool = vm_note(vm, facts, part, METHOD_POOL, vm_pick(vm, &copy, METHOD_POOL));
 	index = vm_note(vm, facts, part, METHOD_NAME, vm_pick(vm, &copy, METHOD_NAME));
 	method->class = vm_note(vm, facts, pool, POOL_CLASS, vm_fetch(vm, pool, POOL_CLASS));
 	symbol = vm_note(vm, facts, method->class, CLASS_NAME,

@@ -10,7 +10,7 @@
 #include "base/vec.h"
 #include "runtimes/runtime.h"
 
-#define MAX_FACTS 5
+#define MAX_FACTS 6
 
 /*
  * The values in the JVM's memory on which something that we cached depends. The JVM frees code and

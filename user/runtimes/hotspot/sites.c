@@ -60,8 +60,13 @@ static void read_monitors(struct vm *vm, const struct blob *blob, uint32_t offse
 /* The result is kept with the blob, so it must not wait to be checked with the rest. */
 static const struct method *sure_method(struct vm *vm, struct methods *methods, uint64_t address)
 {
-	const struct method *method = methods_find(methods, vm, address);
+	struct method *known = map_pointer(&methods->by_address, address);
+	const struct method *method;
 
+	/* The blob can be newer than this pass's check of the method. */
+	if (known)
+		known->facts.pass = 0;
+	method = methods_find(methods, vm, address);
 	reader_check(&vm->reader);
 	return method && method->facts.stale ? methods_find(methods, vm, address) : method;
 }
