@@ -101,11 +101,8 @@ def test_code_and_classes_are_freed(version):
     share, wrong = wrong_share(profile, follows_chain)
     print(f"{share:.1%} marked")
     assert share <= 0.25, wrong
-    # Code whose memory has been used again by then is uncertain. So is most running code, with
-    # default flags, which is why the next test has others.
     share, wrong = wrong_share(profile, lambda stack: follows_chain(stack) or is_marked(stack))
-    assert share <= 0.005, wrong
-    assert all(follows_chain(stack) or is_marked(stack) or is_uncertain(stack) for stack in profile)
+    assert share == 0, wrong
     assert sum(bool(profile.where(f"dem{letter}.Busy$Chain.*")) for letter in "pqrstuvw") >= 4
 
 
