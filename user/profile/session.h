@@ -27,9 +27,8 @@ enum stack_mark {
 #define FRAME_FLAGS 0x1fu
 
 #define FRAME_NAME_GIL "[GIL]" /* a remark: the frames after it wait for Python's global lock */
-#define FRAME_NAME_UNCERTAIN                                                 \
-	"[uncertain]" /* a remark on the frame before it; views add its name \
-		       */
+/* A remark on the frame before it. Views add that frame's name. */
+#define FRAME_NAME_UNCERTAIN "[uncertain]"
 
 #define CPU_UNKNOWN (-1)
 

@@ -188,12 +188,13 @@ static void resolve_jit(struct symbols *symbols, struct object *object, uint64_t
 	const char *name;
 
 	perfmap_refresh_if_due(map, object->root);
-	candidates = perfmap_candidates(map, address, symbols->time_ns);
+	if (perfmap_was_reused(map, address)) {
+		note_doubt(symbols, perfmap_path(map), DOUBT_MAP_REUSED);
+		candidates = perfmap_candidates(map, address, symbols->time_ns);
+	}
 	name = candidates ?: perfmap_find(map, address);
 	chain_push(&symbols->chain, name, NULL, 0);
 	symbols->chain.frames[0].is_one_of = candidates;
-	if (perfmap_was_reused(map, address))
-		note_doubt(symbols, perfmap_path(map), DOUBT_MAP_REUSED);
 	if (!name && symbols->awaited_count < MAX_AWAITED)
 		await_name(symbols, object, address);
 	else if (!name)

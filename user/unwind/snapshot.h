@@ -69,8 +69,7 @@ enum walk_end {
 	WALK_END_NO_RULE, /* no unwind information, and no fallback could justify a step */
 	WALK_END_BAD_FRAME, /* the unwind information led somewhere impossible */
 	WALK_END_IN_TRANSIT, /* the frame is being left for another, as by longjmp() */
-	WALK_END_UNCHECKED, /* it may have skipped a frame, since generated code could not be read
-			     */
+	WALK_END_UNCHECKED, /* generated code could not be read, and may have hidden a frame */
 	WALK_END_32BIT,
 	WALK_END_COUNT,
 };

@@ -347,10 +347,11 @@ static void sample_all(struct pipeline *pipeline, uint64_t ticks, uint32_t frequ
 		record = add_record(WTS_RECORD_TICK, sizeof(*record));
 		record->ticks = tick + 1;
 		record->settled = tick;
-		if (tick == next_pass)
-			next_pass += take_records(pipeline) ? lag ?: TICKS_IN_A_HURRY :
-				     lag		    ?:
-							      TICKS_IN_A_PASS;
+		if (tick == next_pass) {
+			bool in_a_hurry = take_records(pipeline);
+
+			next_pass += lag ?: (in_a_hurry ? TICKS_IN_A_HURRY : TICKS_IN_A_PASS);
+		}
 		if (tick == ticks / 2 && write(input, "\n", 1) != 1)
 			err(1, "write");
 	}
